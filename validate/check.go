@@ -1,0 +1,116 @@
+package validate
+
+import (
+	"fmt"
+	"sync"
+
+	"schemagate/validate/internal/codec"
+)
+
+// The errors for which a record gets no verdict. Match them with errors.Is.
+var (
+	// ErrTooLarge means that the encoded record is over Limits.RecordBytes.
+	ErrTooLarge = codec.ErrTooLarge
+	// ErrUnknownRecord means that Options.Record names no message of the schema.
+	ErrUnknownRecord = codec.ErrUnknownRecord
+	// ErrTimeout means that a check ran out of wall-clock time. It may pass later.
+	ErrTimeout = codec.ErrTimeout
+)
+
+// Result is the verdict on one record.
+type Result struct {
+	// Violations lists the record's faults, up to Limits.Violations.
+	Violations []Violation
+	// Truncated says that the record has more faults than are listed.
+	Truncated bool
+	// Warnings lists the fields that Options.DropUnknownFields left out.
+	Warnings []Violation
+}
+
+// Valid reports whether the record may be written.
+func (r Result) Valid() bool { return len(r.Violations) == 0 }
+
+// Encode checks one record of JSON text and appends its payload to dst: Avro
+// binary, compact JSON, or Protobuf's message indexes and binary. dst comes
+// back as it was unless the record is valid.
+func (s *Schema) Encode(dst, record []byte, options Options) ([]byte, Result, error) {
+	run := startRun(options)
+	defer endRun(run)
+
+	value, ok := run.Parse(record)
+	if !ok {
+		return dst, verdict(run), nil
+	}
+	encoded, err := s.codec.Encode(dst, value, run)
+	if err == nil && passed(run) {
+		if payload := encoded[len(dst):]; len(payload) > run.Limits.RecordBytes {
+			err = ErrTooLarge
+		} else {
+			err = options.Rules.evaluate(s, payload, run)
+		}
+	}
+	if err != nil {
+		return dst, Result{}, err
+	}
+	if !passed(run) {
+		return dst, verdict(run), nil
+	}
+	return encoded, verdict(run), nil
+}
+
+// Check reads in full a payload that someone else encoded: what follows the
+// five bytes of Confluent's prefix.
+func (s *Schema) Check(payload []byte, options Options) (Result, error) {
+	run := startRun(options)
+	defer endRun(run)
+
+	if len(payload) > run.Limits.RecordBytes {
+		return Result{}, ErrTooLarge
+	}
+	err := s.codec.Check(payload, run)
+	if err == nil && passed(run) {
+		err = options.Rules.evaluate(s, payload, run)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return verdict(run), nil
+}
+
+// AppendJSON appends a payload to dst as JSON that Encode accepts. It fails if
+// the payload cannot be read.
+func (s *Schema) AppendJSON(dst, payload []byte, options Options) ([]byte, error) {
+	run := startRun(options)
+	defer endRun(run)
+
+	decoded, err := s.codec.AppendJSON(dst, payload, run)
+	if err != nil {
+		return dst, err
+	}
+	if result := verdict(run); !result.Valid() {
+		return dst, fmt.Errorf("the payload does not fit its schema: %s", result.Violations[0].Message)
+	}
+	return decoded, nil
+}
+
+var runs = sync.Pool{New: func() any { return new(codec.Run) }}
+
+func startRun(options Options) *codec.Run {
+	run := runs.Get().(*codec.Run)
+	run.Reset(withDefaults(options.Limits))
+	run.DropUnknownFields, run.IgnoreFormats, run.Record = options.DropUnknownFields, options.IgnoreFormats, options.Record
+	return run
+}
+
+func endRun(run *codec.Run) {
+	run.Tape.Release()
+	run.Reset(Limits{})
+	runs.Put(run)
+}
+
+func passed(run *codec.Run) bool { return !run.Faults.Any() && !run.Exhausted() }
+
+func verdict(run *codec.Run) Result {
+	run.Finish()
+	return Result{Violations: run.Faults.Items, Truncated: run.Faults.Truncated, Warnings: run.Warnings.Items}
+}

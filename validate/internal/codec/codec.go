@@ -1,0 +1,102 @@
+// Package codec is what the validate package asks of each schema format.
+package codec
+
+import (
+	"errors"
+	"fmt"
+
+	"schemagate/validate/internal/fault"
+	"schemagate/validate/internal/jsontape"
+)
+
+// Codec is one compiled schema. It is safe for concurrent use.
+//
+// A payload is what follows the five bytes of Confluent's prefix; for Protobuf
+// it starts with the message indexes. Bad data is reported in run.Faults, never
+// as an error. An error means that no verdict was reached.
+type Codec interface {
+	// Encode checks a JSON record and appends its payload to dst. What it
+	// appended is meaningless if there are faults.
+	Encode(dst []byte, record jsontape.Value, run *Run) ([]byte, error)
+	// Check reads a payload in full.
+	Check(payload []byte, run *Run) error
+	// AppendJSON appends a payload as JSON that Encode accepts.
+	AppendJSON(dst, payload []byte, run *Run) ([]byte, error)
+	// RuleInput returns a valid payload as business rules see it in "message".
+	RuleInput(payload []byte, run *Run) (any, error)
+	// RecordNames lists the full names that Run.Record may pick, the default first.
+	RecordNames() []string
+}
+
+// Reference is a schema that another one refers to by Name.
+type Reference struct {
+	// Name is an Avro full name, a Protobuf import path or a JSON Schema $ref.
+	Name string
+	Text string
+}
+
+var (
+	// ErrTooLarge means that the encoded record would pass Limits.RecordBytes.
+	ErrTooLarge = errors.New("the encoded record is over the size limit")
+	// ErrUnknownRecord means that the schema has no message of the name asked for.
+	ErrUnknownRecord = errors.New("the schema has no such record")
+	// ErrTimeout means that a check ran out of wall-clock time. That depends on
+	// load, so it never makes a record invalid.
+	ErrTimeout = errors.New("checking the record took too long")
+)
+
+// Limits bound the work that one record can cause.
+type Limits struct {
+	RecordBytes  int // of the encoded payload
+	Nesting      int // arrays and objects inside each other
+	NumberLength int // characters in a number
+	Exponent     int // size of a number's exponent, either sign
+	Violations   int // listed for one record
+	Steps        int // evaluation steps; about one for each value tried against a schema
+}
+
+// Run is the state of one record's check. Runs are pooled.
+type Run struct {
+	Limits            Limits
+	DropUnknownFields bool   // Avro and Protobuf: warn of an unknown field and leave it out
+	IgnoreFormats     bool   // JSON Schema: "format" is only an annotation
+	Record            string // Protobuf: the message; empty means the file's first
+
+	Faults   fault.List
+	Warnings fault.List
+	Tape     jsontape.Tape
+
+	steps int
+}
+
+// Reset readies the run for another record.
+func (r *Run) Reset(limits Limits) {
+	r.Limits, r.steps = limits, 0
+	r.Faults, r.Warnings = fault.List{Limit: limits.Violations}, fault.List{Limit: limits.Violations}
+}
+
+// Parse reads JSON text onto the run's tape, replacing what was there.
+func (r *Run) Parse(text []byte) (jsontape.Value, bool) {
+	limits := jsontape.Limits{Nesting: r.Limits.Nesting, NumberLength: r.Limits.NumberLength, Exponent: r.Limits.Exponent}
+	return r.Tape.Parse(text, limits, &r.Faults)
+}
+
+// Spend takes steps from the record's budget. Once it returns false the codec
+// should just return: Finish reports the limit.
+func (r *Run) Spend(steps int) bool {
+	r.steps += steps
+	return r.steps <= r.Limits.Steps
+}
+
+// Exhausted reports whether the step budget has run out.
+func (r *Run) Exhausted() bool { return r.steps > r.Limits.Steps }
+
+// Finish replaces the faults of a check that was cut short, which may be
+// artefacts of stopping, with the limit that stopped it.
+func (r *Run) Finish() {
+	if r.Exhausted() {
+		r.Faults = fault.List{Limit: r.Limits.Violations}
+		complaint := fmt.Sprintf("takes more than %d steps to check", r.Limits.Steps)
+		r.Faults.Add(fault.OverLimit(fault.StageSchema, "", complaint, "steps"))
+	}
+}

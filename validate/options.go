@@ -1,0 +1,53 @@
+package validate
+
+import (
+	"cmp"
+
+	"schemagate/validate/internal/codec"
+)
+
+// Options adjust one check. The zero value is the strictest setting.
+type Options struct {
+	// DropUnknownFields leaves out, with a warning, fields that an Avro or
+	// Protobuf schema does not have.
+	DropUnknownFields bool
+	// IgnoreFormats treats JSON Schema's "format" as an annotation.
+	IgnoreFormats bool
+	// Record picks a Protobuf message; empty means the file's first.
+	Record string
+	// Rules are run on a record that fits the schema.
+	Rules  *Rules
+	Limits Limits
+}
+
+// Limits bound the work that one record can cause. A zero field means its
+// value in DefaultLimits. A record past RecordBytes is ErrTooLarge; one past
+// Nesting, NumberLength, Exponent or Steps is invalid, with CodeLimit.
+// Violations is how many are listed.
+type Limits = codec.Limits
+
+// DefaultLimits returns the limits that apply where none are given.
+func DefaultLimits() Limits {
+	return Limits{
+		RecordBytes:  1_000_000,
+		Nesting:      128,
+		NumberLength: 400,
+		Exponent:     400,
+		Violations:   50,
+		Steps:        5_000_000,
+	}
+}
+
+func withDefaults(limits Limits) Limits {
+	defaults := DefaultLimits()
+	// A list with no room would make every record look valid.
+	limits.Violations = max(limits.Violations, 0)
+	return Limits{
+		RecordBytes:  cmp.Or(limits.RecordBytes, defaults.RecordBytes),
+		Nesting:      cmp.Or(limits.Nesting, defaults.Nesting),
+		NumberLength: cmp.Or(limits.NumberLength, defaults.NumberLength),
+		Exponent:     cmp.Or(limits.Exponent, defaults.Exponent),
+		Violations:   cmp.Or(limits.Violations, defaults.Violations),
+		Steps:        cmp.Or(limits.Steps, defaults.Steps),
+	}
+}

@@ -1,0 +1,91 @@
+// Package validate compiles Avro, JSON Schema and Protobuf schemas, and checks
+// and encodes records against them. It does no I/O.
+//
+// Bad data is never an error: it is a Result with violations. An error means
+// that the schema is unusable or that no verdict was reached.
+package validate
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"schemagate/validate/internal/avro"
+	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/jsonschema"
+	"schemagate/validate/internal/protobuf"
+)
+
+// Format is a schema language, spelled as Schema Registry spells it.
+type Format string
+
+// The formats.
+const (
+	Avro       Format = "AVRO"
+	JSONSchema Format = "JSON"
+	Protobuf   Format = "PROTOBUF"
+)
+
+// Source is a schema's text with all that it refers to.
+type Source struct {
+	Format Format
+	Text   string
+	// References holds direct and indirect references, each after those that
+	// it refers to. Nothing else is ever loaded, from a file or a URL.
+	References []Reference
+}
+
+// Reference is a schema that another refers to by Name: an Avro full name, a
+// Protobuf import path or a JSON Schema $ref. Text is its source.
+type Reference = codec.Reference
+
+// Schema is a compiled schema. It is safe for concurrent use.
+type Schema struct {
+	format Format
+	codec  codec.Codec
+}
+
+// Compile prepares a schema for use. It is slow next to checking a record:
+// keep the result.
+func Compile(source Source) (schema *Schema, err error) {
+	var compile func(string, []Reference) (codec.Codec, error)
+	switch source.Format {
+	case Avro:
+		compile = avro.Compile
+	case JSONSchema:
+		compile = jsonschema.Compile
+	case Protobuf:
+		compile = protobuf.Compile
+	default:
+		return nil, fmt.Errorf("unknown schema format %q: use AVRO, JSON or PROTOBUF", source.Format)
+	}
+	if strings.TrimSpace(withoutBOM(source.Text)) == "" {
+		return nil, errors.New("the schema is empty")
+	}
+	references := make([]Reference, len(source.References))
+	for i, reference := range source.References {
+		references[i] = Reference{Name: reference.Name, Text: withoutBOM(reference.Text)}
+	}
+
+	// The schema parsers panic on some malformed schemas, and one team's
+	// schema must not take the gateway down for the others.
+	defer func() {
+		if cause := recover(); cause != nil {
+			schema, err = nil, fmt.Errorf("the schema is malformed: %v", cause)
+		}
+	}()
+	compiled, err := compile(withoutBOM(source.Text), references)
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{format: source.Format, codec: compiled}, nil
+}
+
+// Format returns the schema's language.
+func (s *Schema) Format() Format { return s.format }
+
+// RecordNames lists what the schema calls its records, the default first: an
+// Avro full name, a JSON Schema title, or each Protobuf message's full name.
+func (s *Schema) RecordNames() []string { return s.codec.RecordNames() }
+
+func withoutBOM(text string) string { return strings.TrimPrefix(text, "\uFEFF") }
