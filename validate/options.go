@@ -13,6 +13,9 @@ type Options struct {
 	DropUnknownFields bool
 	// IgnoreFormats treats JSON Schema's "format" as an annotation.
 	IgnoreFormats bool
+	// DecimalStringsAreBytes reads a string given for an Avro decimal as the
+	// specification's JSON encoding of its bytes, as REST Proxy does.
+	DecimalStringsAreBytes bool
 	// Record picks a Protobuf message; empty means the file's first.
 	Record string
 	// Rules are run on a record that fits the schema.

@@ -61,6 +61,9 @@ type Run struct {
 	DropUnknownFields bool   // Avro and Protobuf: warn of an unknown field and leave it out
 	IgnoreFormats     bool   // JSON Schema: "format" is only an annotation
 	Record            string // Protobuf: the message; empty means the file's first
+	// DecimalStringsAreBytes reads a string given for an Avro decimal as the
+	// specification's JSON encoding of its bytes, not as decimal text.
+	DecimalStringsAreBytes bool
 
 	Faults   fault.List
 	Warnings fault.List
