@@ -1,0 +1,182 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/riferrei/srclient"
+
+	"schemagate/validate"
+)
+
+// client makes single requests to the registry, within the budget. It caches nothing.
+type client struct {
+	baseURL     string // without credentials
+	credentials *url.Userinfo
+	http        *http.Client
+	ownsHTTP    bool
+	budget      *budget
+	health      health
+}
+
+// document is a schema as the registry holds it.
+type document struct {
+	id, number int
+	format     validate.Format
+	text       string
+	references []srclient.Reference
+	ruleSet    ruleSet
+}
+
+func newClient(rawURL string, httpClient *http.Client, budget *budget, logger *slog.Logger) (*client, error) {
+	// The errors do not quote the URL, which may hold a password. An @ after the
+	// host is the end of a password with an unescaped / in it.
+	address, err := url.Parse(strings.TrimSpace(rawURL))
+	if err != nil || strings.Contains(address.EscapedPath(), "@") || address.RawQuery != "" || address.Fragment != "" {
+		return nil, errors.New("the registry URL is malformed: it takes no query, and a password in it must be percent-encoded")
+	}
+	if address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
+		return nil, errors.New("the registry URL must start with http:// or https:// and name a host")
+	}
+	c := &client{credentials: address.User, http: httpClient, budget: budget, health: health{logger: logger}}
+	address.User = nil
+	c.baseURL = strings.TrimRight(address.String(), "/")
+	if c.http == nil {
+		c.ownsHTTP = true
+		c.http = &http.Client{Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: 90 * time.Second,
+		}}
+	}
+	return c, nil
+}
+
+func (c *client) close() {
+	if c.ownsHTTP {
+		c.http.CloseIdleConnections()
+	}
+}
+
+// document fetches a subject's latest version, a numbered one, or a schema by id.
+func (c *client) document(ctx context.Context, l lane, k key) (*document, error) {
+	return call(&exchange{client: c, ctx: ctx, lane: l, about: k}, func(api *srclient.SchemaRegistryClient, x *exchange) (*document, error) {
+		var schema *srclient.Schema
+		var err error
+		switch {
+		case k.isID():
+			schema, err = api.GetSchema(k.id)
+		case k.isLatest():
+			schema, err = api.GetLatestSchema(k.subject)
+		default:
+			schema, err = api.GetSchemaByVersion(k.subject, k.number)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return readDocument(k, schema, x.reply)
+	})
+}
+
+// readDocument takes from the raw reply what srclient leaves out.
+func readDocument(k key, schema *srclient.Schema, reply []byte) (*document, error) {
+	d := &document{id: schema.ID(), number: schema.Version(), format: validate.Avro, text: schema.Schema(), references: schema.References()}
+	if format := schema.SchemaType(); format != nil && *format != "" {
+		d.format = validate.Format(*format)
+	}
+	if k.isID() {
+		d.number = 0
+	} else if !inRange(d.number) || !k.isLatest() && d.number != k.number {
+		return nil, errors.New("the version is missing or wrong")
+	}
+	if d.text == "" || !inRange(d.id) {
+		return nil, errors.New("the schema or its id is missing")
+	}
+	var contract struct {
+		RuleSet ruleSet `json:"ruleSet"`
+	}
+	err := json.Unmarshal(reply, &contract)
+	d.ruleSet = contract.RuleSet
+	return d, err
+}
+
+// inRange reports whether n can be an id or a version number.
+func inRange(n int) bool { return n > 0 && n <= math.MaxInt32 }
+
+func (c *client) subjects(ctx context.Context, l lane) ([]string, error) {
+	return call(&exchange{client: c, ctx: ctx, lane: l}, func(api *srclient.SchemaRegistryClient, _ *exchange) ([]string, error) {
+		subjects, err := api.GetSubjects()
+		if err == nil && subjects == nil {
+			err = errors.New("the list of subjects is missing")
+		}
+		return subjects, err
+	})
+}
+
+// pinID finds the newest live version of a subject that has the given id.
+func (c *client) pinID(ctx context.Context, a alias) (pin, error) {
+	x := &exchange{client: c, ctx: ctx, lane: laneGuess, about: a}
+	if contextOf(a.subject) != "" {
+		x.query = url.Values{"subject": {a.subject}}
+	}
+	return call(x, func(api *srclient.SchemaRegistryClient, _ *exchange) (pin, error) {
+		uses, err := api.GetSubjectVersionsById(a.id)
+		if err != nil {
+			return pin{}, err
+		}
+		found := pin{id: a.id}
+		for _, use := range uses {
+			if !inRange(use.Version) {
+				return pin{}, errors.New("a version is missing")
+			}
+			if use.Subject == a.subject {
+				found.number = max(found.number, use.Version)
+			}
+		}
+		switch {
+		case uses == nil:
+			return pin{}, errors.New("the list of versions is missing")
+		case found.number == 0:
+			return pin{}, notFound(a)
+		}
+		return found, nil
+	})
+}
+
+// pinText finds the version of a subject that has the given text.
+func (c *client) pinText(ctx context.Context, a alias, text string, references []srclient.Reference) (pin, error) {
+	return call(&exchange{client: c, ctx: ctx, lane: laneGuess, about: a}, func(api *srclient.SchemaRegistryClient, _ *exchange) (pin, error) {
+		schema, err := api.LookupSchema(a.subject, text, srclient.SchemaType(a.format), references...)
+		if err != nil {
+			return pin{}, err
+		}
+		if !inRange(schema.ID()) || !inRange(schema.Version()) {
+			return pin{}, errors.New("the id or the version is missing")
+		}
+		return pin{number: schema.Version(), id: schema.ID()}, nil
+	})
+}
+
+// call makes one request through srclient. srclient takes no context and hides
+// the reply, so each call gets a client of its own whose transport is the exchange.
+func call[T any](x *exchange, request func(*srclient.SchemaRegistryClient, *exchange) (T, error)) (result T, err error) {
+	if err := x.admit(); err != nil {
+		return result, err
+	}
+	defer func() {
+		// srclient panics on a reply of "null".
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		err = x.conclude(err)
+	}()
+	api := srclient.NewSchemaRegistryClient(x.client.baseURL, srclient.WithClient(&http.Client{Transport: x}))
+	api.CachingEnabled(false)
+	return request(api, x)
+}

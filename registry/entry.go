@@ -1,0 +1,228 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+)
+
+// entry is what the cache knows about one key.
+type entry struct {
+	answer atomic.Pointer[answer]
+	// staleSince is the ticket of an invalidation that no request has followed
+	// yet, or zero.
+	staleSince atomic.Uint64
+	used       atomic.Bool
+	recheck    atomic.Pointer[recheck]
+
+	// These need Cache.mu.
+	due, lastUsed time.Time
+}
+
+// answer is the registry's last word on a key. It has both a version and an
+// error when the latest version is unusable and an earlier one stands in.
+type answer struct {
+	version *Version
+	err     error
+	ticket  uint64
+}
+
+func (a *answer) result() (*Version, error) {
+	if a.version != nil {
+		return a.version, nil
+	}
+	return nil, a.err
+}
+
+// get serves a key from the cache, or else asks in the given lane.
+func (c *Cache) get(ctx context.Context, k key, l lane) (*Version, error) {
+	e, cached := c.entries.get(k)
+	if !cached {
+		return c.ask(ctx, k, l)
+	}
+	raise(&e.used)
+	if e.staleSince.Load() == 0 {
+		return e.answer.Load().result()
+	}
+	return c.askAgain(ctx, k, e)
+}
+
+// ask fetches a key that is not cached.
+func (c *Cache) ask(ctx context.Context, k key, l lane) (*Version, error) {
+	if !k.isID() && !askable(k.subject) {
+		return nil, notFound(k)
+	}
+	return merge(ctx, c, k.String(), func() (*Version, error) {
+		// Another flight may have landed since the caller looked.
+		if e, cached := c.entries.get(k); cached && e.staleSince.Load() == 0 {
+			return e.answer.Load().result()
+		}
+		if l == laneGuess && k.isLatest() {
+			return c.fetchUnknownSubject(k)
+		}
+		return c.fetch(k, l)
+	})
+}
+
+// askAgain fetches an invalidated key, and falls back on its entry.
+func (c *Cache) askAgain(ctx context.Context, k key, e *entry) (*Version, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	version, err := c.ask(ctx, k, laneNeeded)
+	if errors.Is(err, ErrUnavailable) && c.entryFor(k) == e {
+		return e.answer.Load().result()
+	}
+	return version, err
+}
+
+func (c *Cache) entryFor(k key) *entry {
+	if e, ok := c.entries.get(k); ok {
+		return e
+	}
+	e, _ := c.absent.get(k)
+	return e
+}
+
+// fetch asks the registry now, and keeps what it learns.
+func (c *Cache) fetch(k key, l lane) (*Version, error) {
+	got := &answer{ticket: c.tickets.Add(1)}
+	got.version, got.err = c.load(k, l)
+	if unusable, ok := errors.AsType[*UnusableError](got.err); ok && k.isLatest() {
+		got.version = c.standIn(k, unusable, l)
+	}
+	return c.keep(k, got).result()
+}
+
+// standIn returns the last good version of a subject whose latest is unusable,
+// unless that version has been deleted or replaced.
+func (c *Cache) standIn(k key, unusable *UnusableError, l lane) *Version {
+	e, ok := c.entries.get(k)
+	if !ok {
+		return nil
+	}
+	good := e.answer.Load().version
+	if good == nil || good.Number >= unusable.Version {
+		return nil
+	}
+	if l == laneRefresh && c.client.budget.refreshes.Wait(c.lifetime) != nil {
+		return good
+	}
+	current, err := c.load(key{subject: k.subject, number: good.Number}, l)
+	if errors.Is(err, ErrUnavailable) {
+		return good
+	}
+	return current
+}
+
+// keep stores an answer, and returns the one that now holds.
+func (c *Cache) keep(k key, got *answer) *answer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entryFor(k)
+	if e == nil {
+		if got.version != nil || isUnusable(got.err) {
+			c.entries.put(k, c.newEntry(k, got))
+			c.logChange(k, &answer{}, got)
+		}
+		return got
+	}
+
+	before := e.answer.Load()
+	if before.ticket > got.ticket {
+		return before
+	}
+	stale := e.staleSince.Load()
+	if !errors.Is(got.err, ErrUnavailable) {
+		if k.isLatest() {
+			c.followLatest(k.subject, before, got, stale)
+		}
+		c.logChange(k, before, got)
+		c.replace(k, e, got)
+	}
+	// A failure settles an invalidation too, or every call would wait out the outage.
+	if stale < got.ticket {
+		e.staleSince.Store(0)
+	}
+	return got
+}
+
+// replace files an entry under its new answer. It needs c.mu.
+func (c *Cache) replace(k key, e *entry, got *answer) {
+	gone := errors.Is(got.err, ErrNotFound)
+	wasGone := errors.Is(e.answer.Swap(got).err, ErrNotFound)
+	e.due = c.nextRefresh(k)
+	switch {
+	case gone && !wasGone:
+		if k.isLatest() {
+			c.absent.put(k, e)
+		}
+		c.entries.delete(k)
+	case wasGone && !gone:
+		c.entries.put(k, e)
+		c.absent.delete(k)
+	}
+}
+
+// newEntry needs c.mu.
+func (c *Cache) newEntry(k key, got *answer) *entry {
+	e := &entry{due: c.nextRefresh(k), lastUsed: time.Now()}
+	e.answer.Store(got)
+	if invalidated := c.lastInvalidated.Load(); invalidated > got.ticket {
+		e.staleSince.Store(invalidated)
+	}
+	return e
+}
+
+// followLatest draws from a change of a subject's latest version what it says
+// about the numbered ones. It needs c.mu.
+func (c *Cache) followLatest(subject string, before, got *answer, stale uint64) {
+	was, now := before.latestNumber(), got.latestNumber()
+	if now < was {
+		for k := range c.entries.all {
+			if k.subject == subject && k.number > now {
+				c.entries.delete(k)
+			}
+		}
+	}
+	// Producers may still name the version that was the latest until now. It
+	// stays cached for them, and is checked at once in case it was deleted.
+	if old := before.version; old != nil && old != got.version && old.Number < now {
+		k := key{subject: subject, number: old.Number}
+		e := c.newEntry(k, &answer{version: old, ticket: got.ticket})
+		e.due = time.Now()
+		e.staleSince.Store(stale)
+		c.entries.put(k, e)
+		c.numbers.put(alias{subject: subject, id: old.ID}, pin{number: old.Number, id: old.ID})
+	}
+}
+
+// latestNumber is zero for a subject that is not registered.
+func (a *answer) latestNumber() int {
+	if unusable, ok := errors.AsType[*UnusableError](a.err); ok {
+		return unusable.Version
+	}
+	if a.version == nil {
+		return 0
+	}
+	return a.version.Number
+}
+
+func isUnusable(err error) bool {
+	_, ok := errors.AsType[*UnusableError](err)
+	return ok
+}
+
+func (c *Cache) logChange(k key, before, got *answer) {
+	switch {
+	case isUnusable(got.err):
+		if before.version != got.version || before.err == nil || before.err.Error() != got.err.Error() {
+			c.logger.Error("a schema cannot be used", "error", got.err, "earlier_version_in_use", got.version != nil)
+		}
+	case !k.isLatest() || before.version == nil || before.version == got.version:
+	case got.version == nil:
+		c.logger.Warn("a subject was deleted", "subject", k.subject)
+	default:
+		c.logger.Info("a subject's latest version changed", "subject", k.subject, "version", got.version.Number, "schema_id", got.version.ID)
+	}
+}

@@ -1,0 +1,41 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrNotFound means that the registry itself said that it has no such
+	// subject, version or schema.
+	ErrNotFound = errors.New("not in the schema registry")
+	// ErrUnavailable means that there is no answer to go by: the registry is
+	// down, throttles, refuses the credentials or sends something unreadable, or
+	// the request budget is spent. It says nothing about the caller's data.
+	ErrUnavailable = errors.New("the schema registry is unavailable")
+)
+
+// UnusableError says that a registered schema cannot be used: it does not
+// compile, its type is unknown, or a reference is missing or cyclic. It matches
+// neither ErrNotFound nor ErrUnavailable.
+type UnusableError struct {
+	// Subject and Version are zero for a schema that was asked for by id alone.
+	Subject     string
+	Version, ID int
+	Cause       error
+}
+
+func (e *UnusableError) Error() string {
+	if e.Subject == "" {
+		return fmt.Sprintf("schema id %d cannot be used: %v", e.ID, e.Cause)
+	}
+	return fmt.Sprintf("version %d of subject %q (schema id %d) cannot be used: %v", e.Version, e.Subject, e.ID, e.Cause)
+}
+
+func (e *UnusableError) Unwrap() error { return e.Cause }
+
+func unavailable(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrUnavailable, fmt.Errorf(format, args...))
+}
+
+func notFound(what fmt.Stringer) error { return fmt.Errorf("%v is %w", what, ErrNotFound) }

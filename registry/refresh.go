@@ -1,0 +1,148 @@
+package registry
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// refreshesInFlight keeps a few slow answers from holding up the rest.
+	refreshesInFlight = 8
+	// idleLimit is how long a numbered version or an id is kept, and so costs
+	// requests, after its last use. A subject's latest version is always kept.
+	idleLimit = time.Hour
+	// idRefreshFactor slows the refresh of ids, which only a reset changes.
+	idRefreshFactor = 10
+)
+
+// nextRefresh is early by a random part, so that subjects and replicas that
+// started together do not ask together.
+func (c *Cache) nextRefresh(k key) time.Time {
+	wait := time.Duration(float64(c.refresh) * (0.7 + 0.2*rand.Float64()))
+	if k.isID() {
+		wait *= idRefreshFactor
+	}
+	return time.Now().Add(wait)
+}
+
+func (c *Cache) refreshUntilClosed() {
+	var running errgroup.Group
+	running.SetLimit(refreshesInFlight)
+	defer running.Wait() //nolint:errcheck // No refresh returns an error.
+	tick := time.NewTicker(min(max(c.refresh/20, time.Millisecond), time.Second))
+	defer tick.Stop()
+
+	c.workers.Go(c.refreshAbsentUntilClosed)
+	for c.waitFor(tick.C) {
+		for _, k := range c.dueKeys() {
+			if !c.awaitRefreshTurn() {
+				return
+			}
+			if c.claim(k) {
+				running.Go(func() error {
+					_, _ = c.fetch(k, laneRefresh) // The entry has the outcome.
+					return nil
+				})
+			}
+		}
+	}
+}
+
+// waitFor is false if the cache was closed first.
+func (c *Cache) waitFor(event <-chan time.Time) bool {
+	select {
+	case <-event:
+		return true
+	case <-c.lifetime.Done():
+		return false
+	}
+}
+
+// awaitRefreshTurn waits until a background request may be sent. In an outage
+// those go out no faster than a failure is forgotten.
+func (c *Cache) awaitRefreshTurn() bool {
+	health := &c.client.health
+	for held := health.outage() != nil || health.blocked() != nil; held; held = health.blocked() != nil {
+		if !c.waitFor(time.After(failureMemory)) {
+			return false
+		}
+	}
+	return c.client.budget.refreshes.Wait(c.lifetime) == nil
+}
+
+// dueKeys lists what is to be refreshed, the longest overdue first, and drops
+// what is no longer used.
+func (c *Cache) dueKeys() []key {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now, down := time.Now(), c.client.health.outage() != nil
+	var keys []key
+	due := map[key]time.Time{}
+	for k, e := range c.entries.all {
+		if e.due.After(now) {
+			continue
+		}
+		if e.used.Swap(false) {
+			e.lastUsed = now
+		}
+		if !k.isLatest() && !down && now.Sub(e.lastUsed) > idleLimit {
+			c.entries.delete(k)
+			continue
+		}
+		keys, due[k] = append(keys, k), e.due
+	}
+	slices.SortFunc(keys, func(a, b key) int { return due[a].Compare(due[b]) })
+	return keys
+}
+
+// claim reports whether a key is still due, and puts off its next turn.
+func (c *Cache) claim(k key) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, ok := c.entries.get(k)
+	if !ok || e.due.After(time.Now()) {
+		return false
+	}
+	e.due = c.nextRefresh(k)
+	return true
+}
+
+func (c *Cache) refreshAbsentUntilClosed() {
+	for c.waitFor(time.After(time.Until(c.nextRefresh(key{})))) {
+		c.refreshAbsent()
+	}
+}
+
+// refreshAbsent looks for the subjects that were not registered. Without a
+// listing, which a registry may forbid, it asks for each.
+func (c *Cache) refreshAbsent() {
+	var keys []key
+	for k := range c.absent.all {
+		keys = append(keys, k)
+	}
+	if len(keys) == 0 || !c.awaitRefreshTurn() {
+		return
+	}
+	listed, err := c.fetchListing(laneRefresh)
+	if err == nil {
+		keys = slices.DeleteFunc(keys, func(k key) bool { return listed.lacks(k.subject) })
+	}
+	for _, k := range keys {
+		if !c.awaitRefreshTurn() {
+			return
+		}
+		if _, err := c.fetch(k, laneRefresh); !errors.Is(err, ErrUnavailable) {
+			continue
+		}
+		if listed != nil && listed.names[k.subject] {
+			// It exists now, so "no" would let records through unchecked.
+			c.absent.delete(k)
+		} else if c.client.health.outage() != nil {
+			return
+		}
+	}
+}

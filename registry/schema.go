@@ -1,0 +1,134 @@
+package registry
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/riferrei/srclient"
+
+	"schemagate/validate"
+)
+
+// Schema is a registered schema, compiled once and shared by all subjects that
+// have its id. It must not be modified.
+type Schema struct {
+	ID       int
+	Source   validate.Source
+	Compiled *validate.Schema
+
+	references []srclient.Reference
+	ruleSet    ruleSet
+	// versions is a pointer so that a Schema can be copied.
+	versions *sync.Map // key to *Version
+}
+
+// as returns the one Version that stands for this schema under a subject.
+func (s *Schema) as(subject string, number int) *Version {
+	version, _ := s.versions.LoadOrStore(key{subject: subject, number: number}, &Version{Subject: subject, Number: number, Schema: s})
+	return version.(*Version)
+}
+
+type schemaKey struct {
+	context string
+	id      int
+}
+
+// compilation is the outcome of compiling one document with its references.
+type compilation struct {
+	document *document
+	resolved resolution
+	schema   func() (*Schema, error) // compiles on the first call
+	usable   atomic.Pointer[Schema]
+}
+
+// load fetches and compiles. It leaves the key's entry alone.
+func (c *Cache) load(k key, l lane) (*Version, error) {
+	d, err := c.client.document(c.lifetime, l, k)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := c.compile(k, d)
+	if errors.Is(err, ErrUnavailable) {
+		return nil, err
+	}
+	if err != nil {
+		return nil, &UnusableError{Subject: k.subject, Version: d.number, ID: d.id, Cause: err}
+	}
+	return schema.as(k.subject, d.number), nil
+}
+
+// compile does no work for a document that it has seen, unless a reference
+// follows a subject's latest version.
+func (c *Cache) compile(k key, d *document) (*Schema, error) {
+	id := schemaKey{context: contextOf(k.subject), id: d.id}
+	if known, ok := c.compiled.get(id); ok {
+		if !known.document.sameSchema(d) {
+			c.forgetReusedID(id, d)
+		} else if known.document.sameRules(d) && !known.resolved.floating {
+			return known.schema()
+		}
+	}
+	resolved, err := c.resolve(k, d)
+	if err != nil {
+		return nil, err
+	}
+	return c.compilationOf(id, d, resolved).schema()
+}
+
+func (c *Cache) compilationOf(id schemaKey, d *document, resolved resolution) *compilation {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known, ok := c.compiled.get(id)
+	if ok && known.document.sameSchema(d) && known.document.sameRules(d) && slices.Equal(known.resolved.references, resolved.references) {
+		return known
+	}
+	fresh := &compilation{document: d, resolved: resolved}
+	fresh.schema = sync.OnceValues(func() (*Schema, error) {
+		source := validate.Source{Format: d.format, Text: d.text, References: resolved.references}
+		compiled, err := validate.Compile(source)
+		if err != nil {
+			return nil, err
+		}
+		schema := &Schema{ID: d.id, Source: source, Compiled: compiled, references: d.references, ruleSet: d.ruleSet, versions: new(sync.Map)}
+		fresh.usable.Store(schema)
+		return schema, nil
+	})
+	c.compiled.put(id, fresh)
+	return fresh
+}
+
+func (d *document) sameSchema(other *document) bool {
+	return d.format == other.format && d.text == other.text && slices.Equal(d.references, other.references)
+}
+
+func (d *document) sameRules(other *document) bool {
+	return reflect.DeepEqual(d.ruleSet, other.ruleSet)
+}
+
+// forgetReusedID deals with a registry that was reset or replaced. A record
+// framed with the id's old schema would be unreadable, so that schema goes at
+// once, and everything else is asked for again before its next use.
+func (c *Cache) forgetReusedID(id schemaKey, d *document) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known, ok := c.compiled.get(id); !ok || known.document.sameSchema(d) {
+		return
+	}
+	c.logger.Warn("a schema id now stands for another schema; the registry seems to have been reset", "schema_id", id.id)
+	c.compiled.delete(id)
+	c.references.clear()
+	for other, known := range c.compiled.all {
+		if len(known.document.references) > 0 {
+			c.compiled.delete(other)
+		}
+	}
+	for k, e := range c.entries.all {
+		if version := e.answer.Load().version; version != nil && version.ID == id.id && contextOf(k.subject) == id.context {
+			c.entries.delete(k)
+		}
+	}
+	c.markStale(func(key) bool { return true })
+}

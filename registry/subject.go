@@ -1,0 +1,116 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+const recheckInterval = time.Second
+
+// Latest returns a subject's newest usable version. For a cached subject it
+// does not wait, lock or allocate. An unknown subject is asked for at once, and
+// a "no" is believed for a second.
+func (c *Cache) Latest(ctx context.Context, subject string) (*Version, error) {
+	return c.get(ctx, key{subject: subject}, laneGuess)
+}
+
+// Optional is Latest for a subject that usually does not exist, such as a
+// topic's key subject. It returns nil, nil if the subject is not registered.
+// That "no" is cached and refreshed like a schema: it makes no later call wait,
+// and holds through an outage.
+func (c *Cache) Optional(ctx context.Context, subject string) (version *Version, err error) {
+	k := key{subject: subject}
+	if e, known := c.absent.get(k); !known {
+		version, err = c.Latest(ctx, subject)
+	} else if e.staleSince.Load() != 0 {
+		version, err = c.askAgain(ctx, k, e)
+	}
+	if errors.Is(err, ErrNotFound) {
+		c.keepAbsent(k, err)
+		return nil, nil
+	}
+	return version, err
+}
+
+// keepAbsent keeps a "no" for which a failure is remembered. If there is none,
+// the subject was invalidated since, and the next call has to ask again.
+func (c *Cache) keepAbsent(k key, no error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if last, ok := c.failures.get(k.String()); ok && askable(k.subject) && c.entryFor(k) == nil {
+		c.absent.put(k, c.newEntry(k, &answer{err: no, ticket: last.ticket}))
+	}
+}
+
+// Problem returns the *UnusableError of a subject whose latest version cannot
+// be used, whether or not an earlier one stands in. It never asks the registry.
+func (c *Cache) Problem(subject string) error {
+	if e, ok := c.entries.get(key{subject: subject}); ok {
+		if err := e.answer.Load().err; isUnusable(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// recheck is one early look for a newer version.
+type recheck struct {
+	started time.Time
+	done    chan struct{}
+}
+
+// Recheck is Latest after a look for a newer version, for use before a record
+// is refused. It looks at most once a second for each subject, and waits for
+// the answer for at most a second. If it gets none, it returns what is cached.
+func (c *Cache) Recheck(ctx context.Context, subject string) (*Version, error) {
+	k := key{subject: subject}
+	if e, ok := c.entries.get(k); ok && e.staleSince.Load() == 0 {
+		if look := c.startRecheck(k, e); c.client.health.outage() == nil {
+			look.wait(ctx)
+		}
+	}
+	return c.Latest(ctx, subject)
+}
+
+// startRecheck returns the look that is under way or recent, or else a new one.
+func (c *Cache) startRecheck(k key, e *entry) *recheck {
+	last := e.recheck.Load()
+	if last != nil && (time.Since(last.started) < recheckInterval || !last.finished()) {
+		return last
+	}
+	look := &recheck{started: time.Now(), done: make(chan struct{})}
+	if !e.recheck.CompareAndSwap(last, look) {
+		return e.recheck.Load()
+	}
+	if !c.startWork() {
+		close(look.done)
+		return look
+	}
+	go func() {
+		defer c.workers.Done()
+		defer close(look.done)
+		_, _ = c.fetch(k, laneSpare) // The entry has the outcome.
+	}()
+	return look
+}
+
+func (r *recheck) finished() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *recheck) wait(ctx context.Context) {
+	if r.finished() {
+		return
+	}
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+	case <-time.After(shortWait - time.Since(r.started)):
+	}
+}
