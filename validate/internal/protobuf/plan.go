@@ -1,0 +1,175 @@
+package protobuf
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+)
+
+// message is a message type, laid out so that checking a record asks nothing
+// of the descriptors.
+type message struct {
+	descriptor protoreflect.MessageDescriptor
+	form       form
+	fields     []*field // extensions too, by ascending number
+	required   []*field
+	byName     map[string]*field // under every spelling
+}
+
+type field struct {
+	name     string // as the .proto spells it; an extension's full name in brackets
+	number   protowire.Number
+	kind     protoreflect.Kind
+	wireType protowire.Type // of one value that is not packed
+	list     bool
+	packed   bool
+	isMap    bool   // message is then the entry: a key, and a value
+	implicit bool   // its zero value is not written
+	oneof    string // the oneof that it belongs to, if any
+	message  *message
+	enum     *enum
+}
+
+type enum struct {
+	numbers map[string]int32
+	known   map[int32]bool
+	quoted  []string // its names as JSON text, in the schema's order
+	closed  bool     // it refuses numbers that it does not name
+	isNull  bool     // google.protobuf.NullValue
+}
+
+func (m *message) byNumber(number protowire.Number) *field {
+	if i := int(number) - 1; i < len(m.fields) && m.fields[i].number == number {
+		return m.fields[i]
+	}
+	i, found := slices.BinarySearchFunc(m.fields, number, func(f *field, n protowire.Number) int { return cmp.Compare(f.number, n) })
+	if !found {
+		return nil
+	}
+	return m.fields[i]
+}
+
+// takesNull reports whether null is a value of the field, rather than its absence.
+func (f *field) takesNull() bool {
+	return !f.list && (f.enum != nil && f.enum.isNull || f.message != nil && f.message.form == formValue)
+}
+
+type planner struct {
+	messages map[string]*message
+	enums    map[protoreflect.FullName]*enum
+}
+
+// scope is a file or a message: something that declares types.
+type scope interface {
+	Messages() protoreflect.MessageDescriptors
+	Extensions() protoreflect.ExtensionDescriptors
+}
+
+// planMessages lays out every message in files, by its full name.
+func planMessages(files *protoregistry.Files) map[string]*message {
+	p := planner{messages: map[string]*message{}, enums: map[protoreflect.FullName]*enum{}}
+	for file := range files.RangeFiles {
+		p.addScope(file)
+	}
+	for _, m := range p.messages {
+		slices.SortFunc(m.fields, func(a, b *field) int { return cmp.Compare(a.number, b.number) })
+	}
+	return p.messages
+}
+
+func (p planner) addScope(s scope) {
+	for i := range s.Messages().Len() {
+		descriptor := s.Messages().Get(i)
+		for j := range descriptor.Fields().Len() {
+			p.addField(descriptor.Fields().Get(j))
+		}
+		p.message(descriptor)
+		p.addScope(descriptor)
+	}
+	for i := range s.Extensions().Len() {
+		p.addField(s.Extensions().Get(i))
+	}
+}
+
+func (p planner) message(descriptor protoreflect.MessageDescriptor) *message {
+	name := string(descriptor.FullName())
+	if p.messages[name] == nil {
+		p.messages[name] = &message{descriptor: descriptor, form: formOf(descriptor), byName: map[string]*field{}}
+	}
+	return p.messages[name]
+}
+
+func (p planner) addField(descriptor protoreflect.FieldDescriptor) {
+	owner := p.message(descriptor.ContainingMessage())
+	f := &field{
+		name:     string(descriptor.Name()),
+		number:   descriptor.Number(),
+		kind:     descriptor.Kind(),
+		wireType: wireTypeOf(descriptor.Kind()),
+		list:     descriptor.IsList(),
+		packed:   descriptor.IsPacked(),
+		isMap:    descriptor.IsMap(),
+		implicit: !descriptor.HasPresence() && !descriptor.IsList() && !owner.descriptor.IsMapEntry(),
+	}
+	if descriptor.IsExtension() {
+		f.name = descriptor.TextName()
+	}
+	if oneof := descriptor.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
+		f.oneof = string(oneof.Name())
+	}
+	if descriptor.Message() != nil {
+		f.message = p.message(descriptor.Message())
+	}
+	if descriptor.Enum() != nil {
+		f.enum = p.enum(descriptor.Enum())
+	}
+
+	owner.fields = append(owner.fields, f)
+	if descriptor.Cardinality() == protoreflect.Required {
+		owner.required = append(owner.required, f)
+	}
+	// Where one field's JSON name is another's own name, the JSON name wins.
+	owner.byName[descriptor.JSONName()] = f
+	for _, name := range []string{f.name, descriptor.TextName()} {
+		if owner.byName[name] == nil {
+			owner.byName[name] = f
+		}
+	}
+}
+
+func (p planner) enum(descriptor protoreflect.EnumDescriptor) *enum {
+	if known := p.enums[descriptor.FullName()]; known != nil {
+		return known
+	}
+	e := &enum{
+		numbers: map[string]int32{},
+		known:   map[int32]bool{},
+		closed:  descriptor.IsClosed(),
+		isNull:  descriptor.FullName() == "google.protobuf.NullValue",
+	}
+	for i := range descriptor.Values().Len() {
+		value := descriptor.Values().Get(i)
+		e.numbers[string(value.Name())], e.known[int32(value.Number())] = int32(value.Number()), true
+		e.quoted = append(e.quoted, strconv.Quote(string(value.Name())))
+	}
+	p.enums[descriptor.FullName()] = e
+	return e
+}
+
+func wireTypeOf(kind protoreflect.Kind) protowire.Type {
+	switch kind {
+	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
+		return protowire.Fixed32Type
+	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
+		return protowire.Fixed64Type
+	case protoreflect.StringKind, protoreflect.BytesKind, protoreflect.MessageKind:
+		return protowire.BytesType
+	case protoreflect.GroupKind:
+		return protowire.StartGroupType
+	}
+	return protowire.VarintType
+}
