@@ -1,0 +1,125 @@
+package avro
+
+import (
+	"math"
+	"math/big"
+
+	"github.com/go-json-experiment/json/jsontext"
+	hamba "github.com/hamba/avro/v2"
+)
+
+// builder turns hamba's reading of a normalized schema into nodes.
+type builder struct {
+	named  map[hamba.Schema]*node
+	fields []*field
+}
+
+func (b *builder) build(parsed hamba.Schema) *node {
+	if reference, ok := parsed.(*hamba.RefSchema); ok {
+		parsed = reference.Schema()
+	}
+	if n, ok := b.named[parsed]; ok {
+		return n
+	}
+	n := &node{label: string(parsed.Type())}
+	if named, ok := parsed.(hamba.NamedSchema); ok {
+		n.name = property[string](named, propName)
+		n.label, b.named[parsed] = n.name, n
+	}
+	switch parsed := parsed.(type) {
+	case *hamba.RecordSchema:
+		b.record(n, parsed)
+	case *hamba.EnumSchema:
+		n.kind, n.index = kindEnum, map[string]int{}
+		for i, symbol := range property[[]any](parsed, propSymbols) {
+			text, _ := symbol.(string)
+			n.symbols, n.quoted, n.index[text] = append(n.symbols, text), append(n.quoted, quote(text)), i
+		}
+	case *hamba.ArraySchema:
+		n.kind, n.element = kindArray, b.build(parsed.Items())
+	case *hamba.MapSchema:
+		n.kind, n.element = kindMap, b.build(parsed.Values())
+	case *hamba.UnionSchema:
+		var branches []*node
+		for _, branch := range parsed.Types() {
+			branches = append(branches, b.build(branch))
+		}
+		n.kind, n.union = kindUnion, newUnion(branches)
+	case *hamba.FixedSchema:
+		n.kind, n.size = kindFixed, parsed.Size()
+		applyLogicalType(n, parsed)
+	case *hamba.PrimitiveSchema:
+		n.kind = primitiveKinds[n.label]
+		applyLogicalType(n, parsed)
+	}
+	return n
+}
+
+func (b *builder) record(n *node, parsed *hamba.RecordSchema) {
+	n.kind, n.index = kindRecord, map[string]int{}
+	for i, source := range parsed.Fields() {
+		f := &field{name: property[string](source, propName), defaultText: property[string](source, propDefault)}
+		if f.defaultText != "" {
+			f.defaultState = defaultPending
+		}
+		f.quoted, f.node = quote(f.name), b.build(source.Type())
+		n.fields, n.index[f.name] = append(n.fields, f), i
+		b.fields = append(b.fields, f)
+	}
+}
+
+var timeTypes = map[string]struct {
+	kind    kind
+	logical logical
+	scale   int
+}{
+	"date":                   {kindInt, logicalDate, 0},
+	"time-millis":            {kindInt, logicalTime, 3},
+	"time-micros":            {kindLong, logicalTime, 6},
+	"timestamp-millis":       {kindLong, logicalTimestamp, 3},
+	"timestamp-micros":       {kindLong, logicalTimestamp, 6},
+	"timestamp-nanos":        {kindLong, logicalTimestamp, 9},
+	"local-timestamp-millis": {kindLong, logicalLocalTimestamp, 3},
+	"local-timestamp-micros": {kindLong, logicalLocalTimestamp, 6},
+	"local-timestamp-nanos":  {kindLong, logicalLocalTimestamp, 9},
+}
+
+// applyLogicalType leaves n plain if its logical type is unknown or invalid, as
+// the specification requires. A duration is plain too: any 12 bytes are one.
+func applyLogicalType(n *node, parsed properties) {
+	n.logicalName = property[string](parsed, propLogical)
+	if t, ok := timeTypes[n.logicalName]; ok && t.kind == n.kind {
+		n.logical, n.scale = t.logical, t.scale
+	}
+	switch n.logicalName {
+	case "uuid":
+		if n.kind == kindString || n.kind == kindFixed && n.size == uuidBytes {
+			n.logical = logicalUUID
+		}
+	case "big-decimal":
+		if n.kind == kindBytes {
+			n.logical, n.precision = logicalBigDecimal, maxDecimalDigits
+		}
+	case "decimal":
+		precision, scale := int(property[float64](parsed, propDigits)), int(property[float64](parsed, propScale))
+		hasRoom := n.kind == kindBytes || n.kind == kindFixed && float64(precision) <= math.Log10(2)*(8*float64(n.size)-1)
+		if hasRoom && precision > 0 && scale <= precision {
+			n.logical, n.precision, n.scale = logicalDecimal, precision, scale
+		}
+	}
+	if n.isDecimal() {
+		n.tooMany = new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(n.precision, maxDecimalDigits))), nil)
+	}
+}
+
+type properties interface{ Prop(string) any }
+
+func property[T any](parsed properties, name string) T {
+	value, _ := parsed.Prop(name).(T)
+	return value
+}
+
+func quote(text string) string {
+	quoted, _ := jsontext.AppendQuote(nil, text) // decoded JSON is valid UTF-8
+	return string(quoted)
+}

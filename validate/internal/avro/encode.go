@@ -1,0 +1,154 @@
+package avro
+
+import (
+	"encoding/binary"
+	"sync"
+
+	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/fault"
+	"schemagate/validate/internal/jsontape"
+)
+
+// encoder writes one JSON record as Avro binary.
+type encoder struct {
+	run      *codec.Run
+	out      []byte
+	limit    int // on len(out)
+	tooLarge bool
+	outcome
+
+	// trying is set while a union's branch is tried: faults are not worded,
+	// the first one ends the attempt, and the output is thrown away.
+	trying    bool
+	defaulter *defaulter // set while a schema's own default is encoded
+
+	members []jsontape.Value // for each open record, its values in the order of its fields
+	choices map[choiceKey]choice
+	digits  []byte
+	decimal decimalScratch
+}
+
+// outcome is how well a value fits a type.
+type outcome struct {
+	failed  bool
+	dropped int // unknown fields left out
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+// Encode checks a JSON record and appends its Avro binary to dst.
+func (s *schema) Encode(dst []byte, record jsontape.Value, run *codec.Run) ([]byte, error) {
+	e := encoders.Get().(*encoder)
+	defer e.release()
+	e.run, e.out, e.limit = run, dst, len(dst)+run.Limits.RecordBytes
+	e.value(s.root, record)
+	if e.tooLarge {
+		return dst, codec.ErrTooLarge
+	}
+	return e.out, nil
+}
+
+// release pools the encoder, unless an unusual record made it large.
+func (e *encoder) release() {
+	const kept = 4096
+	if len(e.choices) > kept || cap(e.members) > kept || cap(e.digits) > kept {
+		return
+	}
+	clear(e.choices)
+	e.run, e.out, e.tooLarge, e.outcome = nil, nil, false, outcome{}
+	encoders.Put(e)
+}
+
+func (e *encoder) value(n *node, v jsontape.Value) {
+	if !e.run.Spend(1) {
+		e.failed = true
+		return
+	}
+	switch sent := v.Kind(); {
+	case n.kind == kindUnion:
+		e.union(n, v)
+	case sent == jsontape.String:
+		e.text(n, v)
+	case sent == jsontape.Number:
+		e.number(n, v)
+	case sent == jsontape.Object && n.kind == kindRecord:
+		e.record(n, v)
+	case sent == jsontape.Object && n.kind == kindMap:
+		e.entries(n, v)
+	case sent == jsontape.Array && n.kind == kindArray:
+		e.array(n, v)
+	case sent == jsontape.True && n.kind == kindBoolean:
+		e.out = append(e.out, 1)
+	case sent == jsontape.False && n.kind == kindBoolean:
+		e.out = append(e.out, 0)
+	case sent == jsontape.Null && n.kind == kindNull:
+	default:
+		e.refuse(n, v, wrongType)
+	}
+	e.hasRoom(0)
+}
+
+func (e *encoder) array(n *node, v jsontape.Value) {
+	if v.Len() > 0 {
+		e.long(int64(v.Len()))
+	}
+	for _, element := range v.Elements() {
+		if e.value(n.element, element); e.stopped() {
+			return
+		}
+	}
+	e.long(0)
+}
+
+func (e *encoder) entries(n *node, v jsontape.Value) {
+	if v.Len() > 0 {
+		e.long(int64(v.Len()))
+	}
+	for key, member := range v.Members() {
+		e.bytes(key)
+		if e.value(n.element, member); e.stopped() {
+			return
+		}
+	}
+	e.long(0)
+}
+
+func (e *encoder) long(value int64) { e.out = binary.AppendVarint(e.out, value) }
+
+func (e *encoder) bytes(content []byte) {
+	if !e.trying {
+		e.out = append(binary.AppendVarint(e.out, int64(len(content))), content...)
+	}
+}
+
+// hasRoom reports whether more bytes should be written. If they would pass the
+// limit, it stops the record.
+func (e *encoder) hasRoom(more int) bool {
+	if len(e.out)+more > e.limit && !e.trying {
+		e.tooLarge = true
+	}
+	return !e.tooLarge && !e.trying
+}
+
+// stopped reports whether going on could add nothing to the verdict.
+func (e *encoder) stopped() bool {
+	return e.tooLarge || e.failed && (e.trying || e.run.Faults.Truncated || e.run.Exhausted())
+}
+
+// refuse fails the record. Wording is costly, so it is done only for a fault
+// that will be listed.
+func (e *encoder) refuse(n *node, v jsontape.Value, word wording) {
+	if e.fail() {
+		e.run.Faults.Add(word(n, v.Pointer(), v.Raw()))
+	}
+}
+
+// fail fails the record, and reports whether the caller should add the fault.
+func (e *encoder) fail() bool {
+	e.failed = true
+	return e.wants(&e.run.Faults)
+}
+
+func (e *encoder) wants(list *fault.List) bool {
+	return !e.trying && e.defaulter == nil && !list.Truncated
+}

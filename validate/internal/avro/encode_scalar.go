@@ -1,0 +1,154 @@
+package avro
+
+import (
+	"encoding/binary"
+	"math"
+	"strconv"
+	"unicode/utf8"
+
+	"schemagate/validate/internal/jsontape"
+)
+
+// number encodes a JSON number as n.
+func (e *encoder) number(n *node, v jsontape.Value) {
+	switch {
+	case n.kind == kindInt || n.kind == kindLong:
+		e.integer(n, v)
+	case n.kind == kindFloat || n.kind == kindDouble:
+		bits := 64
+		if n.kind == kindFloat {
+			bits = 32
+		}
+		value, err := strconv.ParseFloat(string(v.Raw()), bits)
+		if err != nil {
+			e.refuse(n, v, outOfRange)
+		}
+		e.float(n, value)
+	case n.isDecimal():
+		e.decimalText(n, v, v.Raw())
+	default:
+		e.refuse(n, v, wrongType)
+	}
+}
+
+func (e *encoder) integer(n *node, v jsontape.Value) {
+	value, ok := shortInteger(v.Raw())
+	if !ok {
+		number, _ := e.parseNumber(v.Raw())
+		if number = number.trimmed(); number.exponent < 0 {
+			e.refuse(n, v, notWhole)
+			return
+		}
+		value, ok = number.int64()
+	}
+	if least, most := n.bounds(); !ok || value < least || value > most {
+		e.refuse(n, v, outOfRange)
+	}
+	e.long(value)
+}
+
+// bounds returns the range of an int or long.
+func (n *node) bounds() (least, most int64) {
+	switch {
+	case n.logical == logicalTime:
+		return 0, secondsPerDay*powersOfTen[n.scale] - 1
+	case n.kind == kindInt:
+		return math.MinInt32, math.MaxInt32
+	}
+	return math.MinInt64, math.MaxInt64
+}
+
+func (e *encoder) float(n *node, value float64) {
+	if n.kind == kindFloat {
+		e.out = binary.LittleEndian.AppendUint32(e.out, math.Float32bits(float32(value)))
+	} else {
+		e.out = binary.LittleEndian.AppendUint64(e.out, math.Float64bits(value))
+	}
+}
+
+// nonFinite reads the strings that stand for the floats which JSON lacks.
+func nonFinite(text []byte) (float64, bool) {
+	switch string(text) {
+	case "NaN":
+		return math.Float64frombits(0x7FF8 << 48), true // Java's NaN; Go's differs in the last bit
+	case "Infinity":
+		return math.Inf(1), true
+	case "-Infinity":
+		return math.Inf(-1), true
+	}
+	return 0, false
+}
+
+// text encodes a JSON string as n.
+func (e *encoder) text(n *node, v jsontape.Value) {
+	text := v.Text()
+	if n.kind == kindString {
+		if n.logical == logicalUUID && !isUUID(text) {
+			e.refuse(n, v, badFormat)
+		}
+		e.bytes(text)
+		return
+	}
+	e.run.Spend(len(text) / 64)
+	switch n.kind {
+	case kindEnum:
+		symbol, ok := n.index[string(text)]
+		if !ok {
+			e.refuse(n, v, notInEnum)
+		}
+		e.long(int64(symbol))
+	case kindBytes, kindFixed:
+		e.binary(n, v)
+	case kindInt, kindLong:
+		value, problem := parseTime(n, text)
+		if problem != nil {
+			e.refuse(n, v, problem)
+		}
+		e.long(value)
+	default:
+		value, ok := nonFinite(text)
+		if !ok || n.kind != kindFloat && n.kind != kindDouble {
+			e.refuse(n, v, wrongType)
+		}
+		e.float(n, value)
+	}
+}
+
+// binary encodes a JSON string as a bytes or fixed.
+func (e *encoder) binary(n *node, v jsontape.Value) {
+	text := v.Text()
+	switch {
+	case n.isDecimal() && !e.run.DecimalStringsAreBytes:
+		e.decimalText(n, v, text)
+	case n.logical == logicalUUID && isUUID(text):
+		e.out = appendUUIDBytes(e.out, text)
+	default:
+		if problem := e.codePoints(n, text); problem != nil {
+			e.refuse(n, v, problem)
+		}
+	}
+}
+
+// codePoints writes the specification's JSON form of bytes: a character for each.
+func (e *encoder) codePoints(n *node, text []byte) wording {
+	length := utf8.RuneCount(text)
+	if n.kind == kindBytes {
+		e.long(int64(length))
+	}
+	start := len(e.out)
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if r > math.MaxUint8 {
+			return notBytes
+		}
+		e.out, text = append(e.out, byte(r)), text[size:]
+	}
+	switch {
+	case n.kind == kindFixed && length != n.size:
+		return wrongSize
+	case n.isDecimal():
+		_, problem := e.decimal.read(n, e.out[start:])
+		return problem
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package avro
+
+import "math/big"
+
+// kind is an Avro type, which decides the bytes on the wire.
+type kind uint8
+
+const (
+	kindNull kind = iota
+	kindBoolean
+	kindInt
+	kindLong
+	kindFloat
+	kindDouble
+	kindBytes
+	kindString
+	kindFixed
+	kindEnum
+	kindArray
+	kindMap
+	kindRecord
+	kindUnion
+)
+
+var primitiveKinds = map[string]kind{
+	"null": kindNull, "boolean": kindBoolean, "int": kindInt, "long": kindLong,
+	"float": kindFloat, "double": kindDouble, "bytes": kindBytes, "string": kindString,
+}
+
+// logical is what a logical type makes of its underlying type.
+type logical uint8
+
+const (
+	plain logical = iota
+	logicalDate
+	logicalTime
+	logicalTimestamp
+	logicalLocalTimestamp
+	logicalDecimal
+	logicalBigDecimal
+	logicalUUID
+)
+
+// node is one type of a schema. Recursive types make cycles.
+type node struct {
+	kind    kind
+	logical logical
+	name    string // the full name of a record, enum or fixed
+	label   string // what wraps a value of this type in a union: name, or "long", "map"…
+
+	fields  []*field
+	symbols []string
+	quoted  []string       // the symbols as JSON text
+	index   map[string]int // of fields or symbols
+	element *node          // of an array or map
+	union   *union
+	size    int // of a fixed
+
+	logicalName string
+	precision   int      // of a decimal
+	scale       int      // digits after the point: of a decimal, or of a time's seconds
+	tooMany     *big.Int // the least unscaled decimal with too many digits
+}
+
+func (n *node) isDecimal() bool {
+	return n.logical == logicalDecimal || n.logical == logicalBigDecimal
+}
+
+// field is a field of a record.
+type field struct {
+	name   string
+	quoted string // name as JSON text
+	node   *node
+
+	defaultState   defaultState
+	defaultText    string // as the schema gives it
+	defaultEncoded []byte
+}
+
+type defaultState uint8
+
+const (
+	defaultNone defaultState = iota
+	defaultPending
+	defaultUsable
+	defaultUnfit // the schema gives one that is not of the field's type
+)

@@ -1,0 +1,97 @@
+package avro
+
+import (
+	"bytes"
+	"strconv"
+
+	"schemagate/validate/internal/codec"
+)
+
+// RuleInput returns a valid payload as the Go values that CEL reads.
+func (s *schema) RuleInput(payload []byte, run *codec.Run) (any, error) {
+	b := &valueBuilder{run: run}
+	s.read(payload, run, b)
+	return b.result, nil
+}
+
+// Go values are far larger than their Avro bytes. Charging steps for them lets
+// the step budget bound the memory too.
+const stepsPerObject, stepsPerValue = 16, 2
+
+// valueBuilder is the sink that builds Go values.
+type valueBuilder struct {
+	run     *codec.Run
+	parents []partial
+	result  any
+}
+
+// partial is an object, or else an array, that is being read.
+type partial struct {
+	object map[string]any
+	key    string
+	array  []any
+}
+
+func (b *valueBuilder) full() bool     { return b.run.Exhausted() }
+func (b *valueBuilder) field(f *field) { b.parents[len(b.parents)-1].key = f.name }
+func (b *valueBuilder) key(key []byte) { b.parents[len(b.parents)-1].key = string(key) }
+
+func (b *valueBuilder) open(n *node) {
+	switch n.kind {
+	case kindArray:
+		b.parents = append(b.parents, partial{array: []any{}})
+	case kindRecord, kindMap:
+		b.run.Spend(stepsPerObject)
+		b.parents = append(b.parents, partial{object: make(map[string]any, len(n.fields))})
+	}
+}
+
+func (b *valueBuilder) close(n *node, _ int) {
+	if n.kind == kindUnion {
+		return
+	}
+	done := b.parents[len(b.parents)-1]
+	if b.parents = b.parents[:len(b.parents)-1]; n.kind == kindArray {
+		b.add(done.array)
+	} else {
+		b.add(done.object)
+	}
+}
+
+func (b *valueBuilder) scalar(n *node, value scalar) { b.add(goValue(n, value)) }
+
+func (b *valueBuilder) add(value any) {
+	b.run.Spend(stepsPerValue)
+	if len(b.parents) == 0 {
+		b.result = value
+	} else if parent := &b.parents[len(b.parents)-1]; parent.object != nil {
+		parent.object[parent.key] = value
+	} else {
+		parent.array = append(parent.array, value)
+	}
+}
+
+func goValue(n *node, value scalar) any {
+	switch {
+	case n.logical == logicalTimestamp:
+		return timeOf(n, value.integer)
+	case n.isDecimal():
+		nearest, _ := strconv.ParseFloat(value.decimal.String(), 64) // infinite if out of range
+		return nearest
+	}
+	switch n.kind {
+	case kindBoolean:
+		return value.integer == 1
+	case kindInt, kindLong:
+		return value.integer
+	case kindFloat, kindDouble:
+		return value.float
+	case kindString:
+		return string(value.bytes)
+	case kindEnum:
+		return n.symbols[value.integer]
+	case kindBytes, kindFixed:
+		return bytes.Clone(value.bytes)
+	}
+	return nil
+}
