@@ -1,0 +1,107 @@
+package jsonschema
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Where ECMA-262's classes differ from Go's.
+const (
+	ecmaSpace    = `\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}`
+	ecmaNonSpace = `\x00-\x08\x0e-\x1f!-\x{9f}\x{a1}-\x{167f}\x{1681}-\x{1fff}\x{200b}-\x{2027}\x{202a}-\x{202e}` +
+		`\x{2030}-\x{205e}\x{2060}-\x{2fff}\x{3001}-\x{fefe}\x{ff00}-\x{10ffff}`
+	ecmaDot = `[^\n\r\x{2028}\x{2029}]`
+)
+
+var (
+	posixClass    = regexp.MustCompile(`^\[:\^?[a-z]+:\]`)
+	unicodeEscape = regexp.MustCompile(`^\\u(?:([[:xdigit:]]{4})|\{([[:xdigit:]]{1,6})\})`)
+	dotAllFlag    = regexp.MustCompile(`\(\?[im]*s`)
+)
+
+// translatePattern respells an ECMA-262 expression for Go's regexp. ok is
+// false where it knows of no equal spelling; lookaround it leaves for Go to refuse.
+//
+// What ECMA-262 lacks but Java, Python and Go agree on, such as \A and (?i),
+// keeps that meaning, since it is what the schema's author meant.
+func translatePattern(source string) (translated string, ok bool) {
+	var out strings.Builder
+	inClass := false
+	for rest := source; rest != ""; {
+		spelled, length := rest[:1], 1
+		switch {
+		case rest[0] == '\\':
+			if spelled, length = translateEscape(rest, inClass); length == 0 {
+				return "", false
+			}
+		case inClass && posixClass.MatchString(rest):
+			spelled = posixClass.FindString(rest)
+			length = len(spelled)
+		case inClass:
+			inClass = rest[0] != ']'
+		case strings.HasPrefix(rest, "[]"), strings.HasPrefix(rest, "[^]"):
+			return "", false
+		case rest[0] == '[':
+			inClass = true
+		case rest[0] == '.' && !dotAllFlag.MatchString(source):
+			spelled = ecmaDot
+		}
+		out.WriteString(spelled)
+		rest = rest[length:]
+	}
+	return out.String(), true
+}
+
+// translateEscape respells the escape that starts text, and returns its length there, or 0.
+func translateEscape(text string, inClass bool) (spelled string, length int) {
+	if len(text) < 2 {
+		return "", 0
+	}
+	switch c := text[1]; {
+	case c == 's' || c == 'S':
+		if spelled = ecmaSpace; c == 'S' {
+			spelled = ecmaNonSpace
+		}
+		if inClass {
+			// A class cannot start a range, so a hyphen that follows stays a hyphen.
+			if strings.HasPrefix(text[2:], "-") {
+				return spelled + `\-`, 3
+			}
+			return spelled, 2
+		}
+		return "[" + spelled + "]", 2
+	case c == 'u':
+		return translateCodePoint(text)
+	case c == 'b' && inClass:
+		return `\x08`, 2
+	case c == 'Z' && !inClass:
+		return `\z`, 2
+	case strings.IndexByte("AbBdDfnpPrtvwWxz", c) >= 0, c < utf8.RuneSelf && !isAlphanumeric(c):
+		return text[:2], 2
+	}
+	return "", 0
+}
+
+func translateCodePoint(text string) (spelled string, length int) {
+	code, length := readCodePoint(text)
+	if utf16.IsSurrogate(code) {
+		low, lowLength := readCodePoint(text[length:])
+		if paired := utf16.DecodeRune(code, low); paired != utf8.RuneError {
+			code, length = paired, length+lowLength
+		}
+	}
+	return fmt.Sprintf(`\x{%x}`, code), length
+}
+
+func readCodePoint(text string) (code rune, length int) {
+	match := unicodeEscape.FindStringSubmatch(text)
+	if match == nil {
+		return 0, 0
+	}
+	value, _ := strconv.ParseInt(match[1]+match[2], 16, 32) // at most six hex digits
+	return rune(value), len(match[0])
+}
