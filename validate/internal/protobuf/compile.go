@@ -5,12 +5,10 @@ package protobuf
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
@@ -68,17 +66,6 @@ func (s *Schema) addRecords(messages protoreflect.MessageDescriptors, parent []i
 	}
 }
 
-func encodeIndexes(place []int) []byte {
-	if len(place) == 1 && place[0] == 0 {
-		return []byte{0}
-	}
-	indexes := protowire.AppendVarint(nil, protowire.EncodeZigZag(int64(len(place))))
-	for _, index := range place {
-		indexes = protowire.AppendVarint(indexes, protowire.EncodeZigZag(int64(index)))
-	}
-	return indexes
-}
-
 // RecordNames lists the file's messages, each before those nested in it.
 func (s *Schema) RecordNames() []string {
 	names := make([]string, len(s.records))
@@ -91,12 +78,10 @@ func (s *Schema) RecordNames() []string {
 // Serialized returns the schema as a FileDescriptorProto in base64.
 func (s *Schema) Serialized() (string, error) { return s.linked.serialized() }
 
-// A file of enums alone compiles, because other schemas import such files.
-var errNoMessage = errors.New("it declares no message")
-
 func (s *Schema) pick(name string) (*record, error) {
 	if len(s.records) == 0 {
-		return nil, fmt.Errorf("%w: %w", codec.ErrUnknownRecord, errNoMessage)
+		// A file of enums alone compiles, because other schemas import such files.
+		return nil, fmt.Errorf("%w: it declares no message", codec.ErrUnknownRecord)
 	}
 	if name == "" {
 		return s.records[0], nil

@@ -32,11 +32,11 @@ type linkedFile struct {
 
 // Imports lists the paths that a schema imports and that are not built in.
 func Imports(text string) ([]string, error) {
-	parsed, err := parse(rootPath, text)
+	file, err := parse(text)
 	if err != nil {
 		return nil, withPosition(err)
 	}
-	return slices.DeleteFunc(parsed.FileDescriptorProto().GetDependency(), isBuiltin), nil
+	return slices.DeleteFunc(file.GetDependency(), isBuiltin), nil
 }
 
 // Descriptor returns a schema as a FileDescriptorProto in base64.
@@ -85,28 +85,40 @@ func resolver(texts map[string]string) protocompile.ResolverFunc {
 		if !ok {
 			return protocompile.SearchResult{}, fmt.Errorf("the import %q is not among the schema's references", path)
 		}
-		parsed, err := parse(path, text)
-		return protocompile.SearchResult{ParseResult: parsed}, err
+		return load(path, text)
 	}
 }
 
-// parse reads .proto text, or a FileDescriptorProto in base64. Text that
+// load tells .proto text from a FileDescriptorProto in base64. Text that
 // declares anything has a brace or a semicolon, so it is never base64.
-func parse(path, text string) (parser.Result, error) {
+func load(path, text string) (protocompile.SearchResult, error) {
 	if binary, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text)); err == nil {
 		file := new(descriptorpb.FileDescriptorProto)
 		if proto.Unmarshal(binary, file) != nil {
-			return nil, errors.New("it is neither .proto text nor a FileDescriptorProto in base64")
+			return protocompile.SearchResult{}, errors.New("it is neither .proto text nor a FileDescriptorProto in base64")
 		}
 		file.Name = &path
-		return parser.ResultWithoutAST(file), nil
+		return protocompile.SearchResult{Proto: file}, nil
+	}
+	return protocompile.SearchResult{Source: strings.NewReader(text)}, nil
+}
+
+// parse reads a schema without looking for its imports.
+func parse(text string) (*descriptorpb.FileDescriptorProto, error) {
+	loaded, err := load(rootPath, text)
+	if loaded.Source == nil {
+		return loaded.Proto, err
 	}
 	handler := reporter.NewHandler(nil)
-	tree, err := parser.Parse(path, strings.NewReader(text), handler)
+	tree, err := parser.Parse(rootPath, loaded.Source, handler)
 	if err != nil {
 		return nil, err
 	}
-	return parser.ResultFromAST(tree, true, handler)
+	parsed, err := parser.ResultFromAST(tree, false, handler)
+	if err != nil {
+		return nil, err
+	}
+	return parsed.FileDescriptorProto(), nil
 }
 
 // register rebuilds a file and its imports with protobuf-go, which checks what

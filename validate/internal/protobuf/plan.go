@@ -173,3 +173,5 @@ func wireTypeOf(kind protoreflect.Kind) protowire.Type {
 	}
 	return protowire.VarintType
 }
+
+func (e *enum) allows(number int32) bool { return !e.closed || e.known[number] }
