@@ -184,6 +184,13 @@ func TestAvroDropsUnknownFields(t *testing.T) {
 	}
 }
 
+func TestAvroHintsAtAStrayWrapper(t *testing.T) {
+	_, result, err := avroCompile(t, avroRecord("shop.Order")).Encode(nil, []byte(`{"Order":{}}`), validate.Options{})
+	if err != nil || len(result.Violations) != 1 || !strings.Contains(result.Violations[0].Hint, "without this wrapper") {
+		t.Errorf("got %+v (%v)", result.Violations, err)
+	}
+}
+
 func TestAvroWording(t *testing.T) {
 	for _, c := range []struct{ fieldType, value, message, hint string }{
 		{`"int"`, `"777"`, "f must be an integer", "send 777 without quotes"},
@@ -191,6 +198,8 @@ func TestAvroWording(t *testing.T) {
 		{`["null","long"]`, `{"int":777}`, "f must be an integer or null", "null or long"},
 		{`"int"`, `7777777777`, "f must be between -2147483648 and 2147483647 (an Avro int)", "send a number"},
 		{avroColour, `"GREN"`, `f must be "RED" or "GREEN"`, `did you mean "GREEN"?`},
+		{avroUnion(`"null"`, avroColour), `777`, "f must be a string or null", `send "RED" or "GREEN"`},
+		{`"bytes"`, `[777]`, "f must be a string", "one character for each byte"},
 		{avroPair, `"777"`, "f must have exactly 2 bytes", "it has 3"},
 		{avroDecimal, `1.777`, "f must have at most 2 decimal places", "never rounds"},
 		{avroDecimal, `77777`, "f must have at most 4 digits before the decimal point", "precision 6 and scale 2"},

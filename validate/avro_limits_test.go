@@ -29,6 +29,16 @@ func TestAvroNestedUnionsTakeLinearSteps(t *testing.T) {
 	}
 }
 
+func TestAvroChargesForFloatsThatAreSlowToParse(t *testing.T) {
+	schema := avroCompile(t, `{"type":"array","items":"double"}`)
+	for number, wantValid := range map[string]bool{"0.0": true, "-1.7976931348623157e308": true, "5e-324": false, "1e-330": false} {
+		record := "[" + strings.Repeat(number+",", 100) + "0]"
+		if got := avroVerdict(t, schema, record, validate.Options{Limits: validate.Limits{Steps: 1000}}); (got != "limit@") != wantValid {
+			t.Errorf("%s gives %.20s", number, got)
+		}
+	}
+}
+
 func TestAvroOutputIsBounded(t *testing.T) {
 	long := strings.Repeat("x", 10_000)
 	amplifying := avroCompile(t, `{"type":"array","items":`+avroRecord("R", `a:"string","default":"`+long+`"`)+`}`)

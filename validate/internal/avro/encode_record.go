@@ -86,7 +86,7 @@ func (e *encoder) unknownFields(n *node, v jsontape.Value, members []jsontape.Va
 	}
 	for name, member := range v.Members() {
 		if _, ok := n.index[string(name)]; !ok && !list.Truncated {
-			list.Add(fault.UnknownField(member.Pointer(), string(name), absent))
+			list.Add(unknownField(n, v, member, absent))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"strconv"
@@ -15,15 +16,7 @@ func (e *encoder) number(n *node, v jsontape.Value) {
 	case n.kind == kindInt || n.kind == kindLong:
 		e.integer(n, v)
 	case n.kind == kindFloat || n.kind == kindDouble:
-		bits := 64
-		if n.kind == kindFloat {
-			bits = 32
-		}
-		value, err := strconv.ParseFloat(string(v.Raw()), bits)
-		if err != nil {
-			e.refuse(n, v, outOfRange)
-		}
-		e.float(n, value)
+		e.nearestFloat(n, v)
 	case n.isDecimal():
 		e.decimalText(n, v, v.Raw())
 	default:
@@ -56,6 +49,32 @@ func (n *node) bounds() (least, most int64) {
 		return math.MinInt32, math.MaxInt32
 	}
 	return math.MinInt64, math.MaxInt64
+}
+
+func (e *encoder) nearestFloat(n *node, v jsontape.Value) {
+	bits, text := 64, v.Raw()
+	if n.kind == kindFloat {
+		bits = 32
+	}
+	value, err := strconv.ParseFloat(string(text), bits)
+	if err != nil {
+		e.refuse(n, v, outOfRange)
+	}
+	if size := math.Abs(value); (size < 1e-50 || size > 1e50) && slowToParse(text, size) {
+		e.run.Spend(stepsPerSlowFloat)
+	}
+	e.float(n, value)
+}
+
+const stepsPerSlowFloat = 500
+
+// slowToParse reports whether strconv may have needed long arithmetic for a
+// number far from 1, which takes hundreds of times as long as usual. It does for
+// one outside the normal range, or with more digits than any printer writes.
+func slowToParse(text []byte, size float64) bool {
+	const leastNormal, longestPrinted = 0x1p-1022, len("-2.2250738585072014e-308")
+	abnormal := size < leastNormal || math.IsInf(size, 0)
+	return (abnormal || len(text) > longestPrinted) && bytes.ContainsAny(text, "123456789")
 }
 
 func (e *encoder) float(n *node, value float64) {

@@ -92,7 +92,7 @@ func (w *jsonWriter) readsBackBare(u *union, branch int, text []byte) bool {
 		return true
 	}
 	mayLookWrapped := n.kind == kindMap || len(n.fields) == 1
-	if len(u.branches)-len(u.bare[shapeNull]) == 1 && !mayLookWrapped {
+	if u.onlyValue() != nil && !mayLookWrapped {
 		return true
 	}
 	if !w.probe.Spend(len(text) / 8) {

@@ -196,6 +196,8 @@ func (r *reader) entry(n *node) {
 	r.inside(segment{key: key}, n.element)
 }
 
+// repeatedKeys refuses what JSON input would be refused for: consumers would
+// not agree on which value counts.
 func (r *reader) repeatedKeys(keys [][]byte) {
 	slices.SortFunc(keys, bytes.Compare)
 	for i := 1; i < len(keys) && !r.lost; i++ {

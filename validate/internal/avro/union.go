@@ -87,6 +87,14 @@ func wrapperNames(branches []*node, takesObjects bool) map[string]int {
 	return names
 }
 
+// onlyValue returns the one branch that is not null, or nil if there is not just one.
+func (u *union) onlyValue() *node {
+	if len(u.branches)-len(u.bare[shapeNull]) != 1 {
+		return nil
+	}
+	return u.branches[slices.IndexFunc(u.branches, func(n *node) bool { return n.kind != kindNull })]
+}
+
 const never = -1
 
 // rank orders the types that can take a bare value: first the one that reads

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/validate/internal/fault"
+	"schemagate/validate/internal/jsontape"
 )
 
 // wording says why got, JSON text or nil, is not an n. Checks return one rather
@@ -70,13 +71,38 @@ func counted(n *node) string {
 }
 
 func wrongType(n *node, path string, got []byte) fault.Violation {
-	switch {
-	case n.kind == kindEnum:
-		return fault.Hinted(fault.WrongType(path, got, "string"), "send "+notInEnum(n, path, nil).Expected)
-	case n.kind == kindUnion && len(n.union.branches) == 0:
+	if n.kind == kindUnion && len(n.union.branches) == 0 {
 		return fault.New(fault.CodeUnion, path, "has no allowed value in this schema", "", got)
 	}
-	return fault.WrongType(path, got, jsonTypes(n)...)
+	v := fault.WrongType(path, got, jsonTypes(n)...)
+	if n.kind == kindUnion {
+		if optional := n.union.onlyValue(); optional != nil {
+			n = optional
+		}
+	}
+	// The usual advice, to put the value in quotes, would not be enough for these.
+	switch {
+	case n.kind == kindEnum && len(n.symbols) > 0:
+		return fault.Hinted(v, "send "+notInEnum(n, path, nil).Expected)
+	case n.logical == logicalUUID:
+		return fault.Hinted(v, "write it like "+formats[n.logical].example)
+	case n.kind == kindBytes && n.logical == plain, n.kind == kindFixed && n.logical == plain:
+		return fault.Hinted(v, bytesAdvice)
+	}
+	return v
+}
+
+const bytesAdvice = `Avro bytes are a string with one character for each byte, from "\u0000" to "\u00ff"`
+
+// unknownField reports a member of the object v that the record n does not have.
+func unknownField(n *node, v, member jsontape.Value, absent []string) fault.Violation {
+	name := string(member.Key().Text())
+	violation := fault.UnknownField(member.Pointer(), name, absent)
+	_, sent := splitName(name)
+	if _, short := splitName(n.name); sent == short && v.Len() == 1 && member.Kind() == jsontape.Object {
+		return fault.Hinted(violation, "send the fields of "+n.name+" directly, without this wrapper")
+	}
+	return violation
 }
 
 func required(f *field, path string) fault.Violation {
@@ -171,8 +197,7 @@ func notBytes(n *node, path string, got []byte) fault.Violation {
 	if n.logical == logicalUUID {
 		return badFormat(n, path, got)
 	}
-	return fault.Hinted(fault.New(fault.CodeFormat, path, "must have only characters up to U+00FF", "bytes", got),
-		`Avro bytes are written one character for each byte, from "\u0000" to "\u00ff"`)
+	return fault.Hinted(fault.New(fault.CodeFormat, path, "must have only characters up to U+00FF", "bytes", got), bytesAdvice)
 }
 
 func wrongSize(n *node, path string, got []byte) fault.Violation {
