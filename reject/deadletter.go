@@ -1,0 +1,140 @@
+package reject
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/validate"
+)
+
+// Header is a Kafka record header.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// DeadLetter is what is stored about an invalid record, in headers after the
+// producer's own. The key and value are stored as they were sent.
+type DeadLetter struct {
+	Topic    string
+	Producer string
+	// Time is when the gateway refused the record.
+	Time time.Time
+	// ContentType says how to read the value, and KeyContentType the key:
+	// application/json, text/plain (keys only) or application/octet-stream.
+	// Each is empty where that part is null.
+	ContentType    string
+	KeyContentType string
+	Subject        string
+	// SchemaID is the schema that the value was checked against, or 0.
+	SchemaID   int
+	Violations []validate.Violation
+
+	// What else the producer asked for, so that a replay can ask the same.
+	RecordName string
+	Partition  *int
+	Timestamp  time.Time
+	// DecimalStringsAreBytes marks a record that came by REST Proxy's protocol.
+	DecimalStringsAreBytes bool
+}
+
+// formatVersion changes only if a reader of this version would misread a newer
+// dead letter. Adding a header does not change it.
+const formatVersion = "1"
+
+const (
+	headerFormat         = "gateway.format"
+	headerTopic          = "gateway.topic"
+	headerProducer       = "gateway.producer"
+	headerTime           = "gateway.time"
+	headerSeverity       = "gateway.severity"
+	headerStage          = "gateway.stage"
+	headerContentType    = "gateway.content_type"
+	headerKeyContentType = "gateway.key_content_type"
+	headerSubject        = "gateway.subject"
+	headerSchemaID       = "gateway.schema_id"
+	headerViolations     = "gateway.violations"
+	headerRecord         = "gateway.record"
+	headerPartition      = "gateway.partition"
+	headerTimestamp      = "gateway.timestamp"
+	headerDecimals       = "gateway.decimals"
+	connectPrefix        = "__connect.errors."
+
+	millisecondTime = "2006-01-02T15:04:05.000Z07:00"
+)
+
+// AppendHeaders appends the dead letter's headers. It needs at least one violation.
+func (d DeadLetter) AppendHeaders(headers []Header) []Header {
+	add := func(key, value string) {
+		if value != "" {
+			headers = append(headers, Header{Key: key, Value: []byte(value)})
+		}
+	}
+	first := d.Violations[0]
+	add(headerFormat, formatVersion)
+	add(headerTopic, d.Topic)
+	add(headerProducer, d.Producer)
+	add(headerTime, d.Time.UTC().Format(millisecondTime))
+	add(headerSeverity, d.severity())
+	add(headerStage, string(first.Stage))
+	add(headerContentType, d.ContentType)
+	add(headerKeyContentType, d.KeyContentType)
+	add(headerSubject, d.Subject)
+	if d.SchemaID != 0 {
+		add(headerSchemaID, strconv.Itoa(d.SchemaID))
+	}
+	// Violations are strings and integers, so with bad UTF-8 allowed this cannot fail.
+	violations, _ := json.Marshal(d.Violations, jsontext.AllowInvalidUTF8(true))
+	headers = append(headers, Header{Key: headerViolations, Value: violations})
+
+	add(headerRecord, d.RecordName)
+	if d.Partition != nil {
+		add(headerPartition, strconv.Itoa(*d.Partition))
+	}
+	if !d.Timestamp.IsZero() {
+		add(headerTimestamp, d.Timestamp.UTC().Format(millisecondTime))
+	}
+	if d.DecimalStringsAreBytes {
+		add(headerDecimals, "bytes")
+	}
+
+	add(connectPrefix+"topic", d.Topic)
+	add(connectPrefix+"connector.name", "schemagate")
+	add(connectPrefix+"stage", connectStage(first))
+	add(connectPrefix+"exception.class.name", "org.apache.kafka.connect.errors.DataException")
+	add(connectPrefix+"exception.message", d.summary())
+	return headers
+}
+
+// severity is fatal for a record that could not even be read.
+func (d DeadLetter) severity() string {
+	for _, violation := range d.Violations {
+		if violation.Stage == validate.StageParse {
+			return "fatal"
+		}
+	}
+	return "error"
+}
+
+func (d DeadLetter) summary() string {
+	if others := len(d.Violations) - 1; others > 0 {
+		return d.Violations[0].Message + " (and " + strconv.Itoa(others) + " more)"
+	}
+	return d.Violations[0].Message
+}
+
+func connectStage(violation validate.Violation) string {
+	if violation.Part == "key" {
+		return "KEY_CONVERTER"
+	}
+	return "VALUE_CONVERTER"
+}
+
+// ID names the dead letter once it is stored. Its time is part of the name, so
+// that a topic that is deleted and created again does not repeat an id.
+func (d DeadLetter) ID(partition int, offset int64) string {
+	return strconv.FormatInt(d.Time.UnixMilli(), 36) + "-" + strconv.Itoa(partition) + "-" + strconv.FormatInt(offset, 10)
+}

@@ -1,0 +1,15 @@
+// Package reject holds what becomes of invalid records: the policies, and the
+// format of a dead letter. It does no I/O.
+package reject
+
+// Policy is a topic's on_invalid setting.
+type Policy string
+
+// The policies.
+const (
+	// PolicyReject writes nothing, and tells the producer what to fix.
+	PolicyReject Policy = "reject"
+	// PolicyDeadLetter writes valid records to the topic, and invalid ones to
+	// its dead-letter topic.
+	PolicyDeadLetter Policy = "dead_letter"
+)
