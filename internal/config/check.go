@@ -1,0 +1,149 @@
+package config
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/reject"
+)
+
+// check reports values that have the right type and still cannot work.
+func (f *file) check(c *Config) {
+	f.checkAddress("listen", c.Listen)
+	f.checkKafka(c.Kafka, c.Limits)
+	f.checkRegistry(c.Registry)
+	f.checkLimits(c.Limits)
+	atLeast(f, "idempotency.window", c.Idempotency.Window, time.Second)
+	atLeast(f, "idempotency.memory_bytes", c.Idempotency.MemoryBytes, 1<<20)
+	atLeast(f, "drain.delay", c.Drain.Delay, 0)
+	atLeast(f, "drain.timeout", c.Drain.Timeout, time.Second)
+	oneOf(f, "log.format", c.Log.Format, "text", "json")
+	if !c.Auth.Disabled {
+		f.report("auth", "must be {disabled: true}: the gateway does not identify its callers, so anyone who can reach it can produce and read")
+	}
+
+	// Topics inherit a mistake in the defaults; say it once.
+	before := len(f.mistakes)
+	if f.checkSettings("defaults", c.Defaults); len(f.mistakes) > before {
+		return
+	}
+	for i := range c.Topics {
+		key := fmt.Sprintf("topics[%d]", i)
+		f.checkTopicName(key+".name", c.Topics, i)
+		f.checkSettings(key, c.Topics[i].TopicSettings)
+	}
+}
+
+func (f *file) checkKafka(k Kafka, limits Limits) {
+	if len(k.Brokers) == 0 {
+		f.report("kafka.brokers", "must list at least one broker")
+	}
+	for i, address := range k.Brokers {
+		f.checkAddress(fmt.Sprintf("kafka.brokers[%d]", i), address)
+	}
+	atLeast(f, "kafka.delivery_timeout", k.DeliveryTimeout, 100*time.Millisecond)
+	oneOf(f, "kafka.compression", k.Compression, "none", "gzip", "snappy", "lz4", "zstd")
+	atLeast(f, "kafka.replication_factor", k.ReplicationFactor, 0)
+	if needed := int64(limits.EncodedRequestBytes()); k.QueueBytes < needed {
+		f.report("kafka.queue_bytes", "must be at least %d, twice limits.body_bytes, so that the largest request fits", needed)
+	}
+}
+
+func (f *file) checkRegistry(r Registry) {
+	if u, err := url.Parse(r.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		f.report("registry.url", "must be a URL such as http://localhost:8081")
+	}
+	atLeast(f, "registry.refresh", r.Refresh, 100*time.Millisecond)
+	atLeast(f, "registry.requests_per_second", r.RequestsPerSecond, 0)
+}
+
+func (f *file) checkLimits(l Limits) {
+	for _, limit := range []struct {
+		key         string
+		value, most int
+	}{
+		{"record_bytes", l.RecordBytes, 256 << 20},
+		{"body_bytes", l.BodyBytes, 512 << 20},
+		{"records", l.Records, 1_000_000},
+		{"nesting", l.Nesting, 5000},
+		{"number_length", l.NumberLength, 10_000},
+		{"exponent", l.Exponent, 10_000},
+		{"violations", l.Violations, 200},
+		{"steps", l.Steps, 1_000_000_000},
+	} {
+		if limit.value < 1 || limit.value > limit.most {
+			f.report("limits."+limit.key, "must be from 1 to %d", limit.most)
+		}
+	}
+}
+
+func (f *file) checkTopicName(key string, topics Topics, index int) {
+	topic := &topics[index]
+	if topic.IsGlob() {
+		if _, err := path.Match(topic.Name, ""); err != nil {
+			f.report(key, "is not a valid glob")
+		}
+		return
+	}
+	switch first := topics.firstMatch(topic.Name); {
+	case topic.Name == "":
+		f.report(key, "is required")
+	case !IsTopicName(topic.Name):
+		f.report(key, "must be a glob, or a Kafka topic name: up to 249 letters, digits, '.', '_' and '-'")
+	case topics.isReserved(topic.Name):
+		f.report(key, "is a dead-letter topic or an internal one, which cannot be posted to")
+	case first != topic:
+		f.report(key, "is never used, because %q comes earlier and the first match wins", first.Name)
+	}
+}
+
+func (f *file) checkSettings(section string, s TopicSettings) {
+	atLeast(f, section+".partitions", s.Partitions, 1)
+	oneOf(f, section+".partitioner", s.Partitioner, "murmur2", "crc32")
+	oneOf(f, section+".on_invalid", s.OnInvalid, reject.PolicyReject, reject.PolicyDeadLetter)
+	oneOf(f, section+".framing", s.Framing, FramingConfluent, FramingNone)
+	oneOf(f, section+".subject_strategy", s.SubjectStrategy, ByTopic, ByRecord, ByTopicRecord)
+	oneOf(f, section+".unknown_fields", s.UnknownFields, RejectUnknownFields, DropUnknownFields)
+	oneOf(f, section+".formats", s.Formats, AssertFormats, IgnoreFormats)
+	if s.DeadLetterTopic == topicPlaceholder || !IsTopicName(strings.Replace(s.DeadLetterTopic, topicPlaceholder, "t", 1)) {
+		f.report(section+".dead_letter_topic", `must name a topic of its own, such as "{topic}.dlq"`)
+	}
+	if !jsontext.Pointer(s.Key).IsValid() {
+		f.report(section+".key", "must be a JSON Pointer such as /order_id")
+	}
+	for i, rule := range s.Rules {
+		key := fmt.Sprintf("%s.rules[%d]", section, i)
+		if rule.Name == "" || rule.Expr == "" {
+			f.report(key, "needs a name and an expr")
+		} else if slices.ContainsFunc(s.Rules[:i], func(earlier Rule) bool { return earlier.Name == rule.Name }) {
+			f.report(key+".name", "is the name of an earlier rule")
+		}
+	}
+}
+
+func (f *file) checkAddress(key, address string) {
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		f.report(key, "must be one host:port")
+	}
+}
+
+func atLeast[Number int | float64 | time.Duration](f *file, key string, value, least Number) {
+	if !(value >= least) { // also true of NaN
+		f.report(key, "must be at least %v", least)
+	}
+}
+
+func oneOf[Choice ~string](f *file, key string, value Choice, choices ...Choice) {
+	if !slices.Contains(choices, value) {
+		f.report(key, "must be one of %q, not %q", choices, value)
+	}
+}

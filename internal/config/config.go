@@ -1,0 +1,128 @@
+// Package config reads the gateway's YAML file. It is strict: every mistake is
+// an error that gives its line, and all of them are reported at once.
+package config
+
+import (
+	"log/slog"
+	"time"
+
+	"schemagate/validate"
+)
+
+// Config is a whole, checked configuration.
+type Config struct {
+	Listen      string      `yaml:"listen"`
+	Kafka       Kafka       `yaml:"kafka"`
+	Registry    Registry    `yaml:"registry"`
+	Auth        Auth        `yaml:"auth"`
+	Limits      Limits      `yaml:"limits"`
+	Idempotency Idempotency `yaml:"idempotency"`
+	Drain       Drain       `yaml:"drain"`
+	Log         Log         `yaml:"log"`
+	// Defaults is what each entry of Topics starts from.
+	Defaults TopicSettings `yaml:"defaults"`
+	Topics   Topics        `yaml:"topics"`
+}
+
+// Kafka says how to reach and write to the cluster.
+type Kafka struct {
+	Brokers         []string      `yaml:"brokers"`
+	DeliveryTimeout time.Duration `yaml:"delivery_timeout"`
+	Compression     string        `yaml:"compression"`
+	QueueBytes      int64         `yaml:"queue_bytes"`
+	// CreateTopics lets the gateway create its own topics, never producers'.
+	CreateTopics bool `yaml:"create_topics"`
+	// ReplicationFactor is for the topics it creates; 0 is the broker's default.
+	ReplicationFactor int `yaml:"replication_factor"`
+}
+
+// Registry says how to reach Schema Registry, and how often.
+type Registry struct {
+	URL     string        `yaml:"url"`
+	Refresh time.Duration `yaml:"refresh"`
+	// RequestsPerSecond of 0 leaves the budget to the registry package.
+	RequestsPerSecond float64 `yaml:"requests_per_second"`
+}
+
+// Auth says who may call the gateway.
+type Auth struct {
+	Disabled bool `yaml:"disabled"`
+}
+
+// Limits bound the work that one request can cause.
+type Limits struct {
+	RecordBytes  int `yaml:"record_bytes"`
+	BodyBytes    int `yaml:"body_bytes"`
+	Records      int `yaml:"records"`
+	Nesting      int `yaml:"nesting"`
+	NumberLength int `yaml:"number_length"`
+	Exponent     int `yaml:"exponent"`
+	Violations   int `yaml:"violations"`
+	Steps        int `yaml:"steps"`
+}
+
+// PerRecord returns the limits that the validate package applies.
+func (l Limits) PerRecord() validate.Limits {
+	return validate.Limits{
+		RecordBytes:  l.RecordBytes,
+		Nesting:      l.Nesting,
+		NumberLength: l.NumberLength,
+		Exponent:     l.Exponent,
+		Violations:   l.Violations,
+		Steps:        l.Steps,
+	}
+}
+
+// EncodedRequestBytes bounds one request's records once encoded. Defaults and
+// shared headers can make them far larger than the body that was sent.
+func (l Limits) EncodedRequestBytes() int { return 2 * l.BodyBytes }
+
+// Idempotency bounds how long, and in how much memory, answers are remembered.
+type Idempotency struct {
+	Window      time.Duration `yaml:"window"`
+	MemoryBytes int           `yaml:"memory_bytes"`
+}
+
+// Drain times a shutdown.
+type Drain struct {
+	// Delay is how long the gateway keeps serving after /readyz turns 503.
+	Delay time.Duration `yaml:"delay"`
+	// Timeout is how long requests in progress then have to finish.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Log says what is logged, and in which form.
+type Log struct {
+	Level  slog.Level `yaml:"level"`
+	Format string     `yaml:"format"`
+}
+
+// Default returns the configuration that a file's settings are laid over.
+func Default() Config {
+	perRecord := validate.DefaultLimits()
+	return Config{
+		Listen: "127.0.0.1:8080",
+		Kafka: Kafka{
+			Brokers:         []string{"localhost:9092"},
+			DeliveryTimeout: 10 * time.Second,
+			Compression:     "none",
+			QueueBytes:      64 << 20,
+			CreateTopics:    true,
+		},
+		Registry: Registry{URL: "http://localhost:8081", Refresh: 30 * time.Second},
+		Limits: Limits{
+			RecordBytes:  perRecord.RecordBytes,
+			BodyBytes:    16 << 20,
+			Records:      10_000,
+			Nesting:      perRecord.Nesting,
+			NumberLength: perRecord.NumberLength,
+			Exponent:     perRecord.Exponent,
+			Violations:   perRecord.Violations,
+			Steps:        perRecord.Steps,
+		},
+		Idempotency: Idempotency{Window: 10 * time.Minute, MemoryBytes: 64 << 20},
+		Drain:       Drain{Timeout: 30 * time.Second},
+		Log:         Log{Level: slog.LevelInfo, Format: "text"},
+		Defaults:    defaultTopicSettings(),
+	}
+}

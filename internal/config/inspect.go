@@ -1,0 +1,168 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// file gathers the mistakes in one config file. Keys are named by their path,
+// such as topics[0].on_invalid.
+type file struct {
+	name     string
+	lines    map[string]int
+	mistakes []mistake
+}
+
+type mistake struct {
+	line int
+	text string
+}
+
+func (f *file) reportLine(line int, format string, args ...any) {
+	f.mistakes = append(f.mistakes, mistake{line, fmt.Sprintf(format, args...)})
+}
+
+// report blames a key, or the nearest section around it that the file has.
+func (f *file) report(key, format string, args ...any) {
+	section := key
+	for f.lines[section] == 0 && section != "" {
+		section = section[:max(strings.LastIndexAny(section, ".["), 0)]
+	}
+	f.reportLine(f.lines[section], "%s %s", key, fmt.Sprintf(format, args...))
+}
+
+func (f *file) err() error {
+	slices.SortStableFunc(f.mistakes, func(a, b mistake) int { return a.line - b.line })
+	var errs []error
+	for _, m := range slices.Compact(f.mistakes) {
+		if m.line == 0 {
+			errs = append(errs, fmt.Errorf("%s: %s", f.name, m.text))
+		} else {
+			errs = append(errs, fmt.Errorf("%s: line %d: %s", f.name, m.line, m.text))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// inspect holds a node against the Go type that it will fill. It does what the
+// YAML decoder's strict mode would, but in the file's terms instead of Go's,
+// and it never quotes a value, which may be a secret.
+func (f *file) inspect(node *yaml.Node, target reflect.Type, key string) {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if isNull(node) {
+		return
+	}
+	switch kind := target.Kind(); {
+	case kind == reflect.Struct && node.Kind == yaml.MappingNode:
+		f.inspectMapping(node, target, key, 0)
+	case kind == reflect.Slice && node.Kind == yaml.SequenceNode:
+		for i, item := range node.Content {
+			itemKey := fmt.Sprintf("%s[%d]", key, i)
+			f.lines[itemKey] = item.Line
+			f.inspect(item, target.Elem(), itemKey)
+		}
+	case kind != reflect.Struct && kind != reflect.Slice && node.Kind == yaml.ScalarNode:
+		if f.expand(node, kind == reflect.String) && !fits(node, target) {
+			f.reportLine(node.Line, "%s must be %s", key, describe(target))
+		}
+	default:
+		f.reportLine(node.Line, "%s must be %s", cmp.Or(key, "the config"), describe(target))
+	}
+}
+
+func (f *file) inspectMapping(mapping *yaml.Node, target reflect.Type, section string, merges int) {
+	fields := fieldsOf(target)
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		name, value := pair[0], pair[1]
+		key := strings.TrimPrefix(section+"."+name.Value, ".")
+		if field, known := fields[name.Value]; known {
+			f.lines[key] = name.Line
+			f.inspect(value, field, key)
+		} else if name.Tag == "!!merge" {
+			f.inspectMerge(value, target, section, merges+1)
+		} else {
+			f.reportLine(name.Line, "unknown key %q; %s", key, suggestKey(name.Value, slices.Sorted(maps.Keys(fields))))
+		}
+	}
+}
+
+// inspectMerge follows "<<". The decoder refuses what is not a mapping there,
+// and a mapping that merges itself.
+func (f *file) inspectMerge(merged *yaml.Node, target reflect.Type, section string, merges int) {
+	const deepest = 8
+	switch {
+	case merges > deepest:
+	case merged.Kind == yaml.AliasNode:
+		f.inspectMerge(merged.Alias, target, section, merges)
+	case merged.Kind == yaml.MappingNode:
+		f.inspectMapping(merged, target, section, merges)
+	case merged.Kind == yaml.SequenceNode:
+		for _, item := range merged.Content {
+			f.inspectMerge(item, target, section, merges+1)
+		}
+	}
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
+
+func fits(scalar *yaml.Node, target reflect.Type) bool {
+	value := reflect.New(target)
+	// The decoder would cut 1.5 down to 1, and take an empty variable for "leave as it is".
+	if tag := scalar.ShortTag(); tag == "!!null" || tag == "!!float" && value.Elem().CanInt() {
+		return false
+	}
+	return scalar.Decode(value.Interface()) == nil
+}
+
+func fieldsOf(target reflect.Type) map[string]reflect.Type {
+	fields := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(target) {
+		if !field.Anonymous {
+			fields[field.Tag.Get("yaml")] = field.Type
+		}
+	}
+	return fields
+}
+
+func suggestKey(name string, known []string) string {
+	distance := func(key string) int { return levenshtein.ComputeDistance(strings.ToLower(name), key) }
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= 2 {
+		return "did you mean " + nearest + "?"
+	}
+	return "the keys here are " + strings.Join(known, ", ")
+}
+
+func describe(target reflect.Type) string {
+	switch target {
+	case reflect.TypeFor[time.Duration]():
+		return "a duration such as 500ms, 10s or 1h"
+	case reflect.TypeFor[slog.Level]():
+		return "debug, info, warn or error"
+	}
+	switch target.Kind() {
+	case reflect.Struct:
+		return "a mapping with keys among " + strings.Join(slices.Sorted(maps.Keys(fieldsOf(target))), ", ")
+	case reflect.Slice:
+		return "a list"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.String:
+		return "text (put it in quotes if it starts with { or [)"
+	case reflect.Float64:
+		return "a number"
+	}
+	return "a whole number"
+}
