@@ -57,8 +57,8 @@ type Violation struct {
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
 	// Line and Column place a syntax error in the record's text, counting from 1.
-	Line   int `json:"line,omitempty"`
-	Column int `json:"column,omitempty"`
+	Line   int `json:"line,omitzero"`
+	Column int `json:"column,omitzero"`
 
 	// generalHint is Hint without the producer's values. It is not serialized,
 	// so a Violation read back from JSON has no hint that is safe to log.

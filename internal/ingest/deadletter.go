@@ -1,0 +1,131 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+	"schemagate/reject"
+)
+
+// deadLetterGroupBytes is how much is handed to Kafka at a time. With their
+// violations, a request's dead letters can be far larger than the request.
+const deadLetterGroupBytes = 4 << 20
+
+// DeadLetterTopicSpec says how to create the dead-letter topic of a topic. Its
+// records may be larger than the topic's own, by their violations.
+func DeadLetterTopicSpec(c config.Config, topic *config.Topic, name string) broker.TopicSpec {
+	const room = 1 << 20
+	return broker.TopicSpec{
+		Name:              topic.DeadLetterTopicOf(name),
+		ReplicationFactor: c.Kafka.ReplicationFactor,
+		Configs: map[string]string{
+			"max.message.bytes": strconv.Itoa(max(2<<20, c.Limits.RecordBytes+room)),
+			// Compaction would keep only each key's last dead letter.
+			"cleanup.policy": "delete",
+		},
+	}
+}
+
+// writeDeadLetters stores the invalid records. It stops at the first group
+// that is not wholly written, and leaves the rest failed.
+func (b *batch) writeDeadLetters(ctx context.Context) error {
+	now := time.Now()
+	var (
+		group   []broker.Record
+		sources []int
+		size    int
+	)
+	for i := range b.results {
+		if result := &b.results[i]; result.Status == Failed && result.Invalid() {
+			letter := b.deadLetter(&b.request.Records[i], result, now)
+			group, sources = append(group, letter), append(sources, i)
+			size += recordSize(letter.Key, letter.Value, letter.Headers)
+		}
+		full := size >= min(deadLetterGroupBytes, b.limits().BodyBytes/2)
+		if len(group) > 0 && (full || i == len(b.results)-1) {
+			if err := b.writeDeadLetterGroup(ctx, group, sources); err != nil {
+				return err
+			}
+			group, sources, size = group[:0], sources[:0], 0
+		}
+	}
+	return nil
+}
+
+func (b *batch) writeDeadLetterGroup(ctx context.Context, group []broker.Record, sources []int) error {
+	settings := b.pipeline.options.Config
+	name := b.topic.DeadLetterTopicOf(b.request.Topic)
+	var spec *broker.TopicSpec
+	if settings.Kafka.CreateTopics {
+		spec = new(DeadLetterTopicSpec(settings, b.topic, b.request.Topic))
+	}
+	var failure error
+	for i, receipt := range b.produce(ctx, name, spec, group) {
+		result := &b.results[sources[i]]
+		if receipt.Outcome == broker.Written {
+			result.Status = DeadLettered
+			result.DeadLetter = reject.DeadLetter{Time: group[i].Time}.ID(receipt.Partition, receipt.Offset)
+			continue
+		}
+		// Whatever Kafka says of this topic is for the operator to mend, not the producer.
+		result.Status = unwrittenStatus(receipt)
+		result.Err = problem.KafkaUnavailable.New("invalid records could not be dead-lettered: %v", kafkaProblem(name, receipt.Err))
+		failure = cmp.Or(failure, result.Err)
+	}
+	return failure
+}
+
+func (b *batch) deadLetter(record *Record, result *Result, now time.Time) broker.Record {
+	key := sentKey(record.Key)
+	letter := reject.DeadLetter{
+		Topic:                  b.request.Topic,
+		Producer:               b.request.Producer,
+		Time:                   now,
+		ContentType:            string(record.Value.Encoding),
+		KeyContentType:         string(key.Encoding),
+		Subject:                b.subject,
+		Violations:             result.Violations,
+		RecordName:             b.request.RecordName,
+		Partition:              record.Partition,
+		Timestamp:              record.Time,
+		DecimalStringsAreBytes: b.request.DecimalStringsAreBytes,
+	}
+	if result.Value.Schema != nil {
+		letter.SchemaID = result.Value.Schema.ID
+	}
+	own, added := withID(record), letter.AppendHeaders(nil)
+	headers := append(make([]broker.Header, 0, len(own)+len(added)), own...)
+	for _, header := range added {
+		headers = append(headers, broker.Header(header))
+	}
+	// The dead letter's own time, not the record's, is what retention counts from.
+	return broker.Record{Key: storedBytes(key), Value: storedBytes(record.Value), Headers: headers, Time: now, Partition: broker.AnyPartition}
+}
+
+// sentKey is the key that the producer meant: a string's text, without the
+// quotes that carried it.
+func sentKey(key Datum) Datum {
+	if isNull(key) {
+		return Datum{}
+	}
+	if key.Encoding == JSON && jsontext.Value(key.Bytes).Kind() == '"' {
+		if text, err := jsontext.AppendUnquote(nil, trimJSON(key.Bytes)); err == nil {
+			return Datum{Encoding: Text, Bytes: text}
+		}
+	}
+	return key
+}
+
+func storedBytes(datum Datum) []byte {
+	if datum.Encoding == Absent {
+		return nil
+	}
+	return notNil(datum.Bytes)
+}

@@ -1,0 +1,86 @@
+package ingest
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"hash"
+	"strconv"
+)
+
+type digest [sha256.Size]byte
+
+// digester hashes a sequence of fields so that no two sequences read alike.
+type digester struct {
+	hash    hash.Hash
+	scratch []byte
+}
+
+func newDigester() *digester { return &digester{hash: sha256.New()} }
+
+func (d *digester) number(n int64) {
+	d.scratch = binary.AppendVarint(d.scratch[:0], n)
+	d.hash.Write(d.scratch)
+}
+
+func (d *digester) bytes(field []byte) {
+	d.number(int64(sizeOrNull(field)))
+	d.hash.Write(field)
+}
+
+func (d *digester) text(fields ...string) {
+	for _, field := range fields {
+		d.scratch = append(binary.AppendVarint(d.scratch[:0], int64(len(field))), field...)
+		d.hash.Write(d.scratch)
+	}
+}
+
+func (d *digester) sum() digest { return digest(d.hash.Sum(nil)) }
+
+// keyDigest scopes an idempotency key to its producer.
+func keyDigest(request *Request) digest {
+	d := newDigester()
+	d.text(request.Producer, request.IdempotencyKey)
+	return d.sum()
+}
+
+// requestDigest covers all that decides what is written, and so not how the
+// body was compressed or how long a reply the caller prefers.
+func requestDigest(request *Request) digest {
+	d := newDigester()
+	d.text(request.Topic, request.RecordName, strconv.FormatBool(request.Partial), strconv.FormatBool(request.DecimalStringsAreBytes))
+	for _, choice := range []SchemaChoice{request.ValueSchema, request.KeySchema} {
+		d.text(strconv.Itoa(choice.Version), strconv.Itoa(choice.ID), choice.Text, string(choice.Format))
+	}
+	for i := range request.Records {
+		record := &request.Records[i]
+		d.text(string(record.Key.Encoding), string(record.Value.Encoding))
+		d.bytes(record.Key.Bytes)
+		d.bytes(record.Value.Bytes)
+		d.number(record.Time.UnixMilli())
+		if record.Partition == nil {
+			d.number(-1)
+		} else {
+			d.number(int64(*record.Partition))
+		}
+		d.number(int64(len(record.Headers)))
+		for _, header := range record.Headers {
+			d.text(header.Key)
+			d.bytes(header.Value)
+		}
+	}
+	return d.sum()
+}
+
+// assignIDs gives each record an id that every replica derives alike. The
+// records' content is part of it, so that a key used again for other records,
+// after the window has forgotten it, does not make consumers drop them.
+//
+// Consumers store these ids: how they are derived must not change.
+func assignIDs(request *Request, key, content digest) {
+	whole := sha256.Sum256(append(key[:], content[:]...))
+	prefix := hex.EncodeToString(whole[:16]) + "-"
+	for i := range request.Records {
+		request.Records[i].ID = prefix + strconv.Itoa(i)
+	}
+}

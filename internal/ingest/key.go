@@ -1,0 +1,95 @@
+package ingest
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/internal/jsonpointer"
+	"schemagate/validate"
+)
+
+// checkKey returns the key as it would be written.
+func (b *batch) checkKey(ctx context.Context, key Datum) (checked, error) {
+	switch {
+	case isNull(key):
+		return checked{}, nil
+	case b.key == nil:
+		return b.plainKey(key), nil
+	case key.Encoding == Binary:
+		return b.checkFramed(ctx, b.key, keyRole, key.Bytes)
+	case key.Encoding == Text:
+		return b.encodeTextKey(key.Bytes)
+	default:
+		return b.encode(b.key, key.Bytes, "")
+	}
+}
+
+// encodeTextKey lets ?key=42 serve a key schema of either string or long.
+func (b *batch) encodeTextKey(text []byte) (checked, error) {
+	quoted, err := jsontext.AppendQuote(nil, text)
+	if err != nil {
+		return refused(keyNotJSON), nil //nolint:nilerr // bad data is a verdict, not an error
+	}
+	asString, err := b.encode(b.key, quoted, "")
+	if err != nil || asString.verdict.Valid() || !jsontext.Value(text).IsValid() {
+		return asString, err
+	}
+	asJSON, err := b.encode(b.key, text, "")
+	if err == nil && !asJSON.verdict.Valid() && asString.verdict.Violations[0].Code != validate.CodeType {
+		return asString, nil // a string is what the schema wants, so its faults are the ones to fix
+	}
+	return asJSON, err
+}
+
+// plainKey is a key with no schema: a string's UTF-8 bytes, or compact JSON.
+func (b *batch) plainKey(key Datum) checked {
+	if key.Encoding == Text || key.Encoding == Binary {
+		return checked{encoded: notNil(key.Bytes)}
+	}
+	start, text := len(b.arena), jsontext.Value(trimJSON(key.Bytes))
+	var err error
+	if text.Kind() == '"' && key.Encoding == JSON {
+		b.arena, err = jsontext.AppendUnquote(b.arena, text)
+	} else {
+		b.arena, err = jsontext.AppendFormat(b.arena, text, jsontext.PreserveRawStrings(true))
+	}
+	if err != nil {
+		return refused(keyNotJSON)
+	}
+	return checked{encoded: notNil(b.arena[start:])}
+}
+
+// notNil keeps an empty key, which is hashed, apart from no key.
+func notNil(key []byte) []byte {
+	if key == nil {
+		return []byte{}
+	}
+	return key
+}
+
+// keyFromValue follows the topic's key pointer into a valid value.
+func (b *batch) keyFromValue(sent Datum, value checked, result *Result) Datum {
+	pointer := jsontext.Pointer(b.topic.Key)
+	var found jsontext.Value
+	if sent.Encoding == JSON {
+		found = jsonpointer.Find(bytes.TrimPrefix(sent.Bytes, byteOrderMark), pointer)
+	}
+	// Avro and Protobuf have several spellings of one record: wrapped unions,
+	// omitted defaults, camelCase names, fields in any order. They must all get
+	// the same key, so anything but a plain string is read back from the payload.
+	if sent.Encoding != JSON || value.contract.name.Format != validate.JSONSchema && found.Kind() != '"' {
+		options := b.optionsFor(value.contract, b.request.RecordName)
+		if decoded, err := value.contract.version.Compiled.AppendJSON(nil, value.payload, options); err == nil {
+			if canonical := jsonpointer.Find(decoded, pointer); canonical != nil {
+				found = canonical
+			}
+		}
+	}
+	if found == nil || found.Kind() == 'n' {
+		result.Warnings = append(result.Warnings, missingKey(b.topic.Key))
+		return Datum{}
+	}
+	return Datum{Encoding: JSON, Bytes: found}
+}

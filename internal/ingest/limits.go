@@ -1,0 +1,72 @@
+package ingest
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+)
+
+// checkRequest refuses what is wrong with a request whatever its schema and policy.
+func checkRequest(request *Request, limits config.Limits) error {
+	if len(request.Records) > limits.Records {
+		return TooManyRecords(limits.Records)
+	}
+	for i := range request.Records {
+		record := &request.Records[i]
+		if size := recordSize(record.Key.Bytes, record.Value.Bytes, record.Headers); size > limits.RecordBytes {
+			return problem.TooLarge.New("record %d is %d bytes with its key and headers; limits.record_bytes is %d",
+				i, size, limits.RecordBytes)
+		}
+		if !record.Time.IsZero() && record.Time.Before(time.Unix(0, 0)) {
+			return problem.BadRequest.New("record %d has a timestamp before 1970, which Kafka cannot store", i)
+		}
+		if record.Partition != nil && *record.Partition < 0 {
+			return problem.UnknownPartition.New("record %d has a negative partition", i)
+		}
+		if len(record.Headers) > MaxHeaders {
+			return problem.TooLarge.New("record %d has more than %d headers", i, MaxHeaders)
+		}
+		for _, header := range record.Headers {
+			if err := checkHeaderName(header.Key); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// MaxHeaders is how many headers a record may have. Each has an overhead that
+// limits.record_bytes does not count.
+const MaxHeaders = 1000
+
+// TooManyRecords is the error for a request past limits.records. Whoever splits
+// a body returns it as soon as the count is passed.
+func TooManyRecords(limit int) error {
+	return problem.TooLarge.New("the request has more than %d records, which is limits.records; send them in several requests", limit)
+}
+
+// checkHeaderName keeps callers from forging the gateway's own headers, and
+// from setting __value_schema_id, which consumers would trust over the id of
+// the schema that the record was checked against.
+func checkHeaderName(name string) error {
+	const own = "gateway."
+	if strings.HasPrefix(name, "__") || len(name) >= len(own) && strings.EqualFold(name[:len(own)], own) {
+		return problem.ReservedHeader.New("header %.80q is reserved, as are all that start with \"gateway.\" or \"__\"", name)
+	}
+	if name == "" || !utf8.ValidString(name) {
+		return problem.BadRequest.New("a record header's name must be UTF-8 text, and not empty")
+	}
+	return nil
+}
+
+func recordSize(key, value []byte, headers []broker.Header) int {
+	size := len(key) + len(value)
+	for _, header := range headers {
+		size += len(header.Key) + len(header.Value)
+	}
+	return size
+}

@@ -1,0 +1,105 @@
+// Package ingest is the one way in: records enter, each is checked, and each
+// gets a verdict. Every route that writes to a producer's topic calls
+// Pipeline.Ingest, and nothing in a Request can switch the check off.
+package ingest
+
+import (
+	"context"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+	"schemagate/registry"
+	"schemagate/reject"
+)
+
+// Options are what a Pipeline works with.
+type Options struct {
+	Config   config.Config
+	Kafka    *broker.Client
+	Registry *registry.Cache
+	// CreateProducerTopics is for gateway dev. In production, topics belong to
+	// whoever runs Kafka.
+	CreateProducerTopics bool
+}
+
+// Pipeline checks and writes records. It is safe for concurrent use.
+type Pipeline struct {
+	options   Options
+	contracts contractCache
+	window    *idempotencyWindow
+}
+
+// New returns a pipeline. It starts nothing.
+func New(options Options) *Pipeline {
+	return &Pipeline{options: options, window: newIdempotencyWindow(options.Config.Idempotency)}
+}
+
+// Ingest blocks until Kafka has acknowledged every write, or the delivery
+// timeout has passed. The error, if any, is a *problem.Error. Results come
+// with it, one for each record, if records were refused or writing had begun.
+// They may be shared with a repeat of the request: do not change them.
+func (p *Pipeline) Ingest(ctx context.Context, request *Request) ([]Result, error) {
+	topic, err := p.Topic(request.Topic)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkRequest(request, p.options.Config.Limits); err != nil {
+		return nil, err
+	}
+	if request.IdempotencyKey == "" || request.DryRun {
+		return p.run(ctx, topic, request, nil)
+	}
+	return p.window.once(ctx, request, func(earlier []Result) ([]Result, error) {
+		// A repeat may be waiting for this answer, so it is reached even if this caller hangs up.
+		return p.run(context.WithoutCancel(ctx), topic, request, earlier)
+	})
+}
+
+// Topic returns the settings of a topic that is open to producers.
+func (p *Pipeline) Topic(name string) (*config.Topic, error) {
+	topics := p.options.Config.Topics
+	if topic, ok := topics.Find(name); ok {
+		return topic, nil
+	}
+	if topics.IsDeadLetterTopic(name) {
+		return nil, problem.UnknownTopic.New("%.249q is a dead-letter topic, which only the gateway writes to", name)
+	}
+	return nil, problem.UnknownTopic.New("the gateway's config does not open topic %.249q", name)
+}
+
+// run takes a request through its three steps. Records that an earlier attempt
+// settled keep their results and are not written again.
+func (p *Pipeline) run(ctx context.Context, topic *config.Topic, request *Request, earlier []Result) ([]Result, error) {
+	batch := newBatch(p, topic, request, earlier)
+	defer batch.release()
+
+	if err := batch.check(ctx); err != nil {
+		return earlier, err
+	}
+	deadLettering := topic.OnInvalid == reject.PolicyDeadLetter
+	switch {
+	case request.DryRun:
+		return batch.results, batch.invalidError("this was a dry run")
+	case batch.invalid > 0 && !deadLettering && !request.Partial:
+		batch.mark(Valid, Skipped)
+		if earlier != nil {
+			return batch.results, batch.invalidError("nothing more was written")
+		}
+		return batch.results, batch.invalidError("nothing was written")
+	}
+
+	// Dead letters wait for the valid records, so that a request that meets an
+	// outage has usually stored nothing and can simply be sent again.
+	if deadLettering {
+		batch.mark(Rejected, Failed)
+	}
+	err := batch.writeValid(ctx)
+	if deadLettering && batch.invalid > 0 {
+		if err == nil {
+			err = batch.writeDeadLetters(ctx)
+		}
+		batch.explainFailed(err)
+	}
+	return batch.results, batch.outcome(err)
+}

@@ -1,0 +1,63 @@
+package ingest
+
+import (
+	"fmt"
+	"strconv"
+
+	"schemagate/validate"
+)
+
+// The faults that only the pipeline can see, since they are not in a record's content.
+var (
+	tombstoneNeedsKey = validate.Violation{
+		Stage:   validate.StageSchema,
+		Code:    validate.CodeRequired,
+		Message: "a tombstone needs a key",
+		Hint:    "give the key whose records are to be deleted",
+	}
+	notFramed = validate.Violation{
+		Stage:    validate.StageParse,
+		Code:     validate.CodeSchemaID,
+		Expected: "a zero byte, then a 4-byte schema id",
+		Message:  "the record is not in Confluent's wire format",
+		Hint:     "serialize it with a Schema Registry client, or send JSON as application/json",
+	}
+	keyNotJSON = validate.Violation{
+		Stage:   validate.StageParse,
+		Code:    validate.CodeSyntax,
+		Message: "the key is not valid JSON in UTF-8",
+		Hint:    "send the key as a plain string",
+	}
+)
+
+func foreignID(id int, active SchemaVersion) validate.Violation {
+	return validate.Violation{
+		Stage:    validate.StageSchema,
+		Code:     validate.CodeSchemaID,
+		Expected: "an id of subject " + active.Subject,
+		Got:      strconv.Itoa(id),
+		Message:  "the record carries a schema id that is not a version of subject " + active.Subject,
+		Hint:     fmt.Sprintf("check the serializer's topic and registry; the active version has id %d", active.ID),
+	}
+}
+
+func otherVersion(id int, named SchemaVersion) validate.Violation {
+	return validate.Violation{
+		Stage:    validate.StageSchema,
+		Code:     validate.CodeSchemaID,
+		Expected: strconv.Itoa(named.ID),
+		Got:      strconv.Itoa(id),
+		Message:  fmt.Sprintf("the record carries a schema id other than that of version %d, which the request names", named.Version),
+		Hint:     "name no version: a record in wire format carries its own",
+	}
+}
+
+func missingKey(pointer string) validate.Violation {
+	return validate.Violation{
+		Stage:   validate.StageSchema,
+		Path:    pointer,
+		Code:    validate.CodeRequired,
+		Message: "the record has nothing at " + pointer + ", where the topic takes its key from, so it has no key",
+		Hint:    "fill that field in, or give a key with the request",
+	}
+}

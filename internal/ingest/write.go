@@ -1,0 +1,104 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/problem"
+)
+
+// writeValid writes the valid records, and returns why the first that is not
+// surely written is not.
+func (b *batch) writeValid(ctx context.Context) error {
+	if len(b.outgoing) == 0 {
+		return nil
+	}
+	var spec *broker.TopicSpec
+	if b.pipeline.options.CreateProducerTopics {
+		spec = &broker.TopicSpec{Name: b.request.Topic, Partitions: b.topic.Partitions}
+	}
+	var failure error
+	for i, receipt := range b.produce(ctx, b.request.Topic, spec, b.outgoing) {
+		result := &b.results[b.sources[i]]
+		result.Partition = receipt.Partition
+		if receipt.Outcome == broker.Written {
+			result.Status, result.Offset, result.Time = Accepted, receipt.Offset, receipt.Time
+			continue
+		}
+		result.Status, result.Err = unwrittenStatus(receipt), kafkaProblem(b.request.Topic, receipt.Err)
+		failure = cmp.Or(failure, result.Err)
+	}
+	return failure
+}
+
+// produce gives every record a receipt. If the topic is missing and spec is not
+// nil, it creates the topic first.
+func (b *batch) produce(ctx context.Context, topic string, spec *broker.TopicSpec, records []broker.Record) []broker.Receipt {
+	partitioner := broker.Partitioner(b.topic.Partitioner)
+	receipts, err := b.kafka().Produce(ctx, topic, partitioner, records)
+	if errors.Is(err, broker.ErrUnknownTopic) && spec != nil {
+		if err = b.kafka().EnsureTopic(ctx, *spec); err == nil {
+			receipts, err = b.kafka().Produce(ctx, topic, partitioner, records)
+		}
+	}
+	if err != nil {
+		receipts = make([]broker.Receipt, len(records))
+		for i := range receipts {
+			receipts[i] = broker.Receipt{Outcome: broker.NotWritten, Err: err}
+		}
+	}
+	return receipts
+}
+
+func unwrittenStatus(receipt broker.Receipt) Status {
+	if receipt.Outcome == broker.NotWritten {
+		return Failed
+	}
+	return Unknown
+}
+
+// explainFailed gives a cause to the failed records that were never tried.
+func (b *batch) explainFailed(cause error) {
+	for i := range b.results {
+		if result := &b.results[i]; result.Status == Failed && result.Err == nil {
+			result.Err = cause
+		}
+	}
+}
+
+// outcome is the request's error, given the first failure of this attempt. An
+// unknown record keeps a request from ever being a success, whichever attempt
+// left it so.
+func (b *batch) outcome(failure error) error {
+	if failure != nil && Counts(b.results)[Failed] > 0 {
+		return failure
+	}
+	for i := range b.results {
+		if b.results[i].Status == Unknown {
+			return problem.OutcomeUnknown.New("Kafka did not confirm the records marked unknown, so sending them again may store them twice: %v",
+				b.results[i].Err)
+		}
+	}
+	return failure
+}
+
+func kafkaProblem(topic string, err error) error {
+	refusal, refused := errors.AsType[*broker.RefusedError](err)
+	switch {
+	case refused && refusal.TooLarge:
+		return problem.TooLarge.New("topic %s: %s", topic, refusal.Reason)
+	case refused && refusal.Denied:
+		return problem.KafkaDenied.New("topic %s: %s", topic, refusal.Reason)
+	case refused:
+		return problem.KafkaRefused.New("topic %s: %s", topic, refusal.Reason)
+	case errors.Is(err, broker.ErrUnknownTopic):
+		return problem.UnknownTopic.New("topic %s does not exist in Kafka, and the gateway does not create it", topic)
+	case errors.Is(err, broker.ErrUnknownPartition):
+		return problem.UnknownPartition.New("topic %s: %v", topic, err)
+	case errors.Is(err, broker.ErrQueueFull):
+		return problem.Overloaded.New("more is waiting to be written than kafka.queue_bytes allows")
+	}
+	return problem.KafkaUnavailable.New("topic %s: %v", topic, err)
+}
