@@ -1,0 +1,93 @@
+package browse
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/internal/broker"
+	"schemagate/validate"
+)
+
+// Record is a stored record, decoded as far as it can be.
+type Record struct {
+	Partition  int
+	Offset     int64
+	Time       time.Time
+	Key, Value Decoded
+	Headers    []broker.Header
+}
+
+// Decoded is a key or value. Exactly one of JSON and Raw is set.
+type Decoded struct {
+	JSON jsontext.Value
+	// Raw holds bytes that are neither text nor readable with a schema.
+	Raw      []byte
+	SchemaID int
+	// Problem says why bytes that name a schema could not be read with it.
+	Problem string
+}
+
+// latestShown is the last instant that RFC 3339 can spell. Kafka stores later ones.
+var latestShown = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+
+func (b *Browser) decodeAll(ctx context.Context, topic string, stored []broker.Stored) []Record {
+	deadLetters := b.isDeadLetterTopic(topic)
+	records := make([]Record, len(stored))
+	for i, s := range stored {
+		records[i] = Record{Partition: s.Partition, Offset: s.Offset, Time: s.Time.UTC(), Headers: s.Headers}
+		if s.Time.After(latestShown) {
+			records[i].Time = latestShown
+		}
+		// A key is text unless it proves to be framed: a big-endian long starts with a zero too.
+		if key := b.withSchema(ctx, s.Key); key.JSON != nil {
+			records[i].Key = key
+		} else {
+			records[i].Key = asText(s.Key)
+		}
+		records[i].Value = b.decodeValue(ctx, s.Value, deadLetters)
+	}
+	return records
+}
+
+func (b *Browser) decodeValue(ctx context.Context, value []byte, deadLetter bool) Decoded {
+	if decoded := b.withSchema(ctx, value); decoded.SchemaID != 0 {
+		return decoded
+	}
+	// A dead letter is shown as the text that was sent, faults and all.
+	if !deadLetter && jsontext.Value(value).IsValid() {
+		return Decoded{JSON: value}
+	}
+	return asText(value)
+}
+
+// withSchema returns the zero value for bytes without Confluent's prefix.
+func (b *Browser) withSchema(ctx context.Context, framed []byte) Decoded {
+	id, payload, ok := validate.SplitFrame(framed)
+	if !ok || id == 0 {
+		return Decoded{}
+	}
+	schema, err := b.Registry.ByID(ctx, id)
+	if err != nil {
+		return Decoded{Raw: framed, SchemaID: id, Problem: fmt.Sprintf("schema id %d: %v", id, err)}
+	}
+	options := validate.Options{Limits: b.Config.Limits.PerRecord(), DropUnknownFields: true, IgnoreFormats: true}
+	text, err := schema.Compiled.AppendJSON(nil, payload, options)
+	if err != nil {
+		return Decoded{Raw: framed, SchemaID: id, Problem: err.Error()}
+	}
+	return Decoded{JSON: text, SchemaID: id}
+}
+
+func asText(stored []byte) Decoded {
+	if stored == nil {
+		return Decoded{JSON: jsontext.Value("null")}
+	}
+	quoted, err := jsontext.AppendQuote(nil, stored)
+	if err != nil {
+		return Decoded{Raw: stored}
+	}
+	return Decoded{JSON: quoted}
+}

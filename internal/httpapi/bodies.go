@@ -1,0 +1,98 @@
+package httpapi
+
+import (
+	"strings"
+
+	"schemagate/internal/ingest"
+	"schemagate/internal/problem"
+	"schemagate/internal/split"
+)
+
+// recordList gathers a body's records.
+type recordList struct {
+	limit int
+	// shared holds the key and headers that the request gives every record.
+	shared  ingest.Record
+	records []ingest.Record
+	// lines has each record's line, for NDJSON only.
+	lines []int
+}
+
+// bodyReader cuts a body into records. An error that is no problem.Error is the caller's mistake.
+type bodyReader func(*recordList, []byte) error
+
+func readerFor(mediaType string, splitArray bool) (bodyReader, error) {
+	var read bodyReader
+	switch {
+	case isJSON(mediaType) && splitArray:
+		return (*recordList).readArray, nil
+	case isJSON(mediaType):
+		read = (*recordList).readOne
+	case mediaType == "application/x-ndjson", mediaType == "application/ndjson",
+		mediaType == "application/jsonl", mediaType == "application/x-jsonlines":
+		read = (*recordList).readLines
+	case mediaType == string(ingest.Binary):
+		read = (*recordList).readFramed
+	default:
+		return nil, problem.UnsupportedMedia.New(
+			"Content-Type %.80q is not supported here: use application/json, application/x-ndjson or application/octet-stream", mediaType)
+	}
+	if splitArray {
+		return nil, problem.BadRequest.New("split=true takes a JSON array as application/json, not %s", mediaType)
+	}
+	return read, nil
+}
+
+// isJSON includes what curl and browsers send when they are not told a type.
+// REST Proxy's types wrap the records, so they belong on its own routes.
+func isJSON(mediaType string) bool {
+	switch mediaType {
+	case "", "application/json", "text/plain", "application/x-www-form-urlencoded":
+		return true
+	}
+	return strings.HasSuffix(mediaType, "+json") && !strings.HasPrefix(mediaType, "application/vnd.kafka.")
+}
+
+func (l *recordList) add(record ingest.Record) error {
+	if len(l.records) == l.limit {
+		return ingest.TooManyRecords(l.limit)
+	}
+	l.records = append(l.records, record)
+	return nil
+}
+
+func (l *recordList) addValue(encoding ingest.Encoding, value []byte) error {
+	record := l.shared
+	record.Value = ingest.Datum{Encoding: encoding, Bytes: value}
+	return l.add(record)
+}
+
+func (l *recordList) readOne(body []byte) error    { return l.addValue(ingest.JSON, body) }
+func (l *recordList) readFramed(body []byte) error { return l.addValue(ingest.Binary, body) }
+
+func (l *recordList) readLines(body []byte) error {
+	for piece := range split.Lines(body) {
+		if err := l.addValue(ingest.JSON, piece.Text); err != nil {
+			return err
+		}
+		l.lines = append(l.lines, piece.Line)
+	}
+	return nil
+}
+
+// readArray refuses the whole request if the array is not JSON, since its
+// records cannot then be told apart.
+func (l *recordList) readArray(body []byte) error {
+	walker := split.NewWalker(body)
+	err := walker.Array("with split=true, the body", func() error {
+		value, err := walker.Value()
+		if err != nil {
+			return err
+		}
+		return l.addValue(ingest.JSON, value)
+	})
+	if err != nil {
+		return err
+	}
+	return walker.End()
+}

@@ -1,0 +1,84 @@
+package httpapi
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+	"golang.org/x/time/rate"
+
+	"schemagate/internal/ingest"
+	"schemagate/internal/problem"
+)
+
+const problemJSON = "application/problem+json"
+
+// problemDocument is RFC 9457's.
+type problemDocument struct {
+	Type      string                `json:"type"`
+	Title     string                `json:"title"`
+	Status    int                   `json:"status"`
+	Detail    string                `json:"detail"`
+	Retriable bool                  `json:"retriable"`
+	Counts    map[ingest.Status]int `json:"counts,omitzero"`
+	Results   []recordResult        `json:"results,omitzero"`
+}
+
+// answerError answers for every handler that returns an error, and for the router.
+func (a *api) answerError(err error, c echo.Context) {
+	switch method, path := c.Request().Method, c.Request().URL.Path; {
+	case errors.Is(err, echo.ErrNotFound):
+		err = problem.UnknownRoute.New("nothing is at %.200q; records go to POST /v1/topics/{topic}/records", path)
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		err = problem.MethodNotAllowed.New("%.20s is not allowed here; use %s", method, c.Response().Header().Get("Allow"))
+	}
+	// A write that fails now means that the caller has gone.
+	if !c.Response().Committed {
+		_ = a.writeProblem(c, err, produceReply{})
+	}
+}
+
+func (a *api) writeProblem(c echo.Context, err error, records produceReply) error {
+	known := problem.Of(err)
+	kind := known.Kind
+	if kind.Status >= http.StatusInternalServerError && kind != problem.NotReady {
+		a.failures.now(kind, func() { a.Logger.Error("requests are failing", "problem", kind.Name, "cause", err) })
+	}
+	if kind.Status == http.StatusServiceUnavailable {
+		c.Response().Header().Set("Retry-After", "1")
+	}
+	return writeJSON(c, kind.Status, problemJSON, problemDocument{
+		Type:      kind.Type(),
+		Title:     kind.Title,
+		Status:    kind.Status,
+		Detail:    known.Detail,
+		Retriable: kind.Retriable,
+		Counts:    records.Counts,
+		Results:   records.Results,
+	})
+}
+
+// failureLog keeps an outage from writing a log line for every request.
+type failureLog struct {
+	kinds sync.Map // problem.Kind to *rate.Sometimes
+}
+
+func (f *failureLog) now(kind problem.Kind, log func()) {
+	limiter, _ := f.kinds.LoadOrStore(kind, &rate.Sometimes{Interval: 10 * time.Second})
+	limiter.(*rate.Sometimes).Do(log)
+}
+
+var replyOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+
+func writeJSON[Reply any](c echo.Context, status int, contentType string, reply Reply) error {
+	body, err := json.Marshal(reply, replyOptions)
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set("X-Content-Type-Options", "nosniff")
+	return c.Blob(status, contentType, append(body, '\n'))
+}

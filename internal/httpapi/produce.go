@@ -1,0 +1,123 @@
+package httpapi
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/httpreq"
+	"schemagate/internal/ingest"
+	"schemagate/internal/problem"
+)
+
+var (
+	batchParameters   = []string{"key", "partial", "dry_run", "version", "record"}
+	recordsParameters = append([]string{"split"}, batchParameters...)
+)
+
+func (a *api) postRecords(c echo.Context) error {
+	q := parseQuery(c.Request(), recordsParameters...)
+	read, err := readerFor(httpreq.MediaType(c.Request()), q.flag("split"))
+	if err != nil {
+		return err
+	}
+	return a.produce(c, q, read)
+}
+
+func (a *api) postBatch(c echo.Context) error {
+	if mediaType := httpreq.MediaType(c.Request()); !isJSON(mediaType) {
+		return problem.UnsupportedMedia.New("/batch takes application/json, not %.80q", mediaType)
+	}
+	return a.produce(c, parseQuery(c.Request(), batchParameters...), (*recordList).readBatch)
+}
+
+func (a *api) produce(c echo.Context, q query, read bodyReader) error {
+	request, err := newRequest(c, &q)
+	if err != nil {
+		return err
+	}
+	if _, err := a.Pipeline.Topic(request.Topic); err != nil {
+		return err // before reading a body that has nowhere to go
+	}
+	body, err := httpreq.ReadBody(c.Response().Writer, c.Request(), a.Limits.BodyBytes)
+	if err != nil {
+		return err
+	}
+	defer body.Release()
+	if len(body.Bytes()) == 0 {
+		return problem.BadRequest.New("the body is empty")
+	}
+
+	list := recordList{limit: a.Limits.Records, shared: ingest.Record{Headers: recordHeaders(c.Request().Header)}}
+	if q.values.Has("key") {
+		list.shared.Key = ingest.Datum{Encoding: ingest.Text, Bytes: []byte(q.values.Get("key"))}
+	}
+	if err := read(&list, body.Bytes()); err != nil {
+		if _, known := errors.AsType[*problem.Error](err); !known {
+			err = problem.BadRequest.New("%v; nothing was written", err)
+		}
+		return err
+	}
+	request.Records = list.records
+
+	results, err := a.Pipeline.Ingest(c.Request().Context(), request)
+	if results == nil && err != nil {
+		return err
+	}
+	reply := newProduceReply(results, list.lines, prefersMinimal(c))
+	if err != nil {
+		return a.writeProblem(c, err, reply)
+	}
+	return writeJSON(c, reply.status(), echo.MIMEApplicationJSON, reply)
+}
+
+func newRequest(c echo.Context, q *query) (*ingest.Request, error) {
+	producer, producerErr := httpreq.Producer(c.Request())
+	idempotencyKey, keyErr := httpreq.IdempotencyKey(c.Request())
+	request := &ingest.Request{
+		Topic:          httpreq.PathParam(c, "topic"),
+		Producer:       producer,
+		ValueSchema:    ingest.SchemaChoice{Version: q.number("version", 0, 1, math.MaxInt32)},
+		RecordName:     q.values.Get("record"),
+		Partial:        q.flag("partial"),
+		DryRun:         q.flag("dry_run"),
+		IdempotencyKey: idempotencyKey,
+	}
+	return request, cmp.Or(q.err, producerErr, keyErr)
+}
+
+// recordHeaders takes Kafka-Header-<name>. HTTP does not keep the order of
+// different names, so they are sorted.
+func recordHeaders(sent http.Header) []broker.Header {
+	var headers []broker.Header
+	for name, values := range sent {
+		if name, ok := strings.CutPrefix(name, "Kafka-Header-"); ok {
+			for _, value := range values {
+				headers = append(headers, broker.Header{Key: strings.ToLower(name), Value: []byte(value)})
+			}
+		}
+	}
+	slices.SortStableFunc(headers, func(a, b broker.Header) int { return strings.Compare(a.Key, b.Key) })
+	return slices.Clip(headers)
+}
+
+// prefersMinimal reads RFC 7240's Prefer header, and says that it was applied.
+func prefersMinimal(c echo.Context) bool {
+	for _, header := range c.Request().Header.Values("Prefer") {
+		for preference := range strings.SplitSeq(header, ",") {
+			preference, _, _ = strings.Cut(preference, ";")
+			name, value, _ := strings.Cut(preference, "=")
+			if strings.EqualFold(strings.TrimSpace(name), "return") && strings.EqualFold(strings.Trim(value, `" `), "minimal") {
+				c.Response().Header().Set("Preference-Applied", "return=minimal")
+				return true
+			}
+		}
+	}
+	return false
+}

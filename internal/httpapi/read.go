@@ -1,0 +1,93 @@
+package httpapi
+
+import (
+	"net/http"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/browse"
+	"schemagate/internal/httpreq"
+)
+
+type recordsReply struct {
+	Records    []storedRecord `json:"records"`
+	NextCursor string         `json:"next_cursor"`
+}
+
+type storedRecord struct {
+	Partition   int            `json:"partition"`
+	Offset      int64          `json:"offset"`
+	Timestamp   time.Time      `json:"timestamp"`
+	Key         jsontext.Value `json:"key,omitzero"`
+	KeyBase64   []byte         `json:"key_base64,omitzero"`
+	KeySchemaID int            `json:"key_schema_id,omitzero"`
+	Headers     []storedHeader `json:"headers,omitzero"`
+	SchemaID    int            `json:"schema_id,omitzero"`
+	Value       jsontext.Value `json:"value,omitzero"`
+	ValueBase64 []byte         `json:"value_base64,omitzero"`
+	Error       string         `json:"error,omitzero"`
+}
+
+type storedHeader struct {
+	Name        string  `json:"name"`
+	Value       *string `json:"value,omitzero"`
+	ValueBase64 []byte  `json:"value_base64,omitzero"`
+}
+
+func (a *api) getRecords(c echo.Context) error {
+	const defaultLast, mostLast = 10, 1000
+	q := parseQuery(c.Request(), "last", "cursor")
+	last := q.number("last", defaultLast, 0, mostLast)
+	if q.values.Has("last") && q.values.Has("cursor") {
+		q.fail("give last or cursor, not both")
+	}
+	if q.err != nil {
+		return q.err
+	}
+	ctx, topic := c.Request().Context(), httpreq.PathParam(c, "topic")
+	var (
+		page browse.Page
+		err  error
+	)
+	if q.values.Has("cursor") {
+		page, err = a.Browser.After(ctx, topic, q.values.Get("cursor"))
+	} else {
+		page, err = a.Browser.Last(ctx, topic, last)
+	}
+	if err != nil {
+		return err
+	}
+	reply := recordsReply{Records: make([]storedRecord, len(page.Records)), NextCursor: page.Cursor}
+	for i, record := range page.Records {
+		reply.Records[i] = newStoredRecord(record)
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, reply)
+}
+
+func newStoredRecord(record browse.Record) storedRecord {
+	stored := storedRecord{
+		Partition:   record.Partition,
+		Offset:      record.Offset,
+		Timestamp:   record.Time,
+		Key:         record.Key.JSON,
+		KeyBase64:   record.Key.Raw,
+		KeySchemaID: record.Key.SchemaID,
+		SchemaID:    record.Value.SchemaID,
+		Value:       record.Value.JSON,
+		ValueBase64: record.Value.Raw,
+		Error:       record.Value.Problem,
+	}
+	for _, header := range record.Headers {
+		shown := storedHeader{Name: header.Key}
+		if !utf8.Valid(header.Value) {
+			shown.ValueBase64 = header.Value
+		} else if header.Value != nil {
+			shown.Value = new(string(header.Value))
+		}
+		stored.Headers = append(stored.Headers, shown)
+	}
+	return stored
+}
