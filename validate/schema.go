@@ -57,7 +57,7 @@ func Compile(source Source) (schema *Schema, err error) {
 	case Protobuf:
 		compile = protobuf.Compile
 	default:
-		return nil, fmt.Errorf("unknown schema format %q: use AVRO, JSON or PROTOBUF", source.Format)
+		return nil, unknownFormat(source.Format)
 	}
 	if strings.TrimSpace(withoutBOM(source.Text)) == "" {
 		return nil, errors.New("the schema is empty")
