@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"schemagate/internal/app"
+	"schemagate/internal/config"
+	"schemagate/schemas"
+)
+
+func newDevCommand() *cobra.Command {
+	var (
+		options                        = app.DevOptions{Config: app.DevConfig(), Schemas: schemas.Files}
+		listen, configFile, schemasDir string
+	)
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run the gateway on an embedded Kafka broker and Schema Registry",
+		Long: `Run the gateway on an embedded Kafka broker and Schema Registry, for laptops and CI.
+
+Each subject X-value in the registry opens topic X. Records and schemas are kept
+in the data folder from one run to the next.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if configFile != "" {
+				if options.Config, err = config.Load(configFile, options.Config); err != nil {
+					return err
+				}
+			}
+			if cmd.Flags().Changed("listen") {
+				options.Config.Listen = listen
+			}
+			if schemasDir != "" {
+				if _, err := os.ReadDir(schemasDir); err != nil {
+					return fmt.Errorf("--schemas must be a folder: %w", err)
+				}
+				options.Schemas = os.DirFS(schemasDir)
+			}
+			options.Logger = newLogger(cmd.ErrOrStderr(), options.Config.Log)
+			dev, err := app.StartDev(options)
+			if err != nil {
+				return err
+			}
+			printBanner(cmd.OutOrStdout(), dev, options.DataDir, schemasDir)
+			return runUntilStopped(cmd.Context(), dev, options.Logger)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&listen, "listen", options.Config.Listen, "the gateway's `address`")
+	flags.StringVar(&options.KafkaListen, "kafka-listen", "127.0.0.1:9092", "the embedded broker's `address`")
+	flags.StringVar(&options.RegistryListen, "registry-listen", "127.0.0.1:8081", "the embedded registry's `address`")
+	flags.StringVar(&options.DataDir, "data", ".gateway-data", "the `folder` for records and schemas")
+	flags.StringVar(&schemasDir, "schemas", "", "a `folder` of <subject>.avsc, .json and .proto files to register, now and when saved (default: built-in examples)")
+	flags.StringVar(&configFile, "config", "", "a YAML config `file`; its brokers and registry URL are not used")
+	return cmd
+}

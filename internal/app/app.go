@@ -1,0 +1,165 @@
+// Package app wires the gateway together, starts it and drains it. Tests start
+// it in-process, exactly as the commands do.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/browse"
+	"schemagate/internal/config"
+	"schemagate/internal/httpapi"
+	"schemagate/internal/ingest"
+	"schemagate/registry"
+)
+
+// Options say how to run the gateway.
+type Options struct {
+	Config config.Config
+	Logger *slog.Logger
+	// CreateProducerTopics is for gateway dev.
+	CreateProducerTopics bool
+}
+
+// App is a running gateway.
+type App struct {
+	options  Options
+	kafka    *broker.Client
+	registry *registry.Cache
+	pipeline *ingest.Pipeline
+	server   *http.Server
+	address  net.Addr
+	failed   chan error
+
+	kafkaProbe probe
+	warm       atomic.Bool
+	draining   atomic.Bool
+
+	stopBackground context.CancelFunc
+	background     sync.WaitGroup
+}
+
+// Start returns once the gateway is listening. It does not wait for Kafka or
+// the registry: /readyz says when they have been reached.
+func Start(options Options) (_ *App, err error) {
+	settings, logger := options.Config, options.Logger
+	a := &App{options: options, failed: make(chan error, 1)}
+	defer func() {
+		if err != nil {
+			a.closeClients()
+		}
+	}()
+
+	a.kafka, err = broker.New(broker.Config{
+		Brokers:         settings.Kafka.Brokers,
+		DeliveryTimeout: settings.Kafka.DeliveryTimeout,
+		Compression:     settings.Kafka.Compression,
+		QueueBytes:      settings.Kafka.QueueBytes,
+		Logger:          logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.registry, err = registry.New(registry.Config{
+		URL:               settings.Registry.URL,
+		Refresh:           settings.Registry.Refresh,
+		RequestsPerSecond: settings.Registry.RequestsPerSecond,
+		Logger:            logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.pipeline = ingest.New(ingest.Options{
+		Config:               settings,
+		Kafka:                a.kafka,
+		Registry:             a.registry,
+		CreateProducerTopics: options.CreateProducerTopics,
+	})
+	listener, err := net.Listen("tcp", settings.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("the gateway cannot listen (choose another address with --listen): %w", err)
+	}
+	a.address, a.server = listener.Addr(), newServer(a.routes(), logger)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	a.stopBackground = cancel
+	a.background.Go(func() { a.warmSchemas(ctx) })
+	a.background.Go(func() { a.createOwnTopics(ctx) })
+	a.background.Go(func() {
+		if err := a.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			a.failed <- err
+		}
+	})
+	return a, nil
+}
+
+func (a *App) routes() http.Handler {
+	settings := a.options.Config
+	return httpapi.New(httpapi.Options{
+		Pipeline: a.pipeline,
+		Browser:  &browse.Browser{Config: settings, Kafka: a.kafka, Registry: a.registry},
+		Limits:   settings.Limits,
+		Ready:    a.ready,
+		Logger:   a.options.Logger,
+	})
+}
+
+func newServer(handler http.Handler, logger *slog.Logger) *http.Server {
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return &http.Server{
+		Handler:           handler,
+		Protocols:         &protocols,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       2 * time.Minute,
+		WriteTimeout:      5 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	}
+}
+
+// URL returns where the gateway listens.
+func (a *App) URL() string { return "http://" + a.address.String() }
+
+// Failed delivers the error if the listener breaks.
+func (a *App) Failed() <-chan error { return a.failed }
+
+// Drain stops taking requests, answers those in progress, and frees everything.
+// Requests still running after drain.timeout are cut off, which is an error:
+// their callers cannot know what was written.
+func (a *App) Drain() error {
+	drain := a.options.Config.Drain
+	a.draining.Store(true)
+	time.Sleep(drain.Delay) // for load balancers to see /readyz fail
+
+	ctx, cancel := context.WithTimeout(context.Background(), drain.Timeout)
+	defer cancel()
+	err := a.server.Shutdown(ctx)
+	if err != nil {
+		_ = a.server.Close() // the listener is closed already, so there is nothing to report
+		err = fmt.Errorf("requests still running after drain.timeout (%v) were cut off", drain.Timeout)
+	}
+	a.stopBackground()
+	a.background.Wait()
+	a.closeClients()
+	return err
+}
+
+func (a *App) closeClients() {
+	if a.registry != nil {
+		a.registry.Close()
+	}
+	if a.kafka != nil {
+		a.kafka.Close()
+	}
+}

@@ -1,0 +1,43 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// ready does not ask the registry: a replica that has its schemas serves through an outage.
+func (a *App) ready(context.Context) error {
+	if a.draining.Load() {
+		return errors.New("it is shutting down")
+	}
+	if err := a.kafkaProbe.check(a.kafka.Ping); err != nil {
+		return fmt.Errorf("it cannot reach Kafka: %w", err)
+	}
+	if !a.warm.Load() {
+		return errors.New("it has not yet loaded its schemas from the registry")
+	}
+	return nil
+}
+
+// probe shares one answer among callers, so that /readyz cannot be used to load Kafka.
+type probe struct {
+	mu      sync.Mutex
+	checked time.Time
+	err     error
+}
+
+func (p *probe) check(ping func(context.Context) error) error {
+	const freshFor, timeout = 500 * time.Millisecond, 2 * time.Second
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.checked) > freshFor {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
+		defer cancel()
+		p.err = ping(ctx)
+		p.checked = time.Now()
+	}
+	return p.err
+}
