@@ -1,9 +1,9 @@
 package validate
 
 import (
-	"errors"
-
+	"schemagate/validate/internal/celrule"
 	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/protobuf"
 )
 
 // Rule is a business rule: a CEL condition on a record that fits its schema.
@@ -19,7 +19,7 @@ type Rule struct {
 }
 
 // Rules are rules compiled for one schema. They are safe for concurrent use.
-type Rules struct{}
+type Rules struct{ set *celrule.Set }
 
 // CompileRules prepares rules for this schema's records. The error names the
 // rule that does not compile. For no rules it returns nil, which passes everything.
@@ -27,7 +27,30 @@ func (s *Schema) CompileRules(rules []Rule) (*Rules, error) {
 	if len(rules) == 0 {
 		return nil, nil
 	}
-	return nil, errors.New("rules are not supported")
+	var types celrule.Types
+	if schema, ok := s.codec.(*protobuf.Schema); ok {
+		types = celrule.Types{Files: schema.Files(), Messages: schema.RecordNames()}
+	}
+	sources := make([]celrule.Rule, len(rules))
+	for i, rule := range rules {
+		sources[i] = celrule.Rule(rule)
+	}
+	set, err := celrule.Compile(sources, types)
+	if err != nil {
+		return nil, err
+	}
+	return &Rules{set}, nil
 }
 
-func (r *Rules) evaluate(*Schema, []byte, *codec.Run) error { return nil }
+// evaluate reads the payload, not the JSON that was sent, so that rules see
+// what consumers will: defaults filled in and unknown fields gone.
+func (r *Rules) evaluate(s *Schema, payload []byte, run *codec.Run) error {
+	if r == nil {
+		return nil
+	}
+	message, err := s.codec.RuleInput(payload, run)
+	if err != nil || !passed(run) {
+		return err
+	}
+	return r.set.Run(message, run)
+}

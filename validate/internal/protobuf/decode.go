@@ -50,8 +50,8 @@ func (s *Schema) RuleInput(payload []byte, _ *codec.Run) (any, error) {
 	return s.decode(found, binary)
 }
 
-// File returns the schema's own file, which tells rules the types of its fields.
-func (s *Schema) File() protoreflect.FileDescriptor { return s.linked.root }
+// Files returns the schema's file and its imports, which give rules their types.
+func (s *Schema) Files() *protoregistry.Files { return s.linked.files }
 
 func (s *Schema) decode(r *record, binary []byte) (*dynamicpb.Message, error) {
 	decoded := dynamicpb.NewMessage(r.descriptor)

@@ -12,6 +12,7 @@ import (
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/protoutil"
 	"github.com/bufbuild/protocompile/reporter"
+	"github.com/bufbuild/protocompile/walk"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -98,9 +99,24 @@ func load(path, text string) (protocompile.SearchResult, error) {
 			return protocompile.SearchResult{}, errors.New("it is neither .proto text nor a FileDescriptorProto in base64")
 		}
 		file.Name = &path
-		return protocompile.SearchResult{Proto: file}, nil
+		return protocompile.SearchResult{Proto: file}, walk.DescriptorProtos(file, addJSONName)
 	}
 	return protocompile.SearchResult{Source: strings.NewReader(text)}, nil
+}
+
+// addJSONName gives a field its default JSON name. The descriptors in generated
+// code, which Python's client registers, leave it out, and the compiler needs it.
+func addJSONName(_ protoreflect.FullName, element proto.Message) error {
+	if field, ok := element.(*descriptorpb.FieldDescriptorProto); ok && field.JsonName == nil {
+		words := strings.Split(field.GetName(), "_")
+		for i, word := range words {
+			if i > 0 && word != "" {
+				words[i] = strings.ToUpper(word[:1]) + word[1:]
+			}
+		}
+		field.JsonName = proto.String(strings.Join(words, ""))
+	}
+	return nil
 }
 
 // parse reads a schema without looking for its imports.

@@ -1,0 +1,187 @@
+// Package celrule compiles business rules written in CEL, and runs them on
+// records within a budget.
+package celrule
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/ext"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+)
+
+// Rule is a condition on a record; see validate.Rule.
+type Rule struct {
+	Name     string
+	Expr     string
+	Message  string
+	WarnOnly bool
+}
+
+// Types describes a Protobuf schema. It is zero for the other formats.
+type Types struct {
+	Files *protoregistry.Files
+	// Messages are the full names of those that a record may be, the default first.
+	Messages []string
+}
+
+const (
+	messageVariable = "message"
+	nowVariable     = "now"
+)
+
+// checkedRule is a rule whose text has passed the type checker.
+type checkedRule struct {
+	Rule
+	guard, condition *cel.Ast // guard may be nil
+	field            fieldPath
+}
+
+type compiler struct {
+	base  *cel.Env // all but the message
+	env   *cel.Env // with a message of any type
+	types Types
+}
+
+// Compile checks rules. The error names the first that cannot be run.
+func Compile(rules []Rule, types Types) (*Set, error) {
+	c, err := newCompiler(types)
+	if err != nil {
+		return nil, fmt.Errorf("prepare the schema for rules: %w", err)
+	}
+	set := &Set{env: c.env}
+	for _, rule := range rules {
+		checked, err := c.check(rule)
+		if err == nil {
+			_, err = planRule(c.env, checked, 0)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("rule %q does not compile: %w", rule.Name, err)
+		}
+		set.rules = append(set.rules, checked)
+	}
+	return set, nil
+}
+
+func newCompiler(types Types) (compiler, error) {
+	var options []cel.EnvOption
+	if len(types.Messages) > 0 {
+		pkg := protoreflect.FullName(types.Messages[0]).Parent()
+		options = append(options, cel.TypeDescs(types.Files), cel.Container(string(pkg)))
+	}
+	options = append(options,
+		cel.Variable(nowVariable, cel.TimestampType),
+		cel.CrossTypeNumericComparisons(true),
+		cel.OptionalTypes(),
+		cel.EnableIdentifierEscapeSyntax(),
+		ext.Strings(),
+		ext.Math(),
+	)
+	base, err := cel.NewEnv(append(options, formatFunctions()...)...)
+	if err != nil {
+		return compiler{}, err
+	}
+	env, err := base.Extend(cel.Variable(messageVariable, cel.DynType))
+	return compiler{base, env, types}, err
+}
+
+func (c compiler) check(rule Rule) (checked checkedRule, err error) {
+	checked.Rule = rule
+	guard, condition := c.split(rule.Expr)
+	if strings.TrimSpace(condition) == "" {
+		return checked, errors.New("it has no condition")
+	}
+	if guard != "" {
+		if checked.guard, err = c.checkText(guard); err != nil {
+			return checked, fmt.Errorf("in its guard: %w", err)
+		}
+	}
+	if checked.condition, err = c.checkText(condition); err != nil {
+		return checked, err
+	}
+	checked.field = onlyField(checked.condition.NativeRep())
+	return checked, nil
+}
+
+// split cuts "guard ; condition" at the first semicolon that is outside strings
+// and comments: the first that the parser refuses after a text that it accepts.
+func (c compiler) split(expr string) (guard, condition string) {
+	parses := func(text string) bool {
+		_, issues := c.env.Parse(text)
+		return issues.Err() == nil
+	}
+	for at, character := range expr {
+		if character != ';' {
+			continue
+		}
+		if strings.TrimSpace(expr[:at]) == "" {
+			return "", expr[at+1:]
+		}
+		if parses(expr[:at]) && !parses(expr[:at+1]) {
+			// Blanks in place of the guard keep an error's line and column true.
+			return expr[:at], notLineBreak.ReplaceAllString(expr[:at+1], " ") + expr[at+1:]
+		}
+	}
+	return "", expr
+}
+
+var notLineBreak = regexp.MustCompile(`.`)
+
+func (c compiler) checkText(text string) (*cel.Ast, error) {
+	tree, issues := c.env.Compile(text)
+	if issues.Err() != nil {
+		return nil, placed(issues.Errors()[0])
+	}
+	if err := requireBoolean(tree); err != nil {
+		return nil, err
+	}
+	// One topic can carry several of a file's messages, so a rule need fit only one.
+	var first error
+	for _, name := range c.types.Messages {
+		err := c.checkAgainst(name, text)
+		if err == nil {
+			return tree, nil
+		}
+		if first == nil {
+			first = fmt.Errorf("for %s: %w", name, err)
+		}
+	}
+	return tree, first
+}
+
+// mixedNumbers matches the checker's complaints of what we do run: see promote.
+var mixedNumbers = regexp.MustCompile(`overload for '(_[=!]=_|_[-+*/%]_|@in)' applied to '\((((list|wrapper)\()*(u?int|double)\)*(, )?){2}\)'`)
+
+// checkAgainst finds misspelt fields and wrong types, which would otherwise
+// fail every record and so pass a broken rule off as bad data.
+func (c compiler) checkAgainst(message, text string) error {
+	env, err := c.base.Extend(cel.Variable(messageVariable, cel.ObjectType(message)))
+	if err != nil {
+		return err
+	}
+	tree, issues := env.Compile(text)
+	if issues.Err() == nil {
+		return requireBoolean(tree)
+	}
+	for _, issue := range issues.Errors() {
+		if !mixedNumbers.MatchString(issue.Message) {
+			return placed(issue)
+		}
+	}
+	return nil
+}
+
+func requireBoolean(tree *cel.Ast) error {
+	if output := tree.OutputType(); !output.IsAssignableType(cel.BoolType) {
+		return fmt.Errorf("it gives a value of type %s, not true or false", output)
+	}
+	return nil
+}
+
+func placed(issue *cel.Error) error {
+	return fmt.Errorf("line %d, column %d: %s", issue.Location.Line(), issue.Location.Column()+1, issue.Message)
+}

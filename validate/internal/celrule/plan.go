@@ -1,0 +1,148 @@
+package celrule
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/functions"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+)
+
+// plannedRule is a rule that is ready to run under one cost limit.
+type plannedRule struct {
+	Rule
+	guard, condition cel.Program // guard may be nil
+	field            fieldPath
+}
+
+func planRule(env *cel.Env, rule checkedRule, limit uint64) (planned plannedRule, err error) {
+	p := planner{env, tariff{limit: limit, patterns: map[string]pattern{}}}
+	planned = plannedRule{Rule: rule.Rule, field: rule.field}
+	if rule.guard != nil {
+		if planned.guard, err = p.plan(rule.guard); err != nil {
+			return planned, err
+		}
+	}
+	planned.condition, err = p.plan(rule.condition)
+	return planned, err
+}
+
+type planner struct {
+	env    *cel.Env
+	tariff tariff
+}
+
+func (p planner) plan(tree *cel.Ast) (cel.Program, error) {
+	const iterationsBetweenClockChecks = 16
+	return p.env.Program(tree,
+		cel.CustomDecoratorV2(p.decorate),
+		cel.CostTracking(p.tariff),
+		cel.CostLimit(p.tariff.limit),
+		cel.InterruptCheckFrequency(iterationsBetweenClockChecks))
+}
+
+func (p planner) decorate(node interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	call, ok := node.(interpreter.InterpretableCall)
+	if !ok {
+		return node, nil
+	}
+	var run functions.FunctionOp
+	var err error
+	switch name := call.Function(); name {
+	case operators.Add, operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo:
+		var operate functions.FunctionOp
+		operate, err = p.implementation(name)
+		run = func(args ...ref.Val) ref.Val {
+			args[0], args[1] = promote(args[0], args[1]), promote(args[1], args[0])
+			return operate(args...)
+		}
+	case operators.Equals:
+		run = p.ifAffordable(name, func(args ...ref.Val) ref.Val { return types.Equal(args[0], args[1]) })
+	case operators.NotEquals:
+		run = p.ifAffordable(name, func(args ...ref.Val) ref.Val { return types.Bool(types.Equal(args[0], args[1]) != types.True) })
+	case operators.In, "indexOf", "lastIndexOf", "replace", "join", "format":
+		run, err = p.implementation(name)
+		run = p.ifAffordable(name, run)
+	case overloads.Matches:
+		run, err = p.ifAffordable(name, p.matches), p.keepPattern(call.Args()[1])
+	default:
+		return node, nil
+	}
+	// With no overload id, the call is priced by our tariff.
+	return interpreter.NewCall(call.ID(), call.Function(), "", call.Args(), run), err
+}
+
+// ifAffordable prices a call before it runs. cel-go charges afterwards, which
+// is too late for one call that could take hours or all memory.
+func (p planner) ifAffordable(name string, run functions.FunctionOp) functions.FunctionOp {
+	return func(args ...ref.Val) ref.Val {
+		if p.tariff.price(name, args) > p.tariff.limit {
+			// Eval recovers this. An error value could be absorbed by || or &&.
+			panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "over the cost limit"})
+		}
+		return run(args...)
+	}
+}
+
+// implementation returns cel-go's own function of a name, for all its overloads.
+func (p planner) implementation(name string) (functions.FunctionOp, error) {
+	bindings, err := p.env.Functions()[name].Bindings()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(bindings, func(o *functions.Overload) bool { return o.Operator == name })
+	if i < 0 {
+		return nil, fmt.Errorf("%s has no implementation", name)
+	}
+	binding := bindings[i]
+	return func(args ...ref.Val) ref.Val {
+		switch {
+		case !args[0].Type().HasTrait(binding.OperandTrait):
+			return types.NoSuchOverloadErr()
+		case len(args) == 2 && binding.Binary != nil:
+			return binding.Binary(args[0], args[1])
+		}
+		return binding.Function(args...)
+	}, nil
+}
+
+// promote widens a number to go with another. CEL alone refuses 12 * 1.5, so a
+// rule would pass a total sent as 12.5 and fail one sent as 12.
+func promote(number, other ref.Val) ref.Val {
+	switch other.(type) {
+	case types.Double:
+		if number.Type() == types.IntType || number.Type() == types.UintType {
+			return number.ConvertToType(types.DoubleType)
+		}
+	case types.Int:
+		if unsigned, ok := number.(types.Uint); ok && unsigned <= math.MaxInt64 {
+			return types.Int(unsigned)
+		}
+	}
+	return number
+}
+
+func (p planner) keepPattern(arg interpreter.InterpretableV2) (err error) {
+	if constant, ok := arg.(interpreter.InterpretableConst); ok {
+		source := textOf(constant.Value())
+		p.tariff.patterns[source], err = compilePattern(source)
+	}
+	return err
+}
+
+func (p planner) matches(args ...ref.Val) ref.Val {
+	if args[0].Type() != types.StringType || args[1].Type() != types.StringType {
+		return types.NoSuchOverloadErr()
+	}
+	compiled, err := p.tariff.pattern(textOf(args[1]))
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return types.Bool(compiled.MatchString(textOf(args[0])))
+}

@@ -1,0 +1,160 @@
+package celrule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+
+	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/fault"
+)
+
+const (
+	// stepsPerUnit turns Limits.Steps into CEL's cost, whose units are slower.
+	stepsPerUnit = 5
+	// timeout stops work that the tariff underprices. It gives no verdict.
+	timeout = 5 * time.Second
+)
+
+// Set is a schema's rules. It is safe for concurrent use.
+type Set struct {
+	env   *cel.Env
+	rules []checkedRule
+	// cel-go fixes the cost limit when it plans a program, and a gateway has
+	// one limit, so the last plan is kept.
+	lastPlan atomic.Pointer[plan]
+}
+
+type plan struct {
+	limit uint64
+	rules []plannedRule
+}
+
+func (s *Set) planFor(limit uint64) (*plan, error) {
+	if last := s.lastPlan.Load(); last != nil && last.limit == limit {
+		return last, nil
+	}
+	fresh := &plan{limit: limit}
+	for _, rule := range s.rules {
+		planned, err := planRule(s.env, rule, limit)
+		if err != nil {
+			return nil, err
+		}
+		fresh.rules = append(fresh.rules, planned)
+	}
+	s.lastPlan.Store(fresh)
+	return fresh, nil
+}
+
+// Run adds a violation, or a warning, for each rule that message fails.
+func (s *Set) Run(message any, run *codec.Run) error {
+	planned, err := s.planFor(uint64(max(run.Limits.Steps/stepsPerUnit, 1)))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	e := &evaluation{
+		message: s.env.CELTypeAdapter().NativeToValue(message),
+		now:     types.Timestamp{Time: time.Now().UTC()},
+		limit:   planned.limit,
+	}
+	// Warnings go last, so that they cannot use up what the verdict needs.
+	if err := e.runAll(ctx, planned.rules, false, &run.Faults); err != nil {
+		return err
+	}
+	if err := e.runAll(ctx, planned.rules, true, &run.Warnings); !errors.Is(err, codec.ErrTimeout) {
+		return err
+	}
+	return nil
+}
+
+// evaluation is one record's variables and its budget, which all rules share.
+type evaluation struct {
+	message, now ref.Val
+	spent, limit uint64
+}
+
+// ResolveName makes an evaluation CEL's activation.
+func (e *evaluation) ResolveName(name string) (any, bool) {
+	switch name {
+	case messageVariable:
+		return e.message, true
+	case nowVariable:
+		return e.now, true
+	}
+	return nil, false
+}
+
+// Parent completes the activation.
+func (e *evaluation) Parent() interpreter.Activation { return nil }
+
+func (e *evaluation) runAll(ctx context.Context, rules []plannedRule, warnOnly bool, list *fault.List) error {
+	for _, rule := range rules {
+		if rule.WarnOnly != warnOnly || e.overBudget() {
+			continue
+		}
+		passed, cause := e.passes(ctx, rule)
+		switch {
+		case ctx.Err() != nil:
+			return codec.ErrTimeout
+		case e.overBudget():
+			list.Add(rule.tooCostly())
+		case !passed:
+			list.Add(rule.violation(e.message, cause))
+		}
+	}
+	return nil
+}
+
+func (e *evaluation) overBudget() bool { return e.spent > e.limit }
+
+func (e *evaluation) passes(ctx context.Context, rule plannedRule) (bool, error) {
+	if rule.guard != nil {
+		if applies, _ := e.holds(ctx, rule.guard); !applies || e.overBudget() {
+			return true, nil
+		}
+	}
+	return e.holds(ctx, rule.condition)
+}
+
+func (e *evaluation) holds(ctx context.Context, program cel.Program) (bool, error) {
+	result, details, err := program.ContextEval(ctx, e)
+	if cancelled, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && cancelled.Cause == interpreter.CostLimitExceeded {
+		e.spent = e.limit + 1
+	} else if cost := details.ActualCost(); cost != nil {
+		e.spent += *cost
+	}
+	if err == nil && result.Type() != types.BoolType {
+		err = fmt.Errorf("it gave a value of type %s, not true or false", result.Type().TypeName())
+	}
+	return result == types.True, err
+}
+
+func (r plannedRule) violation(message ref.Val, cause error) fault.Violation {
+	expected := strings.TrimSpace(r.Expr)
+	v := fault.New(fault.CodeRule, r.field.pointer(), "breaks the rule "+r.Name, expected, r.field.valueIn(message))
+	const maxMessageBytes = 500
+	v.Stage, v.Rule, v.Message = fault.StageRule, r.Name, cmp.Or(fault.Clip(r.Message, maxMessageBytes), v.Message)
+	if cause == nil {
+		return fault.Hinted(v, "send a record for which this is true: "+expected)
+	}
+	// CEL's errors can quote the record's values.
+	const advice = "check that the fields it reads are there, and of the types it expects"
+	return fault.HintedWithValue(v, fmt.Sprintf("the rule could not be evaluated (%v): %s", cause, advice), "the rule could not be evaluated: "+advice)
+}
+
+func (r plannedRule) tooCostly() fault.Violation {
+	v := fault.OverLimit(fault.StageRule, r.field.pointer(), "takes too many steps to check against the rule "+r.Name, "steps")
+	v.Rule = r.Name
+	return v
+}
