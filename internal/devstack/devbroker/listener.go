@@ -1,6 +1,7 @@
 package devbroker
 
 import (
+	"errors"
 	"net"
 	"strconv"
 	"sync"
@@ -71,6 +72,21 @@ func (l *listener) disconnect() {
 type trackedConn struct {
 	net.Conn
 	listener *listener
+	greeted  bool
+}
+
+// Read turns away a client of another protocol. kfake would take "POST" for the
+// size of a request, and set a gigabyte aside for it.
+func (c *trackedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 && !c.greeted {
+		c.greeted = true
+		// A client's first request is small, so its size starts with a zero.
+		if p[0] != 0 {
+			return 0, errors.New("not the Kafka protocol")
+		}
+	}
+	return n, err
 }
 
 func (c *trackedConn) Close() error {
