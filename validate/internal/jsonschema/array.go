@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"bytes"
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"schemagate/validate/internal/jsontape"
@@ -60,7 +61,7 @@ type elementKey struct{ index, start, end int32 }
 
 // checkUnique sorts the elements' canonical forms, so that equal ones meet.
 func (w *walker) checkUnique(v jsontape.Value) bool {
-	if !w.run.Spend(2*v.Len() + len(v.Raw())/4) {
+	if !w.run.Spend(v.Len()*bits.Len(uint(v.Len()))/2 + len(v.Raw())/4) {
 		return false
 	}
 	w.canon.text, w.keys = w.canon.text[:0], w.keys[:0]

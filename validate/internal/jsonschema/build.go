@@ -138,24 +138,25 @@ func (b *builder) pattern(s *v5.Schema, held *regexp.Regexp) *pattern {
 func (b *builder) objectRules(s *v5.Schema) *objectRules {
 	rules := &objectRules{
 		size:          lengths(s.MinProperties, s.MaxProperties),
-		fields:        map[string]field{},
 		names:         slices.Sorted(maps.Keys(s.Properties)),
 		required:      s.Required,
 		additional:    b.nodeOrBool(s.AdditionalProperties),
 		propertyNames: b.node(s.PropertyNames),
 		dependencies:  b.dependencies(s),
 	}
+	fields := map[string]field{}
 	for _, name := range rules.names {
-		rules.fields[name] = field{schema: b.node(s.Properties[name])}
+		fields[name] = field{name: name, schema: b.node(s.Properties[name])}
 	}
 	for _, name := range s.Required {
-		rules.fields[name] = field{schema: rules.fields[name].schema, required: true}
+		fields[name] = field{name: name, schema: fields[name].schema, required: true}
 	}
+	rules.fields = newFieldTable(fields)
 	bySource := func(x, y *regexp.Regexp) int { return cmp.Compare(x.String(), y.String()) }
 	for _, held := range slices.SortedFunc(maps.Keys(s.PatternProperties), bySource) {
 		rules.patterns = append(rules.patterns, patternField{b.pattern(s, held), b.node(s.PatternProperties[held])})
 	}
-	if rules.size == unbounded && len(rules.fields)+len(rules.patterns)+len(rules.dependencies) == 0 &&
+	if rules.size == unbounded && len(fields)+len(rules.patterns)+len(rules.dependencies) == 0 &&
 		rules.additional == nil && rules.propertyNames == nil {
 		return nil
 	}

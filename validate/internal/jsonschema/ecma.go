@@ -105,3 +105,21 @@ func readCodePoint(text string) (code rune, length int) {
 	value, _ := strconv.ParseInt(match[1]+match[2], 16, 32) // at most six hex digits
 	return rune(value), len(match[0])
 }
+
+var escapeSequence = regexp.MustCompile(`\\(?:[dDsSwW]-|[pP]\{[^}]*\}-|.)`)
+
+// respellForUnicodeMode rewrites what schemas are full of and ECMA-262's
+// Unicode mode refuses: needless escapes such as \_, and a hyphen after a class.
+func respellForUnicodeMode(source string) string {
+	return escapeSequence.ReplaceAllStringFunc(source, func(escape string) string {
+		switch c := escape[1]; {
+		case c == 'A':
+			return "^"
+		case c == 'z' || c == 'Z':
+			return "$"
+		case c < utf8.RuneSelf && !isAlphanumeric(c):
+			return fmt.Sprintf(`\x%02x`, c)
+		}
+		return strings.Replace(escape, "-", `\x2d`, 1)
+	})
+}

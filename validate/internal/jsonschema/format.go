@@ -1,12 +1,6 @@
 package jsonschema
 
 import (
-	"bytes"
-	"net/netip"
-	"regexp"
-	"strings"
-	"unicode/utf8"
-
 	"github.com/dlclark/regexp2/v2/syntax"
 	v5 "github.com/santhosh-tekuri/jsonschema/v5"
 )
@@ -16,29 +10,38 @@ type format struct {
 	name    string
 	example string // as JSON
 	accepts func(text []byte) bool
+	steps   func(length int) int // what accepts takes from the budget
 }
+
+func scanSteps(length int) int  { return 1 + length/16 }
+func parseSteps(length int) int { return 4 + length/2 }
+func matchSteps(length int) int { return 4 + 2*length }
+
+// regexSteps is quadratic, as parsing a character class is.
+func regexSteps(length int) int { return 100 + 50*length + length*length/64 }
 
 // formats holds v5's checks, except where those refuse valid values or
 // allocate for the formats that most records carry.
 var formats = indexFormats([]*format{
-	{"date-time", `"2026-01-31T09:30:00Z"`, isDateTime},
-	{"date", `"2026-01-31"`, isDate},
-	{"time", `"09:30:00Z"`, isTime},
-	{"duration", `"P1DT2H30M"`, isDuration},
-	{"uuid", `"123e4567-e89b-42d3-a456-426614174000"`, isUUID},
-	{"email", `"name@example.com"`, either(isPlainEmail, byV5("email"))},
-	{"idn-email", `"name@example.com"`, isInternationalEmail},
-	{"hostname", `"api.example.com"`, either(isPlainHostname, byV5("hostname"))},
-	{"ipv4", `"192.0.2.1"`, isIPv4},
-	{"ipv6", `"2001:db8::1"`, byV5("ipv6")},
-	{"uri", `"https://example.com/path"`, either(isPlainURL, withAnyHost("uri"))},
-	{"iri", `"https://example.com/path"`, either(isPlainURL, withAnyHost("iri"))},
-	{"uri-reference", `"/path?query"`, either(isPlainURL, withAnyHost("uri-reference"))},
-	{"iri-reference", `"/path?query"`, either(isPlainURL, withAnyHost("iri-reference"))},
-	{"uri-template", `"https://example.com/users{/id}"`, isURITemplate},
-	{"json-pointer", `"/items/0"`, byV5("json-pointer")},
-	{"relative-json-pointer", `"1/items"`, byV5("relative-json-pointer")},
-	{"regex", `"^[a-z]+$"`, isRegex},
+	{"date-time", `"2026-01-31T09:30:00Z"`, isDateTime, scanSteps},
+	{"date", `"2026-01-31"`, isDate, scanSteps},
+	{"time", `"09:30:00Z"`, isTime, scanSteps},
+	{"duration", `"P1DT2H30M"`, isDuration, matchSteps},
+	{"uuid", `"123e4567-e89b-42d3-a456-426614174000"`, isUUID, scanSteps},
+	{"email", `"name@example.com"`, either(isPlainEmail, byV5("email")), parseSteps},
+	{"idn-email", `"name@example.com"`, international("email"), parseSteps},
+	{"idn-hostname", `"api.example.com"`, international("hostname"), parseSteps},
+	{"hostname", `"api.example.com"`, either(isPlainHostname, byV5("hostname")), parseSteps},
+	{"ipv4", `"192.0.2.1"`, isIPv4, parseSteps},
+	{"ipv6", `"2001:db8::1"`, byV5("ipv6"), parseSteps},
+	{"uri", `"https://example.com/path"`, either(isPlainURL, uriCheck("uri")), parseSteps},
+	{"iri", `"https://example.com/path"`, either(isPlainURL, uriCheck("iri")), parseSteps},
+	{"uri-reference", `"/path?query"`, either(isPlainURL, uriCheck("uri-reference")), parseSteps},
+	{"iri-reference", `"/path?query"`, either(isPlainURL, uriCheck("iri-reference")), parseSteps},
+	{"uri-template", `"https://example.com/users{/id}"`, isURITemplate, matchSteps},
+	{"json-pointer", `"/items/0"`, byV5("json-pointer"), parseSteps},
+	{"relative-json-pointer", `"1/items"`, byV5("relative-json-pointer"), parseSteps},
+	{"regex", `"^[a-z]+$"`, isRegex, regexSteps},
 })
 
 func indexFormats(list []*format) map[string]*format {
@@ -68,13 +71,13 @@ func contentFormat(s *v5.Schema) *format {
 	case s.Draft != v5.Draft7, decodeText == nil && (checkMedia == nil || s.ContentEncoding != ""):
 		return nil
 	case decodeText == nil:
-		return &format{name: s.ContentMediaType + " text", accepts: func(text []byte) bool { return checkMedia(text) == nil }}
+		return &format{name: s.ContentMediaType + " text", steps: parseSteps, accepts: func(text []byte) bool { return checkMedia(text) == nil }}
 	}
 	name := s.ContentEncoding + " text"
 	if checkMedia != nil {
 		name += " of " + s.ContentMediaType
 	}
-	return &format{name: name, accepts: func(text []byte) bool {
+	return &format{name: name, steps: parseSteps, accepts: func(text []byte) bool {
 		content, err := decodeText(string(text))
 		return err == nil && (checkMedia == nil || checkMedia(content) == nil)
 	}}
@@ -87,15 +90,6 @@ func byV5(name string) func([]byte) bool {
 
 func either(quick, full func([]byte) bool) func([]byte) bool {
 	return func(text []byte) bool { return quick(text) || full(text) }
-}
-
-// unusualHost matches the hosts that RFC 3986 allows and Go's URL parser does not.
-var unusualHost = regexp.MustCompile(`^((?:[A-Za-z][A-Za-z0-9+.-]*:)?//)(?:[^/?#@\[\] ]*@)?` +
-	`(?:\[[vV][[:xdigit:]]+\.[\w.~!$&'()*+,;=:-]+\]|(?:[\w.~!$&'()*+,;=-]|[^\x00-\x7f]|%[[:xdigit:]]{2})+)([:/?#]|$)`)
-
-func withAnyHost(name string) func([]byte) bool {
-	check := byV5(name)
-	return either(check, func(text []byte) bool { return check(unusualHost.ReplaceAll(text, []byte("${1}host${2}"))) })
 }
 
 func isDigit(c byte) bool        { return c >= '0' && c <= '9' }
@@ -115,92 +109,13 @@ func isUUID(text []byte) bool {
 }
 
 // hexDigits spares a branch on each character, which random digits would mispredict.
-var hexDigits = func() (table [256]bool) {
+var hexDigits = byteTable(isHex)
+
+func byteTable(has func(byte) bool) (table [256]bool) {
 	for c := range table {
-		table[c] = isHex(byte(c))
+		table[c] = has(byte(c))
 	}
 	return table
-}()
-
-func isIPv4(text []byte) bool {
-	address, err := netip.ParseAddr(string(text))
-	return err == nil && address.Is4()
-}
-
-func isPlainHostname(text []byte) bool {
-	labelStart := 0
-	for i := 0; i <= len(text); i++ {
-		if i < len(text) && (isAlphanumeric(text[i]) || text[i] == '-') {
-			continue
-		}
-		if i < len(text) && text[i] != '.' || i == labelStart || i-labelStart > 63 || text[labelStart] == '-' || text[i-1] == '-' {
-			return false
-		}
-		labelStart = i + 1
-	}
-	return len(text) <= 253
-}
-
-func isPlainEmail(text []byte) bool {
-	local, domain, _ := bytes.Cut(text, []byte("@"))
-	for i, c := range local {
-		innerDot := c == '.' && i > 0 && i < len(local)-1 && local[i-1] != '.'
-		if !isAlphanumeric(c) && c != '_' && c != '-' && c != '+' && !innerDot {
-			return false
-		}
-	}
-	return len(local) > 0 && len(local) <= 64 && len(text) <= 254 && isPlainHostname(domain)
-}
-
-// isInternationalEmail takes any character beyond ASCII for a letter.
-func isInternationalEmail(text []byte) bool {
-	return v5.Formats["email"](strings.Map(func(r rune) rune {
-		if r >= utf8.RuneSelf {
-			return 'x'
-		}
-		return r
-	}, string(text)))
-}
-
-// isPlainURL accepts the usual web address: a host name, and no escapes after it.
-func isPlainURL(text []byte) bool {
-	rest, ok := bytes.CutPrefix(text, []byte("https://"))
-	if !ok {
-		if rest, ok = bytes.CutPrefix(text, []byte("http://")); !ok {
-			return false
-		}
-	}
-	host, path, _ := bytes.Cut(rest, []byte("/"))
-	for _, c := range path {
-		if c <= ' ' || c >= 0x7f || c == '%' || c == '\\' {
-			return false
-		}
-	}
-	return isPlainHostname(host)
-}
-
-var templateExpression = func() *regexp.Regexp {
-	const character = `(?:\w|%[[:xdigit:]]{2})`
-	const variable = character + `(?:[.-]?` + character + `)*(?:\*|:[1-9]\d{0,3})?`
-	return regexp.MustCompile(`^[+#./;?&=,!@|]?` + variable + `(?:,` + variable + `)*$`)
-}()
-
-// isURITemplate follows RFC 6570, but allows a hyphen inside a variable's name, as OpenAPI does.
-func isURITemplate(text []byte) bool {
-	for len(text) > 0 {
-		switch c := text[0]; {
-		case c == '{':
-			expression, rest, closed := bytes.Cut(text[1:], []byte("}"))
-			if text = rest; !closed || !templateExpression.Match(expression) {
-				return false
-			}
-		case c == '}' || c <= ' ' || c == 0x7f:
-			return false
-		default:
-			text = text[1:]
-		}
-	}
-	return true
 }
 
 // isRegex only parses: compiling would let a producer's text claim a lot of memory.

@@ -42,19 +42,13 @@ type numberRules struct {
 
 type objectRules struct {
 	size          span
-	fields        map[string]field
+	fields        fieldTable
 	names         []string // of "properties", sorted
 	required      []string
 	patterns      []patternField
 	additional    *node
 	propertyNames *node
 	dependencies  []dependency
-}
-
-// field is a name that is in "properties", in "required", or in both.
-type field struct {
-	schema   *node
-	required bool
 }
 
 type patternField struct {

@@ -72,6 +72,30 @@ type bound struct {
 	wording   string
 }
 
+// quickSide tells the usual number, one of 1 or more with no exponent, from a
+// limit of another magnitude. It returns 1 for above, -1 for below, or else 0.
+func (b *bound) quickSide(number []byte) int {
+	if number[0] <= '0' || len(number) > bytesPerStep {
+		return 0
+	}
+	if b.limit.sign <= 0 {
+		return 1
+	}
+	point := len(number)
+	for i, c := range number {
+		if c > '9' {
+			return 0
+		}
+		if c == '.' {
+			point = i
+		}
+	}
+	if point == b.limit.point {
+		return cmp.Compare(number[0], b.limit.digits[0])
+	}
+	return cmp.Compare(point, b.limit.point)
+}
+
 // divisor is a multipleOf.
 type divisor struct {
 	digits   *big.Int
@@ -130,15 +154,17 @@ func (w *walker) isInteger(v jsontape.Value) bool {
 }
 
 func (w *walker) checkNumber(rules *numberRules, v jsontape.Value) bool {
-	d := w.decimal(v)
 	for i := range rules.bounds {
 		b := &rules.bounds[i]
-		side := d.compare(b.limit)
+		side := b.quickSide(v.Raw())
+		if side == 0 {
+			side = w.decimal(v).compare(b.limit)
+		}
 		if side != b.side && (side != 0 || b.exclusive) && !w.refuse(miss{kind: missRange, value: v, name: b.wording}) {
 			return false
 		}
 	}
-	return rules.multipleOf == nil || w.isMultiple(d, rules.multipleOf) ||
+	return rules.multipleOf == nil || w.isMultiple(w.decimal(v), rules.multipleOf) ||
 		w.refuse(miss{kind: missMultiple, value: v, name: rules.multipleOf.text})
 }
 
@@ -156,7 +182,7 @@ func (w *walker) isMultiple(d decimal, of *divisor) bool {
 		scaled := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(zeros)), nil)
 		return scaled.Mul(scaled, bigDigits(d)).Mod(scaled, of.digits).Sign() == 0
 	}
-	w.run.Spend((len(d.digits) + zeros) / 8)
+	w.run.Spend((len(d.digits) + zeros) / 4)
 	modulus, remainder := of.digits.Uint64(), uint64(0)
 	for _, digit := range d.digits {
 		remainder = (remainder*10 + uint64(digit-'0')) % modulus

@@ -15,11 +15,16 @@ func (w *walker) checkObject(n *node, v jsontape.Value, track bool) bool {
 		if len(name) > bytesPerStep && !w.run.Spend(len(name)/bytesPerStep) {
 			return false
 		}
-		known := rules.fields[string(name)]
+		known := rules.fields.find(name)
 		if known.required {
 			present++
 		}
-		covered, goOn := w.checkMember(n, v, member, known.schema)
+		var covered, goOn bool
+		if known.schema != nil && rules.patterns == nil && rules.propertyNames == nil {
+			covered, goOn = true, w.check(known.schema, member, false)
+		} else {
+			covered, goOn = w.checkMember(n, v, member, known.schema)
+		}
 		if !goOn {
 			return false
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"regexp/syntax"
+	"strings"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -17,6 +18,7 @@ import (
 // time, runs those that it can express; a backtracking one runs the rest.
 type pattern struct {
 	source       string
+	run          *classRun // a shortcut past linear, or nil
 	linear       *regexp.Regexp
 	size         int // instructions in linear, which bounds its work for each byte
 	backtracking *regexp2.Regexp
@@ -35,7 +37,9 @@ const (
 func compilePattern(source string) (*pattern, error) {
 	if translated, ok := translatePattern(source); ok {
 		if linear, err := regexp.Compile(translated); err == nil {
-			return &pattern{source: source, linear: linear, size: programSize(translated)}, nil
+			parsed, _ := syntax.Parse(translated, syntax.Perl) // regexp has just done both of these
+			program, _ := syntax.Compile(parsed.Simplify())
+			return &pattern{source: source, run: asClassRun(parsed), linear: linear, size: len(program.Inst)}, nil
 		}
 	}
 	backtracking, err := compileBacktracking(source)
@@ -46,26 +50,24 @@ func compilePattern(source string) (*pattern, error) {
 	return &pattern{source: source, backtracking: backtracking}, nil
 }
 
-// compileBacktracking prefers Unicode mode, as the specification does, but
-// that mode refuses needless escapes such as \_, which schemas are full of.
+// compileBacktracking prefers Unicode mode, as the specification does. The
+// older mode forgives more, but would read \p{L} as the letter p.
 func compileBacktracking(source string) (*regexp2.Regexp, error) {
 	stack := regexp2.OptionMaxBacktrackingStackSize(backtrackingSlots)
-	if compiled, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode, stack); err == nil {
-		return compiled, nil
+	source = respellForUnicodeMode(source)
+	compiled, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode, stack)
+	if err == nil || strings.Contains(strings.ToLower(source), `\p{`) {
+		return compiled, err
 	}
 	return regexp2.Compile(source, regexp2.ECMAScript, stack)
-}
-
-// programSize measures an expression that is known to compile.
-func programSize(expression string) int {
-	parsed, _ := syntax.Parse(expression, syntax.Perl)
-	program, _ := syntax.Compile(parsed.Simplify())
-	return len(program.Inst)
 }
 
 func (w *walker) matches(p *pattern, text []byte) bool {
 	if w.err != nil || !w.run.Spend(1+len(text)/bytesPerStep) {
 		return false
+	}
+	if p.run != nil {
+		return p.run.matches(text)
 	}
 	if p.linear == nil {
 		return w.patternTimeLeft() && w.backtrack(p, text)

@@ -41,7 +41,7 @@ func shapeOf(n *node) *shape {
 	if n.object != nil {
 		s.required = slices.Clone(n.object.required)
 		for _, name := range n.object.names {
-			declared := n.object.fields[name].schema
+			declared := n.object.fields.byName[name].schema
 			s.declare(name, declared)
 			if allowed := allowedBy(declared); allowed != nil {
 				s.tags = append(s.tags, tag{name, allowed})

@@ -25,7 +25,7 @@ func (w *walker) checkString(n *node, v jsontape.Value) bool {
 		return true
 	}
 	for _, format := range rules.formats {
-		if !w.run.Spend(1+len(text)/8) || !format.accepts(text) && !w.refuse(miss{kind: missFormat, value: v, format: format}) {
+		if !w.run.Spend(format.steps(len(text))) || !format.accepts(text) && !w.refuse(miss{kind: missFormat, value: v, format: format}) {
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package jsonschema
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -40,6 +41,8 @@ const (
 	// maxDepth keeps a loop of dynamic references from overflowing the stack.
 	maxDepth = 20_000
 )
+
+var errTooDeep = errors.New("the schema's references lead on without end")
 
 var walkers = sync.Pool{New: func() any { return new(walker) }}
 
@@ -145,7 +148,8 @@ func (w *walker) check(n *node, v jsontape.Value, track bool) bool {
 // checkNested applies the keywords that lead to other nodes.
 func (w *walker) checkNested(n *node, v jsontape.Value, track bool) bool {
 	if w.depth >= maxDepth {
-		return w.exhaust()
+		w.err = errTooDeep
+		return false
 	}
 	w.depth++
 	scopes, logged := len(w.scopes), len(w.evaluated)
