@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"schemagate/validate"
+	"schemagate/validate/internal/protobuf"
 )
 
 const (
@@ -49,6 +50,22 @@ func TestProtobufCompilesTextAndDescriptorsAlike(t *testing.T) {
 				t.Errorf("%s: got %x, %+v", text, payload, result)
 			}
 		}
+	}
+}
+
+func TestProtobufListsImportsAndSerializes(t *testing.T) {
+	text := protoOrder + `import "google/protobuf/any.proto"; import "google/type/date.proto";`
+	serialized, err := protobuf.Descriptor(text, []validate.Reference{protoCurrency, {Name: "common/money.proto", Text: protoMoney}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, form := range []string{text, "\uFEFF" + text, serialized} {
+		if imports, err := protobuf.Imports(form); strings.Join(imports, " ") != "common/money.proto" {
+			t.Errorf("%s: got %q, %v", form, imports, err)
+		}
+	}
+	if _, ok := rulesSchema(t, validate.Avro, `"int"`).SerializedDescriptor(); ok {
+		t.Error("an Avro schema has a descriptor")
 	}
 }
 

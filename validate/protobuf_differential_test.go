@@ -127,7 +127,7 @@ func protoCompareJSON(t testing.TB, oracle protoOracle, text []byte) (accepted b
 		t.Fatalf("we accept %s, but: %v", text, err)
 	case !result.Valid() && err == nil:
 		v := result.Violations[0]
-		if v.Stage != validate.StageParse && !protoOnlyWeRefuse.MatchString(v.Got) && !protoIsClosedEnumNumber(v) {
+		if v.Code != validate.CodeSyntax && v.Code != validate.CodeLimit && !protoOnlyWeRefuse.MatchString(v.Got) && !protoIsClosedEnumNumber(v) {
 			t.Fatalf("protojson accepts %s, but: %+v", text, v)
 		}
 	}

@@ -143,6 +143,22 @@ func TestRulesSeeWhatConsumersWill(t *testing.T) {
 	}
 }
 
+func TestRulesReadInsideProtobufAnyAndStruct(t *testing.T) {
+	list := "[" + strings.Repeat("1,", 20_000) + "1]"
+	record := `{"numbers":` + list + `,"doc":{"a":1,"b":` + list + `},"any":{"@type":"/t.All.Inner","n":1},"value":null,"boxes":[1.5],
+		"byId":{"7":{"any":{"@type":"/google.protobuf.Duration","value":"1s"}}},"children":[{"i32":1}],"child":{"i32":1}}`
+	for _, expr := range []string{
+		`message.numbers.all(n, message.doc.a == n)`, // times out if each read copies the Struct
+		`message.any.n == 1 && type(message.any) == t.All.Inner && message.by_id[7].any == duration('1s')`,
+		`message.value == null && message.boxed == null && message.boxes == [1.5] && message.?child.i32.orValue(0) == 1`,
+		`message.child in message.children && message.child == t.All{i32: 1} && t.All{i32: 1} == message.child && message.child != null`,
+	} {
+		if result := rulesRun(t, protoCompile(t, proto3Schema), record, expr); !result.Valid() {
+			t.Errorf("%s: %+v", expr, result.Violations)
+		}
+	}
+}
+
 func TestRulesCheckFormats(t *testing.T) {
 	schema := rulesSchema(t, validate.JSONSchema, `{}`)
 	for function, c := range map[string]struct{ good, bad []string }{

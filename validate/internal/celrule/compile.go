@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/ext"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/dynamicpb"
 )
 
 // Rule is a condition on a record; see validate.Rule.
@@ -53,7 +54,7 @@ func Compile(rules []Rule, types Types) (*Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare the schema for rules: %w", err)
 	}
-	set := &Set{env: c.env}
+	set := &Set{env: c.env, converter: converter{c.env.CELTypeAdapter(), dynamicpb.NewTypes(types.Files)}}
 	for _, rule := range rules {
 		checked, err := c.check(rule)
 		if err == nil {

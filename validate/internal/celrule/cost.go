@@ -90,7 +90,7 @@ func (t tariff) matchPrice(text, source string) uint64 {
 	if constant, ok := t.patterns[source]; ok {
 		return uint64(len(text)) * constant.instructions / statesTried
 	}
-	const compilations = 8 // to price it and to run it, each slower than a match
+	const compilations = 16 // to price it and to run it, each slower than a match
 	compiled, _ := t.pattern(source)
 	return compiled.instructions*compilations + uint64(len(text))*compiled.instructions/statesTried
 }

@@ -27,8 +27,9 @@ const (
 
 // Set is a schema's rules. It is safe for concurrent use.
 type Set struct {
-	env   *cel.Env
-	rules []checkedRule
+	env       *cel.Env
+	converter converter
+	rules     []checkedRule
 	// cel-go fixes the cost limit when it plans a program, and a gateway has
 	// one limit, so the last plan is kept.
 	lastPlan atomic.Pointer[plan]
@@ -64,7 +65,7 @@ func (s *Set) Run(message any, run *codec.Run) error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	e := &evaluation{
-		message: s.env.CELTypeAdapter().NativeToValue(message),
+		message: s.converter.convert(message),
 		now:     types.Timestamp{Time: time.Now().UTC()},
 		limit:   planned.limit,
 	}
