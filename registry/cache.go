@@ -92,6 +92,7 @@ func New(config Config) (*Cache, error) {
 	c := &Cache{client: client, refresh: cmp.Or(config.Refresh, defaultRefresh), logger: logger}
 	c.lifetime, c.stop = context.WithCancel(context.Background())
 	c.workers.Go(c.refreshUntilClosed)
+	c.workers.Go(c.refreshAbsentUntilClosed)
 	return c, nil
 }
 

@@ -47,6 +47,7 @@ func newClient(rawURL string, httpClient *http.Client, budget *budget, logger *s
 		return nil, errors.New("the registry URL must start with http:// or https:// and name a host")
 	}
 	c := &client{credentials: address.User, http: httpClient, budget: budget, health: health{logger: logger}}
+	c.health.denials.Interval = time.Minute
 	address.User = nil
 	c.baseURL = strings.TrimRight(address.String(), "/")
 	if c.http == nil {

@@ -102,6 +102,9 @@ func (c *Cache) standIn(k key, unusable *UnusableError, l lane) *Version {
 		return nil
 	}
 	good := e.answer.Load().version
+	if good != nil && good.Number == unusable.Version && good.ID == unusable.ID {
+		return good // A reference that follows another subject has broken it.
+	}
 	if good == nil || good.Number >= unusable.Version {
 		return nil
 	}

@@ -34,6 +34,8 @@ type exchange struct {
 
 	reply   []byte
 	failure error
+	// denied is a 403. Access is granted subject by subject, so it is no outage.
+	denied bool
 }
 
 // admit waits for the request's turn. Unless it fails, conclude must follow.
@@ -60,7 +62,7 @@ func (x *exchange) conclude(err error) error {
 	case err != nil && !errors.Is(err, ErrNotFound):
 		err = unavailable("its reply is not what a schema registry sends (%w)", err)
 	}
-	if errors.Is(err, ErrUnavailable) && x.ctx.Err() == nil {
+	if errors.Is(err, ErrUnavailable) && !x.denied && x.ctx.Err() == nil {
 		x.client.health.end(err)
 	} else {
 		x.client.health.end(nil)
@@ -140,6 +142,8 @@ func (x *exchange) refusal(request *http.Request, response *http.Response, body 
 	case http.StatusUnauthorized:
 		return unavailable("the gateway's credentials are missing or wrong (%s)", status)
 	case http.StatusForbidden:
+		x.denied = true
+		x.client.health.reportDenial(status)
 		return unavailable("it denies the gateway access (%s)", status)
 	case http.StatusTooManyRequests:
 		x.client.health.pause(retryAfter, errThrottled)

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -22,7 +24,8 @@ var errThrottled = unavailable("it asked the gateway to slow down (HTTP 429)")
 // health holds requests back from a registry that throttles or is down. In an
 // outage one request at a time finds out whether it is over; the rest fail at once.
 type health struct {
-	logger *slog.Logger
+	logger  *slog.Logger
+	denials rate.Sometimes
 
 	mu          sync.Mutex
 	failures    int
@@ -87,6 +90,12 @@ func (h *health) end(failure error) {
 	if h.failures == failuresForOutage {
 		h.logger.Warn("the schema registry is unavailable; cached schemas stay in use", "error", failure)
 	}
+}
+
+func (h *health) reportDenial(status string) {
+	h.denials.Do(func() {
+		h.logger.Warn("the schema registry denies the gateway access to something it needs", "status", status)
+	})
 }
 
 // pause stops all requests for as long as a Retry-After header asks.

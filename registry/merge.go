@@ -13,8 +13,7 @@ const (
 	// failureMemory keeps one busy caller from spending the budget on a request
 	// that keeps failing.
 	failureMemory = 250 * time.Millisecond
-	// shortWait bounds the wait of a caller who has a cached answer to fall back
-	// on, or who asks a registry that is down.
+	// shortWait bounds the wait for a recheck, and for a registry that is down.
 	shortWait = time.Second
 )
 

@@ -36,7 +36,6 @@ func (c *Cache) refreshUntilClosed() {
 	tick := time.NewTicker(min(max(c.refresh/20, time.Millisecond), time.Second))
 	defer tick.Stop()
 
-	c.workers.Go(c.refreshAbsentUntilClosed)
 	for c.waitFor(tick.C) {
 		for _, k := range c.dueKeys() {
 			if !c.awaitRefreshTurn() {

@@ -33,6 +33,8 @@ type contractRule struct {
 // transform or encryption, is an error that names it unless it is skipped:
 // writing without it would break the contract.
 //
+// It reads the whole schema: keep the result.
+//
 // The gateway stands in for the producer's serializer, so it runs a set that is
 // enabled at CLIENT as well as at GATEWAY or ALL.
 func (s *Schema) Rules(skip []string) ([]validate.Rule, error) {

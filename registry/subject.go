@@ -33,8 +33,8 @@ func (c *Cache) Optional(ctx context.Context, subject string) (version *Version,
 	return version, err
 }
 
-// keepAbsent keeps a "no" for which a failure is remembered. If there is none,
-// the subject was invalidated since, and the next call has to ask again.
+// keepAbsent makes a remembered "no" last. It keeps that answer's ticket, so an
+// invalidation that came after the request still counts.
 func (c *Cache) keepAbsent(k key, no error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -26,8 +26,12 @@ func (c *Cache) numbered(ctx context.Context, subject string, number int, l lane
 	if !inRange(number) {
 		return nil, fmt.Errorf("version %d of %w", number, notFound(key{subject: subject}))
 	}
-	if latest := c.cachedLatest(ctx, subject); latest != nil && latest.Number == number {
+	latest := c.cachedLatest(ctx, subject)
+	if latest != nil && latest.Number == number {
 		return latest, nil
+	}
+	if latest != nil && number < latest.Number {
+		l = laneNeeded
 	}
 	return c.get(ctx, key{subject: subject, number: number}, l)
 }
