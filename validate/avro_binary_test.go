@@ -43,6 +43,8 @@ func TestAvroCheck(t *testing.T) {
 		{"padded decimal", avroDecimal, "0a fffff0bdc1", ""},
 		{"empty decimal", avroDecimal, "00", "format@"},
 		{"big-decimal without a scale", avroLogical("bytes", "big-decimal"), "04 0201", "format@"},
+		{"big-decimal with extra bytes", avroLogical("bytes", "big-decimal"), "08 0201 00 00", "format@"},
+		{"enormous decimal", avroDecimal, "d00f" + strings.Repeat("11", 1000), "range@"},
 		{"uuid", avroLogical("string", "uuid"), "02 61", "format@"},
 		{"time of day", avroLogical("int", "time-millis"), "80f0b252", "range@"},
 	} {

@@ -118,6 +118,7 @@ func TestAvroDecimalsAndOtherLogicalTypes(t *testing.T) {
 		{"unknown", avroLogical("string", "colour"), map[string]string{`"a"`: "0261"}},
 		{"on the wrong type", avroLogical("int", "timestamp-millis"), map[string]string{`1`: "02", `"1970-01-01T00:00:00Z"`: "type@"}},
 		{"scale over precision", `{"type":"bytes","logicalType":"decimal","precision":1,"scale":2}`, map[string]string{`"1"`: "0231", `1`: "type@"}},
+		{"no precision", avroLogical("bytes", "decimal"), map[string]string{`"1"`: "0231"}},
 		{"fixed too small", `{"type":"fixed","name":"F","size":1,"logicalType":"decimal","precision":3}`, map[string]string{`"1"`: "31"}},
 	})
 	avroRun(t, validate.Options{DecimalStringsAreBytes: true}, []avroCase{
@@ -167,6 +168,7 @@ func TestAvroUnions(t *testing.T) {
 		{"a field named like a branch", avroUnion(`"string"`, avroRecord("R", `string:"string"`)), map[string]string{
 			`{"string":"a"}`: "000261", `{"R":{"string":"a"}}`: "020261",
 		}},
+		{"text for a double", `["null","double",` + avroColour + `]`, map[string]string{`"BLUE"`: "enum@"}},
 		{"no branches", `[]`, map[string]string{`null`: "union@"}},
 	})
 }

@@ -39,6 +39,16 @@ func TestAvroChargesForFloatsThatAreSlowToParse(t *testing.T) {
 	}
 }
 
+func TestAvroWrapsWhatItCannotAffordToProbe(t *testing.T) {
+	schema := avroCompile(t, `["string","bytes"]`)
+	long := strings.Repeat("a", 1000)
+	payload := avroHex(t, avroVerdict(t, schema, `"`+long+`"`, validate.Options{}))
+	shown, err := schema.AppendJSON(nil, payload, validate.Options{Limits: validate.Limits{Steps: 10}})
+	if err != nil || string(shown) != `{"string":"`+long+`"}` {
+		t.Errorf("got %.30s (%v)", shown, err)
+	}
+}
+
 func TestAvroOutputIsBounded(t *testing.T) {
 	long := strings.Repeat("x", 10_000)
 	amplifying := avroCompile(t, `{"type":"array","items":`+avroRecord("R", `a:"string","default":"`+long+`"`)+`}`)
