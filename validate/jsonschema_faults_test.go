@@ -2,12 +2,15 @@ package validate_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"schemagate/internal/workload"
 	"schemagate/validate"
+	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/jsonschema"
 )
 
 func TestJSONSchemaFaults(t *testing.T) {
@@ -31,6 +34,7 @@ func TestJSONSchemaFaults(t *testing.T) {
 		{"no evident branch", payment, `{}`, []string{"union "}, `(kind = "card", with last4); or an object (kind = "bank", with iban)`},
 		{"two branches", `{"oneOf":[{"type":"integer"},{"minimum":1}]}`, `2`, []string{"union "}, "an integer and a value (at least 1)"},
 		{"union of constants", `{"anyOf":[{"const":"a"},{"const":"b"}]}`, `"c"`, []string{"enum "}, `must be "a" or "b"`},
+		{"listed, but refused", `{"anyOf":[{"const":"a","minLength":2},{"const":"b"}]}`, `"a"`, []string{"union "}, ""},
 		{"decimal multiple", `{"multipleOf":0.01}`, `4.35`, nil, ""},
 		{"no decimal multiple", `{"multipleOf":0.01}`, `4.355`, []string{"range "}, "a multiple of 0.01"},
 		{"past 2^53", `{"maximum":9007199254740992}`, `9007199254740993`, []string{"range "}, "at most 9007199254740992"},
@@ -123,5 +127,19 @@ func TestJSONSchemaAcceptsTheWorkloadUnchanged(t *testing.T) {
 		if payload, result, err := schema.Encode(nil, order, validate.Options{}); err != nil || !slices.Equal(payload, order) {
 			t.Fatalf("%s: %v, %v", order, result, err)
 		}
+	}
+}
+
+func TestJSONSchemaRuleInput(t *testing.T) {
+	compiled, err := jsonschema.Compile(`{}`, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var run codec.Run
+	run.Reset(validate.DefaultLimits())
+	got, err := compiled.RuleInput([]byte(`{"a":[9007199254740993,1.0,9223372036854775808,"\u00e9",true,null]}`), &run)
+	want := map[string]any{"a": []any{int64(9007199254740993), 1.0, 9223372036854775808.0, "é", true, nil}}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v, %v", got, err)
 	}
 }

@@ -44,7 +44,8 @@ var jsonSchemaCostly = map[string]struct{ schema, record string }{
 func TestJSONSchemaCostlyRecordsMeetTheLimit(t *testing.T) {
 	for name, c := range jsonSchemaCostly {
 		t.Run(name, func(t *testing.T) {
-			result := jsonSchemaJudge(t, jsonSchemaCompile(t, c.schema), c.record, validate.Options{})
+			// The benchmark below spends the whole default budget.
+			result := jsonSchemaJudge(t, jsonSchemaCompile(t, c.schema), c.record, validate.Options{Limits: validate.Limits{Steps: 500_000}})
 			if got := jsonSchemaFaults(result); !slices.Equal(got, []string{"limit "}) {
 				t.Errorf("got %q", got)
 			}

@@ -16,7 +16,7 @@ func (w *walker) refuseUnion(branches []*node, v jsontape.Value, track bool) boo
 	candidates := slices.DeleteFunc(slices.Clone(branches), func(branch *node) bool {
 		return branch.shape.types&typesFor(v.Kind()) == 0
 	})
-	found, isListed := unlistedValue(candidates, v)
+	found, isListed := w.unlistedValue(candidates, v)
 	if !isListed && len(candidates) > 1 && v.Kind() == jsontape.Object {
 		found, isListed = w.unlistedTag(candidates, v)
 	}
@@ -35,10 +35,10 @@ func (w *walker) refuseUnion(branches []*node, v jsontape.Value, track bool) boo
 }
 
 // unlistedValue treats a union of constants as the enum that it stands for.
-func unlistedValue(candidates []*node, v jsontape.Value) (miss, bool) {
+func (w *walker) unlistedValue(candidates []*node, v jsontape.Value) (miss, bool) {
 	var sets []*valueSet
 	for _, branch := range candidates {
-		if branch.shape.allowed == nil {
+		if branch.shape.allowed == nil || w.isAmong(branch.shape.allowed, v) {
 			return miss{}, false
 		}
 		sets = append(sets, branch.shape.allowed)
