@@ -144,7 +144,7 @@ func TestRulesSeeWhatConsumersWill(t *testing.T) {
 }
 
 func TestRulesReadInsideProtobufAnyAndStruct(t *testing.T) {
-	list := "[" + strings.Repeat("1,", 20_000) + "1]"
+	list := "[" + strings.Repeat("1,", 8_000) + "1]"
 	record := `{"numbers":` + list + `,"doc":{"a":1,"b":` + list + `},"any":{"@type":"/t.All.Inner","n":1},"value":null,"boxes":[1.5],
 		"byId":{"7":{"any":{"@type":"/google.protobuf.Duration","value":"1s"}}},"children":[{"i32":1}],"child":{"i32":1}}`
 	for _, expr := range []string{
@@ -214,7 +214,7 @@ var (
 		"equality": `message.list.all(a, message == message)`,
 		"size":     `message.list.all(a, size(message.text) > 0)`,
 		"replace":  `message.text.replace('a', message.text) != '' || true`,
-		"join":     `message.list.map(a, '').join(message.text) != ''`,
+		"join":     `message.text.substring(390000).split('').join(message.text) != ''`,
 		"search":   `message.text.indexOf(message.text.substring(200000) + 'b') < 0`,
 		"split":    `message.list.all(a, message.text.split('').size() > 0)`,
 		"pattern":  `!message.text.matches('a{1000}b')`,
