@@ -64,7 +64,7 @@ func TestTheBatchAfterAGiveUpIsNotTakenForADuplicate(t *testing.T) {
 	clear(records[0].Value) // the caller's again
 	wantOutcomes(t, receipts, Unknown)
 	wantError(t, receipts[0].Err, ErrUnavailable)
-	cluster.wantValues(topic, "first", "doubtful")
+	testenv.Eventually(t, "the doubtful record has landed", func() bool { return must(client.Spans(t.Context(), topic))[0].End == 2 })
 
 	network.always(deliver)
 	produceAll(t, client, topic, values("next"))
@@ -93,9 +93,10 @@ func TestRecordsBehindADoubtfulBatchAreNotSent(t *testing.T) {
 	network := newNetwork(t)
 	topic := cluster.topic(1)
 	client, runOut := impatientClient(t, cluster, topic, Config{dial: network.dial})
-	network.always(loseRequest)
+	network.always(divert)
 	large := strings.Repeat("x", 600_000)
 	wantOutcomes(t, runOut(values(large, large, "small")), Unknown, NotWritten, NotWritten)
+	<-network.diverted
 	network.always(deliver)
 	produceAll(t, client, topic, values("next"))
 	cluster.wantValues(topic, "first", "next")

@@ -16,6 +16,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -45,7 +46,7 @@ var brokerConfigs = map[string]string{
 	"log.retention.ms": "-1",
 	// A group that rests for a week keeps its place.
 	"offsets.retention.minutes": "52560000",
-	// Opening a folder reads each segment whole.
+	// kfake reads a segment in one piece.
 	"log.segment.bytes": "8388608",
 }
 
@@ -77,6 +78,8 @@ func Start(config Config) (*Broker, error) {
 		_ = listener.Close()
 		return nil, fmt.Errorf("opening the embedded broker's data in %s: %w", config.Dir, err)
 	}
+	// After a crash kfake reads each partition whole, and then lets go of it.
+	debug.FreeOSMemory()
 	broker := &Broker{cluster: cluster, listener: listener}
 	if err := forgetCleanStop(config.Dir); err != nil {
 		broker.Close()
