@@ -1,0 +1,107 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+)
+
+// call is one logical request. Every route builds one and hands it to do.
+type call struct {
+	method, path string
+	query        url.Values
+	header       http.Header
+	body         []byte
+
+	// reply is the latest word on the records that came with a problem.
+	reply Reply
+	// inDoubt says that an attempt may have done more than reply tells.
+	inDoubt bool
+}
+
+var errForeignReply = errors.New("the reply is not a Schemagate gateway's; check the URL")
+
+// attempt makes one request, and decodes a success into answer.
+func attempt[Answer any](ctx context.Context, c *Client, call *call, answer *Answer) error {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	request, err := c.newRequest(ctx, call)
+	if err != nil {
+		return err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		// Only net/http's own transport is known to report its connections.
+		_, traced := c.http.Transport.(*http.Transport)
+		call.inDoubt = call.inDoubt || connected.Load() || !traced && c.http.Transport != nil
+		return fmt.Errorf("no reply from %s: %w", request.URL.Host, withoutURL(err))
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		call.inDoubt = true
+		return fmt.Errorf("the reply from %s was cut short: %w", request.URL.Host, err)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		problem := readProblem(response, body)
+		call.note(problem)
+		return problem
+	}
+	if json.Unmarshal(body, answer) != nil {
+		call.inDoubt = true
+		return errForeignReply
+	}
+	return nil
+}
+
+// withoutURL drops the URL from an error, since its query may hold a record's key.
+func withoutURL(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		return wrapper.Err
+	}
+	return err
+}
+
+func (c *Client) newRequest(ctx context.Context, call *call) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, call.method, c.config.URL+call.path, bytes.NewReader(call.body))
+	if err != nil {
+		return nil, err
+	}
+	request.URL.RawQuery = call.query.Encode()
+	maps.Copy(request.Header, call.header)
+	if c.config.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.config.Token)
+	}
+	if c.config.Producer != "" {
+		request.Header.Set("Gateway-Producer", c.config.Producer)
+	}
+	// A server that refuses a large body unread hangs up, and its reply can be
+	// lost in the reset. Asking first makes a 413 or 404 arrive as one.
+	const largeBody = 256 << 10
+	if len(call.body) > largeBody {
+		request.Header.Set("Expect", "100-continue")
+	}
+	return request, nil
+}
+
+// note keeps what a problem shows about the records' fate.
+func (call *call) note(problem *Problem) {
+	switch {
+	case len(problem.reply.Counts) > 0:
+		// Under one idempotency key, results cover the earlier attempts too.
+		call.reply, call.inDoubt = problem.reply, problem.reply.Counts[Unknown] > 0
+	case problem.Status == http.StatusRequestEntityTooLarge && call.reply.Counts == nil:
+		call.inDoubt = false // the earlier attempts were just as large
+	case problem.Type == ProblemOutcomeUnknown, problem.Status == http.StatusInternalServerError,
+		problem.Type == "" && problem.Status > http.StatusInternalServerError:
+		call.inDoubt = true
+	}
+}

@@ -1,0 +1,85 @@
+package client
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ErrOutcomeUnknown is matched, with errors.Is, by the error of a call whose
+// records may or may not have been written. Sending them again in a new call
+// may store them twice. After any other error, the only records written are
+// those that the returned Reply counts as such.
+var ErrOutcomeUnknown = errors.New("the records may or may not have been written")
+
+// ProblemType is the stable name of a cause of failure.
+type ProblemType string
+
+// The types that producers most often act on. The gateway has others.
+const (
+	ProblemInvalidRecords ProblemType = "urn:schemagate:problem:invalid-records"
+	ProblemTooLarge       ProblemType = "urn:schemagate:problem:too-large"
+	ProblemUnknownTopic   ProblemType = "urn:schemagate:problem:unknown-topic"
+	ProblemOutcomeUnknown ProblemType = "urn:schemagate:problem:outcome-unknown"
+)
+
+// Problem is an HTTP reply that is not a success. Find it with errors.As.
+type Problem struct {
+	// Type is empty if the reply came from something else, such as a proxy.
+	Type   ProblemType `json:"type"`
+	Title  string      `json:"title"`
+	Status int         `json:"status"`
+	Detail string      `json:"detail"`
+	// Retriable says that the same request may succeed later.
+	Retriable bool `json:"retriable"`
+
+	retryAfter time.Duration
+	reply      Reply
+}
+
+// Error never quotes a record's values.
+func (p *Problem) Error() string {
+	return fmt.Sprintf("%s (HTTP %d)", cmp.Or(p.Detail, p.Title), p.Status)
+}
+
+func readProblem(response *http.Response, body []byte) *Problem {
+	var document struct {
+		Problem
+		Reply
+	}
+	if json.Unmarshal(body, &document) != nil || !strings.HasPrefix(string(document.Type), "urn:schemagate:") {
+		document.Problem, document.Reply = foreignProblem(response), Reply{}
+	}
+	problem := document.Problem
+	problem.Status, problem.reply = response.StatusCode, document.Reply
+	problem.retryAfter = retryAfter(response.Header.Get("Retry-After"))
+	return &problem
+}
+
+func foreignProblem(response *http.Response) Problem {
+	problem := Problem{Title: http.StatusText(response.StatusCode)}
+	problem.Detail = fmt.Sprintf("something other than the gateway answered %q", problem.Title)
+	switch response.StatusCode {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		problem.Retriable = true
+	}
+	if location := response.Header.Get("Location"); location != "" {
+		problem.Detail = fmt.Sprintf("the URL redirects to %.200q; use the gateway's own", location)
+	}
+	return problem
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if when, err := http.ParseTime(header); err == nil {
+		return max(time.Until(when), 0)
+	}
+	return 0
+}

@@ -1,0 +1,69 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Page is some of a topic's records, oldest first.
+type Page struct {
+	Records []StoredRecord `json:"records"`
+	// Cursor is for After. It stays good across restarts and replicas.
+	Cursor string `json:"next_cursor"`
+}
+
+// StoredRecord is a record on a topic, decoded to JSON by the gateway.
+type StoredRecord struct {
+	Partition int       `json:"partition"`
+	Offset    int64     `json:"offset"`
+	Timestamp time.Time `json:"timestamp"`
+	// Key is JSON. KeyBytes takes its place if the key is neither text nor
+	// readable with a schema.
+	Key         json.RawMessage `json:"key,omitempty"`
+	KeyBytes    []byte          `json:"key_base64,omitempty"`
+	KeySchemaID int             `json:"key_schema_id,omitempty"`
+	Headers     []StoredHeader  `json:"headers,omitempty"`
+	SchemaID    int             `json:"schema_id,omitempty"`
+	// Value and ValueBytes are like Key and KeyBytes. A dead letter's Value
+	// is a JSON string that holds the text as it was sent.
+	Value      json.RawMessage `json:"value,omitempty"`
+	ValueBytes []byte          `json:"value_base64,omitempty"`
+	// Error says why the value could not be read with the schema that it names.
+	Error string `json:"error,omitempty"`
+}
+
+// StoredHeader is a record header. With neither Value nor ValueBytes, it is null.
+type StoredHeader struct {
+	Name  string  `json:"name"`
+	Value *string `json:"value,omitempty"`
+	// ValueBytes takes Value's place if the header is not UTF-8 text.
+	ValueBytes []byte `json:"value_base64,omitempty"`
+}
+
+// Last returns a topic's newest records: at most count, which may be 0 to 1,000.
+// It is for looking at a topic; applications consume from Kafka itself.
+func (c *Client) Last(ctx context.Context, topic string, count int) (Page, error) {
+	return c.read(ctx, topic, url.Values{"last": {strconv.Itoa(count)}})
+}
+
+// After returns records that came after the page with this cursor. It does not
+// wait for any.
+func (c *Client) After(ctx context.Context, topic, cursor string) (Page, error) {
+	return c.read(ctx, topic, url.Values{"cursor": {cursor}})
+}
+
+func (c *Client) read(ctx context.Context, topic string, query url.Values) (Page, error) {
+	path, err := topicPath(topic, "records")
+	if err != nil {
+		return Page{}, err
+	}
+	page, err := do[Page](ctx, c, &call{method: http.MethodGet, path: path, query: query})
+	if err == nil && page.Records == nil {
+		err = errForeignReply
+	}
+	return page, err
+}

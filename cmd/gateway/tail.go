@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"schemagate/client"
+	"schemagate/internal/cli"
+)
+
+func newTailCommand() *cobra.Command {
+	var (
+		gateway clientFlags
+		tail    cli.Tail
+	)
+	cmd := &cobra.Command{
+		Use:   "tail TOPIC",
+		Short: "Show a topic's newest records as JSON",
+		Long: `Show a topic's newest records as JSON, whatever format they are stored in.
+
+On a dead-letter topic, each record is followed by what is wrong with it.`,
+		Example: "  gateway tail orders -n 3\n  gateway tail orders.dlq -f\n  gateway tail orders --json | jq .value",
+		Args:    cobra.MatchAll(needsTopic, cobra.MaximumNArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if tail.Count < 0 || tail.Count > 1000 {
+				return errors.New("-n must be from 0 to 1000")
+			}
+			if tail.Client, err = client.New(gateway.config()); err != nil {
+				return err
+			}
+			tail.Topic, tail.Output = args[0], gateway.output(cmd)
+			return explained(tail.Run(cmd.Context()))
+		},
+	}
+	gateway.addTo(cmd)
+	cmd.Flags().IntVarP(&tail.Count, "last", "n", 10, "show the newest `N` records, up to 1000")
+	cmd.Flags().BoolVarP(&tail.Follow, "follow", "f", false, "go on to show records as they arrive, until Ctrl-C")
+	return cmd
+}
