@@ -223,7 +223,7 @@ func FuzzJSONSchemaAgreesWithV5(f *testing.F) {
 		}
 		// On arbitrary text, formats and "." are meant to differ from v5's.
 		if strings.Contains(pair.text, `"format"`) || strings.Contains(pair.text, `"^.$"`) {
-			pair.verdicts(t, record)
+			_, _ = pair.verdicts(t, record)
 		} else {
 			pair.mustAgree(t, record)
 		}
@@ -233,9 +233,10 @@ func FuzzJSONSchemaAgreesWithV5(f *testing.F) {
 // FuzzJSONSchemaPatterns holds the two engines together: an empty lookahead
 // changes no meaning, but moves a pattern to the backtracking one.
 func FuzzJSONSchemaPatterns(f *testing.F) {
-	f.Add(uint64(1), "a b")
-	f.Add(uint64(2), "\u00a0\r")
-	f.Add(uint64(3), "😀-")
+	texts := []string{"a b", "\u00a0\r", "😀-", "aa", "é", "", "\n", "A1.", "[\b", "\u2028", "\u0085"}
+	for seed := range 1000 {
+		f.Add(uint64(seed), texts[seed%len(texts)])
+	}
 	atoms := strings.Fields(`a - . \s \S \d \w \W \. [\s] [^\s] [\S] [^\Sa] [a-c] [[] [\]a] [\b] \u0061 \ud83d\ude00 \u{e9} \p{L} (a|\s) \/ \x41`)
 	f.Fuzz(func(t *testing.T, seed uint64, text string) {
 		g := jsonSchemaGenerate(seed)
