@@ -14,11 +14,13 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format, timestamp_pb2
 
 ORDER = {"type": "record", "name": "Order", "fields": [{"name": "id", "type": "string"}]}
+CLIENT = SchemaRegistryClient({"url": sys.argv[1]})
 
 
 def client():
-    """A new client has nothing cached, so each call reaches the registry."""
-    return SchemaRegistryClient({"url": sys.argv[1]})
+    """With nothing cached, each call reaches the registry."""
+    CLIENT.clear_caches()
+    return CLIENT
 
 
 def round_trip(topic, serializer, deserializer, value):
@@ -28,6 +30,7 @@ def round_trip(topic, serializer, deserializer, value):
     assert serializer({"auto.register.schemas": False})(value, context) == framed
     assert serializer({"auto.register.schemas": False, "use.latest.version": True})(value, context) == framed
     assert int.from_bytes(framed[1:5], "big") == client().get_latest_version(topic + "-value").schema_id
+    CLIENT.clear_caches()
     assert deserializer(framed, context) == value
 
 
