@@ -53,6 +53,8 @@ Exit status: 0 if all is well, 1 for invalid data, 2 if the command could not ru
 	root.AddCommand(
 		newDevCommand(),
 		newServeCommand(),
+		newSendCommand(),
+		newValidateCommand(),
 		newTailCommand(),
 		newVersionCommand(),
 	)

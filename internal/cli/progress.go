@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// progress draws a bar if its output is a terminal, and keeps notices clear of it.
+type progress struct {
+	mu  sync.Mutex // a notice may come from the goroutine that reads the input
+	out io.Writer
+	bar *progressbar.ProgressBar
+}
+
+func newProgress(out io.Writer, sources []source) *progress {
+	p := &progress{out: out}
+	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		return p
+	}
+	var total int64
+	for _, source := range sources {
+		if source.stdin != nil && term.IsTerminal(int(source.stdin.Fd())) {
+			printLine(out, "Reading records from the terminal; end with Ctrl-D.")
+			return p
+		}
+		if total += source.info.Size(); !source.info.Mode().IsRegular() {
+			total = -1 // a spinner
+			break
+		}
+	}
+	if total != 0 {
+		p.bar = progressbar.NewOptions64(total,
+			progressbar.OptionSetWriter(out), progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(16),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
+			progressbar.OptionSpinnerType(14), progressbar.OptionSetSpinnerChangeInterval(0))
+	}
+	return p
+}
+
+// A bar that cannot be drawn is no reason to stop sending, so its errors are ignored.
+
+func (p *progress) show(batch []*item, report *sendReport) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil && len(batch) > 0 {
+		p.bar.Describe(counted(report.Records, "record"))
+		_ = p.bar.Set64(batch[len(batch)-1].readTo)
+	}
+}
+
+func (p *progress) notice(format string, args ...any) {
+	p.clear()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	printLine(p.out, format, args...)
+}
+
+func (p *progress) clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+}

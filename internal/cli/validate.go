@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"schemagate/client"
+	"schemagate/internal/recordfile"
+	"schemagate/internal/schemadir"
+	"schemagate/validate"
+)
+
+// Validate checks records against a schema file, as the gateway would.
+type Validate struct {
+	Output
+	Input
+	SchemaFile string
+	// Options must have Limits.RecordBytes set.
+	Options validate.Options
+}
+
+type validationTotals struct {
+	Records int `json:"records"`
+	Valid   int `json:"valid"`
+	Invalid int `json:"invalid"`
+	// FileFaults counts the files that are empty or could not be read to the end.
+	FileFaults int `json:"file_faults"`
+}
+
+type validation struct {
+	Validate
+	schema  *validate.Schema
+	out     *bufio.Writer
+	totals  validationTotals
+	encoded []byte
+}
+
+// Run prints each fault as it is found, and reports whether there were none.
+func (v Validate) Run(ctx context.Context) (passed bool, err error) {
+	run := &validation{Validate: v, out: bufio.NewWriter(v.Results)}
+	if run.schema, err = compileFile(v.SchemaFile); err != nil {
+		return false, fmt.Errorf("the schema cannot be used: %w", err)
+	}
+	if _, err := run.check([]byte("{}")); err != nil {
+		return false, err // --record names no message, say
+	}
+	sources, err := v.sources()
+	if err != nil {
+		return false, err
+	}
+	// A read from a terminal or a pipe cannot be interrupted, only left behind.
+	done := make(chan error, 1)
+	go func() { done <- errors.Join(run.checkAll(sources), run.out.Flush()) }()
+	select {
+	case err := <-done:
+		return run.totals.Invalid+run.totals.FileFaults == 0, err
+	case <-ctx.Done():
+		return false, errInterrupted
+	}
+}
+
+func compileFile(name string) (*validate.Schema, error) {
+	file, err := schemadir.LoadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	source, err := file.Source()
+	if err != nil {
+		return nil, err
+	}
+	schema, err := validate.Compile(source)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return schema, nil
+}
+
+func (v *validation) checkAll(sources []source) error {
+	options := recordfile.Options{
+		HoldBytes: max(holdBytes, v.Options.Limits.RecordBytes),
+		SplitArrays: v.Arrays.splitter(func(record []byte) ([]client.Violation, error) {
+			result, err := v.check(record)
+			return result.Violations, err
+		}),
+	}
+	for _, source := range sources {
+		err := source.each(options, new(atomic.Int64), func(record recordfile.Record) error { return v.judge(source.name, record) })
+		if fault, ok := fileFault(source.name, err); ok {
+			v.totals.FileFaults++
+			err = v.print(fault)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return v.printTotals()
+}
+
+func (v *validation) judge(file string, record recordfile.Record) error {
+	result, err := v.checkSized(record)
+	if err != nil {
+		return fmt.Errorf("%s:%d: %w", file, record.Line, err)
+	}
+	if v.totals.Records++; len(result.Violations) == 0 {
+		v.totals.Valid++
+	} else {
+		v.totals.Invalid++
+	}
+	faults := locateAll(file, record, result)
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.Line, b.Line) })
+	for _, fault := range faults {
+		if err := v.print(fault); err != nil {
+			return err
+		}
+	}
+	if result.MoreViolations && !v.JSON {
+		printLine(v.out, "%s:%d: the record has more faults than these", file, record.Line)
+	}
+	return nil
+}
+
+// checkSized measures a pretty-printed record as gateway send would send it.
+func (v *validation) checkSized(record recordfile.Record) (client.Result, error) {
+	limit := v.Options.Limits.RecordBytes
+	if record.Text == nil || record.Size > limit && len(record.OneLine()) > limit {
+		return client.Result{Violations: tooLarge(fmt.Sprintf("it is %s, and --record-bytes is %s", counted(record.Size, "byte"), number(limit)))}, nil
+	}
+	return v.check(record.Text)
+}
+
+func (v *validation) check(text []byte) (client.Result, error) {
+	// The gateway counts Confluent's prefix towards the limit.
+	encoded, verdict, err := v.schema.Encode(validate.AppendFrame(v.encoded[:0], 0), text, v.Options)
+	v.encoded = encoded
+	if limit := v.Options.Limits.RecordBytes; errors.Is(err, validate.ErrTooLarge) || verdict.Valid() && len(encoded) > limit {
+		return client.Result{Violations: tooLarge("once encoded it is over --record-bytes, which is " + number(limit))}, nil
+	}
+	return client.Result{Violations: asSent(verdict.Violations), MoreViolations: verdict.Truncated, Warnings: asSent(verdict.Warnings)}, err
+}
+
+// asSent returns violations as a gateway's reply would give them.
+func asSent(violations []validate.Violation) []client.Violation {
+	var sent []client.Violation
+	for _, v := range violations {
+		sent = append(sent, client.Violation{
+			Stage: string(v.Stage), Path: v.Path, Code: string(v.Code), Rule: v.Rule, Expected: v.Expected,
+			Got: v.Got, Message: v.Message, Hint: v.Hint, Line: v.Line, Column: v.Column,
+		})
+	}
+	return sent
+}
+
+func (v *validation) print(f fault) error {
+	if v.JSON {
+		return printJSON(v.out, f)
+	}
+	printLine(v.out, "%s: %s", f.place(), f.describe())
+	printHint(v.out, "    ", f.Violation)
+	return nil
+}
+
+func (v *validation) printTotals() error {
+	if v.JSON {
+		return printJSON(v.out, map[string]validationTotals{"summary": v.totals})
+	}
+	text := fmt.Sprintf("%s: %s valid, %s invalid", counted(v.totals.Records, "record"), number(v.totals.Valid), number(v.totals.Invalid))
+	if v.totals.FileFaults > 0 {
+		text += fmt.Sprintf("; %s empty or not read to the end", counted(v.totals.FileFaults, "file"))
+	}
+	printLine(v.out, "%s", text)
+	return nil
+}

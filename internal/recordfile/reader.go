@@ -1,0 +1,113 @@
+// Package recordfile reads the records of a file, in memory that does not grow
+// with it: NDJSON, JSON values laid out in any way, and JSON arrays. It does not
+// judge them. Text that is not JSON is a record too, to be refused like any other.
+package recordfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Options adjust a Reader.
+type Options struct {
+	// HoldBytes is the size of the largest record whose text is wanted.
+	HoldBytes int
+	// SplitArrays is asked, if the input starts with an array, whether top-level
+	// arrays are lists of records. Its error ends the reading.
+	SplitArrays func() (bool, error)
+}
+
+// Reader cuts one input into records.
+type Reader struct {
+	window
+	options Options
+
+	begun, splitting bool
+	inArray          bool
+	elements         int // read from the current array
+}
+
+// NewReader reads UTF-8, or UTF-16 with a byte order mark as PowerShell writes it.
+func NewReader(input io.Reader, options Options) *Reader {
+	text := transform.NewReader(bufio.NewReaderSize(input, readBytes), unicode.BOMOverride(transform.Nop))
+	return &Reader{window: window{source: text, limit: options.HoldBytes, at: Position{1, 1}}, options: options}
+}
+
+// Next returns the next record, or io.EOF after the last. After any other
+// error, such as an *ArrayError, the rest of the input cannot be read.
+func (r *Reader) Next() (Record, error) {
+	record, err := r.next()
+	if r.err != nil && !errors.Is(r.err, io.EOF) {
+		return Record{}, r.err // the record may have been cut short
+	}
+	return record, err
+}
+
+func (r *Reader) next() (Record, error) {
+	for {
+		if r.inArray {
+			if record, found, err := r.nextElement(); found || err != nil {
+				return record, err
+			}
+		}
+		if r.skipToRecord() == endOfInput {
+			return Record{}, io.EOF
+		}
+		list, err := r.atList()
+		if err != nil {
+			return Record{}, err
+		}
+		if !list {
+			start := r.at
+			r.scanRecord()
+			return r.take(start), nil
+		}
+		r.cursor++
+		r.inArray, r.elements = true, 0
+	}
+}
+
+const byteOrderMark = "\uFEFF"
+
+// skipToRecord also skips the byte order marks of files that were joined.
+func (r *Reader) skipToRecord() int {
+	for {
+		c := r.skipSpace()
+		r.drop()
+		if !r.startsWith(byteOrderMark) {
+			return c
+		}
+		r.cursor += len(byteOrderMark)
+		r.start = r.cursor
+	}
+}
+
+// atList reports whether the cursor is at an array that is to be split. An
+// array among NDJSON's objects is not: it is one record, and likely a mistake.
+func (r *Reader) atList() (list bool, err error) {
+	first := !r.begun
+	r.begun = true
+	if !first && !r.splitting || !r.atArray() {
+		return false, nil
+	}
+	if first {
+		r.splitting, err = r.options.SplitArrays()
+	}
+	return r.splitting, err
+}
+
+// take returns all before the cursor as a record.
+func (r *Reader) take(start Position) Record {
+	defer r.drop()
+	text := bytes.TrimRight(r.text(), " \t\r\n")
+	record := Record{Position: start, Size: r.spilled + len(text)}
+	if r.spilled == 0 && record.Size <= r.limit {
+		record.Text = bytes.Clone(text)
+	}
+	return record
+}

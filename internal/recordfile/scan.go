@@ -1,0 +1,128 @@
+package recordfile
+
+import "github.com/go-json-experiment/json/jsontext"
+
+// deepestLineBreak bounds how far one broken line makes the scan look ahead. A
+// record that really nests deeper is still kept whole by its indentation.
+const deepestLineBreak = 256
+
+// scanRecord moves the cursor to the end of the record that starts at it.
+func (r *Reader) scanRecord() {
+	indent := r.at.Column - 1
+	if !opens(r.peek()) {
+		r.skipLine()
+		return
+	}
+	closed, lines := r.scanBrackets()
+	if closed {
+		end := r.offset()
+		next := r.skipBlanks()
+		if endsLine(next) && lines == 1 || (endsLine(next) || opens(next)) && r.wellFormed() {
+			r.rewind(end)
+			return
+		}
+		if lines == 1 {
+			r.skipLine()
+			return
+		}
+	}
+	r.rewind(0)
+	r.scanBroken(indent)
+}
+
+// scanBrackets moves past the bracket that closes the one at the cursor. It
+// gives up at a line break that no JSON could have.
+func (r *Reader) scanBrackets() (closed bool, lines int) {
+	depth, last := 0, 0
+	for lines = 1; ; {
+		c := r.skipBlanks()
+		if c == endOfInput {
+			return false, lines
+		}
+		r.cursor++
+		switch {
+		case c == '\n':
+			next := r.skipBlanks()
+			if lines++; depth > deepestLineBreak || next != '\n' && !wantsMore(last) && !continues(next) {
+				return false, lines
+			}
+			continue
+		case c == '"' && !r.scanString():
+			return false, lines
+		case opens(c):
+			depth++
+		case closes(c):
+			if depth--; depth == 0 {
+				return true, lines
+			}
+		}
+		last = c
+	}
+}
+
+// scanString moves past the closing quote, unless the line ends first.
+func (r *Reader) scanString() bool {
+	for escaped := false; ; {
+		c := r.peek()
+		if endsLine(c) {
+			return false
+		}
+		r.cursor++
+		if c == '"' && !escaped {
+			return true
+		}
+		escaped = c == '\\' && !escaped
+	}
+}
+
+// scanBroken finds the end of a record that is not JSON. Its brackets cannot be
+// trusted, so the layout decides: a line of NDJSON ends where it ends, and a
+// pretty-printed record runs up to the line that starts another.
+func (r *Reader) scanBroken(indent int) {
+	last, count := r.skipLine()
+	pretty := count == 1
+	for end := r.offset(); ; end = r.offset() {
+		first, lineIndent := r.skipToNextLine()
+		belongs := first != endOfInput && !r.startsWith(byteOrderMark) &&
+			(lineIndent > indent && (pretty || first != '{') || closes(first) || pretty && !opens(first))
+		if !belongs && (first == endOfInput || !wantsMore(last) || !pretty && lineIndent <= indent) {
+			r.rewind(end)
+			return
+		}
+		// What is left in doubt is a bracket where a value is due. It is part of
+		// this record unless its line looks like a whole one.
+		if last, _ = r.skipLine(); !belongs && closes(last) && !r.closerFollows() {
+			r.rewind(end)
+			return
+		}
+	}
+}
+
+// skipToNextLine moves to the first byte of the next line that is not blank.
+func (r *Reader) skipToNextLine() (first, indent int) {
+	for first = r.peek(); first == '\n'; {
+		r.cursor++
+		lineStart := r.offset()
+		first = r.skipBlanks()
+		indent = r.offset() - lineStart
+	}
+	return first, indent
+}
+
+func (r *Reader) closerFollows() bool {
+	defer r.rewind(r.offset())
+	return closes(r.skipSpace())
+}
+
+// wellFormed gives a record too large to hold the benefit of the doubt.
+func (r *Reader) wellFormed() bool { return r.spilled > 0 || isJSON(r.text()) }
+
+// isJSON lets repeated names and bad UTF-8 pass: they leave a record's extent clear.
+func isJSON(text []byte) bool {
+	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+func opens(c int) bool     { return c == '{' || c == '[' }
+func closes(c int) bool    { return c == '}' || c == ']' }
+func wantsMore(c int) bool { return opens(c) || c == ',' || c == ':' }
+func continues(c int) bool { return closes(c) || c == ',' || c == ':' }
