@@ -76,8 +76,9 @@ func (g *Gateway) Get(path string, headers ...string) Response {
 	return g.Do(http.MethodGet, path, "", headers...)
 }
 
-// Do is like Post. It may be called from any goroutine: if no reply comes, the
-// test is marked as failed and Status is 0.
+// Do is like Post, and holds the reply to the OpenAPI description. It may be
+// called from any goroutine: if no reply comes, the test is marked as failed
+// and Status is 0.
 func (g *Gateway) Do(method, path, body string, headers ...string) Response {
 	g.t.Helper()
 	request, err := http.NewRequest(method, g.URL+g.expand(path), strings.NewReader(body))
@@ -101,6 +102,9 @@ func (g *Gateway) Do(method, path, body string, headers ...string) Response {
 	}
 	response := Response{Status: answer.StatusCode, Header: answer.Header, Body: string(text)}
 	_ = json.Unmarshal(text, &response.Reply) // other bodies are for the test to decode
+	if err := g.checkAgainstOpenAPI(request, response); err != nil {
+		g.t.Errorf("%s %s: the reply does not match /openapi.json: %v\n%d %.2000s", method, path, err, response.Status, response.Body)
+	}
 	return response
 }
 

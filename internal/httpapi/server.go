@@ -25,6 +25,8 @@ type Options struct {
 	// Ready returns why this replica should get no traffic, or nil.
 	Ready  func(context.Context) error
 	Logger *slog.Logger
+	// OtherRoutes holds OpenAPI fragments for routes that are added to the router later.
+	OtherRoutes [][]byte
 }
 
 type api struct {
@@ -42,6 +44,7 @@ func New(options Options) *echo.Echo {
 	probes := []string{http.MethodGet, http.MethodHead}
 	router.Match(probes, "/healthz", a.live)
 	router.Match(probes, "/readyz", a.ready)
+	router.GET("/openapi.json", serveOpenAPI(options.OtherRoutes))
 	router.POST("/v1/topics/:topic/records", a.postRecords)
 	router.POST("/v1/topics/:topic/batch", a.postBatch)
 	router.GET("/v1/topics/:topic/records", a.getRecords)

@@ -1,0 +1,75 @@
+package httpapi
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+	"go.yaml.in/yaml/v3"
+)
+
+// openAPIFiles are the parts of the API description, one for each group of routes.
+//
+//go:embed openapi/*.yaml
+var openAPIFiles embed.FS
+
+// serveOpenAPI builds the description on first use. extra holds the parts, as
+// JSON or YAML, for routes that other packages add to the router.
+func serveOpenAPI(extra [][]byte) echo.HandlerFunc {
+	build := sync.OnceValues(func() ([]byte, error) { return buildOpenAPI(extra) })
+	return func(c echo.Context) error {
+		document, err := build()
+		if err != nil {
+			return err
+		}
+		return c.JSONBlob(http.StatusOK, document)
+	}
+}
+
+func buildOpenAPI(extra [][]byte) ([]byte, error) {
+	names, err := fs.Glob(openAPIFiles, "openapi/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	var parts [][]byte
+	for _, name := range names {
+		part, err := openAPIFiles.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	document := map[string]any{}
+	for _, part := range append(parts, extra...) {
+		var decoded map[string]any
+		if err := yaml.Unmarshal(part, &decoded); err != nil {
+			return nil, err
+		}
+		if err := mergeObjects(document, decoded); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(document, json.Deterministic(true))
+}
+
+func mergeObjects(into, from map[string]any) error {
+	for name, value := range from {
+		if _, taken := into[name]; !taken {
+			into[name] = value
+			continue
+		}
+		existing, _ := into[name].(map[string]any)
+		added, _ := value.(map[string]any)
+		if existing == nil || added == nil {
+			return fmt.Errorf("two parts of the OpenAPI description define %s", name)
+		}
+		if err := mergeObjects(existing, added); err != nil {
+			return fmt.Errorf("%w, under %s", err, name)
+		}
+	}
+	return nil
+}
