@@ -18,6 +18,7 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/httpapi"
 	"schemagate/internal/ingest"
+	"schemagate/internal/state"
 	"schemagate/registry"
 )
 
@@ -34,6 +35,7 @@ type App struct {
 	options  Options
 	kafka    *broker.Client
 	registry *registry.Cache
+	state    *state.Store
 	pipeline *ingest.Pipeline
 	server   *http.Server
 	address  net.Addr
@@ -77,6 +79,13 @@ func Start(options Options) (_ *App, err error) {
 	if err != nil {
 		return nil, err
 	}
+	a.state = state.New(state.Config{
+		Kafka:   a.kafka,
+		Topic:   state.TopicSpec(settings.Kafka.StateTopic(), settings.Kafka.ReplicationFactor),
+		Create:  settings.Kafka.CreateTopics,
+		Timeout: settings.Kafka.DeliveryTimeout,
+		Logger:  logger,
+	})
 	a.pipeline = ingest.New(ingest.Options{
 		Config:               settings,
 		Kafka:                a.kafka,
@@ -91,6 +100,7 @@ func Start(options Options) (_ *App, err error) {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	a.stopBackground = cancel
+	a.background.Go(func() { a.state.Run(ctx) })
 	a.background.Go(func() { a.warmSchemas(ctx) })
 	a.background.Go(func() { a.createOwnTopics(ctx) })
 	a.background.Go(func() {

@@ -19,7 +19,7 @@ func (a *App) ready(context.Context) error {
 	if !a.warm.Load() {
 		return errors.New("it has not yet loaded its schemas from the registry")
 	}
-	return nil
+	return a.state.Ready()
 }
 
 // probe shares one answer among callers, so that /readyz cannot be used to load Kafka.

@@ -37,7 +37,7 @@ func (f *file) check(c *Config) {
 	}
 	for i := range c.Topics {
 		key := fmt.Sprintf("topics[%d]", i)
-		f.checkTopicName(key+".name", c.Topics, i)
+		f.checkTopicName(key+".name", c, i)
 		f.checkSettings(key, c.Topics[i].TopicSettings)
 	}
 }
@@ -52,6 +52,9 @@ func (f *file) checkKafka(k Kafka, limits Limits) {
 	atLeast(f, "kafka.delivery_timeout", k.DeliveryTimeout, 100*time.Millisecond)
 	oneOf(f, "kafka.compression", k.Compression, "none", "gzip", "snappy", "lz4", "zstd")
 	atLeast(f, "kafka.replication_factor", k.ReplicationFactor, 0)
+	if !strings.HasPrefix(k.Prefix, "_") || !IsTopicName(k.StateTopic()) {
+		f.report("kafka.prefix", "must start with an underscore, and be fit for a topic's name")
+	}
 	if needed := int64(limits.EncodedRequestBytes()); k.QueueBytes < needed {
 		f.report("kafka.queue_bytes", "must be at least %d, twice limits.body_bytes, so that the largest request fits", needed)
 	}
@@ -85,8 +88,8 @@ func (f *file) checkLimits(l Limits) {
 	}
 }
 
-func (f *file) checkTopicName(key string, topics Topics, index int) {
-	topic := &topics[index]
+func (f *file) checkTopicName(key string, c *Config, index int) {
+	topics, topic := c.Topics, &c.Topics[index]
 	if topic.IsGlob() {
 		if _, err := path.Match(topic.Name, ""); err != nil {
 			f.report(key, "is not a valid glob")
@@ -98,7 +101,7 @@ func (f *file) checkTopicName(key string, topics Topics, index int) {
 		f.report(key, "is required")
 	case !IsTopicName(topic.Name):
 		f.report(key, "must be a glob, or a Kafka topic name: up to 249 letters, digits, '.', '_' and '-'")
-	case topics.isReserved(topic.Name):
+	case topics.IsDeadLetterTopic(topic.Name) || strings.HasPrefix(topic.Name, "__") || strings.HasPrefix(topic.Name, c.Kafka.Prefix+"."):
 		f.report(key, "is a dead-letter topic or an internal one, which cannot be posted to")
 	case first != topic:
 		f.report(key, "is never used, because %q comes earlier and the first match wins", first.Name)

@@ -34,7 +34,13 @@ type Kafka struct {
 	CreateTopics bool `yaml:"create_topics"`
 	// ReplicationFactor is for the topics it creates; 0 is the broker's default.
 	ReplicationFactor int `yaml:"replication_factor"`
+	// Prefix starts the names of the topics and groups that one fleet keeps for
+	// itself, so that two fleets can share a cluster.
+	Prefix string `yaml:"prefix"`
 }
+
+// StateTopic holds what the fleet's replicas share.
+func (k Kafka) StateTopic() string { return k.Prefix + ".state" }
 
 // Registry says how to reach Schema Registry, and how often.
 type Registry struct {
@@ -108,6 +114,7 @@ func Default() Config {
 			Compression:     "none",
 			QueueBytes:      64 << 20,
 			CreateTopics:    true,
+			Prefix:          "_gateway",
 		},
 		Registry: Registry{URL: "http://localhost:8081", Refresh: 30 * time.Second},
 		Limits: Limits{

@@ -119,9 +119,11 @@ func (topics Topics) firstMatch(name string) *Topic {
 	return nil
 }
 
-// isReserved reports whether a topic belongs to the gateway or to Kafka.
+// isReserved reports whether a topic must not match a glob. A leading
+// underscore marks the internal topics of Kafka, of Schema Registry and of
+// every fleet of gateways.
 func (topics Topics) isReserved(name string) bool {
-	return strings.HasPrefix(name, "__") || strings.HasPrefix(name, "_gateway.") || topics.IsDeadLetterTopic(name)
+	return strings.HasPrefix(name, "_") || topics.IsDeadLetterTopic(name)
 }
 
 // IsDeadLetterTopic reports whether some topic's dead letters would go to

@@ -1,0 +1,141 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/testenv"
+)
+
+const topic = "_test.state"
+
+// table is a view that keeps each key's last value.
+type table struct {
+	mu      sync.Mutex
+	values  map[string]string
+	applied int
+}
+
+func (v *table) Apply(entry Entry) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.applied++
+	if delete(v.values, entry.Key); entry.Value != nil {
+		v.values[entry.Key] = string(entry.Value)
+	}
+}
+
+func (v *table) Reset() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.values = map[string]string{}
+}
+
+func (v *table) snapshot() (map[string]string, int) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return maps.Clone(v.values), v.applied
+}
+
+func startCluster(t *testing.T) *kfake.Cluster {
+	t.Helper()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	return cluster
+}
+
+func startReplica(t *testing.T, cluster *kfake.Cluster, create bool) (*Store, *table) {
+	t.Helper()
+	kafka, err := broker.New(broker.Config{Brokers: cluster.ListenAddrs()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	store := New(Config{Kafka: kafka, Topic: TopicSpec(topic, 0), Create: create, Timeout: time.Minute, Logger: slog.New(slog.DiscardHandler)})
+	view := new(table)
+	store.Register("t", view)
+	var running sync.WaitGroup
+	running.Go(func() { store.Run(t.Context()) })
+	t.Cleanup(func() {
+		running.Wait()
+		kafka.Close()
+	})
+	return store, view
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestReplicasReadTheirOwnWritesAndAgreeOnRaces(t *testing.T) {
+	cluster := startCluster(t)
+	stores, views := make([]*Store, 2), make([]*table, 2)
+	var writers sync.WaitGroup
+	for r := range stores {
+		stores[r], views[r] = startReplica(t, cluster, true)
+		writers.Go(func() {
+			own := fmt.Sprint("t/own", r)
+			for i := range 30 {
+				value := fmt.Sprint(r, "-", i)
+				err := stores[r].Put(t.Context(), Entry{Key: "t/shared", Value: []byte(value)}, Entry{Key: own, Value: []byte(value)})
+				if values, _ := views[r].snapshot(); err != nil || values[own] != value {
+					t.Errorf("after putting %s: %v, %v", value, values, err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	must(t, errors.Join(stores[0].Sync(t.Context()), stores[1].Sync(t.Context())))
+	first, _ := views[0].snapshot()
+	if second, _ := views[1].snapshot(); len(first) != 3 || !maps.Equal(first, second) {
+		t.Errorf("the replicas hold %v and %v", first, second)
+	}
+}
+
+func TestLateReplicaCatchesUpAfterCompaction(t *testing.T) {
+	cluster := startCluster(t)
+	store, _ := startReplica(t, cluster, true)
+	for i := range 20 {
+		must(t, store.Put(t.Context(), Entry{Key: "t/a", Value: fmt.Append(nil, i)}, Entry{Key: "t/gone", Value: []byte("x")}))
+	}
+	must(t, store.Put(t.Context(), Entry{Key: "t/gone"}))
+	must(t, store.Put(t.Context(), Entry{Key: "other/a", Value: []byte("of another view")}))
+	newer := broker.Record{Key: []byte("t/a"), Value: []byte("?"), Headers: []broker.Header{{Key: "gateway.format", Value: []byte("2")}}}
+	cluster.Compact()
+	_, err := store.config.Kafka.Produce(t.Context(), topic, broker.Murmur2, []broker.Record{newer})
+	must(t, err)
+
+	late, view := startReplica(t, cluster, true)
+	must(t, late.CaughtUp(t.Context()))
+	if values, applied := view.snapshot(); !maps.Equal(values, map[string]string{"t/a": "19"}) || applied > 2 {
+		t.Errorf("the late replica holds %v from %d entries", values, applied)
+	}
+}
+
+func TestReplicaWithoutItsTopicSaysWhatToCreate(t *testing.T) {
+	cluster := startCluster(t)
+	store, _ := startReplica(t, cluster, false)
+	testenv.Eventually(t, "the cause is known", func() bool { return strings.Contains(store.Ready().Error(), "cleanup.policy=compact") })
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := store.Put(ended, Entry{Key: "t/a"}); !errors.Is(err, ErrBehind) {
+		t.Errorf("Put gave %v", err)
+	}
+	must(t, store.config.Kafka.EnsureTopic(t.Context(), TopicSpec(topic, 0)))
+	must(t, store.CaughtUp(t.Context()))
+}
