@@ -19,6 +19,7 @@ import (
 	"schemagate/internal/httpapi"
 	"schemagate/internal/ingest"
 	"schemagate/internal/state"
+	"schemagate/internal/restproxy"
 	"schemagate/registry"
 )
 
@@ -96,7 +97,9 @@ func Start(options Options) (_ *App, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("the gateway cannot listen (choose another address with --listen): %w", err)
 	}
-	a.address, a.server = listener.Addr(), newServer(a.routes(), logger)
+	serving, endStreams := context.WithCancel(context.Background())
+	a.address, a.server = listener.Addr(), newServer(a.routes(serving), logger)
+	a.server.RegisterOnShutdown(endStreams)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	a.stopBackground = cancel
@@ -111,15 +114,25 @@ func Start(options Options) (_ *App, err error) {
 	return a, nil
 }
 
-func (a *App) routes() http.Handler {
+// routes takes a context that ends when the drain begins.
+func (a *App) routes(serving context.Context) http.Handler {
 	settings := a.options.Config
-	return httpapi.New(httpapi.Options{
+	router := httpapi.New(httpapi.Options{
 		Pipeline: a.pipeline,
 		Browser:  &browse.Browser{Config: settings, Kafka: a.kafka, Registry: a.registry},
 		Limits:   settings.Limits,
 		Ready:    a.ready,
 		Logger:   a.options.Logger,
 	})
+	restproxy.Mount(router, restproxy.Options{
+		Pipeline: a.pipeline,
+		Kafka:    a.kafka,
+		Registry: a.registry,
+		Limits:   settings.Limits,
+		Serving:  serving,
+		Logger:   a.options.Logger,
+	})
+	return router
 }
 
 func newServer(handler http.Handler, logger *slog.Logger) *http.Server {

@@ -1,0 +1,175 @@
+package restproxy
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/ingest"
+	"schemagate/internal/problem"
+	"schemagate/validate"
+)
+
+// REST Proxy's error codes. Where it has none, the code is the HTTP status.
+const (
+	codeDenied           = 40301
+	codeNoTopic          = 40401
+	codeNoPartition      = 40402
+	codeNoTopicPartition = 40403 // v3's for both
+	codeNoSchema         = 42207
+	codeFatal            = 50002
+	codeRetriable        = 50003
+)
+
+// unprocessable is a body that is JSON, but not what the protocol asks for.
+var unprocessable = problem.Kind{Name: "unprocessable", Status: http.StatusUnprocessableEntity}
+
+type errorReply struct {
+	Code    int    `json:"error_code"`
+	Message string `json:"message"`
+	diagnosis
+}
+
+// diagnosis is what the gateway adds to REST Proxy's errors.
+type diagnosis struct {
+	Status     ingest.Status `json:"status,omitzero"`
+	DeadLetter string        `json:"dead_letter,omitzero"`
+	Violations []violation   `json:"violations,omitzero"`
+	Truncated  bool          `json:"more_violations,omitzero"`
+}
+
+type violation struct {
+	// Index is the record's place in its request or stream, counting from 0.
+	Index int `json:"index"`
+	validate.Violation
+}
+
+func appendViolations(list []violation, index int, faults []validate.Violation) []violation {
+	for _, fault := range faults {
+		list = append(list, violation{index, fault})
+	}
+	return list
+}
+
+func diagnose(index int, result *ingest.Result) diagnosis {
+	return diagnosis{result.Status, result.DeadLetter, appendViolations(nil, index, result.Violations), result.Truncated}
+}
+
+// explain says why a record is not known to be on the topic. Most clients show
+// only this text, so it holds the first violation and the dead letter's id.
+func explain(result *ingest.Result) string {
+	switch {
+	case result.Status == ingest.Unknown:
+		return "outcome unknown: the record may have been stored, so sending it again may store it twice: " + problem.Of(result.Err).Detail
+	case result.Err != nil:
+		return problem.Of(result.Err).Detail
+	case result.DeadLetter != "":
+		return fmt.Sprintf("the record is invalid and was kept as dead letter %s, so do not send it again: %s", result.DeadLetter, firstFault(result))
+	case result.Invalid():
+		return "the record is invalid: " + firstFault(result)
+	}
+	return "the record was not written, because another record of the request is invalid"
+}
+
+func firstFault(result *ingest.Result) string {
+	first := &result.Violations[0]
+	text := first.Message
+	if first.Path != "" {
+		text = first.Path + ": " + text
+	}
+	if first.Hint != "" {
+		text += " (" + first.Hint + ")"
+	}
+	if others := len(result.Violations) - 1; others > 0 {
+		text += fmt.Sprintf(", and %d more in violations", others)
+	}
+	return text
+}
+
+// statusAndCode translates a problem. An outage is a 503 whatever REST Proxy
+// would call it, since a 4xx tells a client to give its records up.
+func statusAndCode(kind problem.Kind) (status, code int) {
+	switch {
+	case kind == problem.UnknownTopic:
+		return http.StatusNotFound, codeNoTopic
+	case kind == problem.UnknownPartition:
+		return http.StatusNotFound, codeNoPartition
+	case kind == problem.UnknownSchema:
+		return http.StatusUnprocessableEntity, codeNoSchema
+	case kind == problem.KafkaDenied:
+		return http.StatusForbidden, codeDenied
+	case kind.Status == http.StatusServiceUnavailable:
+		return kind.Status, codeRetriable
+	}
+	return kind.Status, kind.Status
+}
+
+func (p *proxy) answerError(err error, c echo.Context) {
+	request, header := c.Request(), c.Response().Header()
+	switch {
+	case c.Response().Committed:
+		p.logFailure(err)
+		return
+	case errors.Is(err, echo.ErrNotFound):
+		err = problem.UnknownRoute.New("nothing is at %.200q: of REST Proxy's routes, the gateway has those that produce or describe topics", request.URL.Path)
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		err = problem.MethodNotAllowed.New("%.20s is not allowed here; use %s", request.Method, header.Get("Allow"))
+	}
+	p.logFailure(err)
+	known := problem.Of(err)
+	status, code := statusAndCode(known.Kind)
+	if isV3(request.URL.Path) && (code == codeNoTopic || code == codeNoPartition) {
+		code = codeNoTopicPartition
+	}
+	if known.Kind.Retriable {
+		header.Set("Retry-After", "1")
+	}
+	_ = reply(c, status, errorReply{Code: code, Message: known.Detail}) // it fails only if the caller has gone
+}
+
+// logFailure logs what is not the caller's fault, though not for every request of an outage.
+func (p *proxy) logFailure(err error) {
+	if err == nil {
+		return
+	}
+	if kind := problem.Of(err).Kind; kind.Status >= http.StatusInternalServerError {
+		p.failureLog.Do(func() { p.Logger.Error("REST Proxy requests are failing", "problem", kind.Name, "cause", err) })
+	}
+}
+
+// callersFault classifies an error from reading a body.
+func callersFault(err error) error {
+	if _, known := errors.AsType[*problem.Error](err); known || err == nil {
+		return err
+	}
+	return problem.BadRequest.New("%v", err)
+}
+
+var replyOptions = jsontext.AllowInvalidUTF8(true)
+
+func reply[Reply any](c echo.Context, status int, content Reply) error {
+	body, err := json.Marshal(content, replyOptions)
+	if err != nil {
+		return err
+	}
+	setReplyType(c)
+	c.Response().WriteHeader(status)
+	_, _ = c.Response().Write(append(body, '\n')) // it fails only if the caller has gone
+	return nil
+}
+
+// setReplyType never refuses an Accept header: every reply is JSON anyway.
+func setReplyType(c echo.Context) {
+	const v2 = "application/vnd.kafka.v2+json"
+	mediaType, accept := v2, c.Request().Header.Get("Accept")
+	if isV3(c.Request().URL.Path) || strings.Contains(accept, echo.MIMEApplicationJSON) && !strings.Contains(accept, v2) {
+		mediaType = echo.MIMEApplicationJSON
+	}
+	c.Response().Header().Set("Content-Type", mediaType)
+	c.Response().Header().Set("X-Content-Type-Options", "nosniff")
+}
