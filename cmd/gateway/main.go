@@ -56,6 +56,8 @@ Exit status: 0 if all is well, 1 for invalid data, 2 if the command could not ru
 		newSendCommand(),
 		newValidateCommand(),
 		newTailCommand(),
+		newTopicCommand(),
+		newDLQCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -16,10 +16,12 @@ import (
 	"schemagate/internal/broker"
 	"schemagate/internal/browse"
 	"schemagate/internal/config"
+	"schemagate/internal/halt"
 	"schemagate/internal/httpapi"
 	"schemagate/internal/ingest"
-	"schemagate/internal/state"
+	"schemagate/internal/replay"
 	"schemagate/internal/restproxy"
+	"schemagate/internal/state"
 	"schemagate/registry"
 )
 
@@ -33,14 +35,16 @@ type Options struct {
 
 // App is a running gateway.
 type App struct {
-	options  Options
-	kafka    *broker.Client
-	registry *registry.Cache
-	state    *state.Store
-	pipeline *ingest.Pipeline
-	server   *http.Server
-	address  net.Addr
-	failed   chan error
+	options     Options
+	kafka       *broker.Client
+	registry    *registry.Cache
+	state       *state.Store
+	halts       *halt.Board
+	pipeline    *ingest.Pipeline
+	deadLetters *replay.Service
+	server      *http.Server
+	address     net.Addr
+	failed      chan error
 
 	kafkaProbe probe
 	warm       atomic.Bool
@@ -87,11 +91,22 @@ func Start(options Options) (_ *App, err error) {
 		Timeout: settings.Kafka.DeliveryTimeout,
 		Logger:  logger,
 	})
+	a.halts = halt.New(a.state)
 	a.pipeline = ingest.New(ingest.Options{
 		Config:               settings,
 		Kafka:                a.kafka,
 		Registry:             a.registry,
+		Halts:                a.halts,
+		Logger:               logger,
 		CreateProducerTopics: options.CreateProducerTopics,
+	})
+	a.deadLetters = replay.New(replay.Options{
+		Config:   settings,
+		Kafka:    a.kafka,
+		Registry: a.registry,
+		State:    a.state,
+		Pipeline: a.pipeline,
+		Logger:   logger,
 	})
 	listener, err := net.Listen("tcp", settings.Listen)
 	if err != nil {
@@ -104,6 +119,7 @@ func Start(options Options) (_ *App, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	a.stopBackground = cancel
 	a.background.Go(func() { a.state.Run(ctx) })
+	a.background.Go(func() { a.deadLetters.Run(ctx) })
 	a.background.Go(func() { a.warmSchemas(ctx) })
 	a.background.Go(func() { a.createOwnTopics(ctx) })
 	a.background.Go(func() {
@@ -118,11 +134,13 @@ func Start(options Options) (_ *App, err error) {
 func (a *App) routes(serving context.Context) http.Handler {
 	settings := a.options.Config
 	router := httpapi.New(httpapi.Options{
-		Pipeline: a.pipeline,
-		Browser:  &browse.Browser{Config: settings, Kafka: a.kafka, Registry: a.registry},
-		Limits:   settings.Limits,
-		Ready:    a.ready,
-		Logger:   a.options.Logger,
+		Pipeline:    a.pipeline,
+		Browser:     &browse.Browser{Config: settings, Kafka: a.kafka, Registry: a.registry},
+		Halts:       a.halts,
+		DeadLetters: a.deadLetters,
+		Limits:      settings.Limits,
+		Ready:       a.ready,
+		Logger:      a.options.Logger,
 	})
 	restproxy.Mount(router, restproxy.Options{
 		Pipeline: a.pipeline,

@@ -20,7 +20,7 @@ const (
 	fetchBytes  = 1 << 20
 )
 
-// Browser reads the topics that the config opens, and their dead-letter topics.
+// Browser reads the topics that the config opens, and their dead-letter and retry topics.
 type Browser struct {
 	Config   config.Config
 	Kafka    *broker.Client
@@ -88,7 +88,7 @@ func (b *Browser) After(ctx context.Context, topic, after string) (Page, error) 
 }
 
 func (b *Browser) spans(ctx context.Context, topic string) ([]broker.Span, error) {
-	if _, open := b.Config.Topics.Find(topic); !open && !b.isDeadLetterTopic(topic) {
+	if _, open := b.Config.Topics.Find(topic); !open && !b.isDeadLetterTopic(topic) && !b.isRetryTopic(topic) {
 		return nil, problem.UnknownTopic.New("the gateway's config does not open topic %.249q", topic)
 	}
 	spans, err := b.Kafka.Spans(ctx, topic)
@@ -100,6 +100,10 @@ func (b *Browser) spans(ctx context.Context, topic string) ([]broker.Span, error
 
 func (b *Browser) isDeadLetterTopic(topic string) bool {
 	return config.IsTopicName(topic) && b.Config.Topics.IsDeadLetterTopic(topic)
+}
+
+func (b *Browser) isRetryTopic(topic string) bool {
+	return config.IsTopicName(topic) && b.Config.Topics.IsRetryTopic(topic)
 }
 
 // partitionTail reads back from the end in widening steps, since compaction

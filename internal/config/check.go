@@ -101,8 +101,9 @@ func (f *file) checkTopicName(key string, c *Config, index int) {
 		f.report(key, "is required")
 	case !IsTopicName(topic.Name):
 		f.report(key, "must be a glob, or a Kafka topic name: up to 249 letters, digits, '.', '_' and '-'")
-	case topics.IsDeadLetterTopic(topic.Name) || strings.HasPrefix(topic.Name, "__") || strings.HasPrefix(topic.Name, c.Kafka.Prefix+"."):
-		f.report(key, "is a dead-letter topic or an internal one, which cannot be posted to")
+	case topics.IsDeadLetterTopic(topic.Name) || topics.IsRetryTopic(topic.Name) ||
+		strings.HasPrefix(topic.Name, "__") || strings.HasPrefix(topic.Name, c.Kafka.Prefix+"."):
+		f.report(key, "is a dead-letter topic, a retry topic or an internal one, which cannot be posted to")
 	case first != topic:
 		f.report(key, "is never used, because %q comes earlier and the first match wins", first.Name)
 	}

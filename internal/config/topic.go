@@ -123,7 +123,22 @@ func (topics Topics) firstMatch(name string) *Topic {
 // underscore marks the internal topics of Kafka, of Schema Registry and of
 // every fleet of gateways.
 func (topics Topics) isReserved(name string) bool {
-	return strings.HasPrefix(name, "_") || topics.IsDeadLetterTopic(name)
+	return strings.HasPrefix(name, "_") || topics.IsDeadLetterTopic(name) || topics.IsRetryTopic(name)
+}
+
+const retryInfix = ".retry."
+
+// RetryTopic names the topic to which one consumer group's errant records are replayed.
+func RetryTopic(topic, group string) string { return topic + retryInfix + group }
+
+// IsRetryTopic reports whether name is the retry topic of some topic and group.
+func (topics Topics) IsRetryTopic(name string) bool {
+	for i := range name {
+		if strings.HasPrefix(name[i:], retryInfix) && topics.firstMatch(name[:i]) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // IsDeadLetterTopic reports whether some topic's dead letters would go to

@@ -13,15 +13,19 @@ import (
 
 	"schemagate/internal/browse"
 	"schemagate/internal/config"
+	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
+	"schemagate/internal/replay"
 )
 
 // Options are what the handlers call.
 type Options struct {
-	Pipeline *ingest.Pipeline
-	Browser  *browse.Browser
-	Limits   config.Limits
+	Pipeline    *ingest.Pipeline
+	Browser     *browse.Browser
+	Halts       *halt.Board
+	DeadLetters *replay.Service
+	Limits      config.Limits
 	// Ready returns why this replica should get no traffic, or nil.
 	Ready  func(context.Context) error
 	Logger *slog.Logger
@@ -48,6 +52,8 @@ func New(options Options) *echo.Echo {
 	router.POST("/v1/topics/:topic/records", a.postRecords)
 	router.POST("/v1/topics/:topic/batch", a.postBatch)
 	router.GET("/v1/topics/:topic/records", a.getRecords)
+	a.routeTopics(router)
+	a.routeDeadLetters(router)
 	return router
 }
 

@@ -18,12 +18,17 @@ import (
 // violations, a request's dead letters can be far larger than the request.
 const deadLetterGroupBytes = 4 << 20
 
-// DeadLetterTopicSpec says how to create the dead-letter topic of a topic. Its
-// records may be larger than the topic's own, by their violations.
+// DeadLetterTopicSpec says how to create the dead-letter topic of a topic.
 func DeadLetterTopicSpec(c config.Config, topic *config.Topic, name string) broker.TopicSpec {
+	return ownTopicSpec(c, topic.DeadLetterTopicOf(name))
+}
+
+// ownTopicSpec is for dead-letter and retry topics, whose records may be larger
+// than a producer's by the headers that the gateway adds.
+func ownTopicSpec(c config.Config, name string) broker.TopicSpec {
 	const room = 1 << 20
 	return broker.TopicSpec{
-		Name:              topic.DeadLetterTopicOf(name),
+		Name:              name,
 		ReplicationFactor: c.Kafka.ReplicationFactor,
 		Configs: map[string]string{
 			"max.message.bytes": strconv.Itoa(max(2<<20, c.Limits.RecordBytes+room)),

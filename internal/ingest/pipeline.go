@@ -5,9 +5,11 @@ package ingest
 
 import (
 	"context"
+	"log/slog"
 
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/halt"
 	"schemagate/internal/problem"
 	"schemagate/registry"
 	"schemagate/reject"
@@ -18,6 +20,8 @@ type Options struct {
 	Config   config.Config
 	Kafka    *broker.Client
 	Registry *registry.Cache
+	Halts    *halt.Board
+	Logger   *slog.Logger
 	// CreateProducerTopics is for gateway dev. In production, topics belong to
 	// whoever runs Kafka.
 	CreateProducerTopics bool
@@ -77,7 +81,7 @@ func (p *Pipeline) run(ctx context.Context, topic *config.Topic, request *Reques
 	if err := batch.check(ctx); err != nil {
 		return earlier, err
 	}
-	deadLettering := topic.OnInvalid == reject.PolicyDeadLetter
+	deadLettering := topic.OnInvalid == reject.PolicyDeadLetter && !request.Replay
 	switch {
 	case request.DryRun:
 		return batch.results, batch.invalidError("this was a dry run")

@@ -77,6 +77,13 @@ type Request struct {
 	DryRun bool
 	// IdempotencyKey makes a repeat of the request write nothing twice.
 	IdempotencyKey string
+
+	// Replay marks dead letters on their way back. Whatever the topic's policy,
+	// one that is still invalid is only rejected.
+	Replay bool
+	// RetryGroup sends a replay to that consumer group's retry topic, so that
+	// other groups do not see the records twice.
+	RetryGroup string
 }
 
 // Status is what became of a record.

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"schemagate/internal/broker"
+	"schemagate/internal/config"
 	"schemagate/internal/problem"
 )
 
@@ -15,22 +16,36 @@ func (b *batch) writeValid(ctx context.Context) error {
 	if len(b.outgoing) == 0 {
 		return nil
 	}
-	var spec *broker.TopicSpec
-	if b.pipeline.options.CreateProducerTopics {
-		spec = &broker.TopicSpec{Name: b.request.Topic, Partitions: b.topic.Partitions}
-	}
+	topic, spec := b.destination()
 	var failure error
-	for i, receipt := range b.produce(ctx, b.request.Topic, spec, b.outgoing) {
+	for i, receipt := range b.produce(ctx, topic, spec, b.outgoing) {
 		result := &b.results[b.sources[i]]
 		result.Partition = receipt.Partition
 		if receipt.Outcome == broker.Written {
 			result.Status, result.Offset, result.Time = Accepted, receipt.Offset, receipt.Time
 			continue
 		}
-		result.Status, result.Err = unwrittenStatus(receipt), kafkaProblem(b.request.Topic, receipt.Err)
+		result.Status, result.Err = unwrittenStatus(receipt), kafkaProblem(topic, receipt.Err)
 		failure = cmp.Or(failure, result.Err)
 	}
 	return failure
+}
+
+// destination returns where valid records go, and how to create that topic if
+// the gateway may.
+func (b *batch) destination() (string, *broker.TopicSpec) {
+	options := &b.pipeline.options
+	if group := b.request.RetryGroup; group != "" {
+		topic := config.RetryTopic(b.request.Topic, group)
+		if !options.Config.Kafka.CreateTopics {
+			return topic, nil
+		}
+		return topic, new(ownTopicSpec(options.Config, topic))
+	}
+	if options.CreateProducerTopics {
+		return b.request.Topic, &broker.TopicSpec{Name: b.request.Topic, Partitions: b.topic.Partitions}
+	}
+	return b.request.Topic, nil
 }
 
 // produce gives every record a receipt. If the topic is missing and spec is not
