@@ -140,6 +140,7 @@ func (a *App) routes(serving context.Context) http.Handler {
 		DeadLetters: a.deadLetters,
 		Limits:      settings.Limits,
 		Ready:       a.ready,
+		OtherRoutes: [][]byte{restproxy.OpenAPI},
 		Logger:      a.options.Logger,
 	})
 	restproxy.Mount(router, restproxy.Options{
