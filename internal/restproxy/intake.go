@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"schemagate/internal/httpreq"
 )
@@ -18,8 +19,9 @@ const readAheadBytes = 1 << 20
 type intake struct {
 	body *watchedBody
 	// ready says that take may have something new.
-	ready chan struct{}
-	done  chan struct{}
+	ready    chan struct{}
+	done     chan struct{}
+	lingered atomic.Bool
 
 	mu      sync.Mutex
 	room    sync.Cond
@@ -55,9 +57,18 @@ func startIntake(request *http.Request, limit int) *intake {
 		in.ended, in.err = true, err
 		in.mu.Unlock()
 		in.signal()
-		_, _ = io.Copy(io.Discard, in.body) // until stop interrupts it
+		in.discard()
 	}()
 	return in
+}
+
+// discard lets a caller that reads no reply until it has sent everything get that far.
+func (in *intake) discard() {
+	for !in.lingered.Load() {
+		if _, err := io.CopyN(io.Discard, in.body, 4<<10); err != nil {
+			return
+		}
+	}
 }
 
 // read returns an error only if the body has no entries.
@@ -112,13 +123,14 @@ func (in *intake) take() (entries []entry, ended bool, err error) {
 	return entries, in.ended, in.err
 }
 
-// stop blocks until reading is over. interrupt must make a read of the body fail.
+// stop blocks until reading is over. interrupt must make a read of the body fail soon.
 func (in *intake) stop(interrupt func()) {
 	in.mu.Lock()
 	in.stopped = true
 	in.room.Signal()
 	in.mu.Unlock()
 	if !in.body.ended.Load() {
+		defer time.AfterFunc(linger, func() { in.lingered.Store(true) }).Stop()
 		interrupt()
 	}
 	<-in.done

@@ -53,7 +53,8 @@ func (p *proxy) serveStream(c echo.Context) (err error) {
 		return err
 	}
 	// Setting a deadline fails only on a broken connection, which the next read or write finds too.
-	stopReading := func() { _ = s.control.SetReadDeadline(time.Now().Add(linger)) }
+	// This one outlasts the lingering: net/http closes gently only a connection that it can still read.
+	stopReading := func() { _ = s.control.SetReadDeadline(time.Now().Add(2 * linger)) }
 	if s.sequence, err = p.newSequence(c); err != nil {
 		s.closeUnlessRead(false)
 		stopReading()
