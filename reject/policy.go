@@ -12,4 +12,9 @@ const (
 	// PolicyDeadLetter writes valid records to the topic, and invalid ones to
 	// its dead-letter topic.
 	PolicyDeadLetter Policy = "dead_letter"
+	// PolicyDrop writes valid records, and counts and throws away invalid ones.
+	PolicyDrop Policy = "drop"
+	// PolicyHalt rejects like PolicyReject, and then stops the topic, or the
+	// producer, until an operator resumes it.
+	PolicyHalt Policy = "halt"
 )

@@ -112,7 +112,9 @@ func (f *file) checkTopicName(key string, c *Config, index int) {
 func (f *file) checkSettings(section string, s TopicSettings) {
 	atLeast(f, section+".partitions", s.Partitions, 1)
 	oneOf(f, section+".partitioner", s.Partitioner, "murmur2", "crc32")
-	oneOf(f, section+".on_invalid", s.OnInvalid, reject.PolicyReject, reject.PolicyDeadLetter)
+	oneOf(f, section+".on_invalid", s.OnInvalid, reject.PolicyReject, reject.PolicyDeadLetter, reject.PolicyDrop, reject.PolicyHalt)
+	oneOf(f, section+".halt_scope", s.HaltScope, HaltTopic, HaltProducer)
+	f.checkOrdered(section, s)
 	oneOf(f, section+".framing", s.Framing, FramingConfluent, FramingNone)
 	oneOf(f, section+".subject_strategy", s.SubjectStrategy, ByTopic, ByRecord, ByTopicRecord)
 	oneOf(f, section+".unknown_fields", s.UnknownFields, RejectUnknownFields, DropUnknownFields)
@@ -130,6 +132,13 @@ func (f *file) checkSettings(section string, s TopicSettings) {
 		} else if slices.ContainsFunc(s.Rules[:i], func(earlier Rule) bool { return earlier.Name == rule.Name }) {
 			f.report(key+".name", "is the name of an earlier rule")
 		}
+	}
+}
+
+func (f *file) checkOrdered(section string, s TopicSettings) {
+	if s.Ordered && (s.OnInvalid == reject.PolicyDeadLetter || s.OnInvalid == reject.PolicyDrop) {
+		f.report(section+".ordered", "cannot be true with on_invalid: %s, which writes the records that follow an invalid one "+
+			"and so leaves a gap in their order; use reject or halt", s.OnInvalid)
 	}
 }
 

@@ -64,7 +64,11 @@ func TestMistakesGiveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"topics:\n  - name: a\n    on_invald: reject": `line 4: unknown key "topics[0].on_invald"; did you mean on_invalid?`,
 		"colour: red": `line 2: unknown key "colour"; the keys here are auth, `,
-		"topics:\n  - name: a\n    on_invalid: dlq": `line 4: topics[0].on_invalid must be one of`,
+		"topics:\n  - name: a\n    on_invalid: dlq":                               `line 4: topics[0].on_invalid must be one of`,
+		"topics: [{name: a, halt_scope: key}]":                                    "line 2: topics[0].halt_scope must be one of",
+		"topics: [{name: a, ordered: true, on_invalid: drop}]":                    "line 2: topics[0].ordered cannot be true with on_invalid: drop",
+		"defaults: {on_invalid: dead_letter}\ntopics: [{name: a, ordered: true}]": "line 3: topics[0].ordered cannot be true with on_invalid: dead_letter",
+		"defaults: {ordered: true}\ntopics: [{name: a, on_invalid: dead_letter}]": "line 3: topics[0].ordered cannot be true",
 		"topics: [orders]":                          "line 2: topics[0] must be a mapping",
 		"topics: [{key: /id}]":                      "line 2: topics[0].name is required",
 		"topics: [{name: a, key: id}]":              "line 2: topics[0].key must be a JSON Pointer",

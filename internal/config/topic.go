@@ -21,6 +21,8 @@ type TopicSettings struct {
 	Partitioner     string          `yaml:"partitioner"`
 	OnInvalid       reject.Policy   `yaml:"on_invalid"`
 	DeadLetterTopic string          `yaml:"dead_letter_topic"`
+	HaltScope       HaltScope       `yaml:"halt_scope"`
+	Ordered         bool            `yaml:"ordered"`
 	Key             string          `yaml:"key"`
 	Tombstones      bool            `yaml:"tombstones"`
 	Framing         Framing         `yaml:"framing"`
@@ -39,6 +41,9 @@ type Rule struct {
 	Message string `yaml:"message"`
 }
 
+// HaltScope says what an invalid record stops under on_invalid: halt.
+type HaltScope string
+
 // Framing says whether records carry Confluent's prefix.
 type Framing string
 
@@ -53,6 +58,9 @@ type Formats string
 
 // The values of the settings above.
 const (
+	HaltTopic    HaltScope = "topic"
+	HaltProducer HaltScope = "producer"
+
 	FramingConfluent Framing = "confluent"
 	FramingNone      Framing = "none"
 
@@ -75,6 +83,7 @@ func defaultTopicSettings() TopicSettings {
 		Partitioner:     "murmur2",
 		OnInvalid:       reject.PolicyReject,
 		DeadLetterTopic: topicPlaceholder + ".dlq",
+		HaltScope:       HaltTopic,
 		Framing:         FramingConfluent,
 		SubjectStrategy: ByTopic,
 		UnknownFields:   RejectUnknownFields,

@@ -1,12 +1,127 @@
-// Package halt keeps which topics, and which producers on them, are stopped.
 package halt
 
-import "schemagate/internal/state"
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/semaphore"
+
+	"schemagate/internal/state"
+)
+
+// Callers choose producers' names, and under a glob topics' too. Replicas that
+// race can each pass a bound by one.
+const (
+	// MaxProducers is how many producers can be halted singly on one topic.
+	MaxProducers = 100
+	maxEntries   = 10_000
+)
+
+// Add's refusals.
+var (
+	ErrTooManyProducers = fmt.Errorf("%d producers are halted on the topic, which is the limit", MaxProducers)
+	ErrTooManyHalts     = fmt.Errorf("%d halts are in force, which is the limit", maxEntries)
+)
 
 // Board is every replica's view of the halts. It is safe for concurrent use.
 type Board struct {
 	store *state.Store
+	view  view
+	// adding makes a flood of invalid requests store one halt, not one each.
+	adding *semaphore.Weighted
 }
 
 // New registers the board's view, so it must come before the store runs.
-func New(store *state.Store) *Board { return &Board{store: store} }
+func New(store *state.Store) *Board {
+	b := &Board{store: store, adding: semaphore.NewWeighted(1)}
+	store.Register(keyPrefix, &b.view)
+	return b
+}
+
+// Stopping returns the halt that stops a producer on a topic, or nil. With no
+// producer, only a halt of the whole topic counts. Once the replica has caught
+// up with the state topic, it takes no lock and allocates nothing.
+func (b *Board) Stopping(ctx context.Context, topic, producer string) (*Halt, error) {
+	halts, err := b.current(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	return cmp.Or(halts.first[""], halts.first[producer]), nil
+}
+
+// InForce lists a topic's halts, oldest first.
+func (b *Board) InForce(ctx context.Context, topic string) ([]Halt, error) {
+	halts, err := b.current(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	return halts.inForce(), nil
+}
+
+func (b *Board) current(ctx context.Context, topic string) (*topicHalts, error) {
+	if err := b.store.CaughtUp(ctx); err != nil {
+		return nil, err
+	}
+	halts := b.view.of(topic)
+	// The view may just have been emptied, to be read again from the start.
+	return halts, b.store.Ready()
+}
+
+// Add stores a halt, dated now, unless one of the same scope is in force. It
+// returns the one that counts, and whether it stored any. After an error other
+// than a refusal, the halt may or may not be stored.
+func (b *Board) Add(ctx context.Context, topic string, halt Halt) (_ *Halt, stored bool, _ error) {
+	if err := b.adding.Acquire(ctx, 1); err != nil {
+		return nil, false, errors.New("an earlier halt is still waiting for Kafka")
+	}
+	defer b.adding.Release(1)
+	// A halt that another replica has just lifted must not stand in for this one.
+	if err := b.store.Sync(ctx); err != nil {
+		return nil, false, err
+	}
+	switch halts := b.view.of(topic); {
+	case halts.first[halt.Producer] != nil:
+		return halts.first[halt.Producer], false, nil
+	case halt.Producer != "" && len(halts.first) >= MaxProducers:
+		return nil, false, ErrTooManyProducers
+	case b.view.entries.Load() >= maxEntries:
+		return nil, false, ErrTooManyHalts
+	}
+	halt.Time = time.Now().UTC().Truncate(time.Millisecond)
+	value, err := json.Marshal(halt, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return nil, false, err
+	}
+	if err := b.store.Put(ctx, state.Entry{Key: keyPrefix + "/" + topic + "/" + rand.Text(), Value: value}); err != nil {
+		return nil, false, err
+	}
+	return cmp.Or(b.view.of(topic).first[halt.Producer], &halt), true, nil
+}
+
+// Lift removes a producer's halt, or with no producer every halt on the topic,
+// and returns those it removed. After an error, some may be removed.
+func (b *Board) Lift(ctx context.Context, topic, producer string) ([]Halt, error) {
+	if err := b.store.Sync(ctx); err != nil {
+		return nil, err
+	}
+	halts := b.view.of(topic)
+	stays := func(h Halt) bool { return producer != "" && h.Producer != producer }
+	var deletions []state.Entry
+	// Newest first, so that a resume that is cut short leaves the first cause.
+	for _, e := range slices.Backward(halts.entries) {
+		if !stays(*e.halt) {
+			deletions = append(deletions, state.Entry{Key: e.key})
+		}
+	}
+	if err := b.store.Put(ctx, deletions...); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(halts.inForce(), stays), nil
+}

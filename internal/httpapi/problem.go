@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/time/rate"
 
+	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 )
@@ -24,6 +25,7 @@ type problemDocument struct {
 	Status    int                   `json:"status"`
 	Detail    string                `json:"detail"`
 	Retriable bool                  `json:"retriable"`
+	Halt      *halt.Halt            `json:"halt,omitzero"`
 	Counts    map[ingest.Status]int `json:"counts,omitzero"`
 	Results   []recordResult        `json:"results,omitzero"`
 }
@@ -51,7 +53,7 @@ func (a *api) writeProblem(c echo.Context, err error, records produceReply) erro
 	if kind.Status == http.StatusServiceUnavailable {
 		c.Response().Header().Set("Retry-After", "1")
 	}
-	return writeJSON(c, kind.Status, problemJSON, problemDocument{
+	document := problemDocument{
 		Type:      kind.Type(),
 		Title:     kind.Title,
 		Status:    kind.Status,
@@ -59,7 +61,11 @@ func (a *api) writeProblem(c echo.Context, err error, records produceReply) erro
 		Retriable: kind.Retriable,
 		Counts:    records.Counts,
 		Results:   records.Results,
-	})
+	}
+	if halted, ok := errors.AsType[*halt.Error](err); ok {
+		document.Halt = halted.Halt
+	}
+	return writeJSON(c, kind.Status, problemJSON, document)
 }
 
 // failureLog keeps an outage from writing a log line for every request.

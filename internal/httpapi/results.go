@@ -76,7 +76,7 @@ func (r produceReply) status() int {
 	switch {
 	case r.Counts[ingest.Rejected] > 0:
 		return http.StatusMultiStatus
-	case r.Counts[ingest.DeadLettered] > 0:
+	case r.Counts[ingest.DeadLettered] > 0, r.Counts[ingest.Dropped] > 0:
 		return http.StatusAccepted
 	}
 	return http.StatusOK

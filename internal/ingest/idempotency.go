@@ -119,6 +119,9 @@ func (a *attempt) final() bool {
 	if a.err == nil || problem.Of(a.err).Kind == problem.Internal {
 		return true
 	}
+	if problem.Of(a.err).Kind == problem.HaltUnconfirmed {
+		return false
+	}
 	for i := range a.results {
 		if a.results[i].Status == Failed {
 			return false

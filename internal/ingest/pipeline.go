@@ -6,6 +6,7 @@ package ingest
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
@@ -32,20 +33,28 @@ type Pipeline struct {
 	options   Options
 	contracts contractCache
 	window    *idempotencyWindow
+	drops     dropCounts
 }
 
 // New returns a pipeline. It starts nothing.
 func New(options Options) *Pipeline {
-	return &Pipeline{options: options, window: newIdempotencyWindow(options.Config.Idempotency)}
+	return &Pipeline{
+		options: options,
+		window:  newIdempotencyWindow(options.Config.Idempotency),
+		drops:   dropCounts{byTopic: map[string]int64{}},
+	}
 }
 
 // Ingest blocks until Kafka has acknowledged every write, or the delivery
-// timeout has passed. The error, if any, is a *problem.Error. Results come
+// timeout has passed. The error, if any, holds a *problem.Error. Results come
 // with it, one for each record, if records were refused or writing had begun.
 // They may be shared with a repeat of the request: do not change them.
 func (p *Pipeline) Ingest(ctx context.Context, request *Request) ([]Result, error) {
 	topic, err := p.Topic(request.Topic)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkOrder(topic, request); err != nil {
 		return nil, err
 	}
 	if err := checkRequest(request, p.options.Config.Limits); err != nil {
@@ -75,35 +84,59 @@ func (p *Pipeline) Topic(name string) (*config.Topic, error) {
 // run takes a request through its three steps. Records that an earlier attempt
 // settled keep their results and are not written again.
 func (p *Pipeline) run(ctx context.Context, topic *config.Topic, request *Request, earlier []Result) ([]Result, error) {
+	if err := p.checkHalts(ctx, request); err != nil {
+		return earlier, err
+	}
 	batch := newBatch(p, topic, request, earlier)
 	defer batch.release()
 
 	if err := batch.check(ctx); err != nil {
 		return earlier, err
 	}
-	deadLettering := topic.OnInvalid == reject.PolicyDeadLetter && !request.Replay
-	switch {
-	case request.DryRun:
+	if request.DryRun {
 		return batch.results, batch.invalidError("this was a dry run")
-	case batch.invalid > 0 && !deadLettering && !request.Partial:
-		batch.mark(Valid, Skipped)
-		if earlier != nil {
-			return batch.results, batch.invalidError("nothing more was written")
-		}
-		return batch.results, batch.invalidError("nothing was written")
 	}
+	policy := topic.OnInvalid
+	if request.Replay {
+		policy = reject.PolicyReject
+	}
+	if batch.invalid > 0 && (policy == reject.PolicyHalt || policy == reject.PolicyReject && !request.Partial) {
+		return batch.results, batch.refuse(ctx, policy)
+	}
+	// Checking can take seconds, in which a halt may have come.
+	if err := p.checkHalts(ctx, request); err != nil {
+		return earlier, err
+	}
+	return batch.results, batch.outcome(batch.write(ctx, policy))
+}
 
-	// Dead letters wait for the valid records, so that a request that meets an
-	// outage has usually stored nothing and can simply be sent again.
-	if deadLettering {
-		batch.mark(Rejected, Failed)
+// refuse writes nothing of a batch that has invalid records.
+func (b *batch) refuse(ctx context.Context, policy reject.Policy) error {
+	b.mark(Valid, Skipped)
+	consequence := "nothing was written"
+	if slices.ContainsFunc(b.earlier, func(r Result) bool { return r.settled() }) {
+		consequence = "nothing more was written"
 	}
-	err := batch.writeValid(ctx)
-	if deadLettering && batch.invalid > 0 {
-		if err == nil {
-			err = batch.writeDeadLetters(ctx)
-		}
-		batch.explainFailed(err)
+	if policy == reject.PolicyHalt {
+		return b.halt(ctx, consequence)
 	}
-	return batch.results, batch.outcome(err)
+	return b.invalidError(consequence)
+}
+
+// write stores the valid records, and does with the others what the policy says.
+func (b *batch) write(ctx context.Context, policy reject.Policy) error {
+	if b.invalid == 0 || policy == reject.PolicyReject {
+		return b.writeValid(ctx)
+	}
+	// Invalid records wait for the valid ones, so that a request that meets an
+	// outage has usually stored and counted nothing, and can simply be sent again.
+	b.mark(Rejected, Failed)
+	err := b.writeValid(ctx)
+	if err == nil && policy == reject.PolicyDrop {
+		b.drop()
+	} else if err == nil {
+		err = b.writeDeadLetters(ctx)
+	}
+	b.explainFailed(err)
+	return err
 }

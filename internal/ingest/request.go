@@ -71,7 +71,8 @@ type Request struct {
 	// DecimalStringsAreBytes reads Avro decimals as REST Proxy does.
 	DecimalStringsAreBytes bool
 
-	// Partial writes the valid records even if others are rejected.
+	// Partial writes the valid records even if others are rejected. It has no
+	// effect under on_invalid: halt, and an ordered topic refuses it.
 	Partial bool
 	// DryRun checks the records and writes nothing.
 	DryRun bool
@@ -79,7 +80,7 @@ type Request struct {
 	IdempotencyKey string
 
 	// Replay marks dead letters on their way back. Whatever the topic's policy,
-	// one that is still invalid is only rejected.
+	// one that is still invalid is only rejected. See Pipeline.CheckReplay.
 	Replay bool
 	// RetryGroup sends a replay to that consumer group's retry topic, so that
 	// other groups do not see the records twice.
@@ -95,6 +96,7 @@ const (
 	Rejected     Status = "rejected"
 	Skipped      Status = "skipped" // valid, but another record sank the request
 	DeadLettered Status = "dead_lettered"
+	Dropped      Status = "dropped"
 	Failed       Status = "failed" // surely not written
 	Unknown      Status = "unknown"
 	Valid        Status = "valid" // in a dry run

@@ -56,6 +56,13 @@ components:
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
+    Halted:
+      description: The topic, or this producer on it, is halted until an operator resumes it.
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+            required: [halt]
     Unavailable:
       description: Kafka, the registry or the schema is unusable, or the gateway is overloaded.
       headers:
@@ -82,10 +89,26 @@ components:
         retriable:
           type: boolean
           description: Whether the cause may pass. See `results` for what is safe to send again.
+        halt: {$ref: "#/components/schemas/Halt"}
         counts: {$ref: "#/components/schemas/Counts"}
         results:
           type: array
           items: {$ref: "#/components/schemas/Result"}
+    Halt:
+      description: Why a topic, or one producer on it, is stopped. It quotes no record's values.
+      type: object
+      required: [cause, by, time]
+      properties:
+        producer: {type: string, description: "The producer that is stopped. Without it, all are."}
+        cause: {enum: [invalid_record, manual]}
+        by: {type: string, description: "The operator, or the producer of the invalid record."}
+        time: {type: string, format: date-time}
+        reason: {type: string}
+        schema_id: {type: integer}
+        violations:
+          type: array
+          maxItems: 5
+          items: {$ref: "#/components/schemas/Violation"}
     Violation:
       description: One fault of one record.
       type: object

@@ -44,7 +44,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/ProduceReply"}
         "202":
-          description: The valid records were written and the invalid ones dead-lettered. Do not resend.
+          description: The valid records were written and the invalid ones dead-lettered or dropped. Do not resend.
           content: *produceReply
         "207":
           description: With `partial`, the valid records were written and the invalid ones rejected.
@@ -56,12 +56,13 @@ paths:
         "413": {$ref: "#/components/responses/Problem"}
         "415": {$ref: "#/components/responses/Problem"}
         "422":
-          description: Records are invalid, and nothing was written.
+          description: Records are invalid, and nothing was written. `halt` is there if they stopped the topic or the producer.
           content:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
                 required: [counts, results]
+        "423": {$ref: "#/components/responses/Halted"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/topics/{topic}/batch:
     post:
@@ -95,7 +96,7 @@ components:
     Partial:
       name: partial
       in: query
-      description: Write the valid records even if others are rejected.
+      description: Write the valid records even if others are rejected. It has no effect where the policy is `halt`, and an ordered topic refuses it.
       schema: {type: boolean}
     DryRun:
       name: dry_run
@@ -159,7 +160,7 @@ components:
       description: >-
         `skipped` is valid but not written, because another record sank the request. `failed` is
         surely not written. `unknown` may have been. `valid` appears only in a dry run.
-      enum: [accepted, rejected, skipped, dead_lettered, failed, unknown, valid]
+      enum: [accepted, rejected, skipped, dead_lettered, dropped, failed, unknown, valid]
     Counts:
       description: How many records have each status. A status that none has is left out.
       type: object

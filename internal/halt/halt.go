@@ -1,0 +1,86 @@
+// Package halt keeps which topics, and which producers on them, are stopped.
+//
+// Each halt is an entry of its own in the state topic, and a resume deletes the
+// entries that it has seen. So where replicas race to halt, every cause is
+// stored and the earliest counts, with or without compaction; and a resume
+// never lifts a halt that is stored after it began.
+package halt
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"schemagate/validate"
+)
+
+// Cause says what made a halt.
+type Cause string
+
+// The causes.
+const (
+	InvalidRecord Cause = "invalid_record"
+	Manual        Cause = "manual"
+)
+
+// Halt stops a topic, or one producer on it. Its JSON form is both stored in
+// the state topic and shown to callers. It holds no value from any record.
+type Halt struct {
+	// Producer is the one that is stopped, or empty if all are.
+	Producer string `json:"producer,omitzero"`
+	Cause    Cause  `json:"cause"`
+	// By is the operator, or the producer of the invalid record.
+	By     string    `json:"by"`
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason,omitzero"`
+	// SchemaID and Violations describe the invalid record.
+	SchemaID   int                  `json:"schema_id,omitzero"`
+	Violations []validate.Violation `json:"violations,omitzero"`
+}
+
+// maxViolations keeps a halt small: it is repeated to every request that it stops.
+const maxViolations = 5
+
+// ForRecord returns the topic-wide halt that an invalid record causes.
+func ForRecord(producer string, schemaID int, violations []validate.Violation) Halt {
+	halt := Halt{Cause: InvalidRecord, By: producer, SchemaID: schemaID}
+	for _, violation := range violations[:min(len(violations), maxViolations)] {
+		halt.Violations = append(halt.Violations, violation.WithoutValues())
+	}
+	return halt
+}
+
+// Stops names what is stopped.
+func (h *Halt) Stops(topic string) string {
+	if h.Producer == "" {
+		return "topic " + topic
+	}
+	return fmt.Sprintf("producer %q on topic %s", h.Producer, topic)
+}
+
+// Why says who caused the halt, when and how.
+func (h *Halt) Why() string {
+	act := "halted it"
+	if len(h.Violations) > 0 {
+		first := h.Violations[0]
+		fault := first.Message
+		if where := strings.TrimSpace(first.Part + " " + first.Path); where != "" {
+			fault = where + ": " + fault
+		}
+		act = "sent an invalid record (" + fault + ")"
+	}
+	text := fmt.Sprintf("at %s, %q %s", h.Time.Format(time.RFC3339), h.By, act)
+	if h.Reason != "" {
+		text += ": " + h.Reason
+	}
+	return text
+}
+
+// Error is a problem that a halt goes with.
+type Error struct {
+	Halt    *Halt
+	Problem error
+}
+
+func (e *Error) Error() string { return e.Problem.Error() }
+func (e *Error) Unwrap() error { return e.Problem }
