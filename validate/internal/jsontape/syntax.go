@@ -12,6 +12,48 @@ import (
 	"schemagate/validate/internal/fault"
 )
 
+// explain says why the scanner refused a document. The scanner only ever says
+// yes or no; jsontext, which the fuzz test holds it to, finds the place and cause.
+func explain(source []byte, limits Limits) fault.Violation {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(source), jsontext.AllowDuplicateNames(true))
+	for {
+		token, err := decoder.ReadToken()
+		switch {
+		case err != nil:
+			return syntaxError(source, err, errors.Is(err, io.EOF))
+		case decoder.StackDepth() > limits.Nesting:
+			return fault.OverLimit(fault.StageParse, "", fmt.Sprintf("is nested more than %d deep", limits.Nesting), "nesting")
+		case token.Kind() == '0':
+			if complaint, setting := checkNumber([]byte(token.String()), limits); complaint != "" {
+				return fault.OverLimit(fault.StageParse, string(decoder.StackPointer()), complaint, setting)
+			}
+		}
+		if decoder.StackDepth() == 0 {
+			rest := bytes.TrimLeft(source[decoder.InputOffset():], whiteSpace)
+			return trailingText(source, len(source)-len(rest))
+		}
+	}
+}
+
+// checkNumber refuses numbers that would make exact arithmetic slow.
+func checkNumber(number []byte, limits Limits) (complaint, setting string) {
+	if len(number) > limits.NumberLength {
+		return fmt.Sprintf("is a number of more than %d characters", limits.NumberLength), "number_length"
+	}
+	exponent, inExponent := 0, false
+	for _, c := range number {
+		switch {
+		case c > '9':
+			inExponent = true
+		case inExponent && c >= '0':
+			if exponent = exponent*10 + int(c-'0'); exponent > limits.Exponent {
+				return fmt.Sprintf("has an exponent beyond ±%d", limits.Exponent), "exponent"
+			}
+		}
+	}
+	return "", ""
+}
+
 // syntaxError words the decoder's error. The decoder's own text quotes the
 // input, so it goes only where the producer's values may.
 func syntaxError(source []byte, err error, empty bool) fault.Violation {
@@ -62,7 +104,7 @@ func commonSlip(rest []byte) string {
 
 func trailingText(source []byte, offset int) fault.Violation {
 	v := syntaxAt(source, offset, "has more text after its JSON value")
-	if first := source[offset]; first == '{' || first == '[' {
+	if kind := jsontext.Value(source[offset:]).Kind(); kind == '{' || kind == '[' {
 		return fault.Hinted(v, "to send several records, put one on each line with Content-Type: application/x-ndjson")
 	}
 	return fault.Hinted(v, "remove what follows the value")

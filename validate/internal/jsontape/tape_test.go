@@ -3,6 +3,7 @@ package jsontape
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,6 +57,10 @@ func TestValuesKnowTheirPlace(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	manyNames := ""
+	for i := range 2 * manyMembers {
+		manyNames += fmt.Sprintf(`"k%d":0,`, i)
+	}
 	for _, test := range []struct {
 		text         string
 		code         fault.Code
@@ -69,6 +74,7 @@ func TestRefusals(t *testing.T) {
 		{"\xff\xfe{\x00}\x00", fault.CodeSyntax, "", "UTF-8"},
 		{"\"caf\xe9\"", fault.CodeSyntax, "", "UTF-8"},
 		{`{"o":{"n":1,"\u006e":2,"n":3}}`, fault.CodeDuplicateField, "/o/n", "more than once"},
+		{`{` + manyNames + `"k7":0}`, fault.CodeDuplicateField, "/k7", "more than once"},
 		{strings.Repeat("[", 129), fault.CodeLimit, "", "limits.nesting"},
 		{`{"n":[1e-401]}`, fault.CodeLimit, "/n/0", "limits.exponent"},
 		{strings.Repeat("1", 401), fault.CodeLimit, "", "limits.number_length"},
@@ -108,13 +114,14 @@ func TestJSONParsingSuite(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,2.5e3,"x\n",null,true], "b" : {}}`, `{"a":1,"a":2}`, "[[", `"\ud83d\ude00"`} {
+	for _, seed := range []string{`{"a":[1,2.5e3,"x\n",null,true], "b" : {}}`, `{"a":1,"a":2}`, "[[", `"\ud83d\ude00"`,
+		`["plain text over eight bytes","é and \"é\" \\ 테스트",-0.5E+3,false]`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		value, faults := parse(string(text))
 		if len(faults) > 0 && faults[0].Code == fault.CodeLimit {
-			return
+			return // TestRefusals and TestLimitsAreInclusive cover these
 		}
 		text = bytes.TrimPrefix(text, byteOrderMark)
 		if want := jsontext.Value(text).IsValid(); (len(faults) == 0) != want {

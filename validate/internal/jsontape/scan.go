@@ -1,0 +1,225 @@
+package jsontape
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Reading a record is most of the cost of checking it, and filling the tape
+// from a general tokenizer takes over twice as long as this scanner. Each scan
+// function takes the offset of a value's first byte, and returns the offset
+// after its last, or refused.
+const refused = -1
+
+func (t *Tape) scanValue(at, depth int) int {
+	if at >= len(t.source) {
+		return refused
+	}
+	switch t.source[at] {
+	case '"':
+		return t.scanString(at)
+	case '{':
+		return t.scanObject(at, depth+1)
+	case '[':
+		return t.scanArray(at, depth+1)
+	case 't':
+		return t.scanLiteral(at, True, "true")
+	case 'f':
+		return t.scanLiteral(at, False, "false")
+	case 'n':
+		return t.scanLiteral(at, Null, "null")
+	}
+	return t.scanNumber(at)
+}
+
+func (t *Tape) scanObject(at, depth int) int {
+	if depth > t.limits.Nesting {
+		return refused
+	}
+	index := t.add(Object, at, at)
+	if at = t.skipSpace(at + 1); t.byteAt(at) == '}' {
+		return t.close(index, at, 0)
+	}
+	var names nameFilter
+	for size := 1; ; size++ {
+		if t.byteAt(at) != '"' {
+			return refused
+		}
+		if at = t.scanString(at); at == refused {
+			return refused
+		}
+		names.note(t, index, size)
+		if at = t.skipSpace(at); t.byteAt(at) != ':' {
+			return refused
+		}
+		if at = t.scanValue(t.skipSpace(at+1), depth); at == refused {
+			return refused
+		}
+		if at = t.skipSpace(at); t.byteAt(at) == '}' {
+			return t.close(index, at, size)
+		} else if t.byteAt(at) != ',' {
+			return refused
+		}
+		at = t.skipSpace(at + 1)
+	}
+}
+
+func (t *Tape) scanArray(at, depth int) int {
+	if depth > t.limits.Nesting {
+		return refused
+	}
+	index := t.add(Array, at, at)
+	if at = t.skipSpace(at + 1); t.byteAt(at) == ']' {
+		return t.close(index, at, 0)
+	}
+	for size := 1; ; size++ {
+		if at = t.scanValue(at, depth); at == refused {
+			return refused
+		}
+		if at = t.skipSpace(at); t.byteAt(at) == ']' {
+			return t.close(index, at, size)
+		} else if t.byteAt(at) != ',' {
+			return refused
+		}
+		at = t.skipSpace(at + 1)
+	}
+}
+
+func (t *Tape) scanString(start int) int {
+	source, escaped, ascii := t.source, false, true
+	at := skipPlainText(source, start+1)
+	for ; at < len(source) && source[at] != '"'; at = skipPlainText(source, at+1) {
+		switch c := source[at]; {
+		case c == '\\':
+			escaped = true
+			at++ // the escaped byte may be a quote
+		case c < ' ':
+			return refused
+		default:
+			for ascii = false; at+1 < len(source) && source[at+1] >= utf8.RuneSelf; {
+				at++
+			}
+		}
+	}
+	if at >= len(source) {
+		return refused
+	}
+	end := at + 1
+	index := t.add(String, start, end)
+	if escaped {
+		textStart := len(t.unescaped)
+		var err error
+		if t.unescaped, err = jsontext.AppendUnquote(t.unescaped, source[start:end]); err != nil {
+			return refused
+		}
+		n := &t.nodes[index]
+		n.escaped, n.textStart, n.size = true, int32(textStart), int32(len(t.unescaped)-textStart)
+	} else if !ascii && !utf8.Valid(source[start:end]) {
+		return refused
+	}
+	return end
+}
+
+// skipPlainText finds the next quote, backslash, control or non-ASCII byte,
+// looking at eight bytes at a time.
+func skipPlainText(source []byte, at int) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(source); at += 8 {
+		word := binary.LittleEndian.Uint64(source[at:])
+		// Each subtraction sets a byte's high bit if that byte is one sought.
+		// A borrow can set it in later bytes too, but only the first counts.
+		found := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highBits
+		if found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(source) && source[at] >= ' ' && source[at] < utf8.RuneSelf && source[at] != '"' && source[at] != '\\' {
+		at++
+	}
+	return at
+}
+
+func (t *Tape) scanNumber(start int) int {
+	at := start
+	if t.byteAt(at) == '-' {
+		at++
+	}
+	if t.byteAt(at) == '0' {
+		at++
+	} else if at = t.scanDigits(at); at == refused {
+		return refused
+	}
+	if t.byteAt(at) == '.' {
+		if at = t.scanDigits(at + 1); at == refused {
+			return refused
+		}
+	}
+	hasExponent := t.byteAt(at) == 'e' || t.byteAt(at) == 'E'
+	if hasExponent {
+		if at++; t.byteAt(at) == '+' || t.byteAt(at) == '-' {
+			at++
+		}
+		if at = t.scanDigits(at); at == refused {
+			return refused
+		}
+	}
+	if hasExponent || at-start > t.limits.NumberLength {
+		if complaint, _ := checkNumber(t.source[start:at], t.limits); complaint != "" {
+			return refused
+		}
+	}
+	t.add(Number, start, at)
+	return at
+}
+
+func (t *Tape) scanDigits(start int) int {
+	at := start
+	for t.byteAt(at)-'0' <= 9 {
+		at++
+	}
+	if at == start {
+		return refused
+	}
+	return at
+}
+
+func (t *Tape) scanLiteral(start int, kind Kind, word string) int {
+	end := start + len(word)
+	if end > len(t.source) || string(t.source[start:end]) != word {
+		return refused
+	}
+	t.add(kind, start, end)
+	return end
+}
+
+// byteAt returns 0, which starts no token, past the end.
+func (t *Tape) byteAt(at int) byte {
+	if uint(at) < uint(len(t.source)) {
+		return t.source[at]
+	}
+	return 0
+}
+
+func (t *Tape) skipSpace(at int) int {
+	for c := t.byteAt(at); c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); c = t.byteAt(at) {
+		t.spaced = true
+		at++
+	}
+	return at
+}
+
+func (t *Tape) add(kind Kind, start, end int) (index int32) {
+	index = int32(len(t.nodes))
+	t.nodes = append(t.nodes, node{kind: kind, start: int32(start), end: int32(end), next: index + 1})
+	return index
+}
+
+// close completes the container whose closing bracket is at the given offset.
+func (t *Tape) close(index int32, bracket, size int) int {
+	n := &t.nodes[index]
+	n.end, n.next, n.size = int32(bracket+1), int32(len(t.nodes)), int32(size)
+	return bracket + 1
+}
