@@ -1,7 +1,7 @@
 // Package registry reads a Confluent-compatible Schema Registry and keeps its
 // schemas compiled. A cached schema is served without waiting, refreshed in the
-// background within a request budget, and kept through an outage. The package
-// never changes the registry.
+// background within a request budget, and kept through an outage. Only
+// Register changes the registry, and a running gateway never calls it.
 //
 // A call fails with ErrNotFound, ErrUnavailable or an *UnusableError. One whose
 // context ends first gets an error that matches both ErrUnavailable and the

@@ -15,17 +15,21 @@ var (
 	ErrUnavailable = errors.New("the schema registry is unavailable")
 )
 
-// UnusableError says that a registered schema cannot be used: it does not
+// UnusableError says that a schema cannot be used: it does not
 // compile, its type is unknown, or a reference is missing or cyclic. It matches
 // neither ErrNotFound nor ErrUnavailable.
 type UnusableError struct {
 	// Subject and Version are zero for a schema that was asked for by id alone.
+	// For a Proposal, so is ID.
 	Subject     string
 	Version, ID int
 	Cause       error
 }
 
 func (e *UnusableError) Error() string {
+	if e.ID == 0 {
+		return fmt.Sprintf("the schema cannot be used: %v", e.Cause)
+	}
 	if e.Subject == "" {
 		return fmt.Sprintf("schema id %d cannot be used: %v", e.ID, e.Cause)
 	}
@@ -36,6 +40,10 @@ func (e *UnusableError) Unwrap() error { return e.Cause }
 
 func unavailable(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrUnavailable, fmt.Errorf(format, args...))
+}
+
+func unreadable(cause error) error {
+	return unavailable("its reply is not what a schema registry sends (%w)", cause)
 }
 
 func notFound(what fmt.Stringer) error { return fmt.Errorf("%v is %w", what, ErrNotFound) }

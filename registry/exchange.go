@@ -19,7 +19,8 @@ const (
 	// outagePatience is how long a request waits for the budget in an outage.
 	outagePatience = 50 * time.Millisecond
 
-	codeInvalidSchema = 42201
+	codeSubjectNotFound = 40401
+	codeInvalidSchema   = 42201
 )
 
 // exchange is one request and its reply. As srclient's transport, it tells the
@@ -31,9 +32,12 @@ type exchange struct {
 	// about names what is asked for. It is nil if that cannot be missing.
 	about fmt.Stringer
 	query url.Values
+	// objections are the statuses besides 200 that are an answer.
+	objections []int
 
-	reply   []byte
-	failure error
+	reply     []byte
+	objection *objection
+	failure   error
 	// denied is a 403. Access is granted subject by subject, so it is no outage.
 	denied bool
 }
@@ -60,7 +64,7 @@ func (x *exchange) conclude(err error) error {
 	case x.failure != nil:
 		err = x.failure
 	case err != nil && !errors.Is(err, ErrNotFound):
-		err = unavailable("its reply is not what a schema registry sends (%w)", err)
+		err = unreadable(err)
 	}
 	if errors.Is(err, ErrUnavailable) && !x.denied && x.ctx.Err() == nil {
 		x.client.health.end(err)
@@ -99,7 +103,7 @@ func (x *exchange) send(request *http.Request) ([]byte, error) {
 		return nil, transportFailure(err)
 	case len(body) > replyLimit:
 		return nil, unavailable("its reply is larger than %d MiB", replyLimit>>20)
-	case response.StatusCode != http.StatusOK:
+	case response.StatusCode != http.StatusOK && !x.objects(response.StatusCode, body):
 		return nil, x.refusal(request, response, body)
 	}
 	return body, nil
