@@ -85,7 +85,7 @@ func (r *sendReport) print(output Output) error {
 		r.printRejects(out)
 	}
 	if r.Stopped != nil {
-		r.Stopped.print(out)
+		r.Stopped.print(out, r.DryRun)
 	}
 	return out.Flush()
 }

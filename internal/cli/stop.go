@@ -43,13 +43,16 @@ func (s *stop) add(it *item) {
 	}
 }
 
-func (s *stop) print(out io.Writer) {
+func (s *stop) print(out io.Writer, dryRun bool) {
 	if s.LastDone == nil && len(s.Beyond) == 0 {
 		printLine(out, "Nothing was written.")
 		return
 	}
 	if s.LastDone != nil {
 		printLine(out, "Stopped after record %s, at %s.", number(s.Done), s.LastDone)
+	}
+	if dryRun {
+		return // --skip, carried over to the real run, would lose records
 	}
 	if len(s.Beyond) == 0 {
 		printLine(out, "No later record was written. To go on from there, add --skip %d.", s.Done)

@@ -46,8 +46,8 @@ func (v Validate) Run(ctx context.Context) (passed bool, err error) {
 	if run.schema, err = compileFile(v.SchemaFile); err != nil {
 		return false, fmt.Errorf("the schema cannot be used: %w", err)
 	}
-	if _, err := run.check([]byte("{}")); err != nil {
-		return false, err // --record names no message, say
+	if _, err := run.check([]byte("{}")); errors.Is(err, validate.ErrUnknownRecord) {
+		return false, fmt.Errorf("%s: %w", v.SchemaFile, err)
 	}
 	sources, err := v.sources()
 	if err != nil {

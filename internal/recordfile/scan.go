@@ -80,15 +80,16 @@ func (r *Reader) scanString() bool {
 // pretty-printed record runs up to the line that starts another.
 func (r *Reader) scanBroken(indent int) {
 	last, count := r.skipLine()
-	pretty := count == 1
+	pretty, indented := count == 1, false
 	for end := r.offset(); ; end = r.offset() {
 		first, lineIndent := r.skipToNextLine()
 		belongs := first != endOfInput && !r.startsWith(byteOrderMark) &&
 			(lineIndent > indent && (pretty || first != '{') || closes(first) || pretty && !opens(first))
-		if !belongs && (first == endOfInput || !wantsMore(last) || !pretty && lineIndent <= indent) {
+		if !belongs && (first == endOfInput || !wantsMore(last) || (!pretty || indented) && lineIndent <= indent) {
 			r.rewind(end)
 			return
 		}
+		indented = indented || lineIndent > indent
 		// What is left in doubt is a bracket where a value is due. It is part of
 		// this record unless its line looks like a whole one.
 		if last, _ = r.skipLine(); !belongs && closes(last) && !r.closerFollows() {

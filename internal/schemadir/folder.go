@@ -2,12 +2,17 @@
 package schemadir
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"schemagate/validate"
 )
@@ -45,8 +50,12 @@ func Open(fsys fs.FS) *Folder { return &Folder{fsys: fsys, top: ".", files: map[
 // LoadFile reads a schema from anywhere on disk. Its references may lie beside
 // it, below it, or under a folder above it that serves as their root.
 func LoadFile(name string) (*File, error) {
-	if _, err := os.Stat(name); err != nil {
+	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+	} else if err != nil {
 		return nil, err
+	} else if info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; name one schema file in it", name)
 	}
 	absolute, err := filepath.Abs(name)
 	if err != nil {
@@ -64,13 +73,16 @@ func (f *Folder) Load(name string) (*File, error) {
 	if file, ok := f.files[name]; ok {
 		return file, nil
 	}
-	text, err := fs.ReadFile(f.fsys, name)
+	text, err := f.readText(name)
 	if err != nil {
 		return nil, err
 	}
-	file := &File{Path: name, Text: strings.TrimPrefix(string(text), "\uFEFF")}
+	file := &File{Path: name, Text: string(text)}
 	if file.Format = formatOf(name); file.Format == "" {
 		return nil, fmt.Errorf("%s: a schema file's name must end in .avsc (Avro), .json (JSON Schema) or .proto (Protobuf)", path.Base(name))
+	}
+	if file.Format == validate.JSONSchema && isAvroRecord(text) {
+		return nil, fmt.Errorf("%s holds an Avro schema, so its name must end in .avsc", path.Base(name))
 	}
 	f.files[name] = file
 	if err := f.loadUses(file); err != nil {
@@ -78,6 +90,16 @@ func (f *Folder) Load(name string) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", path.Base(name), err)
 	}
 	return file, nil
+}
+
+// readText reads UTF-8, or UTF-16 with a byte order mark as PowerShell writes it.
+func (f *Folder) readText(name string) ([]byte, error) {
+	saved, err := fs.ReadFile(f.fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	return text, err
 }
 
 func (f *Folder) loadUses(file *File) error {
@@ -160,6 +182,11 @@ func formatOf(name string) validate.Format {
 		return validate.Protobuf
 	}
 	return ""
+}
+
+func isAvroRecord(text []byte) bool {
+	var top struct{ Type string }
+	return json.Unmarshal(text, &top) == nil && top.Type == "record"
 }
 
 // isSchemaFile leaves out hidden files, among which editors keep their drafts.

@@ -1,21 +1,12 @@
 package schemadir
 
 import (
-	"cmp"
-	"encoding/json"
 	"io/fs"
 	"net/url"
 	"path"
-	"strings"
 
 	"schemagate/validate"
 )
-
-// declaration is a name by which a schema file can be referred to.
-type declaration struct {
-	format validate.Format
-	name   string
-}
 
 // locate finds the file that a reference means. Nothing is ever fetched: a URL
 // is matched with the files' ids, and then with their names.
@@ -61,39 +52,4 @@ func (f *Folder) underAnyRoot(folder, relative string) (string, bool) {
 func (f *Folder) exists(name string) bool {
 	info, err := fs.Stat(f.fsys, name)
 	return err == nil && !info.IsDir()
-}
-
-// declaring returns the file nearest the top that declares a name.
-func (f *Folder) declaring(wanted declaration) (string, bool) {
-	if f.declared == nil {
-		f.declared = map[declaration]string{}
-		f.Walk(func(name string, _ fs.DirEntry) {
-			if declared, ok := f.declaredBy(name); ok && f.declared[declared] == "" {
-				f.declared[declared] = name
-			}
-		})
-	}
-	found, ok := f.declared[wanted]
-	return found, ok
-}
-
-func (f *Folder) declaredBy(name string) (declaration, bool) {
-	format := formatOf(name)
-	text, err := fs.ReadFile(f.fsys, name)
-	var top struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
-		ID        string `json:"$id"`
-		Draft4ID  string `json:"id"`
-	}
-	if err != nil || json.Unmarshal([]byte(strings.TrimPrefix(string(text), "\uFEFF")), &top) != nil {
-		return declaration{}, false
-	}
-	declared := top.Name
-	if format == validate.JSONSchema {
-		declared = strings.TrimSuffix(cmp.Or(top.ID, top.Draft4ID), "#")
-	} else if top.Namespace != "" && !strings.Contains(top.Name, ".") {
-		declared = top.Namespace + "." + top.Name
-	}
-	return declaration{format, declared}, declared != ""
 }

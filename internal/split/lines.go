@@ -57,7 +57,7 @@ func prettyLength(text []byte) int {
 	length, depth, last := 0, 0, byte('[')
 	for length < len(text) {
 		line := text[length:][:lineLength(text[length:])]
-		if length > 0 && line[0] == '{' && last != '[' && last != ',' && last != ':' {
+		if length > 0 && line[0] == '{' && startsAnother(line, text[length+len(line):], last) {
 			break
 		}
 		length, depth = length+len(line), depth+depthChange(line)
@@ -69,6 +69,17 @@ func prettyLength(text []byte) int {
 		}
 	}
 	return length
+}
+
+// startsAnother judges a line that has an opening brace in its first column. It
+// does if no value is due after last, or if it is whole and leads nowhere.
+func startsAnother(line, rest []byte, last byte) bool {
+	if last != '[' && last != ',' && last != ':' {
+		return true
+	}
+	rest = bytes.TrimLeft(rest, whiteSpace)
+	whole := bytes.HasSuffix(bytes.TrimRight(line, whiteSpace), []byte("}")) && depthChange(line) == 0
+	return whole && (len(rest) == 0 || rest[0] == '{')
 }
 
 // depthChange counts the brackets of one line that are outside strings.
