@@ -97,7 +97,7 @@ func (call *call) note(problem *Problem) {
 	switch {
 	case len(problem.reply.Counts) > 0:
 		// Under one idempotency key, results cover the earlier attempts too.
-		call.reply, call.inDoubt = problem.reply, problem.reply.Counts[Unknown] > 0
+		call.reply, call.inDoubt = problem.reply, false
 	case problem.Status == http.StatusRequestEntityTooLarge && call.reply.Counts == nil:
 		call.inDoubt = false // the earlier attempts were just as large
 	case problem.Type == ProblemOutcomeUnknown, problem.Status == http.StatusInternalServerError,

@@ -114,3 +114,12 @@ func TestNoConnectionLeavesNoDoubt(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFailedRecordIsUnknownAfterAnUnansweredRepeat(t *testing.T) {
+	address, seen := scripted(t, refusal(503, "kafka-unavailable", ","+results("failed")), hangUp)
+	c := connect(t, client.Config{URL: address, BeforeRetry: func(error, time.Duration) bool { return len(seen()) < 2 }})
+	result, err := c.Send(t.Context(), "t", []byte("{}"), nil)
+	if result.Status != client.Unknown || !errors.Is(err, client.ErrOutcomeUnknown) {
+		t.Errorf("got %s, %v", result.Status, err)
+	}
+}

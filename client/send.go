@@ -103,7 +103,10 @@ func (c *Client) produce(ctx context.Context, topic string, sent payload, option
 	if !call.reply.covers(sent.records) {
 		call.reply = Reply{}
 	}
-	if call.inDoubt && !options.DryRun {
+	if call.inDoubt {
+		call.reply.doubtFailures()
+	}
+	if (call.inDoubt || call.reply.Counts[Unknown] > 0) && !options.DryRun {
 		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
 	}
 	return call.reply, err
@@ -122,6 +125,18 @@ func (r Reply) covers(records int) bool {
 		}
 	}
 	return total == records
+}
+
+// doubtFailures is for a reply that was followed by an attempt with no answer,
+// which may have written what had failed.
+func (r Reply) doubtFailures() {
+	for i := range r.Results {
+		if r.Results[i].Status == Failed {
+			r.Results[i].Status = Unknown
+			r.Counts[Unknown]++
+		}
+	}
+	delete(r.Counts, Failed)
 }
 
 func (o *SendOptions) query() url.Values {

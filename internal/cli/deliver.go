@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"schemagate/client"
 )
@@ -45,7 +47,7 @@ func (s *sending) deliverTogether(ctx, requests context.Context, items []*item) 
 	case problem.Status != http.StatusRequestEntityTooLarge:
 		return err
 	case len(items) == 1:
-		items[0].refuseAsTooLarge(problem.Detail)
+		items[0].refuseAsTooLarge(strings.Replace(problem.Detail, "record 0 is", "it is", 1))
 		return nil
 	}
 	// Kafka's own limit can strike after some of the records were written.
@@ -75,11 +77,9 @@ func (s *sending) request(ctx context.Context, items []*item) (err error) {
 		reply, err = s.client.SendMany(ctx, s.Topic, values, &s.Options)
 		assignResults(items, reply)
 	}
-	// If the gateway itself named the unknown records, the others are certain.
-	problem, answered := errors.AsType[*client.Problem](err)
-	if errors.Is(err, client.ErrOutcomeUnknown) && (!answered || problem.Type != client.ProblemOutcomeUnknown) {
-		for _, item := range unsettled(items) {
-			item.result.Status = client.Unknown
+	if errors.Is(err, client.ErrOutcomeUnknown) {
+		for _, item := range items {
+			item.result.Status = cmp.Or(item.result.Status, client.Unknown)
 		}
 	}
 	return err
@@ -87,11 +87,12 @@ func (s *sending) request(ctx context.Context, items []*item) (err error) {
 
 // assignResults fills in the accepted records, which a minimal reply leaves out.
 func assignResults(items []*item, reply client.Reply) {
-	if reply.Counts == nil {
-		return
+	var unlisted client.Result
+	if reply.Counts != nil {
+		unlisted.Status = client.Accepted
 	}
 	for _, item := range items {
-		item.result = client.Result{Status: client.Accepted}
+		item.result = unlisted
 	}
 	for _, result := range reply.Results {
 		items[result.Index].result = result
