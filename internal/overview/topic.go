@@ -1,0 +1,74 @@
+package overview
+
+import (
+	"schemagate/internal/config"
+	"schemagate/internal/halt"
+	"schemagate/reject"
+)
+
+// Topic is how one topic stands, in the form in which the API shows it. A part
+// that could not be had is left out, or has only what was learned, and is named
+// in Unavailable.
+type Topic struct {
+	Name string `json:"name"`
+	Settings
+	Partitions int         `json:"partitions,omitzero"`
+	Halts      []halt.Halt `json:"halts,omitzero"`
+	// Dropped counts on this replica alone, since it started.
+	Dropped        int64        `json:"dropped"`
+	DeadLetters    *DeadLetters `json:"dead_letters,omitzero"`
+	ConsumerGroups []Group      `json:"consumer_groups,omitzero"`
+	// Unavailable says why, by the name of the part.
+	Unavailable map[string]string `json:"unavailable,omitempty"`
+}
+
+// Settings are those of a topic's settings that decide what becomes of a record.
+type Settings struct {
+	OnInvalid       reject.Policy          `json:"on_invalid"`
+	HaltScope       config.HaltScope       `json:"halt_scope"`
+	Ordered         bool                   `json:"ordered"`
+	DeadLetterTopic string                 `json:"dead_letter_topic"`
+	Key             string                 `json:"key,omitzero"`
+	Partitioner     string                 `json:"partitioner"`
+	Tombstones      bool                   `json:"tombstones"`
+	Framing         config.Framing         `json:"framing"`
+	SubjectStrategy config.SubjectStrategy `json:"subject_strategy"`
+	UnknownFields   config.UnknownFields   `json:"unknown_fields"`
+	Formats         config.Formats         `json:"formats"`
+	Rules           []string               `json:"rules,omitzero"`
+}
+
+// DeadLetters is a topic's backlog.
+type DeadLetters struct {
+	Open int64 `json:"open"`
+	// Counting says that Open is only a lower bound so far.
+	Counting bool `json:"counting,omitzero"`
+	// Retention is nil until the dead-letter topic exists.
+	Retention *Retention `json:"retention,omitzero"`
+}
+
+// Retention is when Kafka deletes dead letters, open or not. -1 is no limit.
+type Retention struct {
+	Milliseconds int64 `json:"ms"`
+	Bytes        int64 `json:"bytes"`
+}
+
+func settingsOf(topic *config.Topic, name string) Settings {
+	settings := Settings{
+		OnInvalid:       topic.OnInvalid,
+		HaltScope:       topic.HaltScope,
+		Ordered:         topic.Ordered,
+		DeadLetterTopic: topic.DeadLetterTopicOf(name),
+		Key:             topic.Key,
+		Partitioner:     topic.Partitioner,
+		Tombstones:      topic.Tombstones,
+		Framing:         topic.Framing,
+		SubjectStrategy: topic.SubjectStrategy,
+		UnknownFields:   topic.UnknownFields,
+		Formats:         topic.Formats,
+	}
+	for _, rule := range topic.Rules {
+		settings.Rules = append(settings.Rules, rule.Name)
+	}
+	return settings
+}
