@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 
@@ -63,7 +63,7 @@ func Start(config Config) (*Stack, error) {
 
 // withFlag tells whoever finds a port taken how to choose another.
 func withFlag(err error, flag string) error {
-	if _, listening := errors.AsType[*net.OpError](err); listening {
+	if errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("%w (choose another address with %s)", err, flag)
 	}
 	return err
