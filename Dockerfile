@@ -1,0 +1,14 @@
+FROM golang:1.26-alpine AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -o /out/gateway ./cmd/gateway
+
+# Alpine, not scratch, for its CA certificates and for wget in health checks.
+FROM alpine:3.22
+COPY --from=build /out/gateway /usr/local/bin/gateway
+USER 65532:65532
+EXPOSE 8080
+ENTRYPOINT ["gateway"]
+CMD ["serve", "--config", "/etc/schemagate/gateway.yaml", "--listen", "0.0.0.0:8080"]
