@@ -10,7 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"schemagate/internal/devstack/devbroker"
 	"schemagate/internal/gatewaytest"
+	"schemagate/internal/testenv"
 	"schemagate/validate"
 )
 
@@ -125,13 +127,23 @@ func startCounters(t testing.TB) *gatewaytest.Gateway {
 	return start(t, validate.JSONSchema, counterSchema, plainTopic)
 }
 
-// startWithoutKafka runs a gateway whose only broker hangs up.
+// startWithoutKafka runs a gateway whose broker, one of its own, has stopped after a first write.
 func startWithoutKafka(t testing.TB) *gatewaytest.Gateway {
 	t.Helper()
 	b := gatewaytest.NewBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, counterSchema)
-	b.Brokers = []string{hangingUp(t)}
-	return b.Start(plainTopic + "kafka: {delivery_timeout: 1s}")
+	broker, err := devbroker.Start(devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer broker.Close()
+	b.Brokers = []string{broker.Addr()}
+	b.CreateTopic(b.Topic, 1, nil)
+	g := b.Start(plainTopic + "kafka: {delivery_timeout: 1s}")
+	testenv.Eventually(t, "a record is written", func() bool {
+		return answers(t, g.Post(v3Path, counter(0), asJSON), http.StatusOK)[0].Code == http.StatusOK
+	})
+	return g
 }
 
 func quoted(text string) string {

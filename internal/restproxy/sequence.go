@@ -25,7 +25,7 @@ type sequence struct {
 	emit     func(v3Reply)
 	answered int
 	// stopped is set by a failure that the caller may mend by sending the record
-	// again. Later records are then not sent, since they would overtake it.
+	// again, and on an ordered topic by any. Later records would overtake it, so they are not sent.
 	stopped bool
 }
 
@@ -37,7 +37,7 @@ func (p *proxy) newSequence(c echo.Context) (*sequence, error) {
 	if mediaType := httpreq.MediaType(c.Request()); mediaType != "" && mediaType != echo.MIMEApplicationJSON {
 		return nil, problem.UnsupportedMedia.New("Content-Type %.80q is not supported here: use application/json", mediaType)
 	}
-	to.common.Partial = true
+	to.common.Partial = !to.topic.Ordered
 	return &sequence{destination: to, cluster: httpreq.PathParam(c, "cluster")}, nil
 }
 
@@ -83,7 +83,7 @@ func (s *sequence) produceRun(ctx context.Context, run []entry) {
 		if results != nil {
 			result = &results[i]
 		}
-		s.stopped = s.stopped || stopsSequence(result)
+		s.stopped = s.stopped || stopsSequence(result) || s.topic.Ordered && result.Status != ingest.Accepted
 		s.emit(s.newReply(&run[i], result))
 		s.answered++
 	}

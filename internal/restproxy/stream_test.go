@@ -219,6 +219,26 @@ func TestDrainEndsStreams(t *testing.T) {
 	})
 }
 
+func TestDrainDoesNotWaitForACallerThatDoesNotRead(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, http2 bool) {
+		g := start(t, validate.JSONSchema, `{"additionalProperties":false}`, plainTopic)
+		fields := map[string]int{}
+		for i := range 50 {
+			fields[fmt.Sprint(strings.Repeat("x", 50), i)] = 0
+		}
+		data, _ := json.Marshal(fields)
+		s := openStream(t, g, http2)
+		// These are read ahead at once, and their replies are more than the buffers on the way hold.
+		if _, err := io.WriteString(s, strings.Repeat(`{"value":{"data":`+string(data)+`}}`, 350)); err != nil {
+			t.Fatal(err)
+		}
+		s.next()
+		if err := g.Drain(); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 // BenchmarkStream compares sending ahead with waiting for each reply.
 func BenchmarkStream(b *testing.B) {
 	g := startCounters(b)

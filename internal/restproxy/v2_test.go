@@ -231,3 +231,24 @@ func TestRepeatsWriteNothingTwice(t *testing.T) {
 	}
 	wantPayloads(t, g, `{"n":1}`, `{"n":1}`, `{"n":2}`, `{"n":1}`)
 }
+
+func TestDecimalStringsAreBytes(t *testing.T) {
+	t.Parallel()
+	g := start(t, validate.Avro, `{"type":"bytes","logicalType":"decimal","precision":6,"scale":2}`, plainTopic)
+	answers(t, g.Post(v2Path, `{"records":[{"value":"\u0004\u00d2"},{"value":12.34}]}`, as("avro")), 200)
+	wantPayloads(t, g, "\x04\x04\xd2", "\x04\x04\xd2")
+}
+
+func TestDroppedFieldsAreWarnedOf(t *testing.T) {
+	t.Parallel()
+	g := gatewaytest.Start(t, validate.Avro, userSchema, "unknown_fields: drop")
+	const value = `{"name":"a","extra":1}`
+	for _, response := range []gatewaytest.Response{
+		g.Post(v2Path, `{"records":[{"value":`+value+`}]}`, as("avro")),
+		g.Post(v3Path, `{"value":{"data":`+value+`}}`, asJSON),
+	} {
+		if !strings.Contains(response.Body, `"warnings":[{"index":0,"stage":"schema","path":"/extra"`) {
+			t.Errorf("got %s", response.Body)
+		}
+	}
+}
