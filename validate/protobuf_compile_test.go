@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"schemagate/validate"
-	"schemagate/validate/internal/protobuf"
 )
 
 const (
@@ -55,12 +54,9 @@ func TestProtobufCompilesTextAndDescriptorsAlike(t *testing.T) {
 
 func TestProtobufListsImportsAndSerializes(t *testing.T) {
 	text := protoOrder + `import "google/protobuf/any.proto"; import "google/type/date.proto";`
-	serialized, err := protobuf.Descriptor(text, []validate.Reference{protoCurrency, {Name: "common/money.proto", Text: protoMoney}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	serialized, _ := protoCompile(t, text, protoCurrency, validate.Reference{Name: "common/money.proto", Text: protoMoney}).SerializedDescriptor()
 	for _, form := range []string{text, "\uFEFF" + text, serialized} {
-		if imports, err := protobuf.Imports(form); strings.Join(imports, " ") != "common/money.proto" {
+		if imports, err := validate.ReferenceNames(validate.Protobuf, form); strings.Join(imports, " ") != "common/money.proto" {
 			t.Errorf("%s: got %q, %v", form, imports, err)
 		}
 	}

@@ -11,10 +11,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// The files that Confluent's registry supplies without a reference, so that
-// its clients never register them. Only their declarations are kept: those of
-// google/type come from googleapis, and the rest from Confluent's Schema
-// Registry clients, both under the Apache License 2.0.
+// Confluent's own files, which its registry supplies without a reference, so
+// that its clients never register them. They declare the same names and field
+// numbers as those in Confluent's Schema Registry clients (Apache License 2.0).
 //
 //go:embed builtin
 var builtinFiles embed.FS
@@ -28,8 +27,13 @@ func builtinText(path string) (string, bool) {
 
 var standardImports = protocompile.WithStandardImports(protocompile.CompositeResolver{})
 
-// standardFile returns one of the files that come with protoc.
+// standardFile returns one of the files that come with protoc, or of google/type.
 func standardFile(path string) (protoreflect.FileDescriptor, bool) {
+	for _, file := range commonTypes {
+		if file.Path() == path {
+			return file, true
+		}
+	}
 	found, err := standardImports.FindFileByPath(path)
 	return found.Desc, err == nil
 }
@@ -46,7 +50,10 @@ var builtinMessages = sync.OnceValue(func() map[string]*message {
 	for name := range strings.FieldsSeq("any api duration empty field_mask source_context struct timestamp type wrappers") {
 		fmt.Fprintf(&imports, `import "google/protobuf/%s.proto";`, name)
 	}
-	paths, _ := fs.Glob(builtinFiles, builtinFolder+"*/type/*.proto") // the pattern is well formed
+	for _, file := range commonTypes {
+		fmt.Fprintf(&imports, "import %q;", file.Path())
+	}
+	paths, _ := fs.Glob(builtinFiles, builtinFolder+"confluent/type/*.proto") // the pattern is well formed
 	for _, path := range paths {
 		fmt.Fprintf(&imports, "import %q;", strings.TrimPrefix(path, builtinFolder))
 	}

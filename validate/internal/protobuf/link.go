@@ -40,15 +40,6 @@ func Imports(text string) ([]string, error) {
 	return slices.DeleteFunc(file.GetDependency(), isBuiltin), nil
 }
 
-// Descriptor returns a schema as a FileDescriptorProto in base64.
-func Descriptor(text string, references []codec.Reference) (string, error) {
-	linked, err := link(text, references)
-	if err != nil {
-		return "", err
-	}
-	return linked.serialized()
-}
-
 func (l linkedFile) serialized() (string, error) {
 	binary, err := proto.MarshalOptions{Deterministic: true}.Marshal(protodesc.ToFileDescriptorProto(l.root))
 	return base64.StdEncoding.EncodeToString(binary), err
@@ -74,7 +65,7 @@ func link(text string, references []codec.Reference) (linkedFile, error) {
 // resolver finds imports among texts and the built-in files, and nowhere else.
 func resolver(texts map[string]string) protocompile.ResolverFunc {
 	return func(path string) (protocompile.SearchResult, error) {
-		// Some clients register protoc's own files too. Ours win, since the
+		// Some clients register Google's files too. Ours win, since the
 		// JSON mapping depends on what is in them.
 		if file, ok := standardFile(path); ok {
 			return protocompile.SearchResult{Desc: file}, nil
