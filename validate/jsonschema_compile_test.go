@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -120,5 +121,29 @@ func TestJSONSchemaExternalRefs(t *testing.T) {
 		{"$id":"inner"},{"$ref":"http://json-schema.org/draft-07/schema#"}],"x":{"$ref":"c.json"}}`)
 	if want := []string{"a.json", "../b.json", "c.json"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestJSONSchemaReadsJavasClasses(t *testing.T) {
+	for pattern, c := range map[string]struct{ good, bad string }{
+		`\p{Alnum}+`:                        {"aZ9", "é"},
+		`\p{Alpha}-\p{Digit}`:               {"a-1", "a-٣"},
+		`[\p{Upper}\p{Digit}-_]+`:           {"A1-_", "["},
+		`\p{Punct}+`:                        {"$+<!", "¿"},
+		`\P{Space}+`:                        {"é😀", "a b"},
+		`[^\P{XDigit}]+`:                    {"fF0", "g"},
+		`[x\P{Print}]\p{Blank}`:             {"é ", "y "},
+		`\p{IsLatin}+ \p{IsL}`:              {"Zoë ж", "ж ж"},
+		`\p{javaLowerCase}\p{IsAlphabetic}`: {"éЖ", "Éa"},
+		`\\p\{Alpha\}`:                      {`\p{Alpha}`, "a"},
+	} {
+		for _, lookahead := range []string{"", "(?!nothing)"} { // which takes the other engine
+			schema := jsonSchemaCompile(t, `{"pattern":`+strconv.Quote("^"+lookahead+pattern+"$")+`}`)
+			for text, want := range map[string]bool{c.good: true, c.bad: false} {
+				if jsonSchemaJudge(t, schema, strconv.Quote(text), validate.Options{}).Valid() != want {
+					t.Errorf("%s%s on %q: want %v", lookahead, pattern, text, want)
+				}
+			}
+		}
 	}
 }

@@ -166,14 +166,22 @@ func jsonSchemaCompilePair(t *testing.T, text string) (jsonSchemaPair, bool) {
 	return jsonSchemaPair{text, jsonSchemaCompile(t, text), theirs}, true
 }
 
+// mustExplain returns our verdict, and requires that a refusal names its fault.
+func (p jsonSchemaPair) mustExplain(t *testing.T, record string) validate.Result {
+	ours := jsonSchemaJudge(t, p.ours, record, validate.Options{})
+	for _, v := range ours.Violations {
+		if v.Message == "the record does not fit the schema" {
+			t.Errorf("no fault was found for the refusal of %s by %s", record, p.text)
+		}
+	}
+	return ours
+}
+
 func (p jsonSchemaPair) verdicts(t *testing.T, record string) (ours validate.Result, theirs error) {
-	ours = jsonSchemaJudge(t, p.ours, record, validate.Options{})
+	ours = p.mustExplain(t, record)
 	for _, v := range ours.Violations {
 		if v.Stage == validate.StageParse || v.Code == validate.CodeLimit {
 			return ours, errors.New("not given to v5, which has no limits")
-		}
-		if v.Message == "the record does not fit the schema" {
-			t.Errorf("no fault was found for the refusal of %s by %s", record, p.text)
 		}
 	}
 	decoder := json.NewDecoder(strings.NewReader(strings.TrimPrefix(record, "\uFEFF")))
@@ -223,7 +231,7 @@ func FuzzJSONSchemaAgreesWithV5(f *testing.F) {
 		}
 		// On arbitrary text, formats and "." are meant to differ from v5's.
 		if strings.Contains(pair.text, `"format"`) || strings.Contains(pair.text, `"^.$"`) {
-			_, _ = pair.verdicts(t, record)
+			pair.mustExplain(t, record)
 		} else {
 			pair.mustAgree(t, record)
 		}

@@ -35,14 +35,15 @@ const (
 )
 
 func compilePattern(source string) (*pattern, error) {
-	if translated, ok := translatePattern(source); ok {
+	ecma := respellJavaClasses(source)
+	if translated, ok := translatePattern(ecma); ok {
 		if linear, err := regexp.Compile(translated); err == nil {
 			parsed, _ := syntax.Parse(translated, syntax.Perl) // regexp has just done both of these
 			program, _ := syntax.Compile(parsed.Simplify())
 			return &pattern{source: source, run: asClassRun(parsed), linear: linear, size: len(program.Inst)}, nil
 		}
 	}
-	backtracking, err := compileBacktracking(source)
+	backtracking, err := compileBacktracking(ecma)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func compileBacktracking(source string) (*regexp2.Regexp, error) {
 	stack := regexp2.OptionMaxBacktrackingStackSize(backtrackingSlots)
 	source = respellForUnicodeMode(source)
 	compiled, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode, stack)
-	if err == nil || strings.Contains(strings.ToLower(source), `\p{`) {
+	if err == nil || strings.Contains(strings.ToLower(source), `\p{`) || strings.Contains(source, `\u{`) {
 		return compiled, err
 	}
 	return regexp2.Compile(source, regexp2.ECMAScript, stack)
