@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/jsontape"
 )
 
 // The errors for which a record gets no verdict. Match them with errors.Is.
@@ -23,7 +24,8 @@ type Result struct {
 	Violations []Violation
 	// Truncated says that the record has more faults than are listed.
 	Truncated bool
-	// Warnings lists the fields that Options.DropUnknownFields left out.
+	// Warnings lists the fields that Options.DropUnknownFields left out, and the
+	// failures of rules that only warn.
 	Warnings []Violation
 }
 
@@ -46,7 +48,7 @@ func (s *Schema) Encode(dst, record []byte, options Options) ([]byte, Result, er
 		if payload := encoded[len(dst):]; len(payload) > run.Limits.RecordBytes {
 			err = ErrTooLarge
 		} else {
-			err = options.Rules.evaluate(s, payload, run)
+			err = options.Rules.evaluate(s, payload, value, run)
 		}
 	}
 	if err != nil {
@@ -69,7 +71,7 @@ func (s *Schema) Check(payload []byte, options Options) (Result, error) {
 	}
 	err := s.codec.Check(payload, run)
 	if err == nil && passed(run) {
-		err = options.Rules.evaluate(s, payload, run)
+		err = options.Rules.evaluate(s, payload, jsontape.Value{}, run)
 	}
 	if err != nil {
 		return Result{}, err

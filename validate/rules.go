@@ -3,6 +3,7 @@ package validate
 import (
 	"schemagate/validate/internal/celrule"
 	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/jsontape"
 	"schemagate/validate/internal/protobuf"
 )
 
@@ -28,6 +29,7 @@ func (s *Schema) CompileRules(rules []Rule) (*Rules, error) {
 		return nil, nil
 	}
 	var types celrule.Types
+	types.Outline, _ = s.codec.(codec.Outline)
 	if schema, ok := s.codec.(*protobuf.Schema); ok {
 		types = celrule.Types{Files: schema.Files(), Messages: schema.RecordNames()}
 	}
@@ -43,8 +45,9 @@ func (s *Schema) CompileRules(rules []Rule) (*Rules, error) {
 }
 
 // evaluate reads the payload, not the JSON that was sent, so that rules see
-// what consumers will: defaults filled in and unknown fields gone.
-func (r *Rules) evaluate(s *Schema, payload []byte, run *codec.Run) error {
+// what consumers will: defaults filled in and unknown fields gone. sent is that
+// JSON, which does not exist for binary input.
+func (r *Rules) evaluate(s *Schema, payload []byte, sent jsontape.Value, run *codec.Run) error {
 	if r == nil {
 		return nil
 	}
@@ -52,5 +55,12 @@ func (r *Rules) evaluate(s *Schema, payload []byte, run *codec.Run) error {
 	if err != nil || !passed(run) {
 		return err
 	}
-	return r.set.Run(message, run)
+	var locate celrule.Locate
+	if locator, ok := s.codec.(codec.Locator); ok && sent.Exists() {
+		locate = func(path []string) (string, []string) {
+			reached, rest := locator.Locate(sent, path, run)
+			return reached.Pointer(), rest
+		}
+	}
+	return r.set.Run(message, locate, run)
 }

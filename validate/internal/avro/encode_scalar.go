@@ -1,10 +1,8 @@
 package avro
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
-	"strconv"
 	"unicode/utf8"
 
 	"schemagate/validate/internal/jsontape"
@@ -52,29 +50,15 @@ func (n *node) bounds() (least, most int64) {
 }
 
 func (e *encoder) nearestFloat(n *node, v jsontape.Value) {
-	bits, text := 64, v.Raw()
+	bits := 64
 	if n.kind == kindFloat {
 		bits = 32
 	}
-	value, err := strconv.ParseFloat(string(text), bits)
+	value, err := e.run.ParseFloat(v.Raw(), bits)
 	if err != nil {
 		e.refuse(n, v, outOfRange)
 	}
-	if size := math.Abs(value); (size < 1e-50 || size > 1e50) && slowToParse(text, size) {
-		e.run.Spend(stepsPerSlowFloat)
-	}
 	e.float(n, value)
-}
-
-const stepsPerSlowFloat = 500
-
-// slowToParse reports whether strconv may have needed long arithmetic for a
-// number far from 1, which takes hundreds of times as long as usual. It does for
-// one outside the normal range, or with more digits than any printer writes.
-func slowToParse(text []byte, size float64) bool {
-	const leastNormal, longestPrinted = 0x1p-1022, len("-2.2250738585072014e-308")
-	abnormal := size < leastNormal || math.IsInf(size, 0)
-	return (abnormal || len(text) > longestPrinted) && bytes.ContainsAny(text, "123456789")
 }
 
 func (e *encoder) float(n *node, value float64) {

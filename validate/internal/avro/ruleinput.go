@@ -2,7 +2,6 @@ package avro
 
 import (
 	"bytes"
-	"strconv"
 
 	"schemagate/validate/internal/codec"
 )
@@ -58,7 +57,7 @@ func (b *valueBuilder) close(n *node, _ int) {
 	}
 }
 
-func (b *valueBuilder) scalar(n *node, value scalar) { b.add(goValue(n, value)) }
+func (b *valueBuilder) scalar(n *node, value scalar) { b.add(b.goValue(n, value)) }
 
 func (b *valueBuilder) add(value any) {
 	b.run.Spend(stepsPerValue)
@@ -71,12 +70,12 @@ func (b *valueBuilder) add(value any) {
 	}
 }
 
-func goValue(n *node, value scalar) any {
+func (b *valueBuilder) goValue(n *node, value scalar) any {
 	switch {
 	case n.logical == logicalTimestamp:
 		return timeOf(n, value.integer)
 	case n.isDecimal():
-		nearest, _ := strconv.ParseFloat(value.decimal.String(), 64) // infinite if out of range
+		nearest, _ := b.run.ParseFloat([]byte(value.decimal.String()), 64) // infinite if out of range
 		return nearest
 	}
 	switch n.kind {

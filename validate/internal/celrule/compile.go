@@ -13,6 +13,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
+
+	"schemagate/validate/internal/codec"
 )
 
 // Rule is a condition on a record; see validate.Rule.
@@ -23,9 +25,10 @@ type Rule struct {
 	WarnOnly bool
 }
 
-// Types describes a Protobuf schema. It is zero for the other formats.
+// Types describes a schema: by Files and Messages for Protobuf, or else by Outline.
 type Types struct {
-	Files *protoregistry.Files
+	Outline codec.Outline
+	Files   *protoregistry.Files
 	// Messages are the full names of those that a record may be, the default first.
 	Messages []string
 }
@@ -81,6 +84,7 @@ func newCompiler(types Types) (compiler, error) {
 		cel.EnableIdentifierEscapeSyntax(),
 		ext.Strings(),
 		ext.Math(),
+		unlessNullFunction(),
 	)
 	base, err := cel.NewEnv(append(options, formatFunctions()...)...)
 	if err != nil {
@@ -97,15 +101,12 @@ func (c compiler) check(rule Rule) (checked checkedRule, err error) {
 		return checked, errors.New("it has no condition")
 	}
 	if guard != "" {
-		if checked.guard, err = c.checkText(guard); err != nil {
+		if checked.guard, _, err = c.checkText(guard); err != nil {
 			return checked, fmt.Errorf("in its guard: %w", err)
 		}
 	}
-	if checked.condition, err = c.checkText(condition); err != nil {
-		return checked, err
-	}
-	checked.field = onlyField(checked.condition.NativeRep())
-	return checked, nil
+	checked.condition, checked.field, err = c.checkText(condition)
+	return checked, err
 }
 
 // split cuts "guard ; condition" at the first semicolon that is outside strings
@@ -132,26 +133,42 @@ func (c compiler) split(expr string) (guard, condition string) {
 
 var notLineBreak = regexp.MustCompile(`.`)
 
-func (c compiler) checkText(text string) (*cel.Ast, error) {
-	tree, issues := c.env.Compile(text)
+// checkText also returns the field that the text reads, if it reads just one.
+func (c compiler) checkText(text string) (*cel.Ast, fieldPath, error) {
+	tree, issues := c.env.Parse(text)
 	if issues.Err() != nil {
-		return nil, placed(issues.Errors()[0])
+		return nil, nil, placed(issues.Errors()[0])
+	}
+	field := onlyField(tree.NativeRep())
+	if c.types.Outline != nil {
+		if err := checkFields(tree.NativeRep(), c.types.Outline); err != nil {
+			return nil, nil, err
+		}
+		treatNullAsAbsent(tree.NativeRep())
+	}
+	if tree, issues = c.env.Check(tree); issues.Err() != nil {
+		return nil, nil, placed(issues.Errors()[0])
 	}
 	if err := requireBoolean(tree); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	// One topic can carry several of a file's messages, so a rule need fit only one.
+	return tree, field, c.checkMessages(text)
+}
+
+// checkMessages asks that a rule fit just one of a Protobuf file's messages,
+// since a topic can carry several.
+func (c compiler) checkMessages(text string) error {
 	var first error
 	for _, name := range c.types.Messages {
 		err := c.checkAgainst(name, text)
 		if err == nil {
-			return tree, nil
+			return nil
 		}
 		if first == nil {
 			first = fmt.Errorf("for %s: %w", name, err)
 		}
 	}
-	return tree, first
+	return first
 }
 
 // mixedNumbers matches the checker's complaints of what we do run: see promote.

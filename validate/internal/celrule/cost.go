@@ -12,6 +12,8 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"google.golang.org/protobuf/proto"
+
+	"schemagate/validate/internal/codec"
 )
 
 // What one unit of cost buys. A unit is about as long as CEL takes to read a field.
@@ -42,6 +44,9 @@ func (t tariff) CallCost(function, _ string, args []ref.Val, result ref.Val) *ui
 	cost := t.price(function, args)
 	if parts, ok := result.(traits.Lister); ok && function == "split" {
 		cost += sizeOf(parts)
+	}
+	if number, ok := result.(types.Double); ok && function == overloads.TypeConvertDouble && codec.SlowFloat([]byte(textOf(args[0])), float64(number)) {
+		cost += codec.SlowFloatSteps / stepsPerUnit
 	}
 	return &cost
 }

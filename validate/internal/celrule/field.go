@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -46,8 +46,11 @@ func pathOf(e ast.Expr) (fieldPath, bool) {
 		parent, ok := pathOf(e.AsSelect().Operand())
 		return append(parent, types.String(e.AsSelect().FieldName())), ok
 	case ast.CallKind:
-		name, args := e.AsCall().FunctionName(), e.AsCall().Args()
-		if (name == operators.Index || name == operators.OptIndex || name == operators.OptSelect) && args[1].Kind() == ast.LiteralKind {
+		args := e.AsCall().Args()
+		if e.AsCall().FunctionName() == overloads.TypeConvertDyn && len(args) == 1 {
+			return pathOf(args[0])
+		}
+		if isLookup(e.AsCall()) && args[1].Kind() == ast.LiteralKind {
 			parent, ok := pathOf(args[0])
 			return append(parent, args[1].AsLiteral()), ok
 		}
@@ -55,10 +58,20 @@ func pathOf(e ast.Expr) (fieldPath, bool) {
 	return nil, false
 }
 
-func (p fieldPath) pointer() string {
-	pointer := ""
-	for _, key := range p {
-		pointer = fault.Field(pointer, fmt.Sprint(key.Value()))
+// Locate follows a field's path as far as it goes in the JSON that was sent. It
+// returns the JSON Pointer to that place, and the rest of the path.
+type Locate func(path []string) (pointer string, rest []string)
+
+func (p fieldPath) pointer(locate Locate) string {
+	pointer, keys := "", make([]string, len(p))
+	for i, key := range p {
+		keys[i] = fmt.Sprint(key.Value())
+	}
+	if locate != nil {
+		pointer, keys = locate(keys)
+	}
+	for _, key := range keys {
+		pointer = fault.Field(pointer, key)
 	}
 	return pointer
 }

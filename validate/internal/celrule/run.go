@@ -57,7 +57,8 @@ func (s *Set) planFor(limit uint64) (*plan, error) {
 }
 
 // Run adds a violation, or a warning, for each rule that message fails.
-func (s *Set) Run(message any, run *codec.Run) error {
+// locate is nil where a field's path needs no respelling.
+func (s *Set) Run(message any, locate Locate, run *codec.Run) error {
 	planned, err := s.planFor(uint64(max(run.Limits.Steps/stepsPerUnit, 1)))
 	if err != nil {
 		return err
@@ -68,6 +69,7 @@ func (s *Set) Run(message any, run *codec.Run) error {
 		message: s.converter.convert(message),
 		now:     types.Timestamp{Time: time.Now().UTC()},
 		limit:   planned.limit,
+		locate:  locate,
 	}
 	// Warnings go last, so that they cannot use up what the verdict needs.
 	if err := e.runAll(ctx, planned.rules, false, &run.Faults); err != nil {
@@ -83,6 +85,7 @@ func (s *Set) Run(message any, run *codec.Run) error {
 type evaluation struct {
 	message, now ref.Val
 	spent, limit uint64
+	locate       Locate
 }
 
 // ResolveName makes an evaluation CEL's activation.
@@ -109,9 +112,9 @@ func (e *evaluation) runAll(ctx context.Context, rules []plannedRule, warnOnly b
 		case ctx.Err() != nil:
 			return codec.ErrTimeout
 		case e.overBudget():
-			list.Add(rule.tooCostly())
+			list.Add(rule.tooCostly(rule.field.pointer(e.locate)))
 		case !passed:
-			list.Add(rule.violation(e.message, cause))
+			list.Add(rule.violation(rule.field.pointer(e.locate), e.message, cause))
 		}
 	}
 	return nil
@@ -141,9 +144,9 @@ func (e *evaluation) holds(ctx context.Context, program cel.Program) (bool, erro
 	return result == types.True, err
 }
 
-func (r plannedRule) violation(message ref.Val, cause error) fault.Violation {
+func (r plannedRule) violation(path string, message ref.Val, cause error) fault.Violation {
 	expected := strings.TrimSpace(r.Expr)
-	v := fault.New(fault.CodeRule, r.field.pointer(), "breaks the rule "+r.Name, expected, r.field.valueIn(message))
+	v := fault.New(fault.CodeRule, path, "breaks the rule "+r.Name, expected, r.field.valueIn(message))
 	const maxMessageBytes = 500
 	v.Stage, v.Rule, v.Message = fault.StageRule, r.Name, cmp.Or(fault.Clip(r.Message, maxMessageBytes), v.Message)
 	if cause == nil {
@@ -154,8 +157,8 @@ func (r plannedRule) violation(message ref.Val, cause error) fault.Violation {
 	return fault.HintedWithValue(v, fmt.Sprintf("the rule could not be evaluated (%v): %s", cause, advice), "the rule could not be evaluated: "+advice)
 }
 
-func (r plannedRule) tooCostly() fault.Violation {
-	v := fault.OverLimit(fault.StageRule, r.field.pointer(), "takes too many steps to check against the rule "+r.Name, "steps")
+func (r plannedRule) tooCostly(path string) fault.Violation {
+	v := fault.OverLimit(fault.StageRule, path, "takes too many steps to check against the rule "+r.Name, "steps")
 	v.Rule = r.Name
 	return v
 }

@@ -23,6 +23,11 @@ func (s *schema) Encode(dst []byte, record jsontape.Value, run *codec.Run) ([]by
 }
 
 func (s *schema) Check(payload []byte, run *codec.Run) error {
+	// A payload is written as it came, and many consumers' parsers refuse the mark.
+	if violation, marked := jsontape.ByteOrderMark(payload); marked {
+		run.Faults.Add(violation)
+		return nil
+	}
 	record, ok := run.Parse(payload)
 	if !ok {
 		return nil
@@ -44,16 +49,16 @@ func (s *schema) RuleInput(payload []byte, run *codec.Run) (any, error) {
 	if !ok {
 		return nil, errors.New("the payload is not JSON")
 	}
-	return decode(record, ruleNumber), nil
+	return decode(record, func(text string) any { return ruleNumber(text, run) }), nil
 }
 
 func (s *schema) RecordNames() []string { return slices.Clone(s.names) }
 
-func ruleNumber(text string) any {
+func ruleNumber(text string, run *codec.Run) any {
 	if integer, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return integer
 	}
-	float, _ := strconv.ParseFloat(text, 64) // past float64's range it is ±Inf, which still compares rightly
+	float, _ := run.ParseFloat([]byte(text), 64) // past float64's range it is ±Inf, which still compares rightly
 	return float
 }
 

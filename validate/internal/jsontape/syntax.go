@@ -120,3 +120,11 @@ func syntaxAt(source []byte, offset int, complaint string) fault.Violation {
 	v.Stage, v.Line, v.Column = fault.StageParse, line, column
 	return v
 }
+
+// ByteOrderMark reports the mark that Parse forgives, for text that must not have one.
+func ByteOrderMark(text []byte) (v fault.Violation, marked bool) {
+	if !bytes.HasPrefix(text, byteOrderMark) {
+		return v, false
+	}
+	return fault.Hinted(syntaxAt(text, 0, "starts with a byte order mark"), "write the JSON as UTF-8 without one: some consumers cannot read it"), true
+}

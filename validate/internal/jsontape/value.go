@@ -2,6 +2,7 @@ package jsontape
 
 import (
 	"iter"
+	"strconv"
 
 	"schemagate/validate/internal/fault"
 )
@@ -85,6 +86,21 @@ func (v Value) Member(name string) (Value, bool) {
 	for candidate, member := range v.Members() {
 		if string(candidate) == name {
 			return member, true
+		}
+	}
+	return Value{}, false
+}
+
+// Child finds an object's member by its name, or an array's element by its index.
+func (v Value) Child(key string) (Value, bool) {
+	if v.Kind() == Object {
+		return v.Member(key)
+	}
+	if wanted, err := strconv.Atoi(key); err == nil && v.Kind() == Array {
+		for i, element := range v.Elements() {
+			if i == wanted {
+				return element, true
+			}
 		}
 	}
 	return Value{}, false

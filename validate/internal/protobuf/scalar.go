@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"math"
-	"strconv"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -55,7 +54,7 @@ var quietNaN = math.Float64frombits(0x7FF8 << 48)
 
 func (e *encoder) float(v jsontape.Value, size int) float64 {
 	if text := numberText(v); text != nil {
-		number, err := strconv.ParseFloat(string(text), size)
+		number, err := e.run.ParseFloat(text, size)
 		if err != nil {
 			e.fail(floatOutOfRange(v.Pointer(), v.Raw(), size))
 		}
