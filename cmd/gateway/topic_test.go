@@ -1,0 +1,37 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"schemagate/internal/gatewaytest"
+	"schemagate/validate"
+)
+
+func TestTopicCommands(t *testing.T) {
+	g := gatewaytest.Start(t, validate.JSONSchema, `{"type":"object","additionalProperties":false}`, "on_invalid: halt, halt_scope: producer")
+	g.Want(g.Post("/v1/topics/TOPIC/records", `{"\u001b[2J":1}`, "Gateway-Producer: checkout"), 422, "rejected")
+	for _, step := range []struct {
+		line   string
+		status int
+		want   string
+	}{
+		{"list", 0, "halt producer  1 producer halted"},
+		{"list --json", 0, `{"topics":[{"name":"TOPIC","on_invalid":"halt"`},
+		{"show TOPIC", 0, "by an invalid record from checkout\n  /\\u001b[2J: "},
+		{"halt TOPIC --producer=", exitCouldNotRun, "--producer is empty"},
+		{"halt TOPIC --producer billing --as on-call --reason \x1b[31mred", 0, "by on-call\n  reason: \\u001b[31mred"},
+		{"resume TOPIC --producer checkout", 0, "TOPIC still has 1 producer halted."},
+		{"halt TOPIC --json", 0, `{"cause":"manual","by":"anonymous"`},
+		{"resume TOPIC --producer nobody", 0, "There was no halt of producer nobody to lift.\nTOPIC is still halted for every producer."},
+		{"resume TOPIC", 0, "TOPIC is running."},
+		{"show TOPIC --json", 0, `"halts":[]`},
+		{"show other", exitCouldNotRun, "does not open topic"},
+		{"halt", exitCouldNotRun, "name a topic"},
+	} {
+		printed, status := runRecordCommand(t, "topic "+strings.ReplaceAll(step.line, "TOPIC", g.Topic)+" --url "+g.URL)
+		if status != step.status || !strings.Contains(strings.ReplaceAll(printed, g.Topic, "TOPIC"), step.want) || strings.Contains(printed, "\x1b") {
+			t.Errorf("%q: got %d %q\nwant %d %q", step.line, status, printed, step.status, step.want)
+		}
+	}
+}
