@@ -1,0 +1,73 @@
+package stats
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unique"
+
+	"schemagate/validate"
+)
+
+const maxPathBytes = 200
+
+// addRecords counts records, and each of their kinds of fault once.
+func (s *sheet) addRecords(series Series, tally Tally, violations []validate.Violation) {
+	s.addCount(series, tally)
+	var counted []unique.Handle[Fault]
+	for _, violation := range violations {
+		key, own := s.placeFault(faultOf(series, violation))
+		if !slices.Contains(counted, key) {
+			counted = append(counted, key)
+			s.addGroup(key, own, tally, func() wording { return wordingOf(violation) })
+		}
+	}
+}
+
+// faultOf returns the kind of fault that a violation is counted as.
+func faultOf(series Series, violation validate.Violation) Fault {
+	path := violation.Path
+	if strings.ContainsAny(path, "0123456789") {
+		segments := strings.Split(path, "/")
+		for i, segment := range segments {
+			if segment != "" && strings.Trim(segment, "0123456789") == "" {
+				segments[i] = "*"
+			}
+		}
+		path = strings.Join(segments, "/")
+	}
+	if len(path) > maxPathBytes {
+		path = strings.ToValidUTF8(path[:maxPathBytes], "") + "…"
+	}
+	return Fault{Series: series, Part: violation.Part, Path: path, Code: violation.Code, Rule: violation.Rule}
+}
+
+var (
+	indexInName = regexp.MustCompile(`\[\d+\]`)
+	position    = regexp.MustCompile(` \(line \d+, column \d+\)$`)
+)
+
+// wordingOf takes out what is true of only one record.
+func wordingOf(violation validate.Violation) wording {
+	general := violation.WithoutValues()
+	if general.Path != faultOf(Series{}, general).Path {
+		general.Message = indexInName.ReplaceAllString(general.Message, "[*]")
+	}
+	return wording{position.ReplaceAllString(general.Message, ""), general.Hint}
+}
+
+// Grouper groups violations as reports do, for records that are not to be
+// counted, such as a sample that is tried against a proposed schema.
+type Grouper struct{ sheet *sheet }
+
+// NewGrouper returns an empty Grouper. It is not safe for concurrent use.
+func NewGrouper() *Grouper { return &Grouper{newSheet(periodCaps)} }
+
+// Add takes one invalid record, which was produced at the given time.
+func (g *Grouper) Add(series Series, at time.Time, violations []validate.Violation) {
+	g.sheet.addRecords(series, Tally{1, at.UnixMilli(), at.UnixMilli()}, violations)
+}
+
+// Totals returns what was added.
+func (g *Grouper) Totals() Totals { return g.sheet.totals(nil, true).sorted() }

@@ -1,0 +1,125 @@
+package stats
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"schemagate/validate"
+)
+
+// Outcome is what became of the records of a series.
+type Outcome string
+
+// The outcomes. They are stored, so their values never change.
+const (
+	Accepted     Outcome = "accepted"
+	Rejected     Outcome = "rejected"
+	DeadLettered Outcome = "dead_lettered"
+	Dropped      Outcome = "dropped"
+	// Errant records were given up on by a consumer.
+	Errant Outcome = "errant"
+	// Trials are dry runs that asked to be reported.
+	TrialValid   Outcome = "trial_valid"
+	TrialInvalid Outcome = "trial_invalid"
+	// Shadow checks try accepted records against a candidate version.
+	ShadowPassed Outcome = "shadow_passed"
+	ShadowFailed Outcome = "shadow_failed"
+)
+
+// Series is the records of one producer on one topic that were checked against
+// one schema version and met one outcome.
+type Series struct {
+	Topic    string  `json:"topic"`
+	Producer string  `json:"producer"`
+	Outcome  Outcome `json:"outcome"`
+	SchemaID int     `json:"schema_id,omitzero"`
+	Version  int     `json:"version,omitzero"`
+}
+
+// Fault is one way in which a series' records are wrong. Array indexes in Path are "*".
+type Fault struct {
+	Series
+	Part string        `json:"part,omitzero"`
+	Path string        `json:"path"`
+	Code validate.Code `json:"code"`
+	Rule string        `json:"rule,omitzero"`
+}
+
+// Other stands for the producers, topics or paths that a full sheet has no room
+// for. A fault with this Path has OtherCode.
+const (
+	Other                   = "(other)"
+	OtherCode validate.Code = "other"
+)
+
+// Tally counts records, and says when the first and last were seen.
+type Tally struct {
+	Count   int64 `json:"count"`
+	FirstMS int64 `json:"first"`
+	LastMS  int64 `json:"last"`
+}
+
+// First is when the first record was seen.
+func (t Tally) First() time.Time { return time.UnixMilli(t.FirstMS).UTC() }
+
+// Last is when the last record was seen.
+func (t Tally) Last() time.Time { return time.UnixMilli(t.LastMS).UTC() }
+
+// Plus returns the tally of both.
+func (t Tally) Plus(other Tally) Tally {
+	if t.Count == 0 {
+		return other
+	} else if other.Count == 0 {
+		return t
+	}
+	return Tally{t.Count + other.Count, min(t.FirstMS, other.FirstMS), max(t.LastMS, other.LastMS)}
+}
+
+// Count is a series' tally.
+type Count struct {
+	Series
+	Tally
+}
+
+// Group is the records that have a fault, with its wording. A record with
+// several faults is in several groups. The wording has no producer's value.
+type Group struct {
+	Fault
+	Tally
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitzero"`
+}
+
+// Totals are the counts and groups of some span of time, largest first.
+type Totals struct {
+	Counts []Count `json:"counts"`
+	Groups []Group `json:"groups,omitzero"`
+}
+
+// Records sums the counts that have one of the outcomes.
+func (t Totals) Records(outcomes ...Outcome) (records int64) {
+	for _, count := range t.Counts {
+		if slices.Contains(outcomes, count.Outcome) {
+			records += count.Count
+		}
+	}
+	return records
+}
+
+// sorted puts the largest first, so that they are the ones a capped sheet keeps.
+func (t Totals) sorted() Totals {
+	slices.SortFunc(t.Counts, func(a, b Count) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), compareSeries(a.Series, b.Series))
+	})
+	slices.SortFunc(t.Groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), compareSeries(a.Series, b.Series),
+			cmp.Compare(a.Part, b.Part), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Rule, b.Rule))
+	})
+	return t
+}
+
+func compareSeries(a, b Series) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Producer, b.Producer), cmp.Compare(a.Outcome, b.Outcome),
+		cmp.Compare(a.SchemaID, b.SchemaID), cmp.Compare(a.Version, b.Version))
+}
