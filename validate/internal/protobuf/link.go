@@ -54,6 +54,11 @@ func link(text string, references []codec.Reference) (linkedFile, error) {
 
 	compiler := protocompile.Compiler{Resolver: resolver(texts), MaxParallelism: 1}
 	compiled, err := compiler.Compile(context.Background(), rootPath)
+	if err != nil && strings.Contains(err.Error(), "unknown extension") {
+		// protoc wants an import for each custom option, but a registered schema may lack it.
+		compiler.Resolver = withoutCustomOptions(resolver(texts))
+		compiled, err = compiler.Compile(context.Background(), rootPath)
+	}
 	if err != nil {
 		return linkedFile{}, withPosition(err)
 	}
