@@ -124,7 +124,10 @@ func TestJSONSchemaExternalRefs(t *testing.T) {
 	}
 }
 
-func TestJSONSchemaReadsJavasClasses(t *testing.T) {
+func TestJSONSchemaReadsJavasPatterns(t *testing.T) {
+	if _, err := jsonSchemaTry(`{"pattern":"[a-z&&[^b]]"}`); err == nil || !strings.Contains(err.Error(), "&&") {
+		t.Errorf("an intersection gave %v", err)
+	}
 	for pattern, c := range map[string]struct{ good, bad string }{
 		`\p{Alnum}+`:                        {"aZ9", "é"},
 		`\p{Alpha}-\p{Digit}`:               {"a-1", "a-٣"},
@@ -135,6 +138,10 @@ func TestJSONSchemaReadsJavasClasses(t *testing.T) {
 		`[x\P{Print}]\p{Blank}`:             {"é ", "y "},
 		`\p{IsLatin}+ \p{IsL}`:              {"Zoë ж", "ж ж"},
 		`\p{javaLowerCase}\p{IsAlphabetic}`: {"éЖ", "Éa"},
+		`\Qa.[\d\E+`:                        {`a.[\dd`, `ax[\d`},
+		`[\h-]+\H\R`:                        {" -\ta\r\n", "haR"},
+		`\pL\PL\-`:                          {"é1-", "pLPL-"},
+		`[[:alpha:]-]+`:                     {"a-b", "a]"},
 		`\\p\{Alpha\}`:                      {`\p{Alpha}`, "a"},
 	} {
 		for _, lookahead := range []string{"", "(?!nothing)"} { // which takes the other engine
@@ -144,6 +151,25 @@ func TestJSONSchemaReadsJavasClasses(t *testing.T) {
 					t.Errorf("%s%s on %q: want %v", lookahead, pattern, text, want)
 				}
 			}
+		}
+	}
+}
+
+func TestJSONSchemaReadsWhatGeneratorsWrite(t *testing.T) {
+	const iglu = `"$schema":"http://iglucentral.com/schemas/com.snowplowanalytics.self-desc/schema/jsonschema/1-0-0#"`
+	for _, c := range []struct{ schema, good, bad, fault string }{
+		{`{"$defs":{"P":{"prefixItems":[{"type":"integer"}],"items":false}},"$ref":"#/$defs/P"}`, `[1]`, `["a"]`, "type /0"},
+		{`{"properties":{"a":{}},"unevaluatedProperties":false}`, `{"a":1}`, `{"z":1}`, "unknown_field /z"},
+		{`{"items":[{"type":"integer"}],"dependentRequired":{"a":["b"]}}`, `{"a":1}`, `["a"]`, "type /0"},
+		{`{"properties":{"prefixItems":{"$ref":"#/definitions/n","minimum":5}},"definitions":{"n":{"type":"integer"}}}`, `{"prefixItems":1}`, `{"prefixItems":""}`, "type /prefixItems"},
+		{`{"minimum":0,"exclusiveMinimum":true,"maximum":1,"exclusiveMaximum":false}`, `1`, `0`, "range "},
+		{`{` + iglu + `,"self":{"vendor":"com.acme"},"maximum":1,"exclusiveMaximum":true}`, `0.5`, `1`, "range "},
+		{`{"anyOf":[{"not":{}},{"type":"string","minLength":1}]}`, `"a"`, `""`, "length "},
+	} {
+		schema := jsonSchemaCompile(t, c.schema)
+		good, bad := jsonSchemaJudge(t, schema, c.good, validate.Options{}), jsonSchemaJudge(t, schema, c.bad, validate.Options{})
+		if !good.Valid() || strings.Join(jsonSchemaFaults(bad), ", ") != c.fault {
+			t.Errorf("%s: got %+v and %+v", c.schema, good, bad)
 		}
 	}
 }

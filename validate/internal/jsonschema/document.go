@@ -22,6 +22,7 @@ type document struct {
 	draft   draft
 	// metaschema is the address of its draft, or of the reference that its $schema names.
 	metaschema string
+	namesDraft bool // false if the draft was assumed
 
 	top       *resource
 	resources map[string]*resource // by URI; of those that repeat an $id, the first

@@ -64,20 +64,24 @@ func (l *library) add(label, text string) (*document, error) {
 	return doc, nil
 }
 
-// chooseDraft reads $schema. A reference that has none follows the root.
+// chooseDraft reads $schema. A reference that has none follows the root's.
 func (l *library) chooseDraft(doc *document) {
 	named, _ := doc.keyword("$schema").(string)
 	doc.draft = draft7
-	if known, ok := draftAt(named); ok {
+	known, ok := draftAt(named)
+	switch doc.namesDraft = ok; {
+	case ok:
 		doc.draft = known
-	} else if named == "" && doc != l.root {
+	case named == "" && doc != l.root && l.root.namesDraft:
 		doc.draft = l.root.draft
+	case writtenFor2020(doc):
+		doc.draft = draft2020
 	}
 	doc.metaschema = doc.draft.address
 	if given := l.byName[strings.TrimSuffix(named, "#")]; named != "" && len(given) == 1 {
 		itsOwn, _ := given[0].keyword("$schema").(string)
 		if known, ok := draftAt(itsOwn); ok && given[0] != doc {
-			doc.draft, doc.metaschema = known, given[0].address
+			doc.draft, doc.metaschema, doc.namesDraft = known, given[0].address, true
 		}
 	}
 }

@@ -35,7 +35,10 @@ const (
 )
 
 func compilePattern(source string) (*pattern, error) {
-	ecma := respellJavaClasses(source)
+	ecma, err := respellJava(source)
+	if err != nil {
+		return nil, err
+	}
 	if translated, ok := translatePattern(ecma); ok {
 		if linear, err := regexp.Compile(translated); err == nil {
 			parsed, _ := syntax.Parse(translated, syntax.Perl) // regexp has just done both of these

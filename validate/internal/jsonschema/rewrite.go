@@ -23,6 +23,9 @@ func (d *document) rewritten() (io.ReadCloser, error) {
 			}
 			quotePatterns(object)
 			dropHarmlessSlips(object)
+			if !d.namesDraft && d.draft != draft4 {
+				respellExclusiveBounds(object)
+			}
 		}
 	}
 	if object, ok := d.content.(map[string]any); ok {

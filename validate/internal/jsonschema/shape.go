@@ -32,7 +32,7 @@ func shapeOf(n *node) *shape {
 	}
 	s := &shape{types: n.types, allowed: allowedBy(n), title: n.title}
 	n.shape = s
-	if n.never {
+	if n.never || n.inPlace != nil && allowsAll(n.inPlace.not) { // zod writes undefined as {"not":{}}
 		s.types = 0
 	}
 	if s.allowed != nil {
@@ -59,6 +59,12 @@ func shapeOf(n *node) *shape {
 	slices.SortStableFunc(s.tags, func(a, b tag) int { return len(a.allowed.texts) - len(b.allowed.texts) })
 	s.tags = s.tags[:min(len(s.tags), maxTags)]
 	return s
+}
+
+// allowsAll reports whether n is a schema without any constraint.
+func allowsAll(n *node) bool {
+	return n != nil && !n.never && n.types == anyType && n.enums == nil && n.text == nil && n.number == nil &&
+		n.object == nil && n.array == nil && n.inPlace == nil && n.unevaluatedProperties == nil && n.unevaluatedItems == nil
 }
 
 // allowedBy returns the const or enum of a node, or of what it first refers to.
