@@ -22,10 +22,12 @@ type ProblemType string
 
 // The types that producers most often act on. The gateway has others.
 const (
-	ProblemInvalidRecords ProblemType = "urn:schemagate:problem:invalid-records"
-	ProblemTooLarge       ProblemType = "urn:schemagate:problem:too-large"
-	ProblemUnknownTopic   ProblemType = "urn:schemagate:problem:unknown-topic"
-	ProblemOutcomeUnknown ProblemType = "urn:schemagate:problem:outcome-unknown"
+	ProblemInvalidRecords     ProblemType = "urn:schemagate:problem:invalid-records"
+	ProblemHalted             ProblemType = "urn:schemagate:problem:halted"
+	ProblemPartialBreaksOrder ProblemType = "urn:schemagate:problem:partial-breaks-order"
+	ProblemTooLarge           ProblemType = "urn:schemagate:problem:too-large"
+	ProblemUnknownTopic       ProblemType = "urn:schemagate:problem:unknown-topic"
+	ProblemOutcomeUnknown     ProblemType = "urn:schemagate:problem:outcome-unknown"
 )
 
 // Problem is an HTTP reply that is not a success. Find it with errors.As.
@@ -37,6 +39,9 @@ type Problem struct {
 	Detail string      `json:"detail"`
 	// Retriable says that the same request may succeed later.
 	Retriable bool `json:"retriable"`
+	// Halt is set if the call met a halt, or caused one. The client does not
+	// wait for a halt to be lifted.
+	Halt *Halt `json:"halt,omitempty"`
 
 	retryAfter time.Duration
 	reply      Reply

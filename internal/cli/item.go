@@ -26,6 +26,8 @@ type item struct {
 
 	fileFault *fault
 	result    client.Result
+	// heldUp says that its request was refused whole, so a later run must not skip it.
+	heldUp bool
 }
 
 func newItem(file string, record recordfile.Record) *item {

@@ -21,6 +21,8 @@ type sendReport struct {
 	Stopped    *stop        `json:"stopped,omitempty"`
 
 	reached stop
+	// heldUpBy is the refusal of a topic that is ordered, or halts.
+	heldUpBy error
 }
 
 type rejectsNote struct {
@@ -57,6 +59,9 @@ func (r *sendReport) finish(failure error, rejects *rejectsFile) {
 	if failure != nil {
 		r.Stopped, r.reached.Reason = &r.reached, failure.Error()
 	}
+	if isProblem(failure, client.ProblemInvalidRecords) {
+		r.heldUpBy = failure
+	}
 	if rejects != nil && rejects.emptied {
 		r.Rejects = &rejectsNote{rejects.file.Name(), rejects.records, rejects.leftOut}
 	}
@@ -83,6 +88,9 @@ func (r *sendReport) print(output Output) error {
 	if r.Records > 0 {
 		r.printCounts(out)
 		r.printRejects(out)
+	}
+	if r.heldUpBy != nil {
+		printLine(out, "The topic takes nothing past an invalid record: %v.", r.heldUpBy)
 	}
 	if r.Stopped != nil {
 		r.Stopped.print(out, r.DryRun)

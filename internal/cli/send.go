@@ -27,8 +27,9 @@ type Send struct {
 }
 
 var (
-	errInterrupted = errors.New("interrupted")
-	errBrokenArray = errors.New("an array is broken")
+	errInterrupted   = errors.New("interrupted")
+	errWouldOvertake = errors.New("the topic is ordered, and later records would overtake one that is too large")
+	errBrokenArray   = errors.New("an array is broken")
 )
 
 // sending is one run of Send.
@@ -41,6 +42,9 @@ type sending struct {
 	report    *sendReport
 	// mostRecords is how many records go in a request. It falls if the gateway's limits are low.
 	mostRecords int
+	// ordered is set once the topic has refused partial writes, and leftOut once
+	// a record was too large. Together they end the run.
+	ordered, leftOut bool
 }
 
 // Run prints a summary, and reports whether every record was valid. When ctx
@@ -52,7 +56,7 @@ func (s Send) Run(ctx context.Context) (passed bool, err error) {
 		return false, err
 	}
 	run := &sending{Send: s, mostRecords: batchRecords, report: newSendReport(s)}
-	run.Options.Partial, run.Options.Minimal = true, true
+	run.Options.Minimal = true
 	run.Gateway.BeforeRetry = func(cause error, wait time.Duration) bool { return ctx.Err() == nil && run.retrying(cause, wait) }
 	if run.client, err = client.New(run.Gateway); err != nil {
 		return false, err
@@ -66,7 +70,7 @@ func (s Send) Run(ctx context.Context) (passed bool, err error) {
 	err = cmp.Or(err, run.rejects.close(err == nil))
 
 	run.report.finish(err, run.rejects)
-	if errors.Is(err, errBrokenArray) {
+	if errors.Is(err, errBrokenArray) || isProblem(err, client.ProblemInvalidRecords) {
 		err = nil // invalid data, which the report has
 	}
 	return run.report.passed(), errors.Join(err, run.report.print(s.Output))

@@ -33,6 +33,7 @@ type span struct {
 func (s *stop) add(it *item) {
 	at, status := place{File: it.file, Line: it.Line}, it.result.Status
 	switch last := len(s.Beyond) - 1; {
+	case it.heldUp:
 	case it.settled() && it.number == s.Done+1:
 		s.Done, s.LastDone = it.number, &at
 	case it.needsFixing() || status == client.Valid:

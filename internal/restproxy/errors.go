@@ -70,6 +70,8 @@ func explain(result *ingest.Result) string {
 		return problem.Of(result.Err).Detail
 	case result.DeadLetter != "":
 		return fmt.Sprintf("the record is invalid and was kept as dead letter %s, so do not send it again: %s", result.DeadLetter, firstFault(result))
+	case result.Status == ingest.Dropped:
+		return "the record is invalid and was dropped, as the topic's policy says: " + firstFault(result)
 	case result.Invalid():
 		return "the record is invalid: " + firstFault(result)
 	}
@@ -126,7 +128,7 @@ func (p *proxy) answerError(err error, c echo.Context) {
 	if isV3(request.URL.Path) && (code == codeNoTopic || code == codeNoPartition) {
 		code = codeNoTopicPartition
 	}
-	if known.Kind.Retriable {
+	if known.Kind.Retriable && known.Kind != problem.Halted { // a halt waits for a person
 		header.Set("Retry-After", "1")
 	}
 	_ = reply(c, status, errorReply{Code: code, Message: known.Detail}) // it fails only if the caller has gone

@@ -2,6 +2,7 @@ package restproxy
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
@@ -9,6 +10,7 @@ import (
 	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
+	"schemagate/reject"
 )
 
 // longestRun is how many records go to Kafka in one round trip.
@@ -25,8 +27,9 @@ type sequence struct {
 	emit     func(v3Reply)
 	answered int
 	// stopped is set by a failure that the caller may mend by sending the record
-	// again, and on an ordered topic by any. Later records would overtake it, so they are not sent.
-	stopped bool
+	// again, and on an ordered topic by any. It is the answer to later records,
+	// which would overtake that one.
+	stopped error
 }
 
 func (p *proxy) newSequence(c echo.Context) (*sequence, error) {
@@ -37,7 +40,7 @@ func (p *proxy) newSequence(c echo.Context) (*sequence, error) {
 	if mediaType := httpreq.MediaType(c.Request()); mediaType != "" && mediaType != echo.MIMEApplicationJSON {
 		return nil, problem.UnsupportedMedia.New("Content-Type %.80q is not supported here: use application/json", mediaType)
 	}
-	to.common.Partial = !to.topic.Ordered
+	to.common.Partial = !to.topic.Ordered && to.topic.OnInvalid != reject.PolicyHalt
 	return &sequence{destination: to, cluster: httpreq.PathParam(c, "cluster")}, nil
 }
 
@@ -45,6 +48,9 @@ func (p *proxy) newSequence(c echo.Context) (*sequence, error) {
 func (s *sequence) produce(ctx context.Context, entries []entry) {
 	for len(entries) > 0 {
 		length := s.runLength(entries)
+		if length > 1 && !s.common.Partial {
+			length = s.validLength(ctx, entries[:length])
+		}
 		s.produceRun(ctx, entries[:length])
 		entries = entries[length:]
 	}
@@ -67,34 +73,49 @@ func (s *sequence) runLength(entries []entry) int {
 	return length
 }
 
+// validLength cuts a run before its first invalid record, which then goes alone.
+// Without partial writes it would sink its neighbours, and which those are depends on timing.
+func (s *sequence) validLength(ctx context.Context, run []entry) int {
+	results, err := s.ingest(ctx, run, true)
+	if first := slices.IndexFunc(results, func(r ingest.Result) bool { return r.Invalid() }); first >= 0 {
+		return max(first, 1)
+	}
+	if len(run) > 1 && mayBeOneRecords(err) {
+		return s.validLength(ctx, run[:len(run)/2])
+	}
+	return len(run)
+}
+
 func (s *sequence) produceRun(ctx context.Context, run []entry) {
-	results, err := s.ingest(ctx, run)
+	results, err := s.ingest(ctx, run, false)
 	if results == nil && len(run) > 1 && mayBeOneRecords(err) {
 		// Nothing was written, so halving finds the record at fault and spares the others.
 		s.produceRun(ctx, run[:len(run)/2])
 		s.produceRun(ctx, run[len(run)/2:])
 		return
 	}
-	if !s.stopped {
+	if s.stopped == nil {
 		s.logFailure(err)
 	}
 	for i := range run {
 		result := &ingest.Result{Status: ingest.Failed, Err: err}
-		if results != nil {
+		if results != nil && !haltUnconfirmed(err) {
 			result = &results[i]
 		}
-		s.stopped = s.stopped || stopsSequence(result) || s.topic.Ordered && result.Status != ingest.Accepted
+		if s.stopped == nil {
+			s.stopped = s.stopAfter(result)
+		}
 		s.emit(s.newReply(&run[i], result))
 		s.answered++
 	}
 }
 
-func (s *sequence) ingest(ctx context.Context, run []entry) ([]ingest.Result, error) {
+func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) ([]ingest.Result, error) {
 	switch {
 	case run[0].err != nil:
 		return nil, run[0].err
-	case s.stopped:
-		return nil, errNotSent
+	case s.stopped != nil:
+		return nil, s.stopped
 	}
 	records := make([]ingest.Record, len(run))
 	for i := range run {
@@ -104,6 +125,7 @@ func (s *sequence) ingest(ctx context.Context, run []entry) ([]ingest.Result, er
 	if err != nil {
 		return nil, err
 	}
+	request.DryRun = dryRun
 	if request.IdempotencyKey != "" {
 		// No header can hold a zero byte, so this is nobody else's key.
 		request.IdempotencyKey += "\x00" + strconv.Itoa(s.answered)
@@ -118,6 +140,21 @@ func mayBeOneRecords(err error) bool {
 		return true
 	}
 	return false
+}
+
+func haltUnconfirmed(err error) bool {
+	return err != nil && problem.Of(err).Kind == problem.HaltUnconfirmed
+}
+
+// stopAfter returns the answer to all the records that follow this one, or nil if they may go.
+func (s *sequence) stopAfter(result *ingest.Result) error {
+	switch {
+	case result.Err != nil && problem.Of(result.Err).Kind == problem.Halted:
+		return result.Err
+	case stopsSequence(result), s.topic.Ordered && result.Status != ingest.Accepted:
+		return errNotSent
+	}
+	return nil
 }
 
 func stopsSequence(result *ingest.Result) bool {

@@ -103,7 +103,7 @@ func (s *stream) run() error {
 			s.flush()
 			return errDraining
 		}
-		if s.flush(); s.stopped {
+		if s.flush(); s.stopped != nil {
 			return s.afterStop(ctx)
 		}
 		idle.Reset(streamIdle)

@@ -56,7 +56,7 @@ func (p *proxy) produceV2(c echo.Context) error {
 	results, err := p.Pipeline.Ingest(ctx, request)
 	if err != nil && noneStored(results) {
 		switch kind := problem.Of(err).Kind; {
-		case results == nil, kind == problem.UnknownTopic, kind == problem.UnknownPartition:
+		case results == nil, kind == problem.UnknownTopic, kind == problem.UnknownPartition, kind == problem.Halted, kind == problem.HaltUnconfirmed:
 			return err
 		case kind == problem.InvalidRecords:
 			return reply(c, http.StatusBadRequest, invalidRequest(err, results))

@@ -141,7 +141,7 @@ func TestInvalidRecordStopsAnOrderedTopicsLaterOnes(t *testing.T) {
 	g := start(t, validate.JSONSchema, counterSchema, "topics: [{name: TOPIC, ordered: true}]")
 	wantCodes(t, answers(t, g.Post(v3Path, counter(1), asJSON), 200), "200")
 	got := answers(t, g.Post(v3Path, badCounter+counter(2)+`{"value":{"schema_version":1,"data":{"n":3}}}`, asJSON), 200)
-	if wantCodes(t, got, "400 400 50003"); got[1].Status != "skipped" {
+	if wantCodes(t, got, "400 50003 50003"); got[1].Status != "failed" {
 		t.Errorf("got %+v", got)
 	}
 	wantPayloads(t, g, `{"n":1}`)
