@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/segmentio/kafka-go"
 	kmetadata "github.com/segmentio/kafka-go/protocol/metadata"
@@ -125,15 +126,36 @@ func (c *Client) describeConsumerGroup(ctx context.Context, group *Group) error 
 	if err != nil || len(response.Groups) != 1 || response.Groups[0].ErrorCode != 0 {
 		return err
 	}
-	group.State = response.Groups[0].State
+	names := sync.OnceValues(func() (map[[16]byte]string, error) { return c.topicNames(ctx, group.coordinator) })
+	var members []Member
 	for _, described := range response.Groups[0].Members {
 		member := Member{ClientID: described.ClientID, Host: described.ClientHost, Subscribed: described.SubscribedTopics, Assigned: map[string][]int32{}}
 		for _, topic := range described.Assignment.TopicPartitions {
+			if topic.Topic == "" { // the embedded broker gives only the id
+				byID, err := names()
+				if err != nil {
+					return err
+				}
+				topic.Topic = byID[topic.TopicID]
+			}
 			member.Assigned[topic.Topic] = topic.Partitions
 		}
-		group.Members = append(group.Members, member)
+		members = append(members, member)
 	}
+	group.State, group.Members = response.Groups[0].State, members
 	return nil
+}
+
+// topicNames returns every topic's name by its id.
+func (c *Client) topicNames(ctx context.Context, address string) (map[[16]byte]string, error) {
+	response, err := askKmsg[*kmsg.MetadataResponse](ctx, c.pool, address, &kmsg.MetadataRequest{Version: 10})
+	names := map[[16]byte]string{}
+	for _, topic := range response.Topics {
+		if topic.Topic != nil {
+			names[topic.TopicID] = *topic.Topic
+		}
+	}
+	return names, err
 }
 
 func (c *Client) describeClassicGroup(ctx context.Context, group *Group) error {
