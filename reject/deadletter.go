@@ -39,6 +39,20 @@ type DeadLetter struct {
 	Timestamp  time.Time
 	// DecimalStringsAreBytes marks a record that came by REST Proxy's protocol.
 	DecimalStringsAreBytes bool
+
+	// Consumed is set if the record was on a topic, and a consumer gave up on it.
+	Consumed *Consumed
+}
+
+// Consumed says who gave up on a record, and where it was read.
+type Consumed struct {
+	Group string
+	// Topic is the dead letter's own, or the group's retry topic.
+	Topic     string
+	Partition int
+	Offset    int64
+	// ExceptionClass is the consumer's name for the kind of failure, if it gave one.
+	ExceptionClass string
 }
 
 // formatVersion changes only if a reader of this version would misread a newer
@@ -61,7 +75,15 @@ const (
 	headerPartition      = "gateway.partition"
 	headerTimestamp      = "gateway.timestamp"
 	headerDecimals       = "gateway.decimals"
-	connectPrefix        = "__connect.errors."
+	headerGroup          = "gateway.group"
+
+	connectTopic     = "__connect.errors.topic"
+	connectPartition = "__connect.errors.partition"
+	connectOffset    = "__connect.errors.offset"
+	connectName      = "__connect.errors.connector.name"
+	connectStage     = "__connect.errors.stage"
+	connectClass     = "__connect.errors.exception.class.name"
+	connectMessage   = "__connect.errors.exception.message"
 
 	millisecondTime = "2006-01-02T15:04:05.000Z07:00"
 )
@@ -101,11 +123,21 @@ func (d DeadLetter) AppendHeaders(headers []Header) []Header {
 		add(headerDecimals, "bytes")
 	}
 
-	add(connectPrefix+"topic", d.Topic)
-	add(connectPrefix+"connector.name", "schemagate")
-	add(connectPrefix+"stage", connectStage(first))
-	add(connectPrefix+"exception.class.name", "org.apache.kafka.connect.errors.DataException")
-	add(connectPrefix+"exception.message", d.summary())
+	if c := d.Consumed; c != nil {
+		add(headerGroup, c.Group)
+		add(connectTopic, c.Topic)
+		add(connectPartition, strconv.Itoa(c.Partition))
+		add(connectOffset, strconv.FormatInt(c.Offset, 10))
+		add(connectName, c.Group)
+		add(connectStage, "TASK_PUT")
+		add(connectClass, c.ExceptionClass)
+	} else {
+		add(connectTopic, d.Topic)
+		add(connectName, "schemagate")
+		add(connectStage, converterOf(first))
+		add(connectClass, "org.apache.kafka.connect.errors.DataException")
+	}
+	add(connectMessage, d.summary())
 	return headers
 }
 
@@ -126,7 +158,7 @@ func (d DeadLetter) summary() string {
 	return d.Violations[0].Message
 }
 
-func connectStage(violation validate.Violation) string {
+func converterOf(violation validate.Violation) string {
 	if violation.Part == "key" {
 		return "KEY_CONVERTER"
 	}

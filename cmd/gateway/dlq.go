@@ -1,5 +1,156 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
 
-func newDLQCommand() *cobra.Command { return &cobra.Command{Use: "dlq"} }
+	"github.com/spf13/cobra"
+
+	"schemagate/client"
+	"schemagate/internal/cli"
+)
+
+func newDLQCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dlq",
+		Short: "List, show, replay and discard a topic's dead letters",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newDLQListCommand(), newDLQShowCommand(), newDLQReplayCommand(), newDLQDiscardCommand())
+	return cmd
+}
+
+// dlq is one run of a dlq command.
+type dlq struct {
+	cli.Output
+	gateway clientFlags
+	client  *client.Client
+	topic   string
+	ids     []string
+
+	filter client.DeadLetterFilter
+	since  string
+}
+
+func (d *dlq) command(cmd *cobra.Command, run func(context.Context) error) *cobra.Command {
+	d.gateway.addTo(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		d.Output, d.topic, d.ids = d.gateway.output(cmd), args[0], args[1:]
+		if err := d.readFilter(cmd); err != nil {
+			return err
+		}
+		config := d.gateway.config()
+		// A call may have to wait out the lease of a replica that crashed.
+		config.HTTPClient = &http.Client{Timeout: 5 * time.Minute}
+		if d.client, err = client.New(config); err != nil {
+			return err
+		}
+		if err = run(cmd.Context()); errors.Is(err, errInvalid) {
+			return err
+		}
+		return explained(err)
+	}
+	return cmd
+}
+
+// addFilterFlags makes --producer a filter. Were it the caller's name, as in
+// other commands, "discard --all --producer x" would discard everyone's.
+func (d *dlq) addFilterFlags(cmd *cobra.Command) {
+	cmd.PersistentFlags().Lookup("producer").Usage = "only those from this `producer`"
+	flags := cmd.Flags()
+	flags.StringVar(&d.filter.Code, "code", "", "only those with a violation of this `code`, such as required")
+	flags.StringVar(&d.since, "since", "", "only those since a `time` (RFC 3339), or in the last 90m, 48h…")
+	flags.String("as", "", "the `name` to go by, where authentication is off")
+}
+
+// readFilter fixes --since as an instant, so that it does not move from page to page.
+func (d *dlq) readFilter(cmd *cobra.Command) error {
+	as := cmd.Flags().Lookup("as")
+	if as == nil {
+		return nil
+	}
+	for _, name := range []string{"producer", "code", "since"} {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return errors.New("--" + name + " is empty, which would match everything")
+		}
+	}
+	d.filter.Producer, d.gateway.producer = d.gateway.producer, as.Value.String()
+	if d.since == "" {
+		return nil
+	}
+	if ago, err := time.ParseDuration(d.since); err == nil && ago >= 0 {
+		d.filter.Since = time.Now().Add(-ago)
+	} else if d.filter.Since, err = time.Parse(time.RFC3339, d.since); err != nil {
+		return errors.New("--since must be a duration such as 90m or 48h, or a time such as 2026-01-31T09:00:00Z")
+	}
+	return nil
+}
+
+func newDLQListCommand() *cobra.Command {
+	var (
+		d       dlq
+		options client.ListOptions
+	)
+	cmd := d.command(&cobra.Command{
+		Use:     "list TOPIC",
+		Short:   "List dead letters, oldest first",
+		Example: "  gateway dlq list orders --producer checkout --since 1h\n  gateway dlq list orders -n 0 --json | jq -r .value",
+		Args:    cobra.MatchAll(needsTopic, cobra.MaximumNArgs(1)),
+	}, func(ctx context.Context) error { return d.list(ctx, options.Limit, options.Cursor) })
+	d.addFilterFlags(cmd)
+	cmd.Flags().StringVar(&d.filter.State, "state", "", "open (the default), replayed, discarded or all")
+	cmd.Flags().IntVarP(&options.Limit, "limit", "n", 50, "list at most `N`; 0 lists all")
+	cmd.Flags().StringVar(&options.Cursor, "cursor", "", "go on from where an earlier list stopped")
+	return cmd
+}
+
+func (d *dlq) list(ctx context.Context, limit int, cursor string) error {
+	const largestPage = 1000
+	if limit < 0 {
+		return errors.New("-n cannot be negative")
+	}
+	listed := 0
+	for more := true; more; more = cursor != "" && (limit == 0 || listed < limit) {
+		options := client.ListOptions{Filter: d.filter, Cursor: cursor, Limit: largestPage}
+		if limit != 0 {
+			options.Limit = min(limit-listed, largestPage)
+		}
+		page, err := d.client.DeadLetters(ctx, d.topic, options)
+		if err != nil {
+			return err
+		}
+		if err := d.printList(page.DeadLetters); err != nil {
+			return err
+		}
+		listed, cursor = listed+len(page.DeadLetters), page.Cursor
+	}
+	if cursor != "" {
+		dlqLine(d.Notices, "there may be more: add -n 0 for all, or --cursor %s for the next", cursor)
+	} else if listed == 0 {
+		dlqLine(d.Notices, "no dead letters of %s match (state: %s)", d.topic, cmp.Or(d.filter.State, "open"))
+	}
+	return nil
+}
+
+func newDLQShowCommand() *cobra.Command {
+	var d dlq
+	return d.command(&cobra.Command{
+		Use:   "show TOPIC ID",
+		Short: "Show one dead letter: its record, what is wrong with it, and its history",
+		Args:  cobra.MatchAll(needsTopic, cobra.ExactArgs(2)),
+	}, func(ctx context.Context) error {
+		letter, err := d.client.DeadLetter(ctx, d.topic, d.ids[0])
+		if err != nil {
+			return err
+		}
+		if d.JSON {
+			return dlqJSON(d.Results, letter)
+		}
+		printDeadLetter(d.Results, letter)
+		return nil
+	})
+}

@@ -1,5 +1,208 @@
 package httpapi
 
-import "github.com/labstack/echo/v4"
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
 
-func (a *api) routeDeadLetters(router *echo.Echo) {}
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/httpreq"
+	"schemagate/internal/problem"
+	"schemagate/internal/replay"
+	"schemagate/reject"
+	"schemagate/validate"
+)
+
+func (a *api) routeDeadLetters(router *echo.Echo) {
+	router.GET("/v1/topics/:topic/dead-letters", a.listDeadLetters)
+	router.GET("/v1/topics/:topic/dead-letters/:id", a.showDeadLetter)
+	router.POST("/v1/topics/:topic/dead-letters/replay", a.replayDeadLetters)
+	router.POST("/v1/topics/:topic/dead-letters/discard", a.discardDeadLetters)
+	router.POST("/v1/topics/:topic/errant", a.reportErrant)
+}
+
+func (a *api) listDeadLetters(c echo.Context) error {
+	const defaultLimit, mostLimit = 100, 1000
+	q := parseQuery(c.Request(), "state", "producer", "code", "since", "cursor", "limit")
+	if q.values.Get("limit") == "" {
+		q.values.Del("limit") // as a form with an empty field sends it
+	}
+	limit := q.number("limit", defaultLimit, 1, mostLimit)
+	filter, err := letterFilter{q.values.Get("state"), q.values.Get("producer"), q.values.Get("code"), q.values.Get("since")}.parse()
+	if err := cmp.Or(q.err, err); err != nil {
+		return err
+	}
+	page, err := a.DeadLetters.List(c.Request().Context(), httpreq.PathParam(c, "topic"), filter, q.values.Get("cursor"), limit)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newLettersReply(page))
+}
+
+func (a *api) showDeadLetter(c echo.Context) error {
+	letter, history, err := a.DeadLetters.Get(c.Request().Context(), httpreq.PathParam(c, "topic"), httpreq.PathParam(c, "id"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newShownLetter(letter, history))
+}
+
+type letterFilter struct {
+	State    string `json:"state"`
+	Producer string `json:"producer"`
+	Code     string `json:"code"`
+	Since    string `json:"since"`
+}
+
+func (f letterFilter) parse() (replay.Filter, error) {
+	filter := replay.Filter{State: replay.State(f.State), Producer: f.Producer, Code: validate.Code(f.Code)}
+	if f.Since == "" {
+		return filter, nil
+	}
+	if ago, err := time.ParseDuration(f.Since); err == nil && ago >= 0 {
+		filter.Since = time.Now().Add(-ago)
+	} else if filter.Since, err = time.Parse(time.RFC3339, f.Since); err != nil {
+		return filter, problem.BadRequest.New("since must be a duration such as 90m or 48h, or a time such as 2026-01-31T09:00:00Z (in a URL, write + as %%2B)")
+	}
+	return filter, nil
+}
+
+// letterSelection is the body of a discard, and most of a replay's.
+type letterSelection struct {
+	IDs    []string      `json:"ids"`
+	Filter *letterFilter `json:"filter"`
+	Reason string        `json:"reason"`
+	DryRun bool          `json:"dry_run"`
+	Cursor string        `json:"cursor"`
+	Limit  int           `json:"limit"`
+}
+
+func (s letterSelection) request(c echo.Context) (replay.Request, error) {
+	by, err := httpreq.Producer(c.Request())
+	request := replay.Request{
+		Topic: httpreq.PathParam(c, "topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit, By: by, Reason: s.Reason, DryRun: s.DryRun,
+	}
+	if err == nil && s.Filter != nil {
+		request.Filter = new(replay.Filter)
+		*request.Filter, err = s.Filter.parse()
+	}
+	return request, err
+}
+
+func (a *api) replayDeadLetters(c echo.Context) error {
+	var body struct {
+		letterSelection
+		Patch jsontext.Value `json:"patch"`
+		Value jsontext.Value `json:"value"`
+	}
+	if err := readFields(c, a.Limits.BodyBytes, &body, "ids or filter, and may have patch or value, dry_run, reason, cursor and limit"); err != nil {
+		return err
+	}
+	request, err := body.request(c)
+	if err != nil {
+		return err
+	}
+	if body.Patch.Kind() == 'n' {
+		body.Patch = nil // a null value, though, is a tombstone
+	}
+	outcome, err := a.DeadLetters.Replay(c.Request().Context(), request, replay.Fix{Patch: body.Patch, Value: body.Value})
+	if err != nil {
+		return err
+	}
+	return writeOutcome(c, outcome, request.DryRun, replay.StatusReplayed, replay.StatusStillInvalid, replay.StatusAlreadyResolved)
+}
+
+func (a *api) discardDeadLetters(c echo.Context) error {
+	var body letterSelection
+	if err := readFields(c, a.Limits.BodyBytes, &body, "ids or filter, and may have reason, dry_run, cursor and limit"); err != nil {
+		return err
+	}
+	request, err := body.request(c)
+	if err != nil {
+		return err
+	}
+	outcome, err := a.DeadLetters.Discard(c.Request().Context(), request)
+	if err != nil {
+		return err
+	}
+	return writeOutcome(c, outcome, request.DryRun, replay.StatusDiscarded, replay.StatusAlreadyResolved)
+}
+
+func (a *api) reportErrant(c echo.Context) error {
+	const fields = "group, partition, offset and error, and may have exception_class"
+	var body struct {
+		Group          string `json:"group"`
+		Partition      *int   `json:"partition"`
+		Offset         *int64 `json:"offset"`
+		Error          string `json:"error"`
+		ExceptionClass string `json:"exception_class"`
+	}
+	if err := readFields(c, a.Limits.BodyBytes, &body, fields); err != nil {
+		return err
+	}
+	if body.Group == "" || body.Partition == nil || body.Offset == nil || body.Error == "" {
+		return problem.BadRequest.New("the body must have %s", fields)
+	}
+	if *body.Partition < 0 || *body.Offset < 0 {
+		return problem.BadRequest.New("partition and offset cannot be negative")
+	}
+	by, err := httpreq.Producer(c.Request())
+	if err != nil {
+		return err
+	}
+	id, err := a.DeadLetters.Report(c.Request().Context(), replay.Errant{By: by, Error: body.Error, Consumed: reject.Consumed{
+		Group: body.Group, Topic: httpreq.PathParam(c, "topic"), Partition: *body.Partition, Offset: *body.Offset, ExceptionClass: body.ExceptionClass,
+	}})
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusAccepted, echo.MIMEApplicationJSON, map[string]string{"dead_letter": id})
+}
+
+// readFields decodes a JSON object. It refuses unknown fields and any query,
+// since a misplaced dry_run or a misspelt filter must not act on everything.
+func readFields[Body any](c echo.Context, limit int, into *Body, fields string) error {
+	if c.Request().URL.RawQuery != "" {
+		return problem.BadRequest.New("this route takes no query; its body must have %s", fields)
+	}
+	body, err := httpreq.ReadBody(c.Response().Writer, c.Request(), limit)
+	if err != nil {
+		return err
+	}
+	defer body.Release()
+	err = json.Unmarshal(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), into, json.RejectUnknownMembers(true))
+	if err == nil {
+		return nil
+	}
+	// The decoder's own wording may quote values.
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.JSONPointer != "" {
+		fault := "has the wrong type"
+		if errors.Is(err, json.ErrUnknownName) {
+			fault = "is not a field of this route"
+		}
+		return problem.BadRequest.New("%.80q %s; the body must have %s", wrong.JSONPointer, fault, fields)
+	}
+	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok && len(body.Bytes()) > 0 {
+		return problem.BadRequest.New("the body is not well-formed JSON, at byte %d", broken.ByteOffset)
+	}
+	return problem.BadRequest.New("the body must be a JSON object with %s", fields)
+}
+
+// writeOutcome counts the usual statuses even where they are zero.
+func writeOutcome(c echo.Context, outcome replay.Outcome, dryRun bool, done replay.Status, usual ...replay.Status) error {
+	for _, status := range append(usual, done) {
+		outcome.Counts[status] += 0
+	}
+	if prefersMinimal(c) {
+		outcome.Results = slices.DeleteFunc(outcome.Results, func(r replay.Result) bool {
+			return r.Status == done || r.Status == replay.StatusAlreadyResolved
+		})
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newOutcomeReply(outcome, dryRun))
+}

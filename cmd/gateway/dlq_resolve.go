@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"schemagate/client"
+)
+
+// dlqResolver is one run of replay or discard.
+type dlqResolver struct {
+	dlq
+	selection client.Selection
+	all       bool
+}
+
+func (r *dlqResolver) addFlags(cmd *cobra.Command) {
+	r.addFilterFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&r.all, "all", false, "every open dead letter")
+	flags.StringVar(&r.selection.Reason, "reason", "", "why, for the history")
+	flags.BoolVar(&r.selection.DryRun, "dry-run", false, "say what would happen, and change nothing")
+}
+
+func newDLQReplayCommand() *cobra.Command {
+	var (
+		r            dlqResolver
+		patch, value string
+		cmd          *cobra.Command
+	)
+	cmd = r.command(&cobra.Command{
+		Use:   "replay TOPIC [ID...]",
+		Short: "Check dead letters again, and write those that are now valid",
+		Long: `Check dead letters again, and write those that are now valid.
+
+Those that are still invalid stay open, and make the exit status 1. A replay
+that was interrupted carries on when it is run again.`,
+		Example: `  gateway dlq replay orders --all --dry-run
+  gateway dlq replay orders --producer checkout --patch '[{"op":"move","from":"/amount","path":"/total"}]'
+  gateway dlq replay orders mjm3kq1c-0-17 --value fixed.json`,
+		Args: needsTopic,
+	}, func(ctx context.Context) (err error) {
+		var fix client.Fix
+		if fix.Patch, err = jsonFlag(cmd, "patch", patch); err != nil {
+			return err
+		}
+		if fix.Value, err = jsonFlag(cmd, "value", value); err != nil {
+			return err
+		}
+		return r.run(ctx, "replayed", func(ctx context.Context) (client.Outcome, error) {
+			return r.client.Replay(ctx, r.topic, r.selection, fix)
+		})
+	})
+	r.addFlags(cmd)
+	cmd.Flags().StringVar(&patch, "patch", "", "a JSON Patch to apply first: `JSON`, a file, or - for standard input")
+	cmd.Flags().StringVar(&value, "value", "", "for one id, the corrected value: `JSON`, a file, or - for standard input")
+	return cmd
+}
+
+func newDLQDiscardCommand() *cobra.Command {
+	var r dlqResolver
+	cmd := r.command(&cobra.Command{
+		Use:     "discard TOPIC [ID...]",
+		Short:   "Close dead letters for good, without writing them",
+		Example: `  gateway dlq discard orders --producer load-test --reason "test traffic" --as ana`,
+		Args:    needsTopic,
+	}, func(ctx context.Context) error {
+		return r.run(ctx, "discarded", func(ctx context.Context) (client.Outcome, error) {
+			return r.client.Discard(ctx, r.topic, r.selection)
+		})
+	})
+	r.addFlags(cmd)
+	return cmd
+}
+
+// jsonFlag returns nil if the flag was not given.
+func jsonFlag(cmd *cobra.Command, name, given string) (text json.RawMessage, err error) {
+	switch text = []byte(given); {
+	case !cmd.Flags().Changed(name):
+		return nil, nil
+	case given == "-":
+		text, err = io.ReadAll(cmd.InOrStdin())
+	case !json.Valid(text) && strings.IndexAny(given, "[{") != 0:
+		text, err = os.ReadFile(given)
+	}
+	if err == nil {
+		err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), new(json.RawMessage))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--%s must be JSON, or a file of JSON in UTF-8: %w", name, err)
+	}
+	return bytes.TrimPrefix(text, []byte("\uFEFF")), nil
+}
+
+// run makes call after call. When ctx ends it waits for the one under way, so
+// as to say exactly how far it got.
+func (r *dlqResolver) run(ctx context.Context, verb string, call func(context.Context) (client.Outcome, error)) (err error) {
+	const lettersPerCall = 5000
+	switch filtered := r.all || r.filter != (client.DeadLetterFilter{}); {
+	case filtered == (len(r.ids) > 0):
+		return errors.New("say which dead letters: either their ids, or --all, --producer, --code or --since")
+	case filtered:
+		r.selection.Filter = &r.filter
+	}
+	r.selection.IDs, r.selection.Limit, r.selection.Minimal = r.ids, lettersPerCall, len(r.ids) == 0
+	summary, bar := dlqSummary{DryRun: r.selection.DryRun, Results: []client.DeadLetterResult{}}, r.newBar()
+	for more := true; more && err == nil; {
+		var outcome client.Outcome
+		if outcome, err = call(context.WithoutCancel(ctx)); err != nil {
+			break
+		}
+		summary.add(outcome, r.JSON)
+		if r.selection.Cursor, more = outcome.Cursor, outcome.Cursor != ""; more {
+			// A bar that cannot be drawn is no reason to stop.
+			bar.ChangeMax(summary.total() + outcome.Remaining)
+			_ = bar.Set(summary.total())
+			if ctx.Err() != nil {
+				err = errors.New("interrupted; run the same command again to carry on")
+			}
+		}
+	}
+	_ = bar.Clear()
+	if err == nil || summary.total() > 0 {
+		err = errors.Join(err, summary.print(r.Output, verb))
+	}
+	if err == nil && summary.leftOpen() > 0 {
+		return errInvalid
+	}
+	return err
+}
+
+// newBar returns a bar that shows only on a terminal.
+func (r *dlqResolver) newBar() *progressbar.ProgressBar {
+	file, ok := r.Notices.(*os.File)
+	return progressbar.NewOptions(1, progressbar.OptionSetWriter(r.Notices), progressbar.OptionShowCount(),
+		progressbar.OptionSetWidth(16), progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd()))))
+}

@@ -1,0 +1,240 @@
+paths:
+  /v1/topics/{topic}/dead-letters:
+    get:
+      operationId: listDeadLetters
+      tags: [Dead letters]
+      summary: List a topic's dead letters, oldest first
+      parameters:
+        - $ref: "#/components/parameters/Topic"
+        - name: state
+          in: query
+          schema: &state {enum: [open, replayed, discarded, all], default: open}
+        - name: producer
+          in: query
+          schema: {type: string}
+        - name: code
+          in: query
+          schema: &code {type: string, description: Only those that have a violation with this code.}
+        - name: since
+          in: query
+          schema: &since {type: string, description: "A duration such as `90m`, or an RFC 3339 time."}
+        - name: cursor
+          in: query
+          schema: &cursor {type: string, description: The `next_cursor` of an earlier reply to the same request.}
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+      responses:
+        "200":
+          description: A page. It may be short, or even empty, and still have a cursor.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [dead_letters, next_cursor]
+                properties:
+                  dead_letters:
+                    type: array
+                    items: {$ref: "#/components/schemas/DeadLetter"}
+                  next_cursor: &nextCursor {type: [string, "null"], description: Null at the end.}
+        "400": &problem {$ref: "#/components/responses/Problem"}
+        "403": *problem
+        "404": *problem
+        "503": &unavailable {$ref: "#/components/responses/Unavailable"}
+  /v1/topics/{topic}/dead-letters/{id}:
+    get:
+      operationId: getDeadLetter
+      tags: [Dead letters]
+      summary: One dead letter, with its history
+      parameters:
+        - $ref: "#/components/parameters/Topic"
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The dead letter.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/DeadLetter"}
+        "403": *problem
+        "404": *problem
+        "503": *unavailable
+  /v1/topics/{topic}/dead-letters/replay:
+    post:
+      operationId: replayDeadLetters
+      tags: [Dead letters]
+      summary: Check dead letters again, and write those that are now valid
+      description: Give `ids` or `filter`. After an error, making the same request again carries on.
+      parameters: &parameters
+        - $ref: "#/components/parameters/Topic"
+        - $ref: "#/components/parameters/Producer"
+        - $ref: "#/components/parameters/Prefer"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                ids: &ids {type: array, minItems: 1, maxItems: 10000, items: {type: string}}
+                filter: &filter
+                  description: "`{}` is every open dead letter."
+                  type: object
+                  additionalProperties: false
+                  properties: {state: *state, producer: {type: string}, code: *code, since: *since}
+                patch: &patch {type: array, maxItems: 100, items: {type: object}, description: A JSON Patch (RFC 6902).}
+                value: {description: "With one id, the value to write in place of the dead letter's."}
+                dry_run: &dryRun {type: boolean, description: "Count what would happen, and change nothing."}
+                reason: &reason {type: string, maxLength: 1000, description: Kept in the history.}
+                cursor: *cursor
+                limit: &limit {type: integer, minimum: 1, maximum: 100000, default: 100000}
+            example: {filter: {producer: checkout}, patch: [{op: move, from: /amount, path: /total}], dry_run: true}
+      responses:
+        "200": &outcome
+          description: What was done. With a `next_cursor`, there is more to do.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/DeadLetterOutcome"}
+        "400": *problem
+        "403": *problem
+        "404": *problem
+        "409": *problem
+        "413": *problem
+        "415": *problem
+        "423": {$ref: "#/components/responses/Halted"}
+        "503": *unavailable
+  /v1/topics/{topic}/dead-letters/discard:
+    post:
+      operationId: discardDeadLetters
+      tags: [Dead letters]
+      summary: Close dead letters without writing them
+      description: Give `ids` or `filter`.
+      parameters: *parameters
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {ids: *ids, filter: *filter, reason: *reason, dry_run: *dryRun, cursor: *cursor, limit: *limit}
+            example: {filter: {producer: load-test}, reason: test traffic}
+      responses:
+        "200": *outcome
+        "400": *problem
+        "403": *problem
+        "404": *problem
+        "413": *problem
+        "415": *problem
+        "503": *unavailable
+  /v1/topics/{topic}/errant:
+    post:
+      operationId: reportErrantRecord
+      tags: [Dead letters]
+      summary: Dead-letter a record that a consumer cannot process
+      description: "`topic` is the one that the record was read from, which may be the group's retry topic."
+      parameters:
+        - $ref: "#/components/parameters/Topic"
+        - $ref: "#/components/parameters/Producer"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [group, partition, offset, error]
+              properties:
+                group: {type: string, pattern: "^[A-Za-z0-9._-]+$"}
+                partition: {type: integer, minimum: 0}
+                offset: {type: integer, minimum: 0}
+                error: {type: string, minLength: 1, description: "Its first 4,000 bytes are kept."}
+                exception_class: {type: string}
+      responses:
+        "202":
+          description: The record is in the dead-letter topic. A second report gets the same id.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [dead_letter]
+                properties:
+                  dead_letter: {type: string}
+        "400": *problem
+        "403": *problem
+        "404": *problem
+        "413": *problem
+        "415": *problem
+        "503": *unavailable
+components:
+  schemas:
+    DeadLetter:
+      description: Bytes that are not UTF-8 come in the base64 fields. A null key or value has neither field.
+      type: object
+      required: [id, state, producer, time, writer, violations]
+      properties:
+        id: {type: string}
+        state: {enum: [open, replayed, discarded]}
+        producer: {type: string, description: "Who sent the record or, of an errant record, who reported it."}
+        time: {type: string, format: date-time}
+        writer: {enum: [gateway, connect, spring, unknown], description: Only the gateway's can be replayed.}
+        violations: &violations
+          type: array
+          items: {$ref: "#/components/schemas/Violation"}
+        key: {type: string}
+        key_base64: {type: string}
+        headers: {$ref: "#/components/schemas/StoredRecord/properties/headers"}
+        value: {type: string, description: The text that was sent.}
+        value_base64: {type: string}
+        content_type: {type: string}
+        schema_id: {type: integer}
+        consumer:
+          description: Who gave up on the record, and where it was read.
+          type: object
+          required: [group, topic, partition, offset]
+          properties:
+            group: {type: string}
+            topic: {type: string}
+            partition: {type: integer}
+            offset: {type: integer}
+            exception_class: {type: string}
+        history:
+          description: Oldest first. Not in lists.
+          type: array
+          items:
+            type: object
+            required: [action, time, by]
+            properties:
+              action: {enum: [dead_lettered, replayed, discarded]}
+              time: {type: string, format: date-time}
+              by: {type: string}
+              reason: {type: string}
+              patch: *patch
+              corrected: {const: true, description: It was replayed with another value.}
+              written: &written
+                type: object
+                required: [topic, partition, offset]
+                properties: {topic: {type: string}, partition: {type: integer}, offset: {type: integer}}
+    DeadLetterOutcome:
+      type: object
+      required: [counts, results, next_cursor]
+      properties:
+        dry_run: {const: true, description: The counts and results are what would have happened.}
+        counts:
+          type: object
+          propertyNames: &status {enum: [replayed, discarded, still_invalid, already_resolved, not_replayable]}
+          additionalProperties: {type: integer}
+        next_cursor: *nextCursor
+        remaining: {type: integer, description: "With a cursor, the most dead letters that are left."}
+        results:
+          description: "With `Prefer: return=minimal`, only those that stay open."
+          type: array
+          items:
+            type: object
+            required: [id, status]
+            properties:
+              id: {type: string}
+              status: *status
+              written: *written
+              violations: *violations
+              error: {type: string, description: "Why it stays open, where no violation says."}

@@ -1,0 +1,154 @@
+package replay
+
+import (
+	"iter"
+	"math/bits"
+)
+
+const blockSize = 4096
+
+// block has a bit for each of blockSize offsets in a row.
+type block [blockSize / 64]uint64
+
+func (b *block) include(other *block) {
+	if other != nil {
+		for i := range b {
+			b[i] |= other[i]
+		}
+	}
+}
+
+func (b *block) invert() {
+	for i := range b {
+		b[i] = ^b[i]
+	}
+}
+
+// offsetSet takes a bit an offset, however the members are scattered. Its key
+// is the block's number.
+type offsetSet map[int64]*block
+
+func (s offsetSet) add(offset int64) {
+	if s[offset/blockSize] == nil {
+		s[offset/blockSize] = new(block)
+	}
+	s[offset/blockSize][offset%blockSize/64] |= 1 << (offset % 64)
+}
+
+func (s offsetSet) remove(offset int64) {
+	if b := s[offset/blockSize]; b != nil {
+		if b[offset%blockSize/64] &^= 1 << (offset % 64); *b == (block{}) {
+			delete(s, offset/blockSize)
+		}
+	}
+}
+
+func (s offsetSet) has(offset int64) bool {
+	b := s[offset/blockSize]
+	return b != nil && b[offset%blockSize/64]&(1<<(offset%64)) != 0
+}
+
+func (s offsetSet) block(number int64) (b block) {
+	b.include(s[number])
+	return b
+}
+
+// blocks is a set of offsets that is worked out a block at a time.
+type blocks func(number int64) block
+
+// words yields the set's members from one offset up to another, 64 at a time:
+// the offset of a word's lowest bit, and the word if it is not empty.
+func (get blocks) words(from, end int64) iter.Seq2[int64, uint64] {
+	return func(yield func(int64, uint64) bool) {
+		for number := from / blockSize; number*blockSize < end; number++ {
+			b := get(number)
+			if b == (block{}) {
+				continue
+			}
+			for i, word := range b {
+				base := number*blockSize + int64(i)*64
+				word &= (^uint64(0) << max(from-base, 0)) &^ (^uint64(0) << max(end-base, 0))
+				if word != 0 && !yield(base, word) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// seek returns the first member from an offset on, or end.
+func (get blocks) seek(from, end int64) int64 {
+	for base, word := range get.words(from, end) {
+		return base + int64(bits.TrailingZeros64(word))
+	}
+	return end
+}
+
+func (get blocks) count(from, end int64) (members int64) {
+	for _, word := range get.words(from, end) {
+		members += int64(bits.OnesCount64(word))
+	}
+	return members
+}
+
+// runs is offsets as they are stored: each run's first and last, ascending.
+type runs [][2]int64
+
+// add takes offsets in ascending order.
+func (r *runs) add(offset int64) {
+	if last := len(*r) - 1; last >= 0 && (*r)[last][1] == offset-1 {
+		(*r)[last][1] = offset
+	} else {
+		*r = append(*r, [2]int64{offset, offset})
+	}
+}
+
+func (r runs) all() iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for _, run := range r {
+			for i := range run[1] - run[0] + 1 {
+				if !yield(run[0] + i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// index returns how many members come before an offset, and whether it is one.
+func (r runs) index(offset int64) (before int64, member bool) {
+	for _, run := range r {
+		if offset <= run[1] {
+			return before + offset - run[0], offset >= run[0]
+		}
+		before += run[1] - run[0] + 1
+	}
+	return before, false
+}
+
+func (r runs) overlaps(other runs) bool {
+	for len(r) > 0 && len(other) > 0 {
+		switch {
+		case r[0][1] < other[0][0]:
+			r = r[1:]
+		case other[0][1] < r[0][0]:
+			other = other[1:]
+		default:
+			return true
+		}
+	}
+	return false
+}
+
+// wellFormed keeps a damaged entry from stalling every replica that reads it.
+func (r runs) wellFormed() bool {
+	const mostMembers = 1 << 20
+	previous, members := int64(-1), int64(0)
+	for _, run := range r {
+		if run[0] <= previous || run[1] < run[0] || run[1]-run[0] >= mostMembers-members {
+			return false
+		}
+		previous, members = run[1], members+run[1]-run[0]+1
+	}
+	return len(r) > 0
+}

@@ -1,0 +1,167 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/config"
+	"schemagate/internal/ingest"
+	"schemagate/internal/problem"
+	"schemagate/registry"
+	"schemagate/reject"
+	"schemagate/validate"
+)
+
+const idHeader = "gateway.id"
+
+// Fix changes letters' values on their way back. The zero value leaves them as they are.
+type Fix struct {
+	// Patch is an RFC 6902 JSON Patch.
+	Patch jsontext.Value
+	// Value takes the place of the value of a single letter.
+	Value jsontext.Value
+}
+
+// Replay sends open dead letters through the pipeline again. Those that are
+// still invalid stay open. With an error comes what was done before it, and
+// making the same request again is safe.
+func (s *Service) Replay(ctx context.Context, request Request, fix Fix) (Outcome, error) {
+	j, err := s.newJob(request, Replayed)
+	if err != nil {
+		return Outcome{}, err
+	}
+	r := &replayer{job: j, value: fix.Value, requestSize: min(batchLetters, s.options.Config.Limits.Records)}
+	switch {
+	case fix.Value != nil && fix.Patch != nil:
+		return Outcome{}, problem.BadRequest.New("give a patch or a value, not both")
+	case fix.Value != nil && len(request.IDs) != 1:
+		return Outcome{}, problem.BadRequest.New("a value corrects one dead letter, so give exactly one id")
+	case fix.Patch != nil:
+		if r.patch, err = parsePatch(fix.Patch, s.options.Config.Limits); err != nil {
+			return Outcome{}, err
+		}
+		j.note.Patch = r.patch.text
+	}
+	if !request.DryRun {
+		if err := s.options.Pipeline.CheckReplay(ctx, request.Topic); err != nil {
+			return Outcome{}, err
+		}
+	}
+	j.action, j.note.Corrected = r, fix.Value != nil
+	return j.run(ctx)
+}
+
+type replayer struct {
+	*job
+	patch *patch
+	value jsontext.Value
+	// requestSize is the most records to hand to the pipeline at once.
+	requestSize int
+}
+
+// unfit is why one letter cannot be replayed as asked. It is no failure of the request.
+type unfit struct{ error }
+
+// prepare turns a letter back into the record that its producer sent.
+func (r *replayer) prepare(ctx context.Context, it *item) error {
+	letter := it.letter
+	if letter.Writer != reject.WriterGateway {
+		it.Status, it.Error = StatusNotReplayable, "the gateway did not write this dead letter, so it can only be discarded"
+		return nil
+	}
+	it.route = route{producer: letter.Producer, recordName: letter.RecordName, decimalsAreBytes: letter.DecimalStringsAreBytes}
+	it.record = ingest.Record{
+		Key:       ingest.Datum{Encoding: ingest.Encoding(letter.KeyContentType), Bytes: letter.Key},
+		Value:     ingest.Datum{Encoding: ingest.Encoding(letter.ContentType), Bytes: letter.Value},
+		Partition: letter.Partition,
+		Time:      letter.Timestamp,
+		ID:        letter.ID,
+	}
+	for _, header := range letter.Headers {
+		if header.Key == idHeader && len(header.Value) > 0 {
+			it.record.ID = string(header.Value)
+		} else if !strings.HasPrefix(header.Key, "__") && !strings.HasPrefix(strings.ToLower(header.Key), "gateway.") {
+			it.record.Headers = append(it.record.Headers, broker.Header(header))
+		}
+	}
+	if letter.Consumed != nil {
+		it.route.group = letter.Consumed.Group
+	}
+	err := r.fixValue(ctx, it)
+	if reason, ok := errors.AsType[unfit](err); ok {
+		it.Status, it.Error = StatusStillInvalid, reason.Error()
+		return nil
+	}
+	return err
+}
+
+func (r *replayer) fixValue(ctx context.Context, it *item) (err error) {
+	value := &it.record.Value
+	if value.Encoding == ingest.Binary && (r.patch != nil || r.value != nil) {
+		if err := r.unframe(ctx, it); err != nil {
+			if _, undecodable := errors.AsType[unfit](err); !undecodable || r.value == nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case r.value != nil:
+		*value = ingest.Datum{Encoding: ingest.JSON, Bytes: r.value}
+	case r.patch != nil:
+		value.Bytes, err = r.patch.apply(value.Bytes)
+	}
+	return err
+}
+
+// unframe decodes a value in Confluent's wire format with the schema that it names.
+func (r *replayer) unframe(ctx context.Context, it *item) error {
+	schema, payload, err := r.schemaOf(ctx, it.record.Value.Bytes)
+	if err != nil {
+		return err
+	}
+	limits := r.options.Config.Limits
+	if it.route.recordName == "" && schema.Format() == validate.Protobuf {
+		it.route.recordName = recordNameOf(schema, payload, limits)
+	}
+	text, err := schema.AppendJSON(nil, payload, validate.Options{Limits: limits.PerRecord(), IgnoreFormats: true})
+	if err != nil {
+		return unfit{fmt.Errorf("the value cannot be decoded, so it cannot be patched: %w", err)}
+	}
+	it.record.Value, it.route.decimalsAreBytes = ingest.Datum{Encoding: ingest.JSON, Bytes: text}, false
+	return nil
+}
+
+// schemaOf returns the schema that framed bytes name, and the bytes after the prefix.
+func (s *Service) schemaOf(ctx context.Context, framed []byte) (*validate.Schema, []byte, error) {
+	id, payload, ok := validate.SplitFrame(framed)
+	if !ok {
+		return nil, nil, unfit{errors.New("the value is not in Confluent's wire format, so it cannot be patched")}
+	}
+	schema, err := s.options.Registry.ByID(ctx, id)
+	if _, unusable := errors.AsType[*registry.UnusableError](err); unusable || errors.Is(err, registry.ErrNotFound) {
+		return nil, nil, unfit{fmt.Errorf("the value names schema id %d, which cannot decode it: %w", id, err)}
+	} else if err != nil {
+		return nil, nil, problem.RegistryUnavailable.New("schema id %d: %v", id, err)
+	}
+	return schema.Compiled, payload, nil
+}
+
+// recordNameOf returns which of a schema's records a payload is, or "".
+func recordNameOf(schema *validate.Schema, payload []byte, limits config.Limits) string {
+	names := schema.RecordNames()
+	if len(names) == 1 {
+		return names[0]
+	}
+	for _, name := range names {
+		options := validate.Options{Record: name, Limits: limits.PerRecord(), DropUnknownFields: true, IgnoreFormats: true}
+		if verdict, err := schema.Check(payload, options); err == nil && verdict.Valid() {
+			return name
+		}
+	}
+	return ""
+}
