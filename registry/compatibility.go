@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"schemagate/validate"
 )
 
 // Verdict is a registry's word on whether it would take a schema as a subject's next version.
@@ -69,11 +71,11 @@ func (c *Cache) verdictByVersion(ctx context.Context, subject string, proposal P
 	if err != nil {
 		return Verdict{}, err
 	}
-	level, err := c.level(ctx, subject)
+	level, err := c.Level(ctx, subject)
 	if err != nil {
 		return Verdict{}, err
 	}
-	if !strings.HasSuffix(level, "_TRANSITIVE") {
+	if !level.Transitive() {
 		numbers = numbers[len(numbers)-1:]
 	}
 	for _, number := range slices.Backward(numbers) {
@@ -88,10 +90,10 @@ func (c *Cache) verdictByVersion(ctx context.Context, subject string, proposal P
 	return Verdict{Compatible: true}, nil
 }
 
-// level returns the subject's compatibility level, or else the registry's.
-func (c *Cache) level(ctx context.Context, subject string) (string, error) {
+// Level asks for the subject's compatibility level, or else the registry's.
+func (c *Cache) Level(ctx context.Context, subject string) (validate.Level, error) {
 	var reply struct {
-		Level string `json:"compatibilityLevel"`
+		Level validate.Level `json:"compatibilityLevel"`
 	}
 	own := request{method: http.MethodGet, route: "/config/{subject}", subject: subject, query: url.Values{"defaultToGlobal": {"true"}}, objections: []int{http.StatusNotFound}}
 	refused, err := c.send(ctx, own, &reply)

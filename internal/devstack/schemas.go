@@ -2,93 +2,96 @@ package devstack
 
 import (
 	"context"
+	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"reflect"
+	"net/url"
 	"strings"
 	"time"
 
 	"schemagate/internal/devstack/devregistry"
 	"schemagate/internal/schemadir"
+	"schemagate/internal/schemapush"
 )
 
 // SchemaSync keeps a folder of schema files registered.
 type SchemaSync struct {
+	// Files that are built into the program are examples: they fill only
+	// subjects that have no version.
 	Files    fs.FS
 	Registry *devregistry.Server
 	Logger   *slog.Logger
 
-	stamp      string
-	registered map[string]registeredFile // by subject
-}
-
-type registeredFile struct {
-	registration devregistry.Registration
-	version      int
+	started bool
+	stamp   string
 }
 
 // Register registers each file that is new or has changed, after those that it
 // refers to. A file that fails is logged, and leaves its subject as it was.
 func (s *SchemaSync) Register() error {
-	if s.registered == nil {
-		s.registered = map[string]registeredFile{}
-	}
-	s.stamp = s.currentStamp()
-	folder := schemadir.Open(s.Files)
-	names, err := folder.TopLevel()
+	saved := s.started
+	s.started, s.stamp = true, s.currentStamp()
+	entries, err := schemapush.Order(s.Files)
 	if err != nil {
 		return fmt.Errorf("reading the schemas folder: %w", err)
 	}
-	fileOf := map[string]string{}
-	for _, name := range names {
-		subject := schemadir.Subject(name)
-		file, err := folder.Load(name)
-		if other, taken := fileOf[subject]; taken {
-			err = fmt.Errorf("%s is the file of subject %s already", other, subject)
-		} else if fileOf[subject] = name; err == nil {
-			_, err = s.register(file, map[*schemadir.File]bool{})
-		}
-		if err != nil {
-			s.Logger.Error("a schema file was not registered", "file", name, "cause", err)
+	versions := map[*schemapush.Entry]int{}
+	for _, entry := range entries {
+		outcome, err := s.register(entry, versions)
+		switch versions[entry] = outcome.First; {
+		case err != nil:
+			s.explain(entry, err)
+		case outcome.Added > outcome.First:
+			s.Logger.Info("a schema file is back at an earlier version, which is now the latest again",
+				"file", entry.Path, "subject", entry.Subject, "version", outcome.Added, "same_as", outcome.First)
+		case outcome.Added > 1 || outcome.Added == 1 && saved:
+			s.Logger.Info("registered a schema file", "file", entry.Path, "subject", entry.Subject, "version", outcome.Added)
 		}
 	}
 	return nil
 }
 
-func (s *SchemaSync) register(file *schemadir.File, users map[*schemadir.File]bool) (version int, err error) {
-	if users[file] {
-		return 0, fmt.Errorf("%s refers to itself through other files, which a registry cannot hold", file.Path)
+// register takes the versions of the entries before this one, zero for those that failed.
+func (s *SchemaSync) register(entry *schemapush.Entry, versions map[*schemapush.Entry]int) (devregistry.FileOutcome, error) {
+	if entry.Err != nil {
+		return devregistry.FileOutcome{}, entry.Err
 	}
-	users[file] = true
-	defer delete(users, file)
-
-	registration := devregistry.Registration{Format: file.Format, Text: file.Text}
-	for _, use := range file.Uses {
-		if use.File == file {
-			continue
+	if _, examples := s.Files.(embed.FS); examples {
+		if latest, taken := s.Registry.Latest(entry.Subject); taken {
+			return devregistry.FileOutcome{First: latest}, nil
 		}
-		version, err := s.register(use.File, users)
-		if err != nil {
-			return 0, fmt.Errorf("%s: %w", use.File.Path, err)
+	}
+	registration := devregistry.Registration{Format: entry.Source.Format, Text: entry.Source.Text, Enforce: true}
+	for _, use := range entry.Uses {
+		if versions[use.Entry] == 0 {
+			return devregistry.FileOutcome{}, fmt.Errorf("it refers to %s, which was not registered", use.Entry.Path)
 		}
-		reference := devregistry.Reference{Name: use.Name, Subject: schemadir.Subject(use.File.Path), Version: version}
+		reference := devregistry.Reference{Name: use.Name, Subject: use.Entry.Subject, Version: versions[use.Entry]}
 		registration.References = append(registration.References, reference)
 	}
-	subject := schemadir.Subject(file.Path)
-	earlier, isEdit := s.registered[subject]
-	if isEdit && reflect.DeepEqual(earlier.registration, registration) {
-		return earlier.version, nil
+	return s.Registry.RegisterFile(entry.Subject, registration)
+}
+
+// explain gives each reason and each way out a line of its own.
+func (s *SchemaSync) explain(entry *schemapush.Entry, err error) {
+	logger := s.Logger.With("file", entry.Path)
+	breach, incompatible := errors.AsType[*devregistry.IncompatibleError](err)
+	if !incompatible {
+		logger.Error("a schema file was not registered", "cause", err)
+		return
 	}
-	id, version, err := s.Registry.Register(subject, registration)
-	if err != nil {
-		return 0, err
+	logger.Error("a schema file was not registered: it is not compatible with its subject", "subject", entry.Subject, "compatibility", breach.Level)
+	for _, reason := range breach.Reasons {
+		logger.Error("incompatible change", "reason", reason)
 	}
-	s.registered[subject] = registeredFile{registration, version}
-	if isEdit && version != earlier.version {
-		s.Logger.Info("registered a schema file", "file", file.Path, "subject", subject, "version", version, "id", id)
-	}
-	return version, nil
+	// PathEscape leaves $ and &, which a shell would act on. The log escapes double quotes.
+	subject := strings.ReplaceAll(url.QueryEscape(entry.Subject), "+", "%20")
+	logger.Error("to allow any change, set the level and save the file again", "run",
+		fmt.Sprintf(`curl -X PUT -d '{"compatibility":"NONE"}' %s/config/%s`, s.Registry.URL(), subject))
+	logger.Error("or, to start afresh, delete the subject and save the file again", "run",
+		fmt.Sprintf("curl -X DELETE %s/subjects/%s", s.Registry.URL(), subject))
 }
 
 // Watch registers files again as they are saved, until ctx ends. It polls,

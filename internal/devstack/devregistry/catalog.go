@@ -22,8 +22,10 @@ type catalog struct {
 	Schemas  map[int]*schema      `json:"schemas"`
 	Subjects map[string][]version `json:"subjects"`
 	// Levels and Modes go by subject; the empty one is the whole registry.
-	Levels map[string]string `json:"compatibility"`
-	Modes  map[string]string `json:"modes"`
+	Levels map[string]validate.Level `json:"compatibility"`
+	Modes  map[string]string         `json:"modes"`
+	// Files has, by subject, a digest of the schema file that was last taken for it.
+	Files map[string]string `json:"files,omitempty"`
 }
 
 // content is what a client registers.
@@ -57,7 +59,7 @@ type use struct {
 func newCatalog() *catalog {
 	return &catalog{
 		Format: fileFormat, Schemas: map[int]*schema{}, Subjects: map[string][]version{},
-		Levels: map[string]string{}, Modes: map[string]string{},
+		Levels: map[string]validate.Level{}, Modes: map[string]string{}, Files: map[string]string{},
 	}
 }
 
@@ -68,6 +70,7 @@ func (c *catalog) clone() *catalog {
 	maps.Copy(next.Subjects, c.Subjects)
 	maps.Copy(next.Levels, c.Levels)
 	maps.Copy(next.Modes, c.Modes)
+	maps.Copy(next.Files, c.Files)
 	return next
 }
 
@@ -79,6 +82,11 @@ func (c *catalog) verify() error {
 	for id, s := range c.Schemas {
 		if s == nil || s.Text == "" || id < 1 || id > c.LastID {
 			return fmt.Errorf("schema %d is empty or its id is out of range", id)
+		}
+	}
+	for subject, l := range c.Levels {
+		if !slices.Contains(levels, l) {
+			return fmt.Errorf("the compatibility level of %q is unknown", subject)
 		}
 	}
 	for subject, versions := range c.Subjects {

@@ -19,6 +19,8 @@ func (c *catalog) deleteSubject(subject string, permanent bool) ([]int, error) {
 		doomed = live
 	}
 	numbers := numbersOf(doomed)
+	// As in Confluent's registry, a subject that starts again has the default level.
+	delete(c.Levels, subject)
 	return numbers, c.remove(subject, numbers, permanent)
 }
 

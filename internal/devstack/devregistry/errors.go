@@ -1,6 +1,10 @@
 package devregistry
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
 
 // Confluent's error codes. The first three digits are the HTTP status.
 const (
@@ -32,6 +36,16 @@ type refusal struct {
 
 func refuse(code int, format string, args ...any) error {
 	return &refusal{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func refusalOf(err error) *refusal {
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return refused
+	}
+	if _, ok := errors.AsType[*IncompatibleError](err); ok {
+		return &refusal{Code: http.StatusConflict, Message: err.Error()}
+	}
+	return &refusal{Code: http.StatusInternalServerError, Message: err.Error()}
 }
 
 func (r *refusal) Error() string { return r.Message }

@@ -13,7 +13,7 @@ import (
 const subjectLengthLimit = 1024
 
 // register returns the version that has the content, and adds one if none has.
-func (c *catalog) register(subject string, asked content) (registered version, added bool, err error) {
+func (c *catalog) register(subject string, asked content, enforce bool) (registered version, added bool, err error) {
 	if err := cmp.Or(checkSubject(subject), c.checkWritable(subject)); err != nil {
 		return version{}, false, err
 	}
@@ -32,14 +32,22 @@ func (c *catalog) register(subject string, asked content) (registered version, a
 	if existing, err := c.lookUp(subject, candidate, false); err == nil {
 		return existing, false, nil
 	}
-	candidate.inherit(previous)
-
-	registered = version{Number: 1, ID: c.idOf(candidate)}
-	if last, err := c.version(subject, latest, true); err == nil {
-		registered.Number = last.Number + 1
+	if enforce {
+		if err := c.enforce(subject, candidate.content); err != nil {
+			return version{}, false, err
+		}
 	}
-	c.Subjects[subject] = append(slices.Clone(c.Subjects[subject]), registered)
-	return registered, true, nil
+	candidate.inherit(previous)
+	return c.addVersion(subject, c.idOf(candidate)), true, nil
+}
+
+func (c *catalog) addVersion(subject string, id int) version {
+	added := version{Number: 1, ID: id}
+	if last, err := c.version(subject, latest, true); err == nil {
+		added.Number = last.Number + 1
+	}
+	c.Subjects[subject] = append(slices.Clone(c.Subjects[subject]), added)
+	return added
 }
 
 func checkSubject(subject string) error {
@@ -106,6 +114,15 @@ func (c *catalog) prepare(asked content) (*schema, error) {
 }
 
 func (c *catalog) compile(root content) (*validate.Schema, error) {
+	source, err := c.source(root)
+	if err != nil {
+		return nil, err
+	}
+	return validate.Compile(source)
+}
+
+// source returns a schema with the texts of all that it refers to.
+func (c *catalog) source(root content) (validate.Source, error) {
 	source := validate.Source{Format: root.Format, Text: root.Text}
 	seen := map[Reference]bool{}
 	var add func([]Reference) error
@@ -129,8 +146,6 @@ func (c *catalog) compile(root content) (*validate.Schema, error) {
 		}
 		return nil
 	}
-	if err := add(root.References); err != nil {
-		return nil, err
-	}
-	return validate.Compile(source)
+	err := add(root.References)
+	return source, err
 }

@@ -51,7 +51,8 @@ func (s *Server) routes() http.Handler {
 		mux.Handle("PUT /mode"+scope, writing(s, putMode))
 		mux.Handle("DELETE /mode"+scope, writing(s, deleteMode))
 	}
-	mux.Handle("/compatibility/", refusing(codeNotPermitted, "the embedded registry does not check compatibility: the level in force is NONE"))
+	mux.Handle("POST /compatibility/subjects/{subject}/versions", reading(s, checkCompatibility))
+	mux.Handle("POST /compatibility/subjects/{subject}/versions/{version}", reading(s, checkCompatibility))
 	// Confluent's serializers take a 404 from /associations to mean "name subjects after topics".
 	mux.Handle("/", refusing(http.StatusNotFound, "the embedded registry has no such route"))
 	return refuseWebPages(http.MaxBytesHandler(mux, bodyLimit))
@@ -107,10 +108,7 @@ func answering[T any](answer func(*http.Request) (T, error)) http.Handler {
 		var reply any
 		reply, err := answer(r)
 		if err != nil {
-			refused, ok := errors.AsType[*refusal](err)
-			if !ok {
-				refused = &refusal{Code: http.StatusInternalServerError, Message: err.Error()}
-			}
+			refused := refusalOf(err)
 			w.WriteHeader(refused.status())
 			reply = refused
 		}

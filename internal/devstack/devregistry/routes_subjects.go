@@ -105,7 +105,7 @@ func (s *Server) postVersion(r *http.Request) (schemaReply, error) {
 	if request.ID > 0 {
 		return schemaReply{}, refuse(codeNotPermitted, "the embedded registry has no import mode: it chooses ids itself")
 	}
-	v, err := s.register(r.PathValue("subject"), request.content)
+	v, err := s.register(r.PathValue("subject"), request.content, true)
 	if err != nil {
 		return schemaReply{}, err
 	}

@@ -1,6 +1,6 @@
 // Package devregistry is a Confluent-compatible Schema Registry for laptops and
 // CI. It keeps everything in one file, and accepts any schema that the gateway
-// can load. It has no authentication and does not check compatibility.
+// can load and that the subject's compatibility level allows. It has no authentication.
 package devregistry
 
 import (
@@ -55,6 +55,13 @@ type Registration struct {
 	Format     validate.Format
 	Text       string
 	References []Reference
+	// Enforce holds the schema to the subject's compatibility level, as a request
+	// over HTTP is. A breach is an *IncompatibleError.
+	Enforce bool
+}
+
+func (r Registration) content() content {
+	return content{Format: r.Format, Text: r.Text, References: r.References}
 }
 
 // Start opens the registry's file and serves it until Close.
@@ -115,17 +122,17 @@ func (s *Server) Close() {
 // Subjects returns the subjects that have a live version, sorted.
 func (s *Server) Subjects() []string { return s.store.read().subjectNames(false) }
 
-// Register adds a schema to a subject, as a client's request would. The same
+// Register adds a schema to a subject. The same
 // schema again, white space aside, has the same id and version. A new version
 // takes over the metadata and rules of the one before.
 func (s *Server) Register(subject string, r Registration) (id, version int, err error) {
-	registered, err := s.register(subject, content{Format: r.Format, Text: r.Text, References: r.References})
+	registered, err := s.register(subject, r.content(), r.Enforce)
 	return registered.ID, registered.Number, err
 }
 
-func (s *Server) register(subject string, c content) (registered version, err error) {
+func (s *Server) register(subject string, c content, enforce bool) (registered version, err error) {
 	err = s.change(subject, func(next *catalog) (changed bool, err error) {
-		registered, changed, err = next.register(subject, c)
+		registered, changed, err = next.register(subject, c, enforce)
 		return changed, err
 	})
 	if err != nil {

@@ -74,6 +74,7 @@ func run(t *testing.T, server *devregistry.Server, steps []step) {
 func TestReadingAndRegistering(t *testing.T) {
 	run(t, start(t, devregistry.Config{}), []step{
 		{"GET /subjects", "", 200, "[]"},
+		{"PUT /config", `{"compatibility":"NONE"}`, 200, ""},
 		{"POST /subjects/a%2Fb/versions?normalize=False", body(record("One")), 200, `"version":1,"id":1`},
 		{"POST /subjects/a%2Fb/versions", body(record("Two")), 200, `"version":2,"id":2`},
 		{"POST /subjects/a%2Fb/versions", body(record("One"), `"references":[]`, `"metadata":null`), 200, `"version":1,"id":1`},
@@ -154,6 +155,7 @@ func TestDeleting(t *testing.T) {
 func TestContractsAreKeptAndInherited(t *testing.T) {
 	const rules = `"ruleSet":{"domainRules":[{"name":"positive","kind":"CONDITION","type":"CEL","mode":"WRITE","expr":"true"}]}`
 	run(t, start(t, devregistry.Config{}), []step{
+		{"PUT /config", `{"compatibility":"NONE"}`, 200, ""},
 		{"POST /subjects/s/versions", body(record("One")), 200, `"version":1,"id":1`},
 		{"POST /subjects/s/versions", `{` + rules + `,"metadata":{"properties":{"major":"1"}}}`, 200, `"version":2,"id":2`},
 		{"POST /subjects/s/versions", body(record("One")), 200, `"version":2,"id":2`},
@@ -167,15 +169,18 @@ func TestContractsAreKeptAndInherited(t *testing.T) {
 
 func TestSettingsAreHonest(t *testing.T) {
 	run(t, start(t, devregistry.Config{}), []step{
-		{"GET /config", "", 200, `{"compatibilityLevel":"NONE"}`},
+		{"GET /config", "", 200, `{"compatibilityLevel":"BACKWARD"}`},
 		{"GET /config/s", "", 404, "40408"},
-		{"GET /config/s?defaultToGlobal=true", "", 200, "NONE"},
+		{"PUT /config", `{"compatibility":"full"}`, 200, `{"compatibility":"FULL"}`},
+		{"GET /config/s?defaultToGlobal=true", "", 200, "FULL"},
 		{"PUT /config/s", `{"compatibility":"NONE"}`, 200, `{"compatibility":"NONE"}`},
 		{"GET /config/s", "", 200, "NONE"},
 		{"DELETE /config/s", "", 200, "NONE"},
-		{"PUT /config", `{"compatibility":"BACKWARD"}`, 422, "does not check compatibility"},
+		{"DELETE /config", "", 200, "FULL"},
+		{"GET /config/s?defaultToGlobal=true", "", 200, "BACKWARD"},
+		{"PUT /config", `{"compatibility":"SIDEWAYS"}`, 422, "42203"},
+		{"PUT /config", `{}`, 422, "FULL_TRANSITIVE"},
 		{"PUT /config", `{"compatibility":"NONE","defaultRuleSet":{}}`, 422, "defaultRuleSet"},
-		{"POST /compatibility/subjects/s/versions/latest", body(`"int"`), 422, "does not check compatibility"},
 
 		{"GET /mode", "", 200, "READWRITE"},
 		{"GET /mode/s", "", 404, "40409"},
@@ -186,6 +191,7 @@ func TestSettingsAreHonest(t *testing.T) {
 		{"POST /subjects/s/versions", body(`"int"`), 200, `"id":1`},
 		{"DELETE /mode/s", "", 200, "READWRITE"},
 		{"DELETE /subjects/s", "", 422, "42205"},
+		{"PUT /config/s", `{"compatibility":"NONE"}`, 422, "42205"},
 	})
 }
 

@@ -7,11 +7,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"schemagate/validate"
 )
 
 const (
 	wholeRegistry = ""
-	levelNone     = "NONE"
 
 	modeReadWrite = "READWRITE"
 	modeReadOnly  = "READONLY"
@@ -21,11 +22,11 @@ const (
 
 // levelReply and levelChange differ as they do in Confluent's API.
 type levelReply struct {
-	Level string `json:"compatibilityLevel"`
+	Level validate.Level `json:"compatibilityLevel"`
 }
 
 type levelChange struct {
-	Level string `json:"compatibility"`
+	Level validate.Level `json:"compatibility"`
 }
 
 type modeSetting struct {
@@ -37,7 +38,7 @@ func getConfig(c *catalog, r *http.Request) (levelReply, error) {
 	if subject != wholeRegistry && c.Levels[subject] == "" && !flag(r, "defaultToGlobal") {
 		return levelReply{}, noSubjectLevel(subject)
 	}
-	return levelReply{levelNone}, nil
+	return levelReply{c.level(subject)}, nil
 }
 
 func noSubjectLevel(subject string) error {
@@ -55,19 +56,27 @@ func putConfig(c *catalog, subject string, body []byte) (levelChange, error) {
 			return levelChange{}, refuse(codeNotPermitted, "the embedded registry does not have the setting %q", name)
 		}
 	}
-	if change, err := decode[levelChange](body); err != nil || !strings.EqualFold(change.Level, levelNone) {
-		return levelChange{}, refuse(codeInvalidLevel, "the embedded registry does not check compatibility: the only level is NONE")
+	change, err := decode[levelChange](body)
+	change.Level = validate.Level(strings.ToUpper(string(change.Level)))
+	if err != nil || !slices.Contains(levels, change.Level) {
+		return levelChange{}, refuse(codeInvalidLevel, `Invalid compatibility level: "compatibility" must be one of %v`, levels)
 	}
-	c.Levels[subject] = levelNone
-	return levelChange{levelNone}, nil
+	if subject != wholeRegistry {
+		if err := checkSubject(subject); err != nil {
+			return levelChange{}, err
+		}
+	}
+	c.Levels[subject] = change.Level
+	return change, c.checkWritable(subject)
 }
 
 func deleteConfig(c *catalog, subject string, _ []byte) (levelReply, error) {
 	if subject != wholeRegistry && c.Levels[subject] == "" {
 		return levelReply{}, refuse(codeSubjectNotFound, "Subject '%s' not found.", subject)
 	}
+	was := c.level(subject)
 	delete(c.Levels, subject)
-	return levelReply{levelNone}, nil
+	return levelReply{was}, c.checkWritable(subject)
 }
 
 func (c *catalog) mode(subject string) string {

@@ -24,6 +24,7 @@ func TestReopeningKeepsEverything(t *testing.T) {
 		{"POST /subjects/gone/versions", body(`"int"`), 200, `"id":4`},
 		{"DELETE /subjects/gone", "", 200, ""},
 		{"DELETE /subjects/gone?permanent=true", "", 200, ""},
+		{"PUT /config/whole", `{"compatibility":"FULL"}`, 200, ""},
 		{"PUT /mode/part", `{"mode":"READONLY"}`, 200, ""},
 	})
 	if _, err := devregistry.Start(config); err == nil || !strings.Contains(err.Error(), "another schema registry") {
@@ -39,6 +40,7 @@ func TestReopeningKeepsEverything(t *testing.T) {
 		{"POST /subjects/whole/versions", contract, 200, `"version":1,"id":2`},
 		{"POST /subjects/proto/versions", proto, 200, `"version":1,"id":3`},
 		{"POST /subjects/new/versions", body(`"long"`), 200, `"id":5`},
+		{"GET /config/whole", "", 200, "FULL"},
 		{"GET /mode/part", "", 200, "READONLY"},
 	})
 }

@@ -1,0 +1,161 @@
+package schemapush
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"schemagate/registry"
+	"schemagate/validate"
+)
+
+// Status is what a push did with one subject, or would do.
+type Status string
+
+// The statuses. The last three keep the whole folder from being registered.
+const (
+	Unchanged    Status = "unchanged"
+	Registered   Status = "registered"
+	New          Status = "new" // would be a new version, and was not registered
+	Incompatible Status = "incompatible"
+	Invalid      Status = "invalid"
+	Blocked      Status = "blocked" // refers to a file that is incompatible or invalid
+)
+
+// Failed reports whether the status is a failed check.
+func (s Status) Failed() bool { return s == Incompatible || s == Invalid || s == Blocked }
+
+// Result is the outcome for one file.
+type Result struct {
+	Subject string `json:"subject"`
+	File    string `json:"file"`
+	Status  Status `json:"status"`
+	// Version and ID are zero for a schema that the registry does not hold.
+	Version int `json:"version,omitempty"`
+	ID      int `json:"id,omitempty"`
+	// Latest is set where the file is an earlier version than the subject's latest.
+	Latest int `json:"latest,omitempty"`
+	// Unchecked says that the registry cannot give its verdict on a New schema
+	// before the new schemas that it refers to are registered.
+	Unchecked bool     `json:"unchecked,omitempty"`
+	Reasons   []string `json:"reasons,omitempty"`
+}
+
+// Push checks every entry, and registers the new ones if none fails and this is
+// no dry run. A registry has no transactions: if it refuses a schema after all,
+// or goes away, those before it stay registered, and pushing again is safe.
+// The results are valid even with an error, as far as they go.
+func Push(ctx context.Context, to *registry.Cache, entries []*Entry, dryRun bool) ([]*Result, error) {
+	p := pusher{registry: to, results: map[*Entry]*Result{}}
+	var results []*Result
+	for _, entry := range entries {
+		result := &Result{Subject: entry.Subject, File: entry.Path}
+		if err := p.check(ctx, entry, result); err != nil {
+			return results, fmt.Errorf("checking %s: %w", entry.Path, err)
+		}
+		p.results[entry], results = result, append(results, result)
+	}
+	for _, entry := range entries {
+		if dryRun || slices.ContainsFunc(results, func(r *Result) bool { return r.Status.Failed() }) {
+			break
+		}
+		if err := p.register(ctx, entry, p.results[entry]); err != nil {
+			return results, fmt.Errorf("registering %s: %w", entry.Path, err)
+		}
+	}
+	return results, nil
+}
+
+type pusher struct {
+	registry *registry.Cache
+	results  map[*Entry]*Result
+}
+
+func (p *pusher) check(ctx context.Context, entry *Entry, result *Result) error {
+	waits := false
+	for _, use := range entry.Uses {
+		used := p.results[use.Entry]
+		if used.Status.Failed() {
+			result.fail(Blocked, fmt.Sprintf("it refers to %s, which is %s", used.File, used.Status))
+			return nil
+		}
+		waits = waits || used.Status == New
+	}
+	problem := entry.Err
+	if problem == nil {
+		_, problem = validate.Compile(entry.Source)
+	}
+	switch {
+	case problem != nil:
+		result.fail(Invalid, problem.Error())
+	case waits:
+		return p.foresee(ctx, entry, result)
+	default:
+		return p.ask(ctx, entry, result)
+	}
+	return nil
+}
+
+// ask gets the registry's word on an entry whose references it holds.
+func (p *pusher) ask(ctx context.Context, entry *Entry, result *Result) error {
+	proposal := p.proposal(entry)
+	found, err := p.registry.Find(ctx, entry.Subject, proposal)
+	if err == nil {
+		return p.unchanged(ctx, found, result)
+	}
+	if !errors.Is(err, registry.ErrNotFound) {
+		return err
+	}
+	verdict, err := p.registry.CheckCompatibility(ctx, entry.Subject, proposal)
+	switch unusable, invalid := errors.AsType[*registry.UnusableError](err); {
+	case invalid:
+		result.fail(Invalid, unusable.Cause.Error())
+	case err != nil:
+		return err
+	case verdict.Compatible:
+		result.Status = New
+	default:
+		result.fail(Incompatible, verdict.Messages...)
+	}
+	return nil
+}
+
+func (p *pusher) unchanged(ctx context.Context, found registry.Registered, result *Result) error {
+	result.Status, result.Version, result.ID = Unchanged, found.Version, found.ID
+	numbers, err := p.registry.Versions(ctx, result.Subject)
+	if err == nil && slices.Max(numbers) > found.Version {
+		result.Latest = slices.Max(numbers)
+	}
+	return err
+}
+
+func (p *pusher) register(ctx context.Context, entry *Entry, result *Result) error {
+	if result.Status != New {
+		return nil
+	}
+	registered, err := p.registry.Register(ctx, entry.Subject, p.proposal(entry))
+	switch refusal, refused := errors.AsType[*registry.RefusedError](err); {
+	case refused && refusal.Incompatible:
+		result.fail(Incompatible, refusal.Reason)
+	case refused:
+		result.fail(Invalid, refusal.Reason)
+	case err != nil:
+		return err
+	default:
+		*result = Result{Subject: result.Subject, File: result.File, Status: Registered, Version: registered.Version, ID: registered.ID}
+	}
+	return nil
+}
+
+func (p *pusher) proposal(entry *Entry) registry.Proposal {
+	proposal := registry.Proposal{Format: entry.Source.Format, Text: entry.Source.Text}
+	for _, use := range entry.Uses {
+		proposal.References = append(proposal.References, registry.Reference{Name: use.Name, Subject: use.Entry.Subject, Version: p.results[use.Entry].Version})
+	}
+	return proposal
+}
+
+func (r *Result) fail(status Status, reasons ...string) {
+	r.Status, r.Reasons, r.Unchecked = status, reasons, false
+}
