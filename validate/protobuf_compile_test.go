@@ -118,11 +118,14 @@ func TestProtobufSaysWhyASchemaDoesNotCompile(t *testing.T) {
 func TestProtobufIgnoresCustomOptionsThatHaveNoImport(t *testing.T) {
 	schema := protoCompile(t, `syntax = "proto3"; option (acme.owner) = "shop"; option java_package = "shop";
 		message M {
-			option (confluent.message_meta) = { doc: "a message" };
+			option (confluent.message_meta) = { rules: [{ name: "not_empty" }] };
 			repeated int32 n = 1 [(validate.rules).repeated.min_items = 1, packed = false, json_name = "count"];
 			enum E { A = 0 [(acme.label) = "a"]; }
 		}`)
 	if payload, result := protoEncode(t, schema, `{"count":[1,2]}`, validate.Options{}); !bytes.Equal(payload, protoHex(t, "00 0801 0802")) {
 		t.Errorf("got %x, %+v", payload, result)
+	}
+	if options := protoDescriptor(t, schema).GetMessageType()[0].GetOptions(); !bytes.Contains(options.ProtoReflect().GetUnknown(), []byte("not_empty")) {
+		t.Errorf("the message's rule is gone: %v", options)
 	}
 }

@@ -1,7 +1,10 @@
 package protobuf
 
 import (
-	"slices"
+	"bytes"
+	"fmt"
+	"io"
+	"regexp"
 
 	"github.com/bufbuild/protocompile"
 	"github.com/bufbuild/protocompile/parser"
@@ -10,16 +13,28 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 )
 
+const confluentMeta = "confluent/meta.proto"
+
+var confluentOption = regexp.MustCompile(`\bconfluent\.\w+_meta\b`)
+
 // withoutCustomOptions takes options such as (validate.rules) out of the text
-// that a resolver finds. They never change a record's encoding.
+// that a resolver finds. They never change a record's encoding. Confluent's
+// can hold rules, which must not vanish, so they stay and get their import.
 func withoutCustomOptions(find protocompile.ResolverFunc) protocompile.ResolverFunc {
 	return func(path string) (protocompile.SearchResult, error) {
 		found, err := find(path)
 		if err != nil || found.Source == nil {
 			return found, err
 		}
+		text, err := io.ReadAll(found.Source)
+		if err != nil {
+			return found, err
+		}
+		if confluentOption.Match(text) && !bytes.Contains(text, []byte(confluentMeta)) {
+			text = fmt.Appendf(text, "\nimport %q;", confluentMeta)
+		}
 		handler := reporter.NewHandler(nil)
-		tree, err := parser.Parse(path, found.Source, handler)
+		tree, err := parser.Parse(path, bytes.NewReader(text), handler)
 		if err != nil {
 			return found, err
 		}
@@ -40,7 +55,7 @@ func dropCustomOptions(part protoreflect.Message) {
 			list, kept := value.List(), 0
 			for i := range list.Len() {
 				option := list.Get(i).Message().Interface().(*descriptorpb.UninterpretedOption)
-				if !slices.ContainsFunc(option.GetName(), (*descriptorpb.UninterpretedOption_NamePart).GetIsExtension) {
+				if name := option.GetName()[0]; !name.GetIsExtension() || confluentOption.MatchString(name.GetNamePart()) {
 					list.Set(kept, list.Get(i))
 					kept++
 				}
