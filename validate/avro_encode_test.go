@@ -222,3 +222,11 @@ func TestAvroWording(t *testing.T) {
 		}
 	}
 }
+
+func TestAvroNamesTheFieldRatherThanItsWrapper(t *testing.T) {
+	schema := avroCompile(t, `{"type":"record","name":"R","fields":[{"name":"count","type":["null","long"]}]}`)
+	_, result := protoEncode(t, schema, `{"count":{"long":"2"}}`, validate.Options{})
+	if v := result.Violations; len(v) != 1 || v[0].Path != "/count/long" || v[0].Message != "count must be an integer" {
+		t.Errorf("%+v", v)
+	}
+}

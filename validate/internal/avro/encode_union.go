@@ -2,7 +2,9 @@ package avro
 
 import (
 	"slices"
+	"strings"
 
+	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
 
@@ -33,7 +35,17 @@ func (e *encoder) union(n *node, v jsontape.Value) {
 		e.explainUnion(n, v)
 	default:
 		e.long(int64(c.branch))
-		e.value(n.union.branches[c.branch], c.value)
+		e.branch(n.union, c.reading, v)
+	}
+}
+
+// branch encodes one reading of v. A fault in a wrapped value is worded with
+// the field's name, since "long must be an integer" would not say which.
+func (e *encoder) branch(u *union, r reading, v jsontape.Value) {
+	before := len(e.run.Faults.Items)
+	e.value(u.branches[r.branch], r.value)
+	if added := e.run.Faults.Items[before:]; len(added) == 1 && r.value != v && added[0].Path == r.value.Pointer() {
+		added[0].Message = fault.Name(v.Pointer()) + strings.TrimPrefix(added[0].Message, fault.Name(added[0].Path))
 	}
 }
 

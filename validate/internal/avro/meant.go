@@ -10,7 +10,7 @@ func (e *encoder) explainUnion(n *node, v jsontape.Value) {
 	}
 	u := n.union
 	if meant, ok := e.meant(u, v); ok {
-		e.value(u.branches[meant.branch], meant.value)
+		e.branch(u, meant, v)
 	} else if len(u.bare[shapeOf(v)]) > 0 {
 		e.refuse(n, v, noBranch)
 	} else if v.Kind() == jsontape.Object && v.Len() == 1 {
