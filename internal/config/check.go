@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/url"
@@ -150,7 +151,7 @@ func (f *file) checkAddress(key, address string) {
 }
 
 func atLeast[Number int | float64 | time.Duration](f *file, key string, value, least Number) {
-	if !(value >= least) { // also true of NaN
+	if cmp.Less(value, least) { // also true of NaN
 		f.report(key, "must be at least %v", least)
 	}
 }
