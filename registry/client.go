@@ -150,18 +150,23 @@ func (c *client) pinID(ctx context.Context, a alias) (pin, error) {
 	})
 }
 
-// pinText finds the version of a subject that has the given text.
+// pinText finds the version of a subject that has the given text. srclient would
+// turn its newlines into spaces, and some registries compare texts byte for byte.
 func (c *client) pinText(ctx context.Context, a alias, text string, references []srclient.Reference) (pin, error) {
-	return call(&exchange{client: c, ctx: ctx, lane: laneGuess, about: a}, func(api *srclient.SchemaRegistryClient, _ *exchange) (pin, error) {
-		schema, err := api.LookupSchema(a.subject, text, srclient.SchemaType(a.format), references...)
-		if err != nil {
-			return pin{}, err
-		}
-		if !inRange(schema.ID()) || !inRange(schema.Version()) {
-			return pin{}, errors.New("the id or the version is missing")
-		}
-		return pin{number: schema.Version(), id: schema.ID()}, nil
-	})
+	proposal := Proposal{Format: a.format, Text: text}
+	for _, reference := range references {
+		proposal.References = append(proposal.References, Reference(reference))
+	}
+	x := &exchange{client: c, ctx: ctx, lane: laneGuess, about: a}
+	if err := x.admit(); err != nil {
+		return pin{}, err
+	}
+	var found Registered
+	err := x.perform(lookUp(a.subject, proposal), &found)
+	if err == nil {
+		err = found.check()
+	}
+	return pin{number: found.Version, id: found.ID}, x.conclude(err)
 }
 
 // call makes one request through srclient. srclient takes no context and hides

@@ -19,8 +19,11 @@ type Verdict struct {
 	Messages []string
 }
 
-// errNoRoute is a registry that can compare a schema with one version only.
-var errNoRoute = unavailable("it has no route for checking compatibility")
+var (
+	// errNoRoute may be a registry that can compare a schema with one version only.
+	errNoRoute = unavailable("it has no route for checking compatibility")
+	errNoLevel = unavailable("it names no compatibility level")
+)
 
 // CheckCompatibility asks the registry for its verdict under the subject's
 // level, transitive ones included, and registers nothing. Any schema is
@@ -72,6 +75,11 @@ func (c *Cache) verdictByVersion(ctx context.Context, subject string, proposal P
 		return Verdict{}, err
 	}
 	level, err := c.Level(ctx, subject)
+	if level == validate.LevelNone {
+		// Apicurio says NONE for a subject that follows the registry's level.
+		// Where it is meant, every version's verdict is "compatible" anyway.
+		level, err = c.levelAt(ctx, "/config", subject)
+	}
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -92,16 +100,23 @@ func (c *Cache) verdictByVersion(ctx context.Context, subject string, proposal P
 
 // Level asks for the subject's compatibility level, or else the registry's.
 func (c *Cache) Level(ctx context.Context, subject string) (validate.Level, error) {
+	level, err := c.levelAt(ctx, "/config/{subject}", subject)
+	if errors.Is(err, errNoLevel) {
+		return c.levelAt(ctx, "/config", subject)
+	}
+	return level, err
+}
+
+func (c *Cache) levelAt(ctx context.Context, route, subject string) (validate.Level, error) {
 	var reply struct {
 		Level validate.Level `json:"compatibilityLevel"`
 	}
-	own := request{method: http.MethodGet, route: "/config/{subject}", subject: subject, query: url.Values{"defaultToGlobal": {"true"}}, objections: []int{http.StatusNotFound}}
-	refused, err := c.send(ctx, own, &reply)
-	if refused != nil {
-		_, err = c.send(ctx, request{method: http.MethodGet, route: "/config", subject: subject}, &reply)
-	}
-	if errors.Is(err, ErrNotFound) || err == nil && reply.Level == "" {
-		return "", unreadable(errors.New("the compatibility level is missing"))
+	_, err := c.send(ctx, request{
+		method: http.MethodGet, route: route, subject: subject,
+		query: url.Values{"defaultToGlobal": {"true"}}, objections: []int{http.StatusNotFound},
+	}, &reply)
+	if err == nil && reply.Level == "" {
+		return "", errNoLevel
 	}
 	return reply.Level, err
 }

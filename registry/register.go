@@ -3,13 +3,22 @@ package registry
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 )
 
 // Registered is where a registry holds a schema.
 type Registered struct {
 	Version int `json:"version"`
 	ID      int `json:"id"`
+}
+
+func (r Registered) check() error {
+	if !inRange(r.ID) || !inRange(r.Version) {
+		return errors.New("the id or the version is missing")
+	}
+	return nil
 }
 
 // RefusedError is a registry's refusal to register a schema.
@@ -23,15 +32,35 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return "the registry refused the schema: " + e.Reason }
 
+var errOtherReferences = fmt.Errorf("the schema with those versions of its references is %w", ErrNotFound)
+
 // Find asks the registry which live version of a subject is the proposal,
 // references included. If none is, the error is ErrNotFound.
 func (c *Cache) Find(ctx context.Context, subject string, proposal Proposal) (Registered, error) {
-	var found Registered
-	_, err := c.send(ctx, request{method: http.MethodPost, route: "/subjects/{subject}", subject: subject, proposal: &proposal}, &found)
-	if err == nil && (!inRange(found.ID) || !inRange(found.Version)) {
-		return Registered{}, unreadable(errors.New("the id or the version is missing"))
+	var found struct {
+		Registered
+		References []Reference `json:"references"`
 	}
-	return found, err
+	_, err := c.send(ctx, lookUp(subject, proposal), &found)
+	if err != nil {
+		return Registered{}, err
+	}
+	if err := found.check(); err != nil {
+		return Registered{}, unreadable(err)
+	}
+	// Some registries go by the text alone.
+	for _, wanted := range proposal.References {
+		if slices.ContainsFunc(found.References, func(held Reference) bool {
+			return held.Name == wanted.Name && held.Version != wanted.Version && wanted.Version != latestReference
+		}) {
+			return Registered{}, errOtherReferences
+		}
+	}
+	return found.Registered, nil
+}
+
+func lookUp(subject string, proposal Proposal) request {
+	return request{method: http.MethodPost, route: "/subjects/{subject}", subject: subject, proposal: &proposal}
 }
 
 // Register makes a proposal the subject's next version, unless it is one of its
@@ -50,9 +79,13 @@ func (c *Cache) Register(ctx context.Context, subject string, proposal Proposal)
 		return Registered{}, err
 	case refused != nil:
 		return Registered{}, &RefusedError{Incompatible: refused.status == http.StatusConflict, Reason: refused.reason()}
-	case inRange(registered.ID) && inRange(registered.Version):
+	case registered.check() == nil:
 		return registered, nil
 	}
 	// Most registries answer with the id alone.
-	return c.Find(ctx, subject, proposal)
+	registered, err = c.Find(ctx, subject, proposal)
+	if errors.Is(err, errOtherReferences) {
+		err = &RefusedError{Reason: "the registry keeps the earlier references of a text that it has seen before: change the text too, such as a doc or a comment"}
+	}
+	return registered, err
 }

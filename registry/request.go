@@ -11,10 +11,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"schemagate/validate"
 )
 
 // request is a call about one subject that srclient cannot make: it drops the
-// registry's reasons, and changes the text of a schema that it registers.
+// registry's reasons, and changes the text of a schema that it sends.
 type request struct {
 	method string
 	// route has {subject} where the subject goes.
@@ -64,7 +66,11 @@ func (c *Cache) send(caller context.Context, r request, reply any) (*objection, 
 func (x *exchange) perform(r request, reply any) error {
 	var body []byte
 	if r.proposal != nil {
-		body, _ = json.Marshal(r.proposal) // Strings and numbers always encode.
+		proposal := *r.proposal
+		if proposal.Format == validate.Avro {
+			proposal.Format = "" // Registries that know only Avro refuse the field.
+		}
+		body, _ = json.Marshal(proposal) // Strings and numbers always encode.
 	}
 	path := strings.Replace(r.route, "{subject}", url.PathEscape(r.subject), 1)
 	outgoing, err := http.NewRequest(r.method, x.client.baseURL+path, bytes.NewReader(body))

@@ -58,6 +58,7 @@ Exit status: 0 if all is well, 1 for invalid data, 2 if the command could not ru
 		newTailCommand(),
 		newTopicCommand(),
 		newDLQCommand(),
+		newSchemaCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -91,10 +91,14 @@ def check_client():
     assert sorted(client().get_schema_types()) == ["AVRO", "JSON", "PROTOBUF"]
     assert client().get_contexts() == ["."]
     assert client().get_global_mode() == "READWRITE"
-    assert client().get_compatibility() == "NONE"
-    client().set_compatibility("contract", "NONE")
+    assert client().get_compatibility() == "BACKWARD"
+    client().set_compatibility("contract", "FULL")
+    assert client().test_compatibility("contract", contract)
+    assert not client().test_compatibility("contract", Schema('"null"', "AVRO"))
+    assert not client().test_compatibility_all_versions("contract", Schema('"null"', "AVRO"))
 
-    refused(42203, lambda: client().set_compatibility("contract", "FULL"))
+    refused(409, lambda: client().register_schema("contract", Schema('"null"', "AVRO")))
+    refused(42203, lambda: client().set_compatibility("contract", "SIDEWAYS"))
     refused(42201, lambda: client().register_schema("contract", Schema("{", "AVRO")))
     refused(42206, lambda: client().delete_subject("avro-value"))
     assert client().delete_version("contract", 1) == 1
