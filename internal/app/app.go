@@ -17,11 +17,14 @@ import (
 	"schemagate/internal/browse"
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
-	"schemagate/internal/httpapi"
 	"schemagate/internal/ingest"
+	"schemagate/internal/metrics"
+	"schemagate/internal/overview"
 	"schemagate/internal/replay"
-	"schemagate/internal/restproxy"
+	"schemagate/internal/report"
+	"schemagate/internal/rollout"
 	"schemagate/internal/state"
+	"schemagate/internal/stats"
 	"schemagate/registry"
 )
 
@@ -42,6 +45,12 @@ type App struct {
 	halts       *halt.Board
 	pipeline    *ingest.Pipeline
 	deadLetters *replay.Service
+	stats       *stats.Stats
+	metrics     *metrics.Metrics
+	rollout     *rollout.Manager
+	reporter    *report.Reporter
+	overview    *overview.Reader
+	browser     *browse.Browser
 	server      *http.Server
 	address     net.Addr
 	failed      chan error
@@ -65,49 +74,10 @@ func Start(options Options) (_ *App, err error) {
 		}
 	}()
 
-	a.kafka, err = broker.New(broker.Config{
-		Brokers:         settings.Kafka.Brokers,
-		DeliveryTimeout: settings.Kafka.DeliveryTimeout,
-		Compression:     settings.Kafka.Compression,
-		QueueBytes:      settings.Kafka.QueueBytes,
-		Logger:          logger,
-	})
-	if err != nil {
+	if err := a.connect(); err != nil {
 		return nil, err
 	}
-	a.registry, err = registry.New(registry.Config{
-		URL:               settings.Registry.URL,
-		Refresh:           settings.Registry.Refresh,
-		RequestsPerSecond: settings.Registry.RequestsPerSecond,
-		Logger:            logger,
-	})
-	if err != nil {
-		return nil, err
-	}
-	a.state = state.New(state.Config{
-		Kafka:   a.kafka,
-		Topic:   state.TopicSpec(settings.Kafka.StateTopic(), settings.Kafka.ReplicationFactor),
-		Create:  settings.Kafka.CreateTopics,
-		Timeout: settings.Kafka.DeliveryTimeout,
-		Logger:  logger,
-	})
-	a.halts = halt.New(a.state)
-	a.pipeline = ingest.New(ingest.Options{
-		Config:               settings,
-		Kafka:                a.kafka,
-		Registry:             a.registry,
-		Halts:                a.halts,
-		Logger:               logger,
-		CreateProducerTopics: options.CreateProducerTopics,
-	})
-	a.deadLetters = replay.New(replay.Options{
-		Config:   settings,
-		Kafka:    a.kafka,
-		Registry: a.registry,
-		State:    a.state,
-		Pipeline: a.pipeline,
-		Logger:   logger,
-	})
+	work := a.assemble()
 	listener, err := net.Listen("tcp", settings.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("the gateway cannot listen (choose another address with --listen): %w", err)
@@ -118,40 +88,15 @@ func Start(options Options) (_ *App, err error) {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	a.stopBackground = cancel
-	a.background.Go(func() { a.state.Run(ctx) })
-	a.background.Go(func() { a.deadLetters.Run(ctx) })
-	a.background.Go(func() { a.warmSchemas(ctx) })
-	a.background.Go(func() { a.createOwnTopics(ctx) })
+	for _, run := range work {
+		a.background.Go(func() { run(ctx) })
+	}
 	a.background.Go(func() {
 		if err := a.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			a.failed <- err
 		}
 	})
 	return a, nil
-}
-
-// routes takes a context that ends when the drain begins.
-func (a *App) routes(serving context.Context) http.Handler {
-	settings := a.options.Config
-	router := httpapi.New(httpapi.Options{
-		Pipeline:    a.pipeline,
-		Browser:     &browse.Browser{Config: settings, Kafka: a.kafka, Registry: a.registry},
-		Halts:       a.halts,
-		DeadLetters: a.deadLetters,
-		Limits:      settings.Limits,
-		Ready:       a.ready,
-		OtherRoutes: [][]byte{restproxy.OpenAPI},
-		Logger:      a.options.Logger,
-	})
-	restproxy.Mount(router, restproxy.Options{
-		Pipeline: a.pipeline,
-		Kafka:    a.kafka,
-		Registry: a.registry,
-		Limits:   settings.Limits,
-		Serving:  serving,
-		Logger:   a.options.Logger,
-	})
-	return router
 }
 
 func newServer(handler http.Handler, logger *slog.Logger) *http.Server {

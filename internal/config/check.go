@@ -27,6 +27,7 @@ func (f *file) check(c *Config) {
 	atLeast(f, "drain.delay", c.Drain.Delay, 0)
 	atLeast(f, "drain.timeout", c.Drain.Timeout, time.Second)
 	oneOf(f, "log.format", c.Log.Format, "text", "json")
+	f.checkAlerts(c)
 	if !c.Auth.Disabled {
 		f.report("auth", "must be {disabled: true}: the gateway does not identify its callers, so anyone who can reach it can produce and read")
 	}
@@ -120,6 +121,7 @@ func (f *file) checkSettings(section string, s TopicSettings) {
 	oneOf(f, section+".subject_strategy", s.SubjectStrategy, ByTopic, ByRecord, ByTopicRecord)
 	oneOf(f, section+".unknown_fields", s.UnknownFields, RejectUnknownFields, DropUnknownFields)
 	oneOf(f, section+".formats", s.Formats, AssertFormats, IgnoreFormats)
+	f.checkRollout(section, s)
 	if s.DeadLetterTopic == topicPlaceholder || !IsTopicName(strings.Replace(s.DeadLetterTopic, topicPlaceholder, "t", 1)) {
 		f.report(section+".dead_letter_topic", `must name a topic of its own, such as "{topic}.dlq"`)
 	}

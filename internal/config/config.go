@@ -22,6 +22,8 @@ type Config struct {
 	// Defaults is what each entry of Topics starts from.
 	Defaults TopicSettings `yaml:"defaults"`
 	Topics   Topics        `yaml:"topics"`
+	Teams    Teams         `yaml:"teams"`
+	Alerts   Alerts        `yaml:"alerts"`
 }
 
 // Kafka says how to reach and write to the cluster.
@@ -41,6 +43,9 @@ type Kafka struct {
 
 // StateTopic holds what the fleet's replicas share.
 func (k Kafka) StateTopic() string { return k.Prefix + ".state" }
+
+// StatsTopic holds each replica's counts.
+func (k Kafka) StatsTopic() string { return k.Prefix + ".stats" }
 
 // Registry says how to reach Schema Registry, and how often.
 type Registry struct {
@@ -130,6 +135,7 @@ func Default() Config {
 		Idempotency: Idempotency{Window: 10 * time.Minute, MemoryBytes: 64 << 20},
 		Drain:       Drain{Timeout: 30 * time.Second},
 		Log:         Log{Level: slog.LevelInfo, Format: "text"},
+		Alerts:      defaultAlerts(),
 		Defaults:    defaultTopicSettings(),
 	}
 }

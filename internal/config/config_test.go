@@ -63,7 +63,7 @@ func TestMistakesGiveTheirLine(t *testing.T) {
 	t.Setenv("EMPTY", "")
 	for text, want := range map[string]string{
 		"topics:\n  - name: a\n    on_invald: reject": `line 4: unknown key "topics[0].on_invald"; did you mean on_invalid?`,
-		"colour: red": `line 2: unknown key "colour"; the keys here are auth, `,
+		"colour: red": `line 2: unknown key "colour"; the keys here are alerts, auth, `,
 		"topics:\n  - name: a\n    on_invalid: dlq":                               `line 4: topics[0].on_invalid must be one of`,
 		"topics: [{name: a, halt_scope: key}]":                                    "line 2: topics[0].halt_scope must be one of",
 		"topics: [{name: a, ordered: true, on_invalid: drop}]":                    "line 2: topics[0].ordered cannot be true with on_invalid: drop",

@@ -32,6 +32,9 @@ type TopicSettings struct {
 	Rules           []Rule          `yaml:"rules"`
 	// SkipRules names rules of the registry's rule set that are not to be run.
 	SkipRules []string `yaml:"skip_rules"`
+
+	RolloutSettings `yaml:",inline"`
+	AlertSettings   `yaml:",inline"`
 }
 
 // Rule is a business rule in CEL.
@@ -88,6 +91,8 @@ func defaultTopicSettings() TopicSettings {
 		SubjectStrategy: ByTopic,
 		UnknownFields:   RejectUnknownFields,
 		Formats:         AssertFormats,
+		RolloutSettings: defaultRolloutSettings(),
+		AlertSettings:   defaultAlertSettings(),
 	}
 }
 

@@ -84,6 +84,7 @@ func (b *Backend) Start(settings string) *Gateway {
 	base := config.Default()
 	base.Listen, base.Kafka.Brokers, base.Registry.URL, base.Auth.Disabled = "127.0.0.1:0", b.Brokers, b.RegistryURL, true
 	base.Kafka.Prefix, base.Registry.RequestsPerSecond = "_"+b.Topic, 1000
+	base.Alerts.Topic = "_" + b.Topic + ".alerts"
 	parsed, err := config.Parse("test config", []byte(b.expand(settings)), base)
 	if err != nil {
 		b.t.Fatal(err)

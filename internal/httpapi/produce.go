@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	batchParameters   = []string{"key", "partial", "dry_run", "version", "record"}
+	batchParameters   = []string{"key", "partial", "dry_run", "report", "version", "record"}
 	recordsParameters = append([]string{"split"}, batchParameters...)
 )
 
@@ -87,6 +87,7 @@ func newRequest(c echo.Context, q *query) (*ingest.Request, error) {
 		RecordName:     q.values.Get("record"),
 		Partial:        q.flag("partial"),
 		DryRun:         q.flag("dry_run"),
+		Trial:          q.flag("report"),
 		IdempotencyKey: idempotencyKey,
 	}
 	return request, cmp.Or(q.err, producerErr, keyErr)

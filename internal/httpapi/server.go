@@ -13,18 +13,22 @@ import (
 
 	"schemagate/internal/browse"
 	"schemagate/internal/config"
-	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
+	"schemagate/internal/overview"
 	"schemagate/internal/problem"
 	"schemagate/internal/replay"
+	"schemagate/internal/report"
+	"schemagate/internal/rollout"
 )
 
 // Options are what the handlers call.
 type Options struct {
 	Pipeline    *ingest.Pipeline
 	Browser     *browse.Browser
-	Halts       *halt.Board
 	DeadLetters *replay.Service
+	Overview    *overview.Reader
+	Rollout     *rollout.Manager
+	Reporter    *report.Reporter
 	Limits      config.Limits
 	// Ready returns why this replica should get no traffic, or nil.
 	Ready  func(context.Context) error
@@ -54,6 +58,8 @@ func New(options Options) *echo.Echo {
 	router.GET("/v1/topics/:topic/records", a.getRecords)
 	a.routeTopics(router)
 	a.routeDeadLetters(router)
+	a.routeSchema(router)
+	a.routeReports(router)
 	return router
 }
 

@@ -22,13 +22,7 @@ type topicRoutes struct {
 }
 
 func (a *api) routeTopics(router *echo.Echo) {
-	t := topicRoutes{a.Pipeline, overview.New(overview.Options{
-		Config:      a.Browser.Config,
-		Kafka:       a.Browser.Kafka,
-		Pipeline:    a.Pipeline,
-		Halts:       a.Halts,
-		DeadLetters: a.DeadLetters,
-	})}
+	t := topicRoutes{a.Pipeline, a.Overview}
 	router.GET("/v1/topics", t.list)
 	router.GET("/v1/topics/:topic", t.show)
 	router.POST("/v1/topics/:topic/halt", t.halt)

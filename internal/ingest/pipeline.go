@@ -12,6 +12,7 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
 	"schemagate/internal/problem"
+	"schemagate/internal/rollout"
 	"schemagate/registry"
 	"schemagate/reject"
 )
@@ -22,6 +23,8 @@ type Options struct {
 	Kafka    *broker.Client
 	Registry *registry.Cache
 	Halts    *halt.Board
+	Rollout  *rollout.Manager
+	Counters []Counter
 	Logger   *slog.Logger
 	// CreateProducerTopics is for gateway dev. In production, topics belong to
 	// whoever runs Kafka.
@@ -93,21 +96,25 @@ func (p *Pipeline) run(ctx context.Context, topic *config.Topic, request *Reques
 	if err := batch.check(ctx); err != nil {
 		return earlier, err
 	}
-	if request.DryRun {
-		return batch.results, batch.invalidError("this was a dry run")
-	}
 	policy := topic.OnInvalid
 	if request.Replay {
 		policy = reject.PolicyReject
 	}
-	if batch.invalid > 0 && (policy == reject.PolicyHalt || policy == reject.PolicyReject && !request.Partial) {
-		return batch.results, batch.refuse(ctx, policy)
+	var err error
+	switch {
+	case request.DryRun:
+		err = batch.invalidError("this was a dry run")
+	case batch.invalid > 0 && (policy == reject.PolicyHalt || policy == reject.PolicyReject && !request.Partial):
+		err = batch.refuse(ctx, policy)
+	default:
+		// Checking can take seconds, in which a halt may have come.
+		if err := p.checkHalts(ctx, request); err != nil {
+			return earlier, err
+		}
+		err = batch.outcome(batch.write(ctx, policy))
 	}
-	// Checking can take seconds, in which a halt may have come.
-	if err := p.checkHalts(ctx, request); err != nil {
-		return earlier, err
-	}
-	return batch.results, batch.outcome(batch.write(ctx, policy))
+	batch.count(err)
+	return batch.results, err
 }
 
 // refuse writes nothing of a batch that has invalid records.

@@ -76,6 +76,8 @@ type Request struct {
 	Partial bool
 	// DryRun checks the records and writes nothing.
 	DryRun bool
+	// Trial makes a dry run count in reports.
+	Trial bool
 	// IdempotencyKey makes a repeat of the request write nothing twice.
 	IdempotencyKey string
 

@@ -16,6 +16,7 @@ paths:
         - $ref: "#/components/parameters/Key"
         - $ref: "#/components/parameters/Partial"
         - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Trial"
         - $ref: "#/components/parameters/Version"
         - $ref: "#/components/parameters/Record"
         - $ref: "#/components/parameters/IdempotencyKey"
@@ -74,6 +75,7 @@ paths:
         - $ref: "#/components/parameters/Key"
         - $ref: "#/components/parameters/Partial"
         - $ref: "#/components/parameters/DryRun"
+        - $ref: "#/components/parameters/Trial"
         - $ref: "#/components/parameters/Version"
         - $ref: "#/components/parameters/Record"
         - $ref: "#/components/parameters/IdempotencyKey"
@@ -102,6 +104,11 @@ components:
       name: dry_run
       in: query
       description: Check the records and write nothing.
+      schema: {type: boolean}
+    Trial:
+      name: report
+      in: query
+      description: Count a dry run in reports, marked as a trial.
       schema: {type: boolean}
     Version:
       name: version

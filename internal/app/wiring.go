@@ -1,0 +1,117 @@
+package app
+
+import (
+	"context"
+	"net/http"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/browse"
+	"schemagate/internal/halt"
+	"schemagate/internal/httpapi"
+	"schemagate/internal/ingest"
+	"schemagate/internal/metrics"
+	"schemagate/internal/overview"
+	"schemagate/internal/replay"
+	"schemagate/internal/report"
+	"schemagate/internal/restproxy"
+	"schemagate/internal/rollout"
+	"schemagate/internal/state"
+	"schemagate/internal/stats"
+	"schemagate/registry"
+)
+
+// connect makes the two clients, which need no network yet.
+func (a *App) connect() (err error) {
+	settings, logger := a.options.Config, a.options.Logger
+	a.kafka, err = broker.New(broker.Config{
+		Brokers:         settings.Kafka.Brokers,
+		DeliveryTimeout: settings.Kafka.DeliveryTimeout,
+		Compression:     settings.Kafka.Compression,
+		QueueBytes:      settings.Kafka.QueueBytes,
+		Logger:          logger,
+	})
+	if err != nil {
+		return err
+	}
+	a.registry, err = registry.New(registry.Config{
+		URL:               settings.Registry.URL,
+		Refresh:           settings.Registry.Refresh,
+		RequestsPerSecond: settings.Registry.RequestsPerSecond,
+		Logger:            logger,
+	})
+	return err
+}
+
+// assemble builds the parts, each from those before it, and returns the work
+// that they do in the background.
+func (a *App) assemble() []func(context.Context) {
+	settings, logger := a.options.Config, a.options.Logger
+	a.state = state.New(state.Config{
+		Kafka:   a.kafka,
+		Topic:   state.TopicSpec(settings.Kafka.StateTopic(), settings.Kafka.ReplicationFactor),
+		Create:  settings.Kafka.CreateTopics,
+		Timeout: settings.Kafka.DeliveryTimeout,
+		Logger:  logger,
+	})
+	a.stats = stats.New(stats.Config{
+		Kafka:   a.kafka,
+		Topic:   stats.TopicSpec(settings.Kafka.StatsTopic(), settings.Kafka.ReplicationFactor),
+		Create:  settings.Kafka.CreateTopics,
+		Window:  settings.Alerts.Window,
+		Timeout: settings.Kafka.DeliveryTimeout,
+		Logger:  logger,
+	})
+	a.metrics = metrics.New()
+	a.reporter = &report.Reporter{Config: settings, Stats: a.stats}
+	a.halts = halt.New(a.state)
+	a.rollout = rollout.New(rollout.Options{Config: settings, Registry: a.registry, State: a.state, Stats: a.stats, Logger: logger})
+	a.pipeline = ingest.New(ingest.Options{
+		Config:               settings,
+		Kafka:                a.kafka,
+		Registry:             a.registry,
+		Halts:                a.halts,
+		Rollout:              a.rollout,
+		Counters:             []ingest.Counter{a.stats, a.metrics},
+		Logger:               logger,
+		CreateProducerTopics: a.options.CreateProducerTopics,
+	})
+	a.deadLetters = replay.New(replay.Options{
+		Config:   settings,
+		Kafka:    a.kafka,
+		Registry: a.registry,
+		State:    a.state,
+		Pipeline: a.pipeline,
+		Logger:   logger,
+	})
+	a.browser = &browse.Browser{Config: settings, Kafka: a.kafka, Registry: a.registry}
+	a.overview = overview.New(overview.Options{Config: settings, Kafka: a.kafka, Pipeline: a.pipeline, Halts: a.halts, DeadLetters: a.deadLetters})
+	return []func(context.Context){a.state.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.newAlerts(), a.warmSchemas, a.createOwnTopics}
+}
+
+// routes takes a context that ends when the drain begins.
+func (a *App) routes(serving context.Context) http.Handler {
+	settings := a.options.Config
+	router := httpapi.New(httpapi.Options{
+		Pipeline:    a.pipeline,
+		Browser:     a.browser,
+		DeadLetters: a.deadLetters,
+		Overview:    a.overview,
+		Rollout:     a.rollout,
+		Reporter:    a.reporter,
+		Limits:      settings.Limits,
+		Ready:       a.ready,
+		OtherRoutes: [][]byte{restproxy.OpenAPI},
+		Logger:      a.options.Logger,
+	})
+	restproxy.Mount(router, restproxy.Options{
+		Pipeline: a.pipeline,
+		Kafka:    a.kafka,
+		Registry: a.registry,
+		Limits:   settings.Limits,
+		Serving:  serving,
+		Logger:   a.options.Logger,
+	})
+	a.mountMetrics(router)
+	a.mountConsole(router)
+	return router
+}

@@ -1,0 +1,58 @@
+// Package report tells teams what their producers send wrong. Nothing in a
+// report is a value from a record; field names and map keys may appear.
+package report
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"schemagate/internal/config"
+	"schemagate/internal/stats"
+	"schemagate/validate"
+)
+
+// Group is the records of one producer on one topic that have one fault. It has
+// this shape in reports, alerts and rollouts alike.
+type Group struct {
+	Team     string `json:"team"`
+	Producer string `json:"producer"`
+	Topic    string `json:"topic"`
+	Part     string `json:"part,omitzero"`
+	// Path has "*" for each array index.
+	Path      string        `json:"path"`
+	Code      validate.Code `json:"code"`
+	Rule      string        `json:"rule,omitzero"`
+	Count     int64         `json:"count"`
+	FirstSeen time.Time     `json:"first_seen"`
+	LastSeen  time.Time     `json:"last_seen"`
+	Message   string        `json:"message"`
+	Hint      string        `json:"hint"`
+}
+
+// Groups turns counted faults into groups, largest first, whatever the outcome
+// and schema version of their records.
+func Groups(teams config.Teams, totals stats.Totals) []Group {
+	merged := map[stats.Fault]stats.Group{}
+	for _, counted := range totals.Groups {
+		key := counted.Fault
+		key.Series = stats.Series{Topic: key.Topic, Producer: key.Producer}
+		if earlier, ok := merged[key]; ok {
+			earlier.Tally = earlier.Plus(counted.Tally)
+			counted = earlier
+		}
+		merged[key] = counted
+	}
+	groups := make([]Group, 0, len(merged))
+	for _, g := range merged {
+		groups = append(groups, Group{
+			Team: teams.Of(g.Producer), Producer: g.Producer, Topic: g.Topic, Part: g.Part, Path: g.Path, Code: g.Code, Rule: g.Rule,
+			Count: g.Count, FirstSeen: g.First(), LastSeen: g.Last(), Message: g.Message, Hint: g.Hint,
+		})
+	}
+	slices.SortFunc(groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Producer, b.Producer),
+			cmp.Compare(a.Part, b.Part), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Rule, b.Rule))
+	})
+	return groups
+}
