@@ -86,10 +86,11 @@ func (s *SchemaSync) explain(entry *schemapush.Entry, err error) {
 	for _, reason := range breach.Reasons {
 		logger.Error("incompatible change", "reason", reason)
 	}
-	// PathEscape leaves $ and &, which a shell would act on. The log escapes double quotes.
+	// PathEscape leaves $ and &, which a shell would act on.
 	subject := strings.ReplaceAll(url.QueryEscape(entry.Subject), "+", "%20")
+	// The log puts a backslash before each double quote, which is what a shell needs.
 	logger.Error("to allow any change, set the level and save the file again", "run",
-		fmt.Sprintf(`curl -X PUT -d '{"compatibility":"NONE"}' %s/config/%s`, s.Registry.URL(), subject))
+		fmt.Sprintf(`curl -X PUT -d {"compatibility":"NONE"} %s/config/%s`, s.Registry.URL(), subject))
 	logger.Error("or, to start afresh, delete the subject and save the file again", "run",
 		fmt.Sprintf("curl -X DELETE %s/subjects/%s", s.Registry.URL(), subject))
 }
