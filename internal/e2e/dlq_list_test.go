@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"schemagate/client"
 	"schemagate/validate"
 )
@@ -98,6 +100,22 @@ func TestRecordWithoutACauseCanBeDiscardedFromATopicsOwnQueue(t *testing.T) {
 	letter := listed(t, g, deadLetters+"?")[0]
 	equal(t, "writer", letter.Writer, "unknown")
 	equal(t, "discarded", outcomeOf(t, g.Post(discardRoute, byIDs("", letter.ID))).Counts.Discarded, 1)
+}
+
+func TestQueueThatBeginsAgainWithTheSameForeignRecordStartsAfresh(t *testing.T) {
+	b := withQueue(t, 1)
+	g, stamp := b.Start(deadLettering), time.Now()
+	for _, values := range []string{"abcd", "axy"} {
+		recreateTopic(t, b, b.Topic+".dlq")
+		writer := kafkaClient(t, b)
+		for _, value := range []byte(values) {
+			if err := writer.ProduceSync(t.Context(), &kgo.Record{Topic: b.Topic + ".dlq", Value: []byte{value}, Timestamp: stamp}).FirstErr(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		equal(t, "discarded", outcomeOf(t, g.Post(discardRoute, `{"filter":{}}`)).Counts.Discarded, len(values))
+		wantListed(t, g, "")
+	}
 }
 
 func TestStateAndIDsDoNotOutliveTheirQueue(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"schemagate/client"
 	"schemagate/internal/gatewaytest"
@@ -13,19 +14,20 @@ import (
 
 func TestReplayRestoresTheRecordAndKeepsItsHistory(t *testing.T) {
 	g := startItems(t, "on_invalid: dead_letter")
-	id := g.Post(batch, `{"records":[{"key":"k1","headers":{"trace":"t"},"partition":2,"timestamp":"2030-01-02T03:04:05Z","value":{"code":"secret"}}]}`,
+	sentAt := time.Now().Add(-time.Hour).UTC().Format(time.RFC3339)
+	id := g.Post(batch, `{"records":[{"key":"k1","headers":{"trace":"t"},"partition":2,"timestamp":"`+sentAt+`","value":{"code":"secret"}}]}`,
 		fromProducer("checkout")).Reply.Results[0].DeadLetter
-	g.Post(records, good) // so that the replay is not at offset 0 everywhere
+	g.Post(batch, `{"records":[{"partition":2,"value":`+good+`}]}`) // so that the replay is not at offset 0
 	still := outcomeOf(t, g.Post(replayRoute, byIDs("", id)))
 	equal(t, "counts", still.Counts, client.OutcomeCounts{StillInvalid: 1})
 	equal(t, "violations", len(still.Results[0].Violations), 2)
 	equal(t, "dead letters", len(g.Stored(g.Topic+".dlq")), 1)
 
-	written := outcomeOf(t, g.Post(replayRoute, byIDs(renamePatch+`,"reason":"renamed in 4.2"`, id), fromProducer("ana"))).Results[0].Written
+	written := outcomeOf(t, g.Want(g.Post(replayRoute, byIDs(renamePatch+`,"reason":"renamed in 4.2"`, id), fromProducer("ana")), 200, "replayed")).Results[0].Written
 	record := storedAt(t, g.Stored(g.Topic), gatewaytest.Result{Partition: 2, Offset: written.Offset})
 	equal(t, "value", string(record.Value[5:]), `{"sku":"secret"}`)
 	equal(t, "key", string(record.Key), "k1")
-	equal(t, "year", record.Timestamp.Year(), 2030)
+	equal(t, "timestamp", record.Timestamp.UTC().Format(time.RFC3339), sentAt)
 	equal(t, "headers", maps.Equal(gatewaytest.Headers(record), map[string]string{"trace": "t", "gateway.id": id}), true)
 
 	letter := letterOf(t, g, id)

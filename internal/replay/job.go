@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 	"unicode/utf8"
 
@@ -243,8 +244,9 @@ func (j *job) interrupted(err error) error {
 	if done == 0 || j.DryRun {
 		return err
 	}
-	cause := problem.Of(err)
-	return cause.Kind.New("%s (after %d were %s; the same request again carries on)", cause.Detail, done, j.note.State)
+	cause := *problem.Of(err)
+	cause.Detail += fmt.Sprintf(" (after %d were %s; the same request again carries on)", done, j.note.State)
+	return &cause
 }
 
 // log leaves out the reason and the patch, which may quote values.

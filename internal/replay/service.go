@@ -103,8 +103,11 @@ func stateProblem(err error) error {
 }
 
 func kafkaProblem(topic string, err error) error {
-	if refusal, ok := errors.AsType[*broker.RefusedError](err); ok && refusal.Denied {
+	switch refusal, refused := errors.AsType[*broker.RefusedError](err); {
+	case refused && refusal.Denied:
 		return problem.KafkaDenied.New("topic %s: %s", topic, refusal.Reason)
+	case refused && refusal.TooLarge:
+		return problem.TooLarge.New("topic %s: %s", topic, refusal.Reason)
 	}
 	return problem.KafkaUnavailable.New("topic %s: %v", topic, err)
 }

@@ -1,9 +1,11 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"schemagate/internal/problem"
@@ -15,7 +17,7 @@ func (j *job) settle(ctx context.Context, batch []*item) error {
 	const mostFruitless = 4
 	pending := unsettled(batch)
 	if j.DryRun {
-		return j.action.apply(ctx, pending)
+		return cmp.Or(j.action.apply(ctx, pending), cutOff(ctx))
 	}
 	for fruitless := 0; len(pending) > 0; {
 		if fruitless == mostFruitless {
@@ -80,10 +82,14 @@ func (j *job) underLease(ctx context.Context, items []*item) error {
 		return problem.OutcomeUnknown.New("the last dead letters were %s but may still be open, and a second replay would repeat their gateway.id: %v",
 			j.note.State, storeErr)
 	}
-	if err == nil && ctx.Err() != nil {
+	return cmp.Or(err, cutOff(ctx))
+}
+
+func cutOff(ctx context.Context) error {
+	if ctx.Err() != nil {
 		return problem.Overloaded.New("the request was cut off")
 	}
-	return err
+	return nil
 }
 
 // recheck settles those of one partition's items that were resolved since they
@@ -98,6 +104,10 @@ func (j *job) recheck(ctx context.Context, items []*item) (generation string, er
 		generation = standing.current[0].name
 	} else if generation, err = j.oldestID(ctx, last.at.partition); err != nil {
 		return "", err
+	}
+	// Another program may begin a topic that was created again with the very same record.
+	for slices.Contains(standing.past, generation) {
+		generation += "+"
 	}
 	// If the letter is still there, the topic has been the same one since it was read.
 	if still, err := j.find(ctx, j.from.queue, last.ID); err != nil {

@@ -14,6 +14,7 @@ import (
 type standing struct {
 	ledger  *ledger
 	current []*generation // by name; more than one only after a race with retention
+	past    []string      // the names of the others
 }
 
 func (s *Service) standing(ctx context.Context, queue string, partition int) (standing, error) {
@@ -25,6 +26,8 @@ func (s *Service) standing(ctx context.Context, queue string, partition int) (st
 		}
 		if letter != nil {
 			found.current = append(found.current, g)
+		} else {
+			found.past = append(found.past, g.name)
 		}
 	}
 	slices.SortFunc(found.current, func(a, b *generation) int { return strings.Compare(a.name, b.name) })
