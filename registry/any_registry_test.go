@@ -44,7 +44,10 @@ func (g *guest) send(method, route, subject string, body object) {
 	request := must(http.NewRequest(method, g.address+fmt.Sprintf(route, url.PathEscape(subject)), bytes.NewReader(must(json.Marshal(body)))))
 	request.Header.Set("Content-Type", "application/json")
 	request.Close = true
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		g.t.Fatal(err)
+	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		g.t.Fatalf("%s %s: %s", method, route, response.Status)
