@@ -84,7 +84,7 @@ func orderKey(record ingest.Record, pointer string) (key string, known bool) {
 // refused, halving finds it.
 func (r *replayer) send(ctx context.Context, items []*item) error {
 	if len(items) == 0 || ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // the items stay unsettled, for the next lease
 	}
 	results, err := r.options.Pipeline.Ingest(ctx, r.request(items))
 	for i := range results {
@@ -99,7 +99,7 @@ func (r *replayer) send(ctx context.Context, items []*item) error {
 		return problem.OutcomeUnknown.New("Kafka did not confirm some records; their dead letters stay open, and a second replay may store them twice, with the same gateway.id: %v", err)
 	case ctx.Err() != nil:
 		r.requestSize = max(min(r.requestSize, len(items))/4, 1) // so that the next lease is enough
-		return nil
+		return nil                                               //nolint:nilerr // as above
 	case !slices.Contains(recordFaults, cause.Kind):
 		return err
 	case len(items) == 1 || cause.Kind == problem.UnknownSchema:
