@@ -116,6 +116,18 @@ func TestAnOversizedRecordIsPassedOverInBoundedMemory(t *testing.T) {
 	}
 }
 
+func TestUnclosedBracketsAreNotReadOverAndOver(t *testing.T) {
+	for _, input := range []string{strings.Repeat("[\n", 50_000), strings.Repeat("[\n [\n", 120) + strings.Repeat("1,\n", 50_000)} {
+		text := NewText([]byte(input))
+		for start := 0; start < len(input); {
+			start = text.End(start, 0) + 1
+		}
+		if text.reader.reread > 10*len(input) {
+			t.Errorf("%d bytes were read again, of %d", text.reader.reread, len(input))
+		}
+	}
+}
+
 func TestAFailedReadIsNotTheEnd(t *testing.T) {
 	failure := errors.New("disk fault")
 	records, err := readAll(io.MultiReader(strings.NewReader("123\n45"), iotest.ErrReader(failure)), 1000, true)

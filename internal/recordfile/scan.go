@@ -13,6 +13,10 @@ func (r *Reader) scanRecord() {
 		r.skipLine()
 		return
 	}
+	if !r.mayLookAhead() {
+		r.scanBroken(indent)
+		return
+	}
 	closed, lines := r.scanBrackets()
 	if closed {
 		end := r.offset()
@@ -83,20 +87,33 @@ func (r *Reader) scanBroken(indent int) {
 	pretty, indented := count == 1, false
 	for end := r.offset(); ; end = r.offset() {
 		first, lineIndent := r.skipToNextLine()
-		belongs := first != endOfInput && !r.startsWith(byteOrderMark) &&
-			(lineIndent > indent && (pretty || first != '{') || closes(first) || pretty && !opens(first))
-		if !belongs && (first == endOfInput || !wantsMore(last) || (!pretty || indented) && lineIndent <= indent) {
+		var belongs bool
+		switch {
+		case first == endOfInput || r.startsWith(byteOrderMark):
+		case lineIndent > indent && (pretty || first != '{') || closes(first) || pretty && !opens(first):
+			belongs = true
+		case wantsMore(last) && (lineIndent > indent || pretty && !indented):
+			// The layout does not tell whose bracket this is.
+			belongs = last != '{' && !r.standsAlone()
+		}
+		if !belongs {
 			r.rewind(end)
 			return
 		}
 		indented = indented || lineIndent > indent
-		// What is left in doubt is a bracket where a value is due. It is part of
-		// this record unless its line looks like a whole one.
-		if last, _ = r.skipLine(); !belongs && closes(last) && !r.closerFollows() {
-			r.rewind(end)
-			return
-		}
+		last, _ = r.skipLine()
 	}
+}
+
+// standsAlone reports whether the bracket at the cursor closes, with nothing
+// after it that would go on with an outer value.
+func (r *Reader) standsAlone() bool {
+	if !r.mayLookAhead() {
+		return true
+	}
+	defer r.rewind(r.offset())
+	closed, _ := r.scanBrackets()
+	return closed && !continues(r.skipSpace())
 }
 
 // skipToNextLine moves to the first byte of the next line that is not blank.
@@ -108,11 +125,6 @@ func (r *Reader) skipToNextLine() (first, indent int) {
 		indent = r.offset() - lineStart
 	}
 	return first, indent
-}
-
-func (r *Reader) closerFollows() bool {
-	defer r.rewind(r.offset())
-	return closes(r.skipSpace())
 }
 
 // wellFormed gives a record too large to hold the benefit of the doubt.

@@ -27,6 +27,8 @@ type window struct {
 	limit int
 	// spilled counts the bytes of an overlong record that were let go.
 	spilled int
+	// passed counts the bytes before start, and reread those that rewind went back over.
+	passed, reread int
 }
 
 func (w *window) peek() int {
@@ -70,9 +72,22 @@ func (w *window) text() []byte { return w.buffer[w.start:w.cursor] }
 func (w *window) offset() int { return w.spilled + w.cursor - w.start }
 
 // rewind moves the cursor back to an offset, or as near it as is still held.
-func (w *window) rewind(offset int) { w.cursor = w.start + max(offset-w.spilled, 0) }
+func (w *window) rewind(offset int) {
+	target := w.start + max(offset-w.spilled, 0)
+	w.cursor, w.reread = target, w.reread+w.cursor-target
+}
 
-func (w *window) advance() { w.at, w.start = w.at.after(w.text()), w.cursor }
+// mayLookAhead keeps the work in proportion to the input, even where line after
+// line opens a bracket that never closes.
+func (w *window) mayLookAhead() bool {
+	const mostReadings = 4
+	return w.reread/mostReadings <= w.limit+w.passed
+}
+
+func (w *window) advance() {
+	w.passed += w.cursor - w.start
+	w.at, w.start = w.at.after(w.text()), w.cursor
+}
 
 // drop forgets all before the cursor.
 func (w *window) drop() {

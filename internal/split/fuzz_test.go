@@ -13,25 +13,20 @@ func FuzzLines(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		lines, next := strings.Split(body, "\n"), 0
-		skipTo := func(line int) {
-			for ; next < line; next++ {
-				if strings.Trim(strings.TrimPrefix(lines[next], "\uFEFF"), whiteSpace) != "" {
-					t.Fatalf("line %d was lost", next+1)
-				}
+		const blank = whiteSpace + "\uFEFF"
+		text, read := slices.Clip([]byte(body)), 0
+		for piece := range Lines(text) {
+			start := len(text) - cap(piece.Text) // the piece is a slice of text
+			if start < read || strings.Trim(body[read:start], blank) != "" || piece.Line != strings.Count(body[:start], "\n")+1 {
+				t.Fatalf("%q, said to be at line %d, is at byte %d after a record that ends at %d", piece.Text, piece.Line, start, read)
 			}
+			read = start + len(piece.Text)
 		}
-		for piece := range Lines([]byte(body)) {
-			skipTo(piece.Line - 1)
-			end := next + bytes.Count(piece.Text, []byte("\n")) + 1
-			if next != piece.Line-1 || strings.TrimRight(strings.Join(lines[next:end], "\n"), "\r") != string(piece.Text) {
-				t.Fatalf("%q is not at line %d", piece.Text, piece.Line)
-			}
-			next = end
+		if strings.Trim(body[read:], blank) != "" {
+			t.Fatalf("%q was lost", body[read:])
 		}
-		skipTo(len(lines))
 
-		if len(lines) == 1 {
+		if !strings.Contains(body, "\n") {
 			pieces := slices.Collect(Lines([]byte(body + "\n{}\n{}")))
 			if len(pieces) < 2 || pieces[len(pieces)-2].Line != 2 {
 				t.Fatalf("the line swallowed its neighbour: %v", pieces)
