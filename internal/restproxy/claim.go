@@ -24,6 +24,10 @@ import (
 type claim struct {
 	subject string
 	ingest.SchemaChoice
+	// avroJSON says that it is in Avro's own JSON encoding, where a string given
+	// for a decimal is its bytes. Read that way, plain JSON's "12.34" would
+	// silently become another number.
+	avroJSON bool
 }
 
 // destination is what a request's path and headers say of all its records.
@@ -35,16 +39,19 @@ type destination struct {
 
 // destination fails before a body is read that has nowhere to go.
 func (p *proxy) destination(c echo.Context) (*destination, error) {
+	// Parameters that REST Proxy does not know are ignored, but this caller believes that nothing will be written.
+	if c.QueryParams().Has("dry_run") {
+		return nil, problem.BadRequest.New("REST Proxy's routes have no dry run, so nothing was written; use POST /v1/topics/{topic}/batch?dry_run=true")
+	}
 	name := httpreq.PathParam(c, "topic")
 	topic, topicErr := p.Pipeline.Topic(name)
 	producer, producerErr := httpreq.Producer(c.Request())
 	idempotencyKey, keyErr := httpreq.IdempotencyKey(c.Request())
 	return &destination{p, topic, ingest.Request{
-		Topic:                  name,
-		Producer:               producer,
-		IdempotencyKey:         idempotencyKey,
-		RecordName:             c.QueryParam("record"),
-		DecimalStringsAreBytes: true,
+		Topic:          name,
+		Producer:       producer,
+		IdempotencyKey: idempotencyKey,
+		RecordName:     c.QueryParam("record"),
 	}}, cmp.Or(topicErr, producerErr, keyErr)
 }
 
@@ -52,6 +59,7 @@ func (p *proxy) destination(c echo.Context) (*destination, error) {
 func (d *destination) request(ctx context.Context, key, value claim, records []ingest.Record) (*ingest.Request, error) {
 	request := d.common
 	request.Records, request.KeySchema, request.ValueSchema = records, key.SchemaChoice, value.SchemaChoice
+	request.DecimalStringsAreBytes = value.avroJSON
 	if max(len(key.Text), len(value.Text)) > d.Limits.RecordBytes {
 		return nil, problem.TooLarge.New("an inline schema is over %d bytes, which is limits.record_bytes; give its id instead", d.Limits.RecordBytes)
 	}

@@ -34,12 +34,17 @@ func eachProtocol(t *testing.T, test func(t *testing.T, http2 bool)) {
 // openStream returns once the reply's header has come, with nothing sent yet.
 func openStream(t testing.TB, g *gatewaytest.Gateway, http2 bool, headers ...string) *duplex {
 	t.Helper()
+	return openStreamAt(t, g.URL+strings.ReplaceAll(v3Path, "TOPIC", g.Topic), http2, headers...)
+}
+
+func openStreamAt(t testing.TB, url string, http2 bool, headers ...string) *duplex {
+	t.Helper()
 	var protocols http.Protocols
 	protocols.SetHTTP1(!http2)
 	protocols.SetUnencryptedHTTP2(http2)
 	transport := &http.Transport{Protocols: &protocols}
 	body, writer := io.Pipe()
-	request, err := http.NewRequest(http.MethodPost, g.URL+strings.ReplaceAll(v3Path, "TOPIC", g.Topic), body)
+	request, err := http.NewRequest(http.MethodPost, url, body)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +52,7 @@ func openStream(t testing.TB, g *gatewaytest.Gateway, http2 bool, headers ...str
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Set(name, value)
 	}
-	response, err := transport.RoundTrip(request) //nolint:bodyclose // closed at the test's end
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		t.Fatal(err)
 	}

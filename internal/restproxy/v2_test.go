@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -237,6 +238,27 @@ func TestDecimalStringsAreBytes(t *testing.T) {
 	g := start(t, validate.Avro, `{"type":"bytes","logicalType":"decimal","precision":6,"scale":2}`, plainTopic)
 	answers(t, g.Post(v2Path, `{"records":[{"value":"\u0004\u00d2"},{"value":12.34}]}`, as("avro")), 200)
 	wantPayloads(t, g, "\x04\x04\xd2", "\x04\x04\xd2")
+}
+
+func TestPlainJSONHasDecimalText(t *testing.T) {
+	t.Parallel()
+	// With this precision, the bytes of "12.34" would fit too.
+	g := start(t, validate.Avro, `{"type":"bytes","logicalType":"decimal","precision":18,"scale":2}`, plainTopic)
+	answers(t, g.Post(v2Path, `{"records":[{"value":"12.34"}]}`, as("json")), 200)
+	answers(t, g.Post(v2Path, `{"records":[{"value":`+base64Of(`"12.34"`)+`}]}`, as("binary")), 200)
+	wantError(t, g.Post(v2Path, `{"records":[{"value":"\u0004\u00d2"}]}`, as("json")), 400, 400, "decimal")
+	// Neighbours in one request are each read as they claim.
+	wantCodes(t, answers(t, g.Post(v3Path, `{"value":{"type":"JSON","data":"12.34"}}{"value":{"data":"\u0004\u00d2"}}`+
+		`{"value":{"type":"STRING","data":"12.34"}}{"value":{"type":"AVRO","data":"\u0004\u00d2"}}`, asJSON), 200), "200 200 200 200")
+	wantPayloads(t, g, slices.Repeat([]string{"\x04\x04\xd2"}, 6)...)
+}
+
+func TestADryRunIsRefusedRatherThanWritten(t *testing.T) {
+	t.Parallel()
+	g := startCounters(t)
+	wantError(t, g.Post(v2Path+"?dry_run=true", `{"records":[{"value":{"n":1}}]}`, as("json")), 400, 400, "no dry run")
+	wantError(t, g.Post(v3Path+"?dry_run=true", counter(1), asJSON), 400, 400, "no dry run")
+	wantPayloads(t, g)
 }
 
 func TestDroppedFieldsAreWarnedOf(t *testing.T) {

@@ -42,7 +42,7 @@ var (
 )
 
 func parseV2(body []byte, f format, mostRecords int) (*v2Body, error) {
-	parsed, walker := &v2Body{format: f}, split.NewWalker(body)
+	parsed, walker := &v2Body{format: f, value: claim{avroJSON: f == formatAvro}}, split.NewWalker(body)
 	err := readObject(walker, "the body", v2BodyFields, func(name string) error {
 		if name == "records" {
 			return walker.Array("records", func() error { return parsed.readRecord(walker, mostRecords) })

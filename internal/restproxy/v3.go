@@ -62,7 +62,7 @@ func parseEntries(body []byte, mostRecords int) ([]entry, error) {
 		case len(entries) == mostRecords:
 			return nil, ingest.TooManyRecords(mostRecords)
 		case err != nil:
-			return append(entries, entry{err: err}), nil
+			return append(entries, entry{err: err}), nil //nolint:nilerr // the entries before it are still produced
 		}
 		entries = append(entries, parseEntry(value, entryFields))
 	}

@@ -65,6 +65,9 @@ func parseEntry(sent jsontext.Value, fields []string) entry {
 	if e.record.Key.Encoding == ingest.Absent {
 		e.key.claim = claim{}
 	}
+	if e.record.Value.Encoding == ingest.Absent {
+		e.value.claim.avroJSON = e.key.claim.avroJSON // the value's reading serves for both
+	}
 	return e
 }
 
@@ -119,6 +122,7 @@ func (p *part) read(walker *split.Walker, place string, decode func(format, json
 	if choice.Text != "" {
 		choice.Format = schemaLanguages[p.format]
 	}
+	p.claim.avroJSON = p.format == "" || p.format == formatAvro
 	datum, err := decode(p.format, data)
 	return datum, inField(place, "data", err)
 }
