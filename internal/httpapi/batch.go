@@ -90,7 +90,7 @@ func readHeaders(walker *split.Walker, place string, record *ingest.Record) erro
 		return nil
 	}
 	return walker.Object(place+".headers", func(name string) error {
-		if len(record.Headers) == ingest.MaxHeaders {
+		if len(record.Headers) >= ingest.MaxHeaders {
 			return problem.TooLarge.New("%s has more than %d headers", place, ingest.MaxHeaders)
 		}
 		value, err := walker.Value()

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"strings"
 
+	"schemagate/internal/config"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 	"schemagate/internal/split"
@@ -10,7 +11,7 @@ import (
 
 // recordList gathers a body's records.
 type recordList struct {
-	limit int
+	limits config.Limits
 	// shared holds the key and headers that the request gives every record.
 	shared  ingest.Record
 	records []ingest.Record
@@ -54,11 +55,25 @@ func isJSON(mediaType string) bool {
 }
 
 func (l *recordList) add(record ingest.Record) error {
-	if len(l.records) == l.limit {
-		return ingest.TooManyRecords(l.limit)
+	if len(l.records) == l.limits.Records {
+		return ingest.TooManyRecords(l.limits.Records)
+	}
+	// Each record gets its own copy, so a small request could otherwise cost hundreds of megabytes.
+	if len(l.records)*l.sharedBytes() > l.limits.BodyBytes {
+		return problem.TooLarge.New("repeated for each record, ?key= and the Kafka-Header-* headers are over %d bytes, "+
+			"which is limits.body_bytes; send fewer records at a time", l.limits.BodyBytes)
 	}
 	l.records = append(l.records, record)
 	return nil
+}
+
+func (l *recordList) sharedBytes() int {
+	const headerOverhead = 40 // the size of a broker.Header
+	size := len(l.shared.Key.Bytes)
+	for _, header := range l.shared.Headers {
+		size += len(header.Key) + len(header.Value) + headerOverhead
+	}
+	return size
 }
 
 func (l *recordList) addValue(encoding ingest.Encoding, value []byte) error {

@@ -54,7 +54,7 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 		return problem.BadRequest.New("the body is empty")
 	}
 
-	list := recordList{limit: a.Limits.Records, shared: ingest.Record{Headers: recordHeaders(c.Request().Header)}}
+	list := recordList{limits: a.Limits, shared: ingest.Record{Headers: recordHeaders(c.Request().Header)}}
 	if q.values.Has("key") {
 		list.shared.Key = ingest.Datum{Encoding: ingest.Text, Bytes: []byte(q.values.Get("key"))}
 	}
