@@ -96,8 +96,11 @@ func (c *Client) newRequest(ctx context.Context, call *call) (*http.Request, err
 func (call *call) note(problem *Problem) {
 	switch {
 	case len(problem.reply.Counts) > 0:
-		// Under one idempotency key, results cover the earlier attempts too.
-		call.reply, call.inDoubt = problem.reply, false
+		// Under one idempotency key, results cover the earlier attempts too. But an
+		// outage may be met by another replica, or after a restart, where nothing
+		// is known of an attempt that got no reply.
+		outage := problem.Status >= http.StatusInternalServerError && problem.reply.Counts[Failed] > 0
+		call.reply, call.inDoubt = problem.reply, call.inDoubt && outage
 	case problem.Status == http.StatusRequestEntityTooLarge && call.reply.Counts == nil:
 		call.inDoubt = false // the earlier attempts were just as large
 	case problem.Type == ProblemOutcomeUnknown, problem.Status == http.StatusInternalServerError,

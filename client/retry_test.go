@@ -115,11 +115,15 @@ func TestNoConnectionLeavesNoDoubt(t *testing.T) {
 	}
 }
 
-func TestAFailedRecordIsUnknownAfterAnUnansweredRepeat(t *testing.T) {
-	address, seen := scripted(t, refusal(503, "kafka-unavailable", ","+results("failed")), hangUp)
-	c := connect(t, client.Config{URL: address, BeforeRetry: func(error, time.Duration) bool { return len(seen()) < 2 }})
-	result, err := c.Send(t.Context(), "t", []byte("{}"), nil)
-	if result.Status != client.Unknown || !errors.Is(err, client.ErrOutcomeUnknown) {
-		t.Errorf("got %s, %v", result.Status, err)
+// Whichever came first, the attempt with no reply may have reached another replica.
+func TestAFailedRecordIsUnknownIfAnAttemptWentUnanswered(t *testing.T) {
+	outage := refusal(503, "kafka-unavailable", ","+results("failed"))
+	for _, script := range [][]http.HandlerFunc{{outage, hangUp}, {hangUp, outage}} {
+		address, seen := scripted(t, script...)
+		c := connect(t, client.Config{URL: address, BeforeRetry: func(error, time.Duration) bool { return len(seen()) < 2 }})
+		result, err := c.Send(t.Context(), "t", []byte("{}"), nil)
+		if result.Status != client.Unknown || !errors.Is(err, client.ErrOutcomeUnknown) {
+			t.Errorf("got %s, %v", result.Status, err)
+		}
 	}
 }
