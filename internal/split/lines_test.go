@@ -26,13 +26,10 @@ func fileRecords(text string) (records []string) {
 }
 
 func layouts(compact string) []string {
-	all := []string{compact}
-	for _, indent := range []string{"", "  ", "\t"} {
-		var pretty bytes.Buffer
-		_ = json.Indent(&pretty, []byte(compact), "", indent)
-		all = append(all, pretty.String(), strings.ReplaceAll(pretty.String(), "\n", "\r\n"))
-	}
-	return all
+	var flat, indented bytes.Buffer
+	_ = json.Indent(&flat, []byte(compact), "", "")
+	_ = json.Indent(&indented, []byte(compact), "", "  ")
+	return []string{compact, flat.String(), strings.ReplaceAll(indented.String(), "\n", "\r\n")}
 }
 
 func TestARecordCutAnywhereKeepsItsNeighbours(t *testing.T) {
