@@ -9,6 +9,7 @@ package devbroker
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"sync"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -38,12 +40,19 @@ type Config struct {
 type Broker struct {
 	cluster  *kfake.Cluster
 	listener *listener
+	dir      string
+	logger   *slog.Logger
+
+	stopCleaning context.CancelFunc
+	cleaning     sync.WaitGroup
 }
 
 var brokerConfigs = map[string]string{
 	// kfake would otherwise drop week-old records from every topic, compacted
 	// ones too, as soon as any one topic is compacted or has a retention.
 	"log.retention.ms": "-1",
+	// A hundred years: Broker.clean stands in for kfake's timer.
+	"log.cleaner.backoff.ms": "3153600000000",
 	// A group that rests for a week keeps its place.
 	"offsets.retention.minutes": "52560000",
 	// kfake reads a segment in one piece.
@@ -55,8 +64,8 @@ func Start(config Config) (*Broker, error) {
 	if config.Dir == "" {
 		return nil, errors.New("the embedded broker needs a folder for its data")
 	}
-	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
-		return nil, fmt.Errorf("making the embedded broker's folder: %w", err)
+	if err := cmp.Or(os.MkdirAll(config.Dir, 0o700), undoUnfinishedCleaning(config.Dir)); err != nil {
+		return nil, fmt.Errorf("preparing the embedded broker's folder: %w", err)
 	}
 	listener, err := listen(config.Listen)
 	if errors.Is(err, syscall.EADDRINUSE) {
@@ -65,6 +74,7 @@ func Start(config Config) (*Broker, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("the embedded broker cannot listen on %s: %w", config.Listen, err)
 	}
+	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
@@ -72,15 +82,18 @@ func Start(config Config) (*Broker, error) {
 		kfake.ClusterID("schemagate-dev"),
 		kfake.DefaultNumPartitions(1),
 		kfake.BrokerConfigs(brokerConfigs),
-		kfake.WithLogger(errorLog{cmp.Or(config.Logger, slog.New(slog.DiscardHandler))}),
+		kfake.WithLogger(errorLog{logger}),
 	)
 	if err != nil {
 		_ = listener.Close()
 		return nil, fmt.Errorf("opening the embedded broker's data in %s: %w", config.Dir, err)
 	}
+	ctx, stopCleaning := context.WithCancel(context.Background())
+	broker := &Broker{cluster: cluster, listener: listener, dir: config.Dir, logger: logger, stopCleaning: stopCleaning}
+	broker.clean()
+	broker.cleaning.Go(func() { broker.cleanUntilClosed(ctx) })
 	// After a crash kfake reads each partition whole, and then lets go of it.
 	debug.FreeOSMemory()
-	broker := &Broker{cluster: cluster, listener: listener}
 	if err := forgetCleanStop(config.Dir); err != nil {
 		broker.Close()
 		return nil, err
@@ -103,6 +116,8 @@ func (b *Broker) Addr() string { return b.listener.Addr().String() }
 
 // Close saves the broker's state and disconnects its clients.
 func (b *Broker) Close() {
+	b.stopCleaning()
+	b.cleaning.Wait()
 	b.cluster.Close()
 	b.listener.disconnect()
 }

@@ -207,7 +207,7 @@ func TestOldRecordsExpireOnlyWhereATopicAsks(t *testing.T) {
 		old := &kgo.Record{Topic: topic, Key: []byte("old"), Value: []byte("old"), Timestamp: time.Now().AddDate(-1, 0, 0)}
 		check(t, client.ProduceSync(t.Context(), old).FirstErr())
 	}
-	broker.cluster.ApplyRetention()
+	broker.clean()
 	for topic, want := range map[string]int{"plain": 1, "compacted": 1, "brief": 0} {
 		if got := len(read(t, broker.Addr(), topic)); got != want {
 			t.Errorf("%s has %d records, want %d", topic, got, want)

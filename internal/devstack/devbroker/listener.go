@@ -12,6 +12,8 @@ import (
 type listener struct {
 	net.Listener
 	advertised advertisedAddr
+	// replies is locked to hold back every reply that is not yet on its way.
+	replies sync.RWMutex
 
 	mu    sync.Mutex
 	conns map[*trackedConn]struct{} // nil once disconnected
@@ -87,6 +89,13 @@ func (c *trackedConn) Read(p []byte) (int, error) {
 		}
 	}
 	return n, err
+}
+
+// Write does not keep the lock, or a client that does not read would stall all.
+func (c *trackedConn) Write(p []byte) (int, error) {
+	c.listener.replies.RLock()
+	c.listener.replies.RUnlock() //nolint:staticcheck // Only the wait is wanted.
+	return c.Conn.Write(p)
 }
 
 func (c *trackedConn) Close() error {
