@@ -1,12 +1,100 @@
 package report
 
 import (
+	"context"
+	"time"
+
 	"schemagate/internal/config"
+	"schemagate/internal/problem"
 	"schemagate/internal/stats"
 )
 
-// Reporter builds reports from the fleet's counts.
+// Reporter builds reports from the fleet's counts. It is safe for concurrent use.
 type Reporter struct {
 	Config config.Config
 	Stats  *stats.Stats
+}
+
+// Report counts all that this replica has answered, and all that others have
+// flushed. Its errors are *problem.Error.
+func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
+	if err := r.check(q, time.Now()); err != nil {
+		return Report{}, err
+	}
+	stale, err := r.catchUp(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	now := time.Now().UTC()
+	since, resolution := span(earlier(q.Since, now), now)
+	match := r.filter(q)
+	minutesSince := later(since, now.Add(-stats.MinutesKept))
+	minutes, hours := newTimeline(minutesSince, now, time.Minute), newTimeline(since, now, time.Hour)
+	totals := r.Stats.Sum(resolution, since, match, func(start time.Time, count stats.Count) {
+		if hours.add(start, count); resolution == stats.Minutes {
+			minutes.add(start, count)
+		}
+	})
+	if resolution != stats.Minutes {
+		r.Stats.Each(stats.Minutes, minutesSince, match, minutes.add)
+	}
+
+	report := Report{
+		Topic: q.Topic, Team: q.Team, Producer: q.Producer, Owner: q.Owner,
+		Since: since, Until: now.Truncate(time.Millisecond), Stale: stale, Minutes: minutes.periods, Hours: hours.periods,
+	}
+	for _, count := range totals.Counts {
+		report.add(count)
+	}
+	teamOf := remembered(r.Config.Teams.Of)
+	report.Teams = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return teamOf(s.Producer) }, func(string) string { return "" })
+	report.Producers = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Producer }, teamOf)
+	report.Topics = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Topic }, r.ownerOf)
+	acceptedBy := map[string]int64{}
+	if report.Errant > 0 {
+		accepted := func(s stats.Series) bool { return s.Outcome == stats.Accepted }
+		r.Stats.Each(resolution, since, accepted, func(_ time.Time, count stats.Count) { acceptedBy[count.Topic] += count.Count })
+	}
+	report.Groups = append(r.findings(totals, false, acceptedBy), r.findings(totals, true, nil)...)
+	return report, nil
+}
+
+// Rates returns the minutes, oldest first and with no gaps, of each topic that
+// has had records since a time: an hour ago if it is zero, and a day at most.
+// Its errors are *problem.Error.
+func (r *Reporter) Rates(ctx context.Context, since time.Time) (map[string][]Period, error) {
+	if _, err := r.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	now := time.Now().UTC()
+	since, _ = span(earlier(since, now), now)
+	since = later(since, now.Add(-stats.MinutesKept))
+	rates := map[string][]Period{}
+	r.Stats.Each(stats.Minutes, since, r.filter(Query{}), func(start time.Time, count stats.Count) {
+		if rates[count.Topic] == nil {
+			rates[count.Topic] = newTimeline(since, now, time.Minute).periods
+		}
+		timeline{time.Minute, rates[count.Topic]}.add(start, count)
+	})
+	return rates, nil
+}
+
+// catchUp settles for what this replica knows when Kafka does not answer, since
+// reports are wanted most when something is wrong.
+func (r *Reporter) catchUp(ctx context.Context) (stale bool, _ error) {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := r.Stats.Sync(ctx)
+	if err != nil && !r.Stats.Loaded() {
+		return false, problem.KafkaUnavailable.New("this replica has not yet read the counts in %s: %v", r.Config.Kafka.StatsTopic(), err)
+	}
+	return err != nil, nil
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
 }

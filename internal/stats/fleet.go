@@ -42,15 +42,42 @@ func (s *Stats) Periods(resolution Resolution, since time.Time, match Filter) (p
 			periods = append(periods, Period{start, totals.sorted()})
 		}
 	})
+	slices.Reverse(periods)
 	return periods
 }
 
 // Total sums the periods from the one that holds since, up to but not including
 // the one that starts at until. A zero until means up to now.
 func (s *Stats) Total(resolution Resolution, since, until time.Time, match Filter) Totals {
+	return s.sum(resolution, since, until, match, func(time.Time, Count) {})
+}
+
+// Sum is Total up to now. It also shows visit every count that it adds, so that
+// a sum and its breakdown over time agree while records keep coming.
+func (s *Stats) Sum(resolution Resolution, since time.Time, match Filter, visit func(start time.Time, count Count)) Totals {
+	return s.sum(resolution, since, time.Time{}, match, visit)
+}
+
+func (s *Stats) sum(resolution Resolution, since, until time.Time, match Filter, visit func(time.Time, Count)) Totals {
 	total := newSheet(totalCaps)
-	s.fleet.each(resolution, since, until, func(_ time.Time, counted *sheet) { total.add(counted.totals(match, true).sorted()) })
+	s.fleet.each(resolution, since, until, func(start time.Time, counted *sheet) {
+		totals := counted.totals(match, true).sorted()
+		total.add(totals)
+		for _, count := range totals.Counts {
+			visit(start, count)
+		}
+	})
 	return total.totals(nil, true).sorted()
+}
+
+// Each shows visit every matching count, in no order, from the period that
+// holds since. It looks at no groups, and is much cheaper than Sum.
+func (s *Stats) Each(resolution Resolution, since time.Time, match Filter, visit func(start time.Time, count Count)) {
+	s.fleet.each(resolution, since, time.Time{}, func(start time.Time, counted *sheet) {
+		for _, count := range counted.totals(match, false).Counts {
+			visit(start, count)
+		}
+	})
 }
 
 // fleet folds every replica's snapshots into a sheet for each period.
@@ -99,7 +126,8 @@ func (f *fleet) Apply(entry state.Entry) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !latest.Start.After(f.closed[latest.Replica]) {
+	// A write that was given up on can still land, after a later one.
+	if !latest.Start.After(f.closed[latest.Replica]) || latest.size() < f.open[entry.Key].size() {
 		return
 	}
 	growth := latest.minus(f.open[entry.Key].Totals)
@@ -136,16 +164,25 @@ func (f *fleet) expire(now time.Time) {
 	maps.DeleteFunc(f.closed, func(_ string, start time.Time) bool { return f.scales[Hours].tooOld(start, now) })
 }
 
+// each goes from the newest period back, so that a sum with no room for every
+// fault names those that are still happening.
 func (f *fleet) each(resolution Resolution, since, until time.Time, visit func(start time.Time, counted *sheet)) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	s, now := f.scales[resolution], time.Now()
-	for _, second := range slices.Sorted(maps.Keys(s.sheets)) {
+	for _, second := range slices.Backward(slices.Sorted(maps.Keys(s.sheets))) {
 		start := time.Unix(second, 0).UTC()
 		if start.Add(s.period).After(since) && (until.IsZero() || start.Before(until)) && !s.tooOld(start, now) {
 			visit(start, s.sheets[second])
 		}
 	}
+}
+
+func (t Totals) size() (records int64) {
+	for _, count := range t.Counts {
+		records += count.Count
+	}
+	return records
 }
 
 // minus returns what was counted since an earlier snapshot of the same bucket.

@@ -10,7 +10,7 @@ import (
 	"schemagate/validate"
 )
 
-const maxPathBytes = 200
+const maxPathBytes, maxWordingBytes = 200, 500
 
 // addRecords counts records, and each of their kinds of fault once.
 func (s *sheet) addRecords(series Series, tally Tally, violations []validate.Violation) {
@@ -27,6 +27,9 @@ func (s *sheet) addRecords(series Series, tally Tally, violations []validate.Vio
 
 // faultOf returns the kind of fault that a violation is counted as.
 func faultOf(series Series, violation validate.Violation) Fault {
+	if violation.Stage == validate.StageConsumer {
+		return Fault{Series: series, Code: ErrantCode}
+	}
 	path := violation.Path
 	if strings.ContainsAny(path, "0123456789") {
 		segments := strings.Split(path, "/")
@@ -37,10 +40,14 @@ func faultOf(series Series, violation validate.Violation) Fault {
 		}
 		path = strings.Join(segments, "/")
 	}
-	if len(path) > maxPathBytes {
-		path = strings.ToValidUTF8(path[:maxPathBytes], "") + "…"
+	return Fault{Series: series, Part: violation.Part, Path: clip(path, maxPathBytes), Code: violation.Code, Rule: violation.Rule}
+}
+
+func clip(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
 	}
-	return Fault{Series: series, Part: violation.Part, Path: path, Code: violation.Code, Rule: violation.Rule}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
 }
 
 var (
@@ -50,11 +57,14 @@ var (
 
 // wordingOf takes out what is true of only one record.
 func wordingOf(violation validate.Violation) wording {
+	if violation.Stage == validate.StageConsumer { // its message is the consumer's own, and may quote the record
+		return wording{"a consumer gave up on the record", "the dead letters have the consumer's error"}
+	}
 	general := violation.WithoutValues()
 	if general.Path != faultOf(Series{}, general).Path {
 		general.Message = indexInName.ReplaceAllString(general.Message, "[*]")
 	}
-	return wording{position.ReplaceAllString(general.Message, ""), general.Hint}
+	return wording{clip(position.ReplaceAllString(general.Message, ""), maxWordingBytes), clip(general.Hint, maxWordingBytes)}
 }
 
 // Grouper groups violations as reports do, for records that are not to be

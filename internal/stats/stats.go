@@ -60,7 +60,7 @@ type Stats struct {
 	store    *state.Store
 	recorder *recorder
 	fleet    *fleet
-	flushing sync.Mutex
+	flushing chan struct{} // a lock that a caller can stop waiting for
 }
 
 // New returns a Stats that counts at once, and writes and reads nothing until Run.
@@ -70,6 +70,7 @@ func New(config Config) *Stats {
 		store:    state.New(state.Config{Kafka: config.Kafka, Topic: config.Topic, Create: config.Create, Timeout: config.Timeout, Logger: config.Logger}),
 		recorder: &recorder{replica: rand.Text()[:12], bucket: bucketFor(config.Window)},
 		fleet:    newFleet(config.Window),
+		flushing: make(chan struct{}, 1),
 	}
 	s.store.Register(keyPrefix, s.fleet)
 	return s
@@ -121,9 +122,16 @@ func (s *Stats) Sync(ctx context.Context) error {
 	return s.store.Sync(ctx)
 }
 
+// Loaded says whether the view has read the stats topic through, at least once.
+func (s *Stats) Loaded() bool { return s.store.Ready() == nil }
+
 func (s *Stats) flush(ctx context.Context, last bool) error {
-	s.flushing.Lock()
-	defer s.flushing.Unlock()
+	select {
+	case s.flushing <- struct{}{}:
+		defer func() { <-s.flushing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	for _, snapshot := range s.recorder.unflushed(last) {
 		entry, err := snapshot.entry()
 		if err == nil {

@@ -53,6 +53,9 @@ const (
 	OtherCode validate.Code = "other"
 )
 
+// ErrantCode is the one fault of every record that a consumer gave up on.
+const ErrantCode validate.Code = "errant"
+
 // Tally counts records, and says when the first and last were seen.
 type Tally struct {
 	Count   int64 `json:"count"`

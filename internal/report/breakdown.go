@@ -1,0 +1,96 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"schemagate/internal/stats"
+)
+
+// How many rows and groups are named. One more, stats.Other, sums the rest.
+const maxRows, maxGroups = 200, 100
+
+// rows sums counts by a name that their series give.
+func rows(counts []stats.Count, sent int64, nameOf func(stats.Series) string, teamOf func(name string) string) []Row {
+	sum := func(nameOf func(stats.Series) string) []Row {
+		list, places := []Row{}, map[string]int{}
+		for _, count := range counts {
+			name := nameOf(count.Series)
+			if _, known := places[name]; !known {
+				places[name], list = len(list), append(list, Row{Name: name, Team: teamOf(name)})
+			}
+			row := &list[places[name]]
+			row.add(count)
+			row.Share = share(row.Sent(), sent)
+		}
+		slices.SortFunc(list, func(a, b Row) int {
+			return cmp.Or(cmp.Compare(b.Invalid, a.Invalid), cmp.Compare(b.Sent(), a.Sent()), cmp.Compare(a.Name, b.Name))
+		})
+		return list
+	}
+	all := sum(nameOf)
+	if len(all) <= maxRows {
+		return all
+	}
+	named := map[string]string{}
+	for _, row := range all[:maxRows] {
+		named[row.Name] = row.Name
+	}
+	return sum(func(series stats.Series) string { return cmp.Or(named[nameOf(series)], stats.Other) })
+}
+
+// findings weighs the groups of either the trials or the other records.
+func (r *Reporter) findings(totals stats.Totals, trial bool, acceptedBy map[string]int64) []Finding {
+	type source struct{ topic, producer string }
+	var all int64
+	sent := map[source]int64{}
+	for _, count := range totals.Counts {
+		if isTrial(count.Outcome) == trial && count.Outcome != stats.Errant {
+			sent[source{count.Topic, count.Producer}] += count.Count
+			all += count.Count
+		}
+	}
+	totals.Groups = slices.DeleteFunc(slices.Clone(totals.Groups), func(g stats.Group) bool { return isTrial(g.Outcome) != trial })
+	groups := Groups(r.Config.Teams, totals)
+
+	findings := make([]Finding, 0, min(len(groups), maxGroups+1))
+	for _, group := range groups[:min(len(groups), maxGroups)] {
+		whole := sent[source{group.Topic, group.Producer}]
+		if group.Code == stats.ErrantCode {
+			whole = acceptedBy[group.Topic]
+		}
+		findings = append(findings, Finding{group, share(group.Count, whole), trial})
+	}
+	if len(groups) > maxGroups {
+		other := otherGroup(groups[maxGroups:])
+		findings = append(findings, Finding{other, share(other.Count, all), trial})
+	}
+	return findings
+}
+
+func isTrial(outcome stats.Outcome) bool {
+	return outcome == stats.TrialValid || outcome == stats.TrialInvalid
+}
+
+// otherGroup keeps the team, producer and topic where the groups agree on them.
+func otherGroup(groups []Group) Group {
+	var tally stats.Tally
+	team, producer, topic := groups[0].Team, groups[0].Producer, groups[0].Topic
+	for _, g := range groups {
+		tally = tally.Plus(stats.Tally{Count: g.Count, FirstMS: g.FirstSeen.UnixMilli(), LastMS: g.LastSeen.UnixMilli()})
+		if g.Team != team {
+			team = ""
+		}
+		if g.Producer != producer {
+			producer = stats.Other
+		}
+		if g.Topic != topic {
+			topic = stats.Other
+		}
+	}
+	return Group{
+		Team: team, Producer: producer, Topic: topic, Path: stats.Other, Code: stats.OtherCode,
+		Count: tally.Count, FirstSeen: tally.First(), LastSeen: tally.Last(),
+		Message: "rarer faults, of too many kinds to list", Hint: "narrow the report to one topic or producer",
+	}
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+	"schemagate/internal/stats"
+)
+
+// Query picks records. A field that is empty picks all.
+type Query struct {
+	// Team picks what the team's producers sent, and the errant records of the
+	// topics that it owns.
+	Topic, Team, Producer string
+	// Owner picks all that was sent, by anyone, to the topics that a team owns.
+	Owner string
+	// Since is an hour ago if it is zero.
+	Since time.Time
+}
+
+// ParseSince reads a duration back from now, such as 90m or 7d, or an RFC 3339
+// time. Empty text gives the zero time. The error is a *problem.Error.
+func ParseSince(text string, now time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	// An offset's + that was not percent-encoded arrives as a space.
+	if at, err := time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+")); err == nil {
+		return later(at, time.Unix(0, 0)), nil
+	}
+	back, err := time.ParseDuration(text)
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		var days float64
+		if days, err = strconv.ParseFloat(number, 64); days > 0 {
+			back = time.Duration(math.Min(days, 365) * float64(24*time.Hour))
+		}
+	}
+	if err != nil || back <= 0 {
+		return time.Time{}, problem.BadRequest.New("since must be a duration such as 90m, 12h or 7d, or a time such as 2026-03-14T09:00:00Z")
+	}
+	return now.Add(-back), nil
+}
+
+// span returns where a report really starts, and the finest resolution that reaches there.
+func span(since, now time.Time) (time.Time, stats.Resolution) {
+	since = cmp.Or(since.UTC(), now.Add(-time.Hour))
+	if dayAgo := now.Add(-stats.MinutesKept); since.After(dayAgo.Add(-time.Minute)) {
+		return later(since, dayAgo).Truncate(time.Minute), stats.Minutes
+	}
+	return later(since, now.Add(-stats.HoursKept)).Truncate(time.Hour), stats.Hours
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// check refuses a misspelt team, whose empty report would say that all is well.
+func (r *Reporter) check(q Query, now time.Time) error {
+	if q.Since.After(now.Add(time.Minute)) {
+		return problem.BadRequest.New("since is in the future")
+	}
+	for _, name := range []string{q.Team, q.Owner} {
+		listed := slices.ContainsFunc(r.Config.Teams, func(team config.Team) bool { return team.Name == name })
+		owns := slices.ContainsFunc(r.Config.Topics, func(topic config.Topic) bool { return topic.Team == name })
+		if name != "" && !listed && !owns {
+			return problem.BadRequest.New("the config has no team %.100q", name)
+		}
+	}
+	return nil
+}
+
+func (r *Reporter) filter(q Query) stats.Filter {
+	teamOf, ownerOf := remembered(r.Config.Teams.Of), remembered(r.ownerOf)
+	return func(s stats.Series) bool {
+		return s.Outcome != stats.ShadowPassed && s.Outcome != stats.ShadowFailed &&
+			(q.Topic == "" || s.Topic == q.Topic) &&
+			(q.Producer == "" || s.Producer == q.Producer) &&
+			(q.Owner == "" || ownerOf(s.Topic) == q.Owner) &&
+			(q.Team == "" || teamOf(s.Producer) == q.Team || s.Outcome == stats.Errant && ownerOf(s.Topic) == q.Team)
+	}
+}
+
+func (r *Reporter) ownerOf(name string) string {
+	if topic, open := r.Config.Topics.Find(name); open && name != stats.Other {
+		return topic.Team
+	}
+	return ""
+}
+
+// remembered saves matching the same name against globs for every period.
+func remembered(find func(string) string) func(string) string {
+	found := map[string]string{}
+	return func(name string) string {
+		if _, known := found[name]; !known {
+			found[name] = find(name)
+		}
+		return found[name]
+	}
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"time"
+
+	"schemagate/internal/stats"
+)
+
+// Report is what became of the records that a Query picks.
+type Report struct {
+	Topic    string `json:"topic,omitzero"`
+	Team     string `json:"team,omitzero"`
+	Producer string `json:"producer,omitzero"`
+	Owner    string `json:"owner,omitzero"`
+	// Since and Until are the span really covered. It starts on a whole minute,
+	// or on a whole hour if it is longer than a day, and is a week at most.
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
+	// Stale says that Kafka could not be reached, so the newest records are missing.
+	Stale bool `json:"stale,omitzero"`
+	Counts
+	// Minutes, for the last day at most, and Hours are oldest first and have no gaps.
+	Minutes []Period `json:"minutes"`
+	Hours   []Period `json:"hours"`
+	// Rows come with the most invalid records first.
+	Teams     []Row `json:"teams"`
+	Producers []Row `json:"producers"`
+	Topics    []Row `json:"topics"`
+	// Groups come largest first, with those of trials after the rest.
+	Groups []Finding `json:"groups"`
+}
+
+// Counts are records by outcome.
+type Counts struct {
+	Accepted int64 `json:"accepted"`
+	// Invalid is the sum of Rejected, DeadLettered and Dropped.
+	Invalid int64 `json:"invalid"`
+	// InvalidShare is Invalid's part of Accepted and Invalid together, from 0 to 1.
+	InvalidShare float64 `json:"invalid_share"`
+	Rejected     int64   `json:"rejected"`
+	DeadLettered int64   `json:"dead_lettered"`
+	Dropped      int64   `json:"dropped"`
+	// Errant records were accepted, and a consumer then gave up on them.
+	Errant int64 `json:"errant"`
+	// Trials are dry runs that asked to be reported. They are in no other count.
+	TrialValid   int64 `json:"trial_valid"`
+	TrialInvalid int64 `json:"trial_invalid"`
+}
+
+// Sent is how many records were sent in earnest.
+func (c Counts) Sent() int64 { return c.Accepted + c.Invalid }
+
+func (c *Counts) add(count stats.Count) {
+	switch count.Outcome {
+	case stats.Accepted:
+		c.Accepted += count.Count
+	case stats.Rejected:
+		c.Rejected += count.Count
+	case stats.DeadLettered:
+		c.DeadLettered += count.Count
+	case stats.Dropped:
+		c.Dropped += count.Count
+	case stats.Errant:
+		c.Errant += count.Count
+	case stats.TrialValid:
+		c.TrialValid += count.Count
+	case stats.TrialInvalid:
+		c.TrialInvalid += count.Count
+	default: // shadow checks are of records that are counted already
+	}
+	c.Invalid = c.Rejected + c.DeadLettered + c.Dropped
+	c.InvalidShare = share(c.Invalid, c.Sent())
+}
+
+// Row is the records of one team, producer or topic.
+type Row struct {
+	// Name is empty for the producers that have no team.
+	Name string `json:"name"`
+	// Team is a producer's team, or a topic's owner.
+	Team string `json:"team,omitzero"`
+	Counts
+	// Share is the row's part of all that the report counts as sent.
+	Share float64 `json:"share"`
+}
+
+// Finding is a group with its weight.
+type Finding struct {
+	Group
+	// Share is the group's part of what its producer sent to its topic. Of a
+	// trial, it is the part of their trials; of errant records, of all that the
+	// topic accepted.
+	Share float64 `json:"share"`
+	Trial bool    `json:"trial,omitzero"`
+}
+
+// Period is one minute or hour.
+type Period struct {
+	Start    time.Time `json:"start"`
+	Accepted int64     `json:"accepted"`
+	Invalid  int64     `json:"invalid"`
+}
+
+func share(part, whole int64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return min(1, float64(part)/float64(whole))
+}

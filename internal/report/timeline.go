@@ -1,0 +1,30 @@
+package report
+
+import (
+	"time"
+
+	"schemagate/internal/stats"
+)
+
+// timeline is periods of one length, with no gaps.
+type timeline struct {
+	length  time.Duration
+	periods []Period
+}
+
+func newTimeline(since, until time.Time, length time.Duration) timeline {
+	t := timeline{length: length}
+	for start := since.Truncate(length); !start.After(until); start = start.Add(length) {
+		t.periods = append(t.periods, Period{Start: start})
+	}
+	return t
+}
+
+// add puts in the last period what a replica whose clock is ahead has counted.
+func (t timeline) add(at time.Time, count stats.Count) {
+	var counts Counts
+	counts.add(count)
+	period := &t.periods[min(int(at.Sub(t.periods[0].Start)/t.length), len(t.periods)-1)]
+	period.Accepted += counts.Accepted
+	period.Invalid += counts.Invalid
+}
