@@ -3,9 +3,9 @@
 // background within a request budget, and kept through an outage. Only
 // Register changes the registry, and a running gateway never calls it.
 //
-// A call fails with ErrNotFound, ErrUnavailable or an *UnusableError. One whose
-// context ends first gets an error that matches both ErrUnavailable and the
-// context's own.
+// A call fails with ErrNotFound, ErrUnavailable or an *UnusableError, and
+// Register also with a *RefusedError. One whose context ends first gets an error
+// that matches both ErrUnavailable and the context's own.
 package registry
 
 import (

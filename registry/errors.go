@@ -13,6 +13,9 @@ var (
 	// down, throttles, refuses the credentials or sends something unreadable, or
 	// the request budget is spent. It says nothing about the caller's data.
 	ErrUnavailable = errors.New("the schema registry is unavailable")
+	// ErrThrottled is the ErrUnavailable of a registry that has answered 429.
+	// Until the pause that it asked for is over, calls fail so without a request.
+	ErrThrottled = unavailable("it asked the gateway to slow down (HTTP 429)")
 )
 
 // UnusableError says that a schema cannot be used: it does not

@@ -150,8 +150,8 @@ func (x *exchange) refusal(request *http.Request, response *http.Response, body 
 		x.client.health.reportDenial(status)
 		return unavailable("it denies the gateway access (%s)", status)
 	case http.StatusTooManyRequests:
-		x.client.health.pause(retryAfter, errThrottled)
-		return errThrottled
+		x.client.health.pause(retryAfter, ErrThrottled)
+		return ErrThrottled
 	}
 	err := unavailable("it answered %s", status)
 	if response.StatusCode == http.StatusServiceUnavailable && retryAfter != "" {

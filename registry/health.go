@@ -19,8 +19,6 @@ const (
 	longestPause = 5 * time.Minute
 )
 
-var errThrottled = unavailable("it asked the gateway to slow down (HTTP 429)")
-
 // health holds requests back from a registry that throttles or is down. In an
 // outage one request at a time finds out whether it is over; the rest fail at once.
 type health struct {
