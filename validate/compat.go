@@ -54,6 +54,24 @@ func (l Level) Breaches(proposed, earlier Source, version int) ([]string, error)
 	return nil, fmt.Errorf("unknown compatibility level %q", l)
 }
 
+// Misreadings lists, each as "place: cause", the values of the version with the
+// given number that a proposed schema reads as other values: an Avro timestamp
+// in another unit, say, or a decimal with another scale. No level forbids that.
+// It lists nothing for other formats, or where Breaches gives an error.
+func Misreadings(proposed, earlier Source, version int) []string {
+	if proposed.Format != Avro || earlier.Format != Avro {
+		return nil
+	}
+	reader, readerErr := Compile(proposed)
+	writer, writerErr := Compile(earlier)
+	if readerErr != nil || writerErr != nil {
+		return nil
+	}
+	names := compat.Names{Reader: "the new schema", Writer: fmt.Sprint("version ", version)}
+	found, _ := avro.Misreadings(names, reader.codec, writer.codec, withoutBOM(proposed.Text), proposed.plainReferences()) // An error comes with no findings.
+	return inWords(found)
+}
+
 // namedSource is a schema with what a reason calls it.
 type namedSource struct {
 	name string
@@ -82,11 +100,14 @@ func unreadable(reader, writer namedSource) ([]string, error) {
 	default:
 		found = protobuf.Compare(names, r.codec, w.codec)
 	}
-	var reasons []string
+	return inWords(found), err
+}
+
+func inWords(found compat.Findings) (reasons []string) {
 	for _, finding := range found {
 		reasons = append(reasons, cmp.Or(finding.Place, "top level")+": "+finding.Text)
 	}
-	return reasons, err
+	return reasons
 }
 
 func (s Source) plainReferences() []Reference {

@@ -189,3 +189,31 @@ func TestCompatibilityIsBounded(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestMisreadingsOfAvroLogicalTypes(t *testing.T) {
+	logical := func(base, name string) string { return fmt.Sprintf(`{"type":%q,"logicalType":%q}`, base, name) }
+	decimal := func(precision, scale int) string {
+		return fmt.Sprintf(`{"type":"bytes","logicalType":"decimal","precision":%d,"scale":%d}`, precision, scale)
+	}
+	source := func(fieldType string) validate.Source {
+		return validate.Source{Format: validate.Avro, Text: `{"type":"record","name":"R","fields":[{"name":"f","type":` + fieldType + `}]}`}
+	}
+	millis, micros := logical("long", "timestamp-millis"), logical("long", "timestamp-micros")
+	for _, c := range []struct{ before, after, want string }{
+		{millis, micros, "/f: the new schema reads the timestamp-millis of version 1 as timestamp-micros"},
+		{millis, `["null",` + micros + `]`, "/f: "},
+		{`{"type":"array","items":` + millis + `}`, `{"type":"array","items":` + micros + `}`, "/f/*: "},
+		{millis, logical("long", "local-timestamp-millis"), "as local-timestamp-millis"},
+		{logical("int", "date"), millis, "the date of version 1"},
+		{decimal(9, 2), decimal(9, 4), "the decimal with scale 2 of version 1 as decimal with scale 4"},
+		{decimal(9, 2), decimal(12, 2), ""},
+		{`"long"`, millis, ""},
+		{millis, millis, ""},
+		{millis, `"string"`, ""},
+	} {
+		got := strings.Join(validate.Misreadings(source(c.after), source(c.before), 1), "\n")
+		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
+			t.Errorf("%s after %s: got %q, want %q", c.after, c.before, got, c.want)
+		}
+	}
+}

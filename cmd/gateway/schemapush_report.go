@@ -45,6 +45,9 @@ func (r pushReport) print(out io.Writer, asJSON bool) error {
 		for _, reason := range result.Reasons {
 			fmt.Fprintln(&text, "    "+cli.Printable(reason))
 		}
+		for _, warning := range result.Warnings {
+			fmt.Fprintln(&text, "    warning: "+cli.Printable(warning))
+		}
 	}
 	fmt.Fprintln(&text, r.summary())
 	_, err := io.WriteString(out, text.String())

@@ -31,6 +31,8 @@ func TestSchemaPush(t *testing.T) {
 		{"", "schema push . --json", 0, `{"ok":true,"dry_run":false,"subjects":[{"subject":"a-value","file":"a-value.avsc","status":"unchanged","version":1,"id":1}]}`},
 		{`"int"`, "schema push .", exitInvalid, "a-value: incompatible (a-value.avsc)\n    top level: the new schema has int, which cannot read the long of version 1\n"},
 		{"", "schema push . --json --dry-run", exitInvalid, `"ok":false`},
+		{`{"type":"long","logicalType":"timestamp-millis"}`, "schema push .", 0, "new version 2 (id 2)\n1 registered"},
+		{`{"type":"long","logicalType":"timestamp-micros"}`, "schema push .", 0, "(id 3)\n    warning: top level: the new schema reads the timestamp-millis of version 2 as timestamp-micros"},
 		{`{"type":"record","name":"a\u001b[2J"}`, "schema push .", exitInvalid, `a\u001b[2J`},
 		{`"double"`, "schema push . --registry " + os.Getenv("SCHEMA_REGISTRY_URL") + "/elsewhere", exitCouldNotRun, "is not a schema registry"},
 		{"", "schema push . --registry key:s3cret@nowhere", exitCouldNotRun, "must start with http"},

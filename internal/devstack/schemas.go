@@ -49,6 +49,9 @@ func (s *SchemaSync) Register() error {
 		case outcome.Added > 1 || outcome.Added == 1 && saved:
 			s.Logger.Info("registered a schema file", "file", entry.Path, "subject", entry.Subject, "version", outcome.Added)
 		}
+		for _, misreading := range outcome.Misreadings {
+			s.Logger.Warn("a compatible change alters what stored values mean", "file", entry.Path, "change", misreading)
+		}
 	}
 	return nil
 }

@@ -170,3 +170,11 @@ func TestWatchRegistersWhatIsSaved(t *testing.T) {
 	watching.Wait()
 	d.wantLogged("registered a schema file")
 }
+
+func TestAChangedUnitIsRegisteredWithAWarning(t *testing.T) {
+	d := newDesk(t)
+	d.save("a-value.avsc", `{"type":"long","logicalType":"timestamp-millis"}`)
+	d.save("a-value.avsc", `{"type":"long","logicalType":"timestamp-micros"}`)
+	d.wantLatest("a-value", `"version":2`)
+	d.wantLogged("level=WARN", "reads the timestamp-millis of version 1 as timestamp-micros")
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"schemagate/registry"
 	"schemagate/validate"
@@ -40,6 +41,8 @@ type Result struct {
 	// before the new schemas that it refers to are registered.
 	Unchecked bool     `json:"unchecked,omitempty"`
 	Reasons   []string `json:"reasons,omitempty"`
+	// Warnings name what the registry allows, though it changes what stored values mean.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Push checks every entry, and registers the new ones if none fails and this is
@@ -51,7 +54,11 @@ func Push(ctx context.Context, to *registry.Cache, entries []*Entry, dryRun bool
 	var results []*Result
 	for _, entry := range entries {
 		result := &Result{Subject: entry.Subject, File: entry.Path}
-		if err := p.check(ctx, entry, result); err != nil {
+		err := patiently(ctx, func() error { return p.check(ctx, entry, result) })
+		if err == nil && result.Status == New {
+			err = patiently(ctx, func() error { return p.warn(ctx, entry, result) })
+		}
+		if err != nil {
 			return results, fmt.Errorf("checking %s: %w", entry.Path, err)
 		}
 		p.results[entry], results = result, append(results, result)
@@ -60,11 +67,30 @@ func Push(ctx context.Context, to *registry.Cache, entries []*Entry, dryRun bool
 		if dryRun || slices.ContainsFunc(results, func(r *Result) bool { return r.Status.Failed() }) {
 			break
 		}
-		if err := p.register(ctx, entry, p.results[entry]); err != nil {
+		if err := patiently(ctx, func() error { return p.register(ctx, entry, p.results[entry]) }); err != nil {
 			return results, fmt.Errorf("registering %s: %w", entry.Path, err)
 		}
 	}
 	return results, nil
+}
+
+// throttlePatience is how long one step waits for a registry that throttles.
+const throttlePatience = 2 * time.Minute
+
+// patiently repeats a step while the registry throttles, as hosted ones do in
+// the middle of a large folder. The client sends nothing until the pause is over.
+func patiently(ctx context.Context, step func() error) error {
+	for deadline := time.Now().Add(throttlePatience); ; {
+		err := step()
+		if !errors.Is(err, registry.ErrThrottled) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 type pusher struct {
@@ -121,6 +147,21 @@ func (p *pusher) ask(ctx context.Context, entry *Entry, result *Result) error {
 	return nil
 }
 
+// warn compares a new Avro schema's logical types with the latest version's.
+func (p *pusher) warn(ctx context.Context, entry *Entry, result *Result) error {
+	if entry.Source.Format != validate.Avro {
+		return nil
+	}
+	latest, err := p.registry.Latest(ctx, entry.Subject)
+	if err == nil {
+		result.Warnings = validate.Misreadings(entry.Source, latest.Source, latest.Number)
+	}
+	if errors.Is(err, registry.ErrUnavailable) {
+		return err
+	}
+	return nil
+}
+
 func (p *pusher) unchanged(ctx context.Context, found registry.Registered, result *Result) error {
 	result.Status, result.Version, result.ID = Unchanged, found.Version, found.ID
 	numbers, err := p.registry.Versions(ctx, result.Subject)
@@ -143,7 +184,7 @@ func (p *pusher) register(ctx context.Context, entry *Entry, result *Result) err
 	case err != nil:
 		return err
 	default:
-		*result = Result{Subject: result.Subject, File: result.File, Status: Registered, Version: registered.Version, ID: registered.ID}
+		result.Status, result.Version, result.ID, result.Unchecked = Registered, registered.Version, registered.ID, false
 	}
 	return nil
 }

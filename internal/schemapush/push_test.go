@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
@@ -164,4 +168,24 @@ func TestFilesThatNoRegistryCouldTake(t *testing.T) {
 			t.Errorf("%q is not among the reasons: %s", part, reasons)
 		}
 	}
+}
+
+func TestAPushWaitsOutThrottling(t *testing.T) {
+	f := newFolder(t)
+	target, _ := url.Parse(f.address)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	var requests atomic.Int32
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1)%4 != 0 {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Retry-After", "0")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer front.Close()
+	f.address = front.URL
+	f.write("TAG-a.avsc", record("A", "int"))
+	f.write("TAG-b.avsc", record("B", "int"))
+	f.push(false, "TAG-a registered 1", "TAG-b registered 1")
 }

@@ -1,6 +1,10 @@
 package devregistry
 
-import "slices"
+import (
+	"slices"
+
+	"schemagate/validate"
+)
 
 // FileOutcome says what became of a schema file.
 type FileOutcome struct {
@@ -10,6 +14,8 @@ type FileOutcome struct {
 	// with the file's schema, so that they too can return to an earlier text. It
 	// is the latest version if the file's own was deleted.
 	First int
+	// Misreadings are the values of the version before that a new schema reads as others.
+	Misreadings []string
 }
 
 // RegisterFile is Register for a file that is offered again at every save and
@@ -43,6 +49,9 @@ func (c *catalog) registerFile(subject string, r Registration) (outcome FileOutc
 	case missing != nil:
 		own, _, err = c.register(subject, r.content(), r.Enforce)
 		outcome.Added = own.Number
+		if err == nil && empty == nil {
+			outcome.Misreadings = c.misreadings(own, newest)
+		}
 	case own != newest && before != "" && digest != before:
 		outcome.Added, err = c.addVersion(subject, own.ID).Number, c.checkWritable(subject)
 	}
@@ -53,6 +62,12 @@ func (c *catalog) registerFile(subject string, r Registration) (outcome FileOutc
 	live, _ := c.versions(subject, false) // own is among them.
 	outcome.First = live[slices.IndexFunc(live, func(v version) bool { return candidate.fingerprint.finds(c.Schemas[v.ID].fingerprint) })].Number
 	return outcome, outcome.Added > 0 || digest != before, nil
+}
+
+func (c *catalog) misreadings(added, before version) []string {
+	proposed, _ := c.source(c.Schemas[added.ID].content) // A live version's references cannot be deleted.
+	earlier, _ := c.source(c.Schemas[before.ID].content)
+	return validate.Misreadings(proposed, earlier, before.Number)
 }
 
 // Latest returns the number of a subject's newest live version, if it has one.

@@ -20,12 +20,18 @@ type comparison struct {
 	walk       compat.Walk[[2]*node]
 	allowances map[string]allowances
 	promotions *hamba.SchemaCompatibility
+	// byMeaning makes logical types count.
+	byMeaning bool
 }
 
 // Compare finds what keeps the reader from reading the writer's records.
 // The reader's text and references are read again for its aliases.
 func Compare(names compat.Names, reader, writer codec.Codec, readerText string, references []codec.Reference) (compat.Findings, error) {
-	c := &comparison{Names: names, allowances: map[string]allowances{}, promotions: hamba.NewSchemaCompatibility()}
+	return (&comparison{Names: names}).run(reader, writer, readerText, references)
+}
+
+func (c *comparison) run(reader, writer codec.Codec, readerText string, references []codec.Reference) (compat.Findings, error) {
+	c.allowances, c.promotions = map[string]allowances{}, hamba.NewSchemaCompatibility()
 	for _, document := range append(slices.Clip(references), codec.Reference{Text: readerText}) {
 		source, err := decodeSource(document.Text)
 		if err != nil {
@@ -53,6 +59,8 @@ func (c *comparison) compare(r, w *node) compat.Findings {
 			return c.enums(r, w)
 		case r.kind == kindFixed && r.size != w.size:
 			return compat.Found("the fixed %s has %d bytes in %s, but %d in %s", r.name, r.size, c.Reader, w.size, c.Writer)
+		case c.byMeaning && meansOtherwise(r, w):
+			return compat.Found("%s reads the %s of %s as %s, which changes the values", c.Reader, meaningInWords(w), c.Writer, meaningInWords(r))
 		case r.kind == kindArray, r.kind == kindMap:
 			found.AddUnder("*", c.compare(r.element, w.element))
 		}

@@ -1,0 +1,33 @@
+package avro
+
+import (
+	"fmt"
+	"slices"
+
+	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/compat"
+)
+
+// Misreadings finds the values that the reader can read, but takes for
+// something else, because schema resolution passes over logical types.
+func Misreadings(names compat.Names, reader, writer codec.Codec, readerText string, references []codec.Reference) (compat.Findings, error) {
+	breaches, err := Compare(names, reader, writer, readerText, references)
+	if err != nil {
+		return nil, err
+	}
+	found, err := (&comparison{Names: names, byMeaning: true}).run(reader, writer, readerText, references)
+	return slices.DeleteFunc(found, func(f compat.Finding) bool { return slices.Contains(breaches, f) }), err
+}
+
+// meansOtherwise is false if a logical type is only added or dropped, which
+// says more or less about a value and does not contradict what was said.
+func meansOtherwise(r, w *node) bool {
+	return r.logical != plain && w.logical != plain && (r.logical != w.logical || r.scale != w.scale)
+}
+
+func meaningInWords(n *node) string {
+	if n.logical == logicalDecimal {
+		return fmt.Sprint("decimal with scale ", n.scale)
+	}
+	return n.logicalName
+}
