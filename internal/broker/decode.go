@@ -22,7 +22,16 @@ const (
 // maxInflatedBytes caps what one compressed batch may expand to.
 const maxInflatedBytes = 64 << 20
 
-var errCorruptBatch = errors.New("a record batch is corrupt")
+// The start of snappy in Java's framing.
+const (
+	xerialMagic       = "\x82SNAPPY\x00"
+	xerialHeaderBytes = 16
+)
+
+var (
+	errCorruptBatch  = errors.New("a record batch is corrupt")
+	errBatchTooLarge = fmt.Errorf("a record batch expands to more than %d MiB", maxInflatedBytes>>20)
+)
 
 // decode adds the records from p.Next on, stopping after the batch with which
 // they reach maxBytes. A batch cut off by the broker's size limit is left for
@@ -112,6 +121,11 @@ func inflate(records []byte, compression compress.Compression) ([]byte, error) {
 	if codec == nil {
 		return nil, fmt.Errorf("compression type %d is not supported", int(compression))
 	}
+	if compression == compress.Snappy {
+		if err := checkSnappySizes(records); err != nil {
+			return nil, err
+		}
+	}
 	reader := codec.NewReader(bytes.NewReader(records))
 	defer reader.Close()
 	inflated, err := io.ReadAll(io.LimitReader(reader, maxInflatedBytes+1))
@@ -119,9 +133,32 @@ func inflate(records []byte, compression compress.Compression) ([]byte, error) {
 		return nil, fmt.Errorf("%w: %s: %w", errCorruptBatch, codec.Name(), err)
 	}
 	if len(inflated) > maxInflatedBytes {
-		return nil, fmt.Errorf("a record batch expands to more than %d MiB", maxInflatedBytes>>20)
+		return nil, errBatchTooLarge
 	}
 	return inflated, nil
+}
+
+// checkSnappySizes goes before kafka-go's reader, which sets aside whatever size
+// a block claims, up to 4 GiB. Java frames its blocks; other clients send one, bare.
+func checkSnappySizes(records []byte) error {
+	in := cursor{rest: records}
+	framed := bytes.HasPrefix(records, []byte(xerialMagic))
+	if framed {
+		in.take(xerialHeaderBytes)
+	}
+	for len(in.rest) > 0 {
+		length := int64(len(in.rest))
+		if framed {
+			length = int64(in.int32())
+		}
+		if size, _ := binary.Uvarint(in.take(length)); size > maxInflatedBytes {
+			return errBatchTooLarge
+		}
+	}
+	if in.broken {
+		return errCorruptBatch
+	}
+	return nil
 }
 
 // cursor reads Kafka's primitive types. Past the end it yields zeros and sets

@@ -194,6 +194,18 @@ func TestDamagedBatchesAreReportedWhereTheyLie(t *testing.T) {
 	}
 }
 
+func TestSnappyThatClaimsGigabytesIsRefusedUnread(t *testing.T) {
+	const header, hugeBlock = xerialMagic + "\x00\x00\x00\x01\x00\x00\x00\x01", "\xff\xff\xff\xff\x07\x00"
+	for records, want := range map[string]error{
+		hugeBlock:                               errBatchTooLarge,
+		header + "\x00\x00\x00\x06" + hugeBlock: errBatchTooLarge,
+		header + "\xf9\xff\xff\x53\x00":         errCorruptBatch,
+	} {
+		_, err := inflate([]byte(records), compress.Snappy)
+		wantError(t, err, want)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for codec := range compress.Zstd + 1 {
 		f.Add(encoded(codec, 5, append(awkwardRecords()[1:], Record{Value: make([]byte, 200)})))
