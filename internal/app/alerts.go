@@ -1,6 +1,24 @@
 package app
 
-import "context"
+import (
+	"context"
+
+	"schemagate/internal/notify"
+)
 
 // newAlerts comes before the state store runs. It returns the work to do until the gateway stops.
-func (a *App) newAlerts() func(context.Context) { return func(context.Context) {} }
+func (a *App) newAlerts() func(context.Context) {
+	a.alerts = notify.New(notify.Options{
+		Config:      a.options.Config,
+		Kafka:       a.kafka,
+		Registry:    a.registry,
+		State:       a.state,
+		Stats:       a.stats,
+		Halts:       a.halts,
+		Pipeline:    a.pipeline,
+		Rollout:     a.rollout,
+		DeadLetters: a.deadLetters,
+		Logger:      a.options.Logger,
+	})
+	return a.alerts.Run
+}

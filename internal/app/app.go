@@ -19,6 +19,7 @@ import (
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/metrics"
+	"schemagate/internal/notify"
 	"schemagate/internal/overview"
 	"schemagate/internal/replay"
 	"schemagate/internal/report"
@@ -49,6 +50,7 @@ type App struct {
 	metrics     *metrics.Metrics
 	rollout     *rollout.Manager
 	reporter    *report.Reporter
+	alerts      *notify.Service
 	overview    *overview.Reader
 	browser     *browse.Browser
 	server      *http.Server

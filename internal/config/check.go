@@ -34,6 +34,7 @@ func (f *file) check(c *Config) {
 
 	// Topics inherit a mistake in the defaults; say it once.
 	before := len(f.mistakes)
+	f.checkAlertSettings("defaults", c.Defaults.AlertSettings, c.Teams)
 	if f.checkSettings("defaults", c.Defaults); len(f.mistakes) > before {
 		return
 	}
@@ -41,6 +42,7 @@ func (f *file) check(c *Config) {
 		key := fmt.Sprintf("topics[%d]", i)
 		f.checkTopicName(key+".name", c, i)
 		f.checkSettings(key, c.Topics[i].TopicSettings)
+		f.checkAlertSettings(key, c.Topics[i].AlertSettings, c.Teams)
 	}
 }
 
@@ -106,6 +108,8 @@ func (f *file) checkTopicName(key string, c *Config, index int) {
 	case topics.IsDeadLetterTopic(topic.Name) || topics.IsRetryTopic(topic.Name) ||
 		strings.HasPrefix(topic.Name, "__") || strings.HasPrefix(topic.Name, c.Kafka.Prefix+"."):
 		f.report(key, "is a dead-letter topic, a retry topic or an internal one, which cannot be posted to")
+	case topic.Name == c.Alerts.Topic:
+		f.report(key, "is the alerts topic, which cannot be posted to")
 	case first != topic:
 		f.report(key, "is never used, because %q comes earlier and the first match wins", first.Name)
 	}

@@ -1,8 +1,13 @@
 package config
 
 import (
+	"encoding/base64"
+	"fmt"
+	"net/mail"
+	"net/url"
 	"path"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -10,11 +15,33 @@ import (
 type Team struct {
 	Name string `yaml:"name"`
 	// Producers are names or globs.
-	Producers []string      `yaml:"producers"`
-	Webhook   string        `yaml:"webhook"`
-	Slack     string        `yaml:"slack"`
-	Email     []string      `yaml:"email"`
-	Digest    time.Duration `yaml:"digest"`
+	Producers []string `yaml:"producers"`
+	// Watch is others' dead-letter topics that are watched, with this team as their owner.
+	Watch         []string `yaml:"watch"`
+	Webhook       Secret   `yaml:"webhook"`
+	WebhookSecret Secret   `yaml:"webhook_secret"`
+	Slack         Secret   `yaml:"slack"`
+	Email         []string `yaml:"email"`
+	// Digest is how often the team is told what it sent wrong. Zero is never.
+	Digest time.Duration `yaml:"digest"`
+}
+
+// Secret is text that is hidden when it is printed or logged. Convert it to a string to use it.
+type Secret string
+
+func (Secret) String() string { return "(secret)" }
+
+// MarshalText hides the secret from JSON too.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// SigningKey returns the key that signs the team's webhooks, or nil if it has none that is usable.
+func (t *Team) SigningKey() []byte {
+	const shortest = 24 // as Standard Webhooks asks
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(string(t.WebhookSecret), "whsec_"))
+	if err != nil || len(key) < shortest {
+		return nil
+	}
+	return key
 }
 
 // Teams is the list of teams. The first that lists a producer has it.
@@ -34,25 +61,66 @@ func (teams Teams) Of(producer string) string {
 	return ""
 }
 
-// Alerts says how invalid records are counted, and who hears of them.
-type Alerts struct {
-	Window time.Duration `yaml:"window"`
-	Topic  string        `yaml:"topic"`
+func (teams Teams) has(name string) bool {
+	return slices.ContainsFunc(teams, func(team Team) bool { return team.Name == name })
 }
 
-// AlertSettings say who owns a topic, and when it is worth an alert.
-type AlertSettings struct {
-	Team       string  `yaml:"team"`
-	AlertAbove int     `yaml:"alert_above"`
-	AlertShare float64 `yaml:"alert_share"`
+func (f *file) checkTeams(c *Config) {
+	for i := range c.Teams {
+		key, team := fmt.Sprintf("teams[%d]", i), &c.Teams[i]
+		if team.Name == "" {
+			f.report(key+".name", "is required")
+		} else if c.Teams[:i].has(team.Name) {
+			f.report(key+".name", "is the name of an earlier team")
+		}
+		for j, pattern := range team.Producers {
+			if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+				f.report(fmt.Sprintf("%s.producers[%d]", key, j), "must be a producer's name, or a glob")
+			}
+		}
+		f.checkWatch(key+".watch", team.Watch)
+		f.checkDestinations(key, team, c.Alerts.SMTP)
+		f.checkDigest(key+".digest", team.Digest, c.Alerts.Window)
+	}
 }
 
-func defaultAlerts() Alerts { return Alerts{Window: time.Minute, Topic: "gateway.alerts"} }
+func (f *file) checkDestinations(key string, team *Team, smtp SMTP) {
+	f.checkWebURL(key+".webhook", string(team.Webhook))
+	f.checkWebURL(key+".slack", string(team.Slack))
+	if team.WebhookSecret != "" && team.SigningKey() == nil {
+		f.report(key+".webhook_secret", "must be at least 24 random bytes in base64, as `openssl rand -base64 32` prints, with or without whsec_ in front")
+	}
+	for i, address := range team.Email {
+		f.checkMailbox(fmt.Sprintf("%s.email[%d]", key, i), address)
+	}
+	if len(team.Email) > 0 && smtp.Address == "" {
+		f.report(key+".email", "needs alerts.smtp, the server to send through")
+	}
+}
 
-func defaultAlertSettings() AlertSettings { return AlertSettings{AlertAbove: 5} }
+// checkDigest admits the periods that can be cut exactly from the counts that are kept.
+func (f *file) checkDigest(key string, every, window time.Duration) {
+	upTo := func(unit, units time.Duration) bool { return unit > 0 && every%unit == 0 && every/unit <= units }
+	if every < 0 || !upTo(time.Hour, 168) && !upTo(time.Minute, 720) && !upTo(window, 60) || every > 168*time.Hour {
+		f.report(key, "must be whole hours up to 168h, whole minutes up to 12h, or up to 60 times alerts.window")
+	}
+}
 
-func (f *file) checkAlerts(c *Config) {
-	if window := c.Alerts.Window; window < time.Second || window%time.Second != 0 {
-		f.report("alerts.window", "must be a whole number of seconds, from 1s")
+// checkWebURL never quotes the URL, which may be a secret.
+func (f *file) checkWebURL(key, text string) {
+	if u, err := url.Parse(text); text != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https") {
+		f.report(key, "must be a URL that starts with https:// or http://")
+	}
+}
+
+func (f *file) checkMailbox(key, address string) {
+	if _, err := mail.ParseAddress(address); err != nil {
+		f.report(key, "must be one email address")
+	}
+}
+
+func (f *file) checkTeamName(key, name string, teams Teams) {
+	if !teams.has(name) {
+		f.report(key, "must name one of the teams, and %q is not among them", name)
 	}
 }

@@ -118,7 +118,7 @@ type Topics []Topic
 // Find returns the entry for a topic that producers may post to.
 func (topics Topics) Find(name string) (*Topic, bool) {
 	topic := topics.firstMatch(name)
-	if topic == nil || topic.IsGlob() && (!IsTopicName(name) || topics.isReserved(name)) {
+	if topic == nil || topic.IsGlob() && (!IsTopicName(name) || topics.isReserved(name) || name == string(topic.alertsTopic)) {
 		return nil, false
 	}
 	return topic, true

@@ -1,0 +1,131 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Alerts says how invalid records are counted, and who hears of them.
+type Alerts struct {
+	Window time.Duration `yaml:"window"`
+	Topic  string        `yaml:"topic"`
+	// SessionTimeout is how long Kafka waits for the replica that sends alerts, before it picks another.
+	SessionTimeout time.Duration `yaml:"session_timeout"`
+	// ConsoleURL is where people reach the gateway. Without it, messages have no links.
+	ConsoleURL string `yaml:"console_url"`
+	// AlwaysNotify is the teams that hear of every alert.
+	AlwaysNotify []string `yaml:"always_notify"`
+	// Watch is dead-letter topics that others write, whose records count as invalid ones.
+	Watch []string `yaml:"watch"`
+	SMTP  SMTP     `yaml:"smtp"`
+}
+
+// SMTP is the server through which email is sent.
+type SMTP struct {
+	Address  string `yaml:"address"`
+	From     string `yaml:"from"`
+	Username string `yaml:"username"`
+	Password Secret `yaml:"password"`
+	// TLS is StartTLS if it is empty.
+	TLS MailTLS `yaml:"tls"`
+}
+
+// MailTLS says how the connection to the SMTP server is encrypted.
+type MailTLS string
+
+// The values of MailTLS.
+const (
+	StartTLS    MailTLS = "starttls"
+	ImplicitTLS MailTLS = "implicit"
+	NoTLS       MailTLS = "none"
+)
+
+// AlertSettings say who owns a topic, and when it is worth an alert.
+type AlertSettings struct {
+	Team       string  `yaml:"team"`
+	AlertAbove int     `yaml:"alert_above"`
+	AlertShare float64 `yaml:"alert_share"`
+
+	alertsTopic `yaml:"-"`
+}
+
+// alertsTopic is alerts.topic, which each entry knows so that its glob never
+// matches it. It is embedded because every named field is a key of the file.
+type alertsTopic string
+
+// SenderGroup is the consumer group that picks the replica that sends alerts.
+func (k Kafka) SenderGroup() string { return k.Prefix + ".alerts" }
+
+func defaultAlerts() Alerts {
+	return Alerts{Window: time.Minute, Topic: "gateway.alerts", SessionTimeout: 10 * time.Second}
+}
+
+func defaultAlertSettings() AlertSettings {
+	return AlertSettings{AlertAbove: 5, alertsTopic: alertsTopic(defaultAlerts().Topic)}
+}
+
+func (f *file) checkAlerts(c *Config) {
+	if window := c.Alerts.Window; window < time.Second || window > 24*time.Hour || window%time.Second != 0 {
+		f.report("alerts.window", "must be a whole number of seconds, from 1s to 24h")
+	}
+	if timeout := c.Alerts.SessionTimeout; timeout < 6*time.Second || timeout > 5*time.Minute {
+		f.report("alerts.session_timeout", "must be from 6s to 5m")
+	}
+	f.reserveAlertsTopic(c)
+	f.checkWebURL("alerts.console_url", c.Alerts.ConsoleURL)
+	if strings.ContainsAny(c.Alerts.ConsoleURL, "?#@|<> ") {
+		f.report("alerts.console_url", "must be only a scheme, a host and perhaps a path")
+	}
+	for i, name := range c.Alerts.AlwaysNotify {
+		f.checkTeamName(fmt.Sprintf("alerts.always_notify[%d]", i), name, c.Teams)
+	}
+	f.checkWatch("alerts.watch", c.Alerts.Watch)
+	f.checkSMTP(c.Alerts.SMTP)
+	f.checkTeams(c)
+}
+
+func (f *file) reserveAlertsTopic(c *Config) {
+	name := c.Alerts.Topic
+	if !IsTopicName(name) || name == c.Kafka.StateTopic() || name == c.Kafka.StatsTopic() {
+		f.report("alerts.topic", "must name a topic of its own, such as gateway.alerts")
+	}
+	c.Defaults.alertsTopic = alertsTopic(name)
+	for i := range c.Topics {
+		c.Topics[i].alertsTopic = alertsTopic(name)
+	}
+}
+
+func (f *file) checkWatch(key string, topics []string) {
+	for i, name := range topics {
+		if !IsTopicName(name) {
+			f.report(fmt.Sprintf("%s[%d]", key, i), "must be a Kafka topic's name, not a glob")
+		}
+	}
+}
+
+func (f *file) checkSMTP(smtp SMTP) {
+	if smtp == (SMTP{}) {
+		return
+	}
+	f.checkAddress("alerts.smtp.address", smtp.Address)
+	f.checkMailbox("alerts.smtp.from", smtp.From)
+	if smtp.TLS != "" {
+		oneOf(f, "alerts.smtp.tls", smtp.TLS, StartTLS, ImplicitTLS, NoTLS)
+	}
+	if (smtp.Username == "") != (smtp.Password == "") {
+		f.report("alerts.smtp", "needs both a username and a password, or neither")
+	} else if smtp.Password != "" && smtp.TLS == NoTLS {
+		f.report("alerts.smtp.tls", "cannot be none with a password, which would be sent in the clear")
+	}
+}
+
+func (f *file) checkAlertSettings(section string, s AlertSettings, teams Teams) {
+	if s.Team != "" {
+		f.checkTeamName(section+".team", s.Team, teams)
+	}
+	atLeast(f, section+".alert_above", s.AlertAbove, 0)
+	if inRange := s.AlertShare >= 0 && s.AlertShare <= 1; !inRange {
+		f.report(section+".alert_share", "must be from 0 to 1: 0.05 is five in a hundred")
+	}
+}
