@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"schemagate/internal/problem"
 )
 
 // standing tells the state of one partition's letters without reading them.
@@ -19,7 +21,13 @@ type standing struct {
 
 func (s *Service) standing(ctx context.Context, queue string, partition int) (standing, error) {
 	found := standing{ledger: &s.ledger}
-	for g, witness := range s.ledger.witnesses(queuePartition{queue, partition}) {
+	// While the ledger is being filled again, resolved letters would pass for open.
+	resets, behind := s.ledger.timesReset(), s.options.State.Ready()
+	witnesses := s.ledger.witnesses(queuePartition{queue, partition})
+	if behind != nil || s.ledger.timesReset() != resets {
+		return standing{}, problem.NotReady.New("the gateway is reading its state topic again")
+	}
+	for g, witness := range witnesses {
 		letter, err := s.find(ctx, queue, witness)
 		if err != nil {
 			return standing{}, err

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,12 +21,13 @@ const (
 // formatHeaders mark each entry with the version of its key's and value's layout.
 var formatHeaders = []broker.Header{{Key: "gateway.format", Value: []byte("1")}}
 
-// Run follows the state topic until ctx ends. Through an outage the views keep
+// Run follows the topic until ctx ends. Through an outage the views keep
 // what they have.
 func (s *Store) Run(ctx context.Context) {
 	reader := reader{Store: s, position: unplaced}
 	for ctx.Err() == nil {
 		if err := reader.step(ctx); err != nil && ctx.Err() == nil {
+			reader.interrupted = true
 			s.noteTrouble(err)
 			select {
 			case <-time.After(retryPause):
@@ -42,6 +44,11 @@ type reader struct {
 	position int64
 	target   int64 // the topic's end when reading began
 	sawNewer bool
+
+	// latest is the last record read, and witness what was latest when checked.
+	latest, witness mark
+	checked         time.Time
+	interrupted     bool // by an error, since then
 }
 
 func (r *reader) step(ctx context.Context) error {
@@ -49,8 +56,11 @@ func (r *reader) step(ctx context.Context) error {
 		return r.startOver(ctx)
 	}
 	page, err := r.config.Kafka.Fetch(ctx, r.config.Topic.Name, 0, r.position, fetchBytes, fetchWait)
+	if err == nil {
+		err = r.checkSameTopic(ctx)
+	}
 	switch {
-	case errors.Is(err, broker.ErrOffsetOutOfRange), errors.Is(err, broker.ErrUnknownTopic):
+	case errors.Is(err, broker.ErrOffsetOutOfRange), errors.Is(err, broker.ErrUnknownTopic), errors.Is(err, errReplaced):
 		// The topic was deleted, or this replica fell behind its start.
 		r.position = unplaced
 		return err
@@ -59,6 +69,10 @@ func (r *reader) step(ctx context.Context) error {
 	}
 	for _, record := range page.Records {
 		r.apply(record)
+	}
+	if len(page.Records) > 0 {
+		r.latest = markOf(page.Records[len(page.Records)-1])
+		r.witness = cmp.Or(r.witness, r.latest)
 	}
 	r.position = page.Next
 	r.advance(r.position, r.position >= r.target)
@@ -74,11 +88,13 @@ func (r *reader) startOver(ctx context.Context) error {
 	}
 	spans, err := r.config.Kafka.Spans(ctx, r.config.Topic.Name)
 	if errors.Is(err, broker.ErrUnknownTopic) && !r.config.Create {
-		return errors.New("it does not exist, and kafka.create_topics is off: create it with one partition and cleanup.policy=compact")
+		return errors.New("it does not exist, and kafka.create_topics is off: create it with " + settingsOf(r.config.Topic))
 	} else if err != nil {
 		return err
 	}
+	r.warnOfSettings(ctx, len(spans))
 	r.position, r.target = spans[0].First, spans[0].End
+	r.latest, r.witness, r.checked, r.interrupted = mark{}, mark{}, time.Now(), false
 	r.advance(r.position, false)
 	for _, view := range r.views {
 		view.Reset()
@@ -95,7 +111,8 @@ func (r *reader) apply(record broker.Stored) {
 	})
 	if !known {
 		if !r.sawNewer {
-			r.config.Logger.Warn("the state topic has records of a format that this release does not know; it ignores them", "offset", record.Offset)
+			r.config.Logger.Warn("one of the gateway's own topics has records of a format that this release does not know; it ignores them",
+				"topic", r.config.Topic.Name, "offset", record.Offset)
 		}
 		r.sawNewer = true
 		return
@@ -112,7 +129,7 @@ func (s *Store) noteTrouble(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.trouble == nil {
-		s.config.Logger.Warn("the state topic cannot be read", "topic", s.config.Topic.Name, "cause", err)
+		s.config.Logger.Warn("one of the gateway's own topics cannot be read", "topic", s.config.Topic.Name, "cause", err)
 	}
 	s.trouble = err
 }

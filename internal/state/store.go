@@ -64,8 +64,8 @@ func TopicSpec(name string, replicationFactor int) broker.TopicSpec {
 	}
 }
 
-// ErrBehind means that this replica has not read the state topic far enough.
-var ErrBehind = errors.New("the gateway has not caught up with its state topic")
+// ErrBehind means that this replica has not read the topic far enough.
+var ErrBehind = errors.New("the gateway has not caught up with its topic")
 
 // Store is one replica's connection to the shared state.
 type Store struct {
@@ -111,11 +111,7 @@ func (s *Store) Put(ctx context.Context, entries ...Entry) error {
 	if err != nil {
 		return fmt.Errorf("writing to %s: %w", s.config.Topic.Name, err)
 	}
-	last := receipts[len(receipts)-1].Offset
-	if last < 0 { // Kafka gives no offset for a resent batch that it had already stored
-		return s.Sync(ctx)
-	}
-	return s.waitFor(ctx, last+1)
+	return s.waitFor(ctx, receipts[len(receipts)-1].Offset+1)
 }
 
 // Sync returns once the views have applied all that any replica stored before the call.

@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"schemagate/internal/broker"
 	"schemagate/internal/testenv"
@@ -138,4 +140,53 @@ func TestReplicaWithoutItsTopicSaysWhatToCreate(t *testing.T) {
 	}
 	must(t, store.config.Kafka.EnsureTopic(t.Context(), TopicSpec(topic, 0)))
 	must(t, store.CaughtUp(t.Context()))
+}
+
+// The reader is stepped by hand, as if its process were frozen meanwhile.
+func TestTopicThatWasCreatedAgainAndHasGrownIsReadFromItsStart(t *testing.T) {
+	cluster, ctx := startCluster(t), t.Context()
+	kafka, err := broker.New(broker.Config{Brokers: cluster.ListenAddrs()})
+	must(t, err)
+	defer kafka.Close()
+	admin, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...))
+	must(t, err)
+	defer admin.Close()
+	create := func(keys ...string) {
+		must(t, kafka.EnsureTopic(ctx, TopicSpec(topic, 0)))
+		for _, key := range keys {
+			_, err := kafka.Produce(ctx, topic, broker.Murmur2, []broker.Record{{Key: []byte(key), Value: []byte("v"), Headers: formatHeaders}})
+			must(t, err)
+		}
+	}
+	store, view := New(Config{Kafka: kafka, Topic: TopicSpec(topic, 0), Logger: slog.New(slog.DiscardHandler)}), new(table)
+	store.Register("t", view)
+	r := reader{Store: store, position: unplaced}
+	create("t/old")
+	must(t, errors.Join(r.step(ctx), r.step(ctx)))
+
+	_, err = kadm.NewClient(admin).DeleteTopic(ctx, topic)
+	must(t, err)
+	_, err = kadm.NewClient(admin).CreateTopic(ctx, 1, 1, nil, topic)
+	must(t, err)
+	create("t/first", "t/second")
+	testenv.Eventually(t, "only the new topic's entries are held", func() bool {
+		_ = r.step(ctx) // one step fails, to say why it starts again
+		values, _ := view.snapshot()
+		return maps.Equal(values, map[string]string{"t/first": "v", "t/second": "v"})
+	})
+}
+
+func TestWronglyCreatedTopicIsWarnedOf(t *testing.T) {
+	kafka, err := broker.New(broker.Config{Brokers: startCluster(t).ListenAddrs()})
+	must(t, err)
+	defer kafka.Close()
+	must(t, kafka.EnsureTopic(t.Context(), broker.TopicSpec{Name: "wrong", Partitions: 3, Configs: map[string]string{"retention.ms": "60000"}}))
+	for name, want := range map[string]bool{"wrong": true, "right": false} {
+		var log strings.Builder
+		r := reader{Store: New(Config{Kafka: kafka, Topic: TopicSpec(name, 0), Create: true, Logger: slog.New(slog.NewTextHandler(&log, nil))})}
+		must(t, r.startOver(t.Context()))
+		if strings.Contains(log.String(), "several partitions") != want || strings.Contains(log.String(), "retention limit") != want {
+			t.Errorf("of the %s topic, the log says %q", name, log.String())
+		}
+	}
 }
