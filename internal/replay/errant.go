@@ -13,6 +13,7 @@ import (
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 	"schemagate/internal/state"
+	"schemagate/internal/stats"
 	"schemagate/reject"
 	"schemagate/validate"
 )
@@ -59,6 +60,9 @@ func (s *Service) Report(ctx context.Context, errant Errant) (string, error) {
 	window, cancel := context.WithDeadline(ctx, lease.startBy)
 	defer cancel()
 	id, done, err := s.reportOnce(window, from, strings.Join([]string{errantPrefix, errant.Topic, errant.Group, name}, "/"), letter)
+	if len(done) > 0 {
+		s.countErrant(from, errant, original)
+	}
 	// The dead letter is stored even if this note of it is not, and an error would only bring a second.
 	if releaseErr := lease.release(ctx, done...); releaseErr != nil {
 		s.options.Logger.Warn("a report of an errant record could not be noted", "topic", errant.Topic, "group", errant.Group, "cause", releaseErr)
@@ -66,6 +70,17 @@ func (s *Service) Report(ctx context.Context, errant Errant) (string, error) {
 	return id, err
 }
 
+// countErrant leaves out the consumer's error, which may quote values.
+func (s *Service) countErrant(from source, errant Errant, original *broker.Stored) {
+	series := stats.Series{Topic: from.topic, Producer: errant.By, Outcome: stats.Errant}
+	if id, _, framed := validate.SplitFrame(original.Value); framed {
+		series.SchemaID = id
+	}
+	violation := validate.Violation{Stage: validate.StageConsumer, Code: validate.CodeConstraint, Rule: errant.Group}
+	s.options.Pipeline.CountInvalid(series, []validate.Violation{violation.WithoutValues()})
+}
+
+// reportOnce returns entries to store only if it wrote a new dead letter.
 func (s *Service) reportOnce(ctx context.Context, from source, key string, letter broker.Record) (id string, done []state.Entry, _ error) {
 	if earlier := s.reports.get(key); earlier.Queue == from.queue {
 		if kept, err := s.find(ctx, from.queue, earlier.ID); err != nil {

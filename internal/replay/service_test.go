@@ -35,6 +35,7 @@ type fleet struct {
 	config       config.Config
 	admin        *kadm.Client
 	topic, queue string
+	counters     []ingest.Counter
 }
 
 func check(t testing.TB, err error) {
@@ -90,7 +91,7 @@ func (f *fleet) replica() *Service {
 	store := state.New(state.Config{
 		Kafka: kafka, Topic: state.TopicSpec(f.config.Kafka.StateTopic(), 0), Create: true, Timeout: f.config.Kafka.DeliveryTimeout, Logger: logger,
 	})
-	pipeline := ingest.New(ingest.Options{Config: f.config, Kafka: kafka, Registry: schemas, Halts: halt.New(store), Logger: logger})
+	pipeline := ingest.New(ingest.Options{Config: f.config, Kafka: kafka, Registry: schemas, Halts: halt.New(store), Counters: f.counters, Logger: logger})
 	s := New(Options{Config: f.config, Kafka: kafka, Registry: schemas, State: store, Pipeline: pipeline, Logger: logger})
 	var running sync.WaitGroup
 	running.Go(func() { store.Run(f.t.Context()) })

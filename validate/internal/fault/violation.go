@@ -49,7 +49,7 @@ type Violation struct {
 	// Path is a JSON Pointer into what the producer sent.
 	Path string `json:"path"`
 	Code Code   `json:"code"`
-	// Rule names the business rule that failed.
+	// Rule names the business rule that failed or, in a report, the consumer group that gave up.
 	Rule     string `json:"rule,omitempty"`
 	Expected string `json:"expected,omitempty"`
 	// Got is the start of the offending value, as JSON text.
@@ -66,9 +66,16 @@ type Violation struct {
 }
 
 // WithoutValues returns the wording for logs, metrics, reports and alerts.
-// Field names and map keys remain.
+// Field names and map keys remain. A consumer's own words may quote anything,
+// so none of them do.
 func (v Violation) WithoutValues() Violation {
 	v.Got, v.Hint = "", v.generalHint
+	if v.Stage == StageConsumer {
+		v.Message = "a consumer gave up on the record"
+		if v.Rule != "" {
+			v.Message = "consumer group " + v.Rule + " gave up on the record"
+		}
+	}
 	return v
 }
 
