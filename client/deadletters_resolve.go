@@ -64,7 +64,8 @@ type DeadLetterResult struct {
 
 // Replay checks dead letters again, and writes those that are now valid. After
 // an error, calling again carries on; a record that is written a second time has
-// the same gateway.id header. The counts leave out what a failed attempt did.
+// the same gateway.id header. With an error come the counts of the last attempt
+// that got anywhere; those of earlier attempts are left out.
 func (c *Client) Replay(ctx context.Context, topic string, selection Selection, fix Fix) (Outcome, error) {
 	return c.resolve(ctx, topic, "dead-letters/replay", selection, fix)
 }
@@ -86,10 +87,17 @@ func (c *Client) resolve(ctx context.Context, topic, route string, selection Sel
 		call.header.Set("Prefer", "return=minimal")
 	}
 	outcome, err := do[Outcome](ctx, c, call)
-	if err == nil && outcome.Results == nil {
-		err = errForeignReply
+	if err != nil {
+		done := call.reply.Counts
+		return Outcome{Counts: OutcomeCounts{
+			Replayed: done["replayed"], Discarded: done["discarded"], StillInvalid: done["still_invalid"],
+			AlreadyResolved: done["already_resolved"], NotReplayable: done["not_replayable"],
+		}}, err
 	}
-	return outcome, err
+	if outcome.Results == nil {
+		return Outcome{}, errForeignReply
+	}
+	return outcome, nil
 }
 
 func postJSON[Body any](topic, route string, body Body) (*call, error) {

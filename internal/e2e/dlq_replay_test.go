@@ -149,3 +149,26 @@ func TestHaltedAndOrderedTopicsTakeNoReplay(t *testing.T) {
 	equal(t, "halted", g.Post(replayRoute, renameAll).Status, 423)
 	wantListed(t, g, "", ids...)
 }
+
+func TestEmptyFilterFieldDiscardsNothing(t *testing.T) {
+	g := withQueue(t, 1).Start(deadLettering)
+	ids := sendRenamed(t, g, 0, 1)
+	for _, field := range []string{"producer", "code", "since"} {
+		wantProblem(t, g.Post(discardRoute, `{"filter":{"`+field+`":""}}`), 400, "bad-request", "would match everything")
+	}
+	wantListed(t, g, "", ids...)
+}
+
+func TestFramedJSONIsReplayedAgainstTheActiveVersion(t *testing.T) {
+	b := newBackend(t)
+	first := b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object","required":["sku"]}`)
+	foreign := b.Register(b.Topic+"-other", validate.JSONSchema, `{"type":"object","title":"other"}`)
+	g := b.Start(deadLettering)
+	for _, id := range []int{first, foreign} {
+		g.Want(g.Post(records, string(validate.AppendFrame(nil, id))+renamed(1), "Content-Type: application/octet-stream"), 202, "dead_lettered")
+	}
+	second := b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object"}`)
+	g = b.Start(deadLettering)
+	equal(t, "counts", outcomeOf(t, g.Post(replayRoute, `{"filter":{}}`)).Counts, client.OutcomeCounts{Replayed: 1, StillInvalid: 1})
+	equal(t, "written", string(g.Stored(g.Topic)[0].Value), string(validate.AppendFrame(nil, second))+renamed(1))
+}

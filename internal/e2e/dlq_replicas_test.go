@@ -105,9 +105,31 @@ func TestOutageInMidReplayLeavesLettersOpen(t *testing.T) {
 	ids := sendRenamed(t, healthy, 0, 3)
 	fault := kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: b.Topic, Err: kerr.NotEnoughReplicas, Count: -1})
 	hasty := b.Start("{kafka: {delivery_timeout: 2s}, " + deadLettering + "}")
-	equal(t, "status", hasty.Post(replayRoute, renameAll).Status, 503)
+	results := bodyOf[client.Outcome](t, hasty.Post(replayRoute, renameAll), 503).Results
+	equal(t, "results", len(results) == 3 && results[0].ID == ids[0] && results[0].Status == "failed", true)
 	wantListed(t, healthy, "", ids...)
 	fault.Remove()
 	equal(t, "replayed", outcomeOf(t, healthy.Post(replayRoute, renameAll)).Counts.Replayed, 3)
 	wantPayloads(t, healthy, sku(0), sku(1), sku(2))
+}
+
+func TestReplayThatIsCutShortSaysWhatItWrote(t *testing.T) {
+	b, kafka := withOwnKafka(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+	g := b.Start(deadLettering)
+	sendRenamed(t, g, 0, 2)
+	g.Want(g.Post(records, good), 200, "accepted")
+	original := g.Stored(g.Topic)[0]
+	errant := reportErrant(t, g, "TOPIC", "g", original.Partition, original.Offset)
+	kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: b.Topic + ".retry.g", Err: kerr.TopicAuthorizationFailed, Count: -1})
+
+	caller, err := client.New(client.Config{URL: g.URL, RetryFor: -1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	outcome, err := caller.Replay(t.Context(), g.Topic, client.Selection{Filter: &client.DeadLetterFilter{}},
+		client.Fix{Patch: []byte(`[{"op":"add","path":"/code","value":""},{"op":"remove","path":"/code"},{"op":"add","path":"/sku","value":"a"}]`)})
+	equal(t, "failed", err != nil, true)
+	equal(t, "counts", outcome.Counts, client.OutcomeCounts{Replayed: 2})
+	wantListed(t, g, "", errant)
 }

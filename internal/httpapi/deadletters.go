@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/halt"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/problem"
 	"schemagate/internal/replay"
@@ -53,11 +54,28 @@ func (a *api) showDeadLetter(c echo.Context) error {
 	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newShownLetter(letter, history))
 }
 
-type letterFilter struct {
-	State    string `json:"state"`
-	Producer string `json:"producer"`
-	Code     string `json:"code"`
-	Since    string `json:"since"`
+type letterFilter struct{ State, Producer, Code, Since string }
+
+// bodyFilter tells a field that is left out from one that is empty.
+type bodyFilter struct {
+	State    *string `json:"state"`
+	Producer *string `json:"producer"`
+	Code     *string `json:"code"`
+	Since    *string `json:"since"`
+}
+
+// parse refuses empty fields, so that a script's unset variable does not discard everything.
+func (f bodyFilter) parse() (replay.Filter, error) {
+	var texts [4]string
+	for i, field := range [...]*string{f.State, f.Producer, f.Code, f.Since} {
+		if field == nil {
+			continue
+		}
+		if texts[i] = *field; *field == "" {
+			return replay.Filter{}, problem.BadRequest.New("a field of the filter is empty, which would match everything; leave it out if that is meant")
+		}
+	}
+	return letterFilter{texts[0], texts[1], texts[2], texts[3]}.parse()
 }
 
 func (f letterFilter) parse() (replay.Filter, error) {
@@ -75,12 +93,12 @@ func (f letterFilter) parse() (replay.Filter, error) {
 
 // letterSelection is the body of a discard, and most of a replay's.
 type letterSelection struct {
-	IDs    []string      `json:"ids"`
-	Filter *letterFilter `json:"filter"`
-	Reason string        `json:"reason"`
-	DryRun bool          `json:"dry_run"`
-	Cursor string        `json:"cursor"`
-	Limit  int           `json:"limit"`
+	IDs    []string    `json:"ids"`
+	Filter *bodyFilter `json:"filter"`
+	Reason string      `json:"reason"`
+	DryRun bool        `json:"dry_run"`
+	Cursor string      `json:"cursor"`
+	Limit  int         `json:"limit"`
 }
 
 func (s letterSelection) request(c echo.Context) (replay.Request, error) {
@@ -112,10 +130,7 @@ func (a *api) replayDeadLetters(c echo.Context) error {
 		body.Patch = nil // a null value, though, is a tombstone
 	}
 	outcome, err := a.DeadLetters.Replay(c.Request().Context(), request, replay.Fix{Patch: body.Patch, Value: body.Value})
-	if err != nil {
-		return err
-	}
-	return writeOutcome(c, outcome, request.DryRun, replay.StatusReplayed, replay.StatusStillInvalid, replay.StatusAlreadyResolved)
+	return a.writeOutcome(c, outcome, err, request.DryRun, replay.StatusReplayed, replay.StatusStillInvalid, replay.StatusAlreadyResolved)
 }
 
 func (a *api) discardDeadLetters(c echo.Context) error {
@@ -128,10 +143,7 @@ func (a *api) discardDeadLetters(c echo.Context) error {
 		return err
 	}
 	outcome, err := a.DeadLetters.Discard(c.Request().Context(), request)
-	if err != nil {
-		return err
-	}
-	return writeOutcome(c, outcome, request.DryRun, replay.StatusDiscarded, replay.StatusAlreadyResolved)
+	return a.writeOutcome(c, outcome, err, request.DryRun, replay.StatusDiscarded, replay.StatusAlreadyResolved)
 }
 
 func (a *api) reportErrant(c echo.Context) error {
@@ -195,7 +207,10 @@ func readFields[Body any](c echo.Context, limit int, into *Body, fields string) 
 }
 
 // writeOutcome counts the usual statuses even where they are zero.
-func writeOutcome(c echo.Context, outcome replay.Outcome, dryRun bool, done replay.Status, usual ...replay.Status) error {
+func (a *api) writeOutcome(c echo.Context, outcome replay.Outcome, failure error, dryRun bool, done replay.Status, usual ...replay.Status) error {
+	if failure != nil && (dryRun || len(outcome.Results) == 0) {
+		return failure
+	}
 	for _, status := range append(usual, done) {
 		outcome.Counts[status] += 0
 	}
@@ -204,5 +219,26 @@ func writeOutcome(c echo.Context, outcome replay.Outcome, dryRun bool, done repl
 			return r.Status == done || r.Status == replay.StatusAlreadyResolved
 		})
 	}
-	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newOutcomeReply(outcome, dryRun))
+	reply := newOutcomeReply(outcome, dryRun)
+	if failure != nil {
+		return a.writeInterrupted(c, failure, reply)
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, reply)
+}
+
+// writeInterrupted answers with a problem whose results are dead letters'.
+func (a *api) writeInterrupted(c echo.Context, failure error, done outcomeReply) error {
+	known := problem.Of(failure)
+	kind := known.Kind
+	a.failures.now(kind, func() { a.Logger.Error("a replay or discard was cut short", "problem", kind.Name, "cause", failure) })
+	if kind.Status == http.StatusServiceUnavailable {
+		c.Response().Header().Set("Retry-After", "1")
+	}
+	reply := interruptedReply{Counts: done.Counts, Results: done.Results, problemDocument: problemDocument{
+		Type: kind.Type(), Title: kind.Title, Status: kind.Status, Detail: known.Detail, Retriable: kind.Retriable,
+	}}
+	if halted, ok := errors.AsType[*halt.Error](failure); ok {
+		reply.Halt = halted.Halt
+	}
+	return writeJSON(c, kind.Status, problemJSON, reply)
 }

@@ -107,6 +107,12 @@ type outcomeReply struct {
 	Results    []letterResult        `json:"results"`
 }
 
+type interruptedReply struct {
+	problemDocument
+	Counts  map[replay.Status]int `json:"counts"`
+	Results []letterResult        `json:"results"`
+}
+
 type letterResult struct {
 	ID         string               `json:"id"`
 	Status     replay.Status        `json:"status"`

@@ -3,10 +3,12 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 	"unicode/utf8"
 
+	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 	"schemagate/validate"
@@ -55,6 +57,9 @@ const (
 	StatusStillInvalid    Status = "still_invalid"
 	StatusAlreadyResolved Status = "already_resolved"
 	StatusNotReplayable   Status = "not_replayable" // another program wrote it
+	// These two come only with an error, and leave the letter open.
+	StatusFailed  Status = "failed"  // surely not written
+	StatusUnknown Status = "unknown" // perhaps written
 )
 
 // Result is what was done with one letter.
@@ -82,6 +87,8 @@ type item struct {
 	Result
 	route  route
 	record ingest.Record
+	// unwritten is how the last try at writing it went wrong, if it did.
+	unwritten Status
 }
 
 // action is what a job does with open letters.
@@ -225,7 +232,7 @@ func (j *job) gather(ctx context.Context, most int, deadline time.Time) (batch [
 
 func (j *job) record(batch []*item) {
 	for _, it := range batch {
-		if it.Status == "" {
+		if it.Status = cmp.Or(it.Status, it.unwritten); it.Status == "" {
 			continue
 		}
 		j.outcome.Counts[it.Status]++
@@ -246,6 +253,9 @@ func (j *job) interrupted(err error) error {
 	}
 	cause := *problem.Of(err)
 	cause.Detail += fmt.Sprintf(" (after %d were %s; the same request again carries on)", done, j.note.State)
+	if halted, ok := errors.AsType[*halt.Error](err); ok {
+		return &halt.Error{Halt: halted.Halt, Problem: &cause}
+	}
 	return &cause
 }
 

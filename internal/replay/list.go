@@ -76,6 +76,9 @@ func (s *Service) open(ctx context.Context, topic string, filter Filter, cursor 
 		return source{}, nil, err
 	}
 	sc, err := s.newScan(ctx, from.queue, cmp.Or(filter.State, Open), start)
+	if err == nil && start == nil && !filter.Since.IsZero() {
+		err = s.skipOlder(ctx, sc, filter.Since)
+	}
 	return from, sc, err
 }
 

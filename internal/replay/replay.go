@@ -102,7 +102,10 @@ func (r *replayer) prepare(ctx context.Context, it *item) error {
 
 func (r *replayer) fixValue(ctx context.Context, it *item) (err error) {
 	value := &it.record.Value
-	if value.Encoding == ingest.Binary && (r.patch != nil || r.value != nil) {
+	if value.Encoding == ingest.Binary {
+		if r.patch == nil && r.value == nil {
+			return r.freeJSON(ctx, it)
+		}
 		if err := r.unframe(ctx, it); err != nil {
 			if _, undecodable := errors.AsType[unfit](err); !undecodable || r.value == nil {
 				return err
@@ -114,6 +117,23 @@ func (r *replayer) fixValue(ctx context.Context, it *item) (err error) {
 		*value = ingest.Datum{Encoding: ingest.JSON, Bytes: r.value}
 	case r.patch != nil:
 		value.Bytes, err = r.patch.apply(value.Bytes)
+	}
+	return err
+}
+
+// freeJSON takes the prefix off a producer's JSON Schema value, so that it meets
+// the active version like any other JSON. Avro and Protobuf bytes mean something
+// only under the version that they name, and an errant record keeps its bytes.
+func (r *replayer) freeJSON(ctx context.Context, it *item) error {
+	// The two ids differ if the value names none of the subject's versions.
+	if id, _, _ := validate.SplitFrame(it.letter.Value); id != it.letter.SchemaID || it.letter.Consumed != nil {
+		return nil
+	}
+	schema, payload, err := r.schemaOf(ctx, it.letter.Value)
+	if _, nameless := errors.AsType[unfit](err); nameless {
+		return nil // the pipeline says what is wrong with it
+	} else if err == nil && schema.Format() == validate.JSONSchema {
+		it.record.Value = ingest.Datum{Encoding: ingest.JSON, Bytes: payload}
 	}
 	return err
 }

@@ -136,6 +136,10 @@ func (r *replayer) take(it *item, result *ingest.Result) {
 	switch {
 	case result.Invalid():
 		it.Status, it.Violations = StatusStillInvalid, result.Violations
+	case result.Status == ingest.Failed:
+		it.unwritten = StatusFailed
+	case result.Status == ingest.Unknown:
+		it.unwritten = StatusUnknown
 	case result.Status == ingest.Valid:
 		it.Status = StatusReplayed
 	case result.Status == ingest.Accepted:

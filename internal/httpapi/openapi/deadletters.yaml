@@ -96,13 +96,21 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/DeadLetterOutcome"}
         "400": *problem
-        "403": *problem
-        "404": *problem
+        "403": &interrupted
+          description: The request was refused, or cut short. `counts` and `results` say what was done before that.
+          content: &interruption
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/DeadLetterProblem"}
+        "404": *interrupted
         "409": *problem
         "413": *problem
         "415": *problem
-        "423": {$ref: "#/components/responses/Halted"}
-        "503": *unavailable
+        "423": *interrupted
+        "503": &outage
+          description: Kafka, the registry or the schema is unusable. `counts` and `results` say what was done before that.
+          headers:
+            Retry-After: {required: true, description: Seconds to wait before trying again., schema: {type: integer}}
+          content: *interruption
   /v1/topics/{topic}/dead-letters/discard:
     post:
       operationId: discardDeadLetters
@@ -122,11 +130,11 @@ paths:
       responses:
         "200": *outcome
         "400": *problem
-        "403": *problem
+        "403": *interrupted
         "404": *problem
         "413": *problem
         "415": *problem
-        "503": *unavailable
+        "503": *outage
   /v1/topics/{topic}/errant:
     post:
       operationId: reportErrantRecord
@@ -220,13 +228,15 @@ components:
       required: [counts, results, next_cursor]
       properties:
         dry_run: {const: true, description: The counts and results are what would have happened.}
-        counts:
+        counts: &counts
           type: object
-          propertyNames: &status {enum: [replayed, discarded, still_invalid, already_resolved, not_replayable]}
+          propertyNames: &status
+            description: "`failed` (surely not written) and `unknown` come only in a problem, and leave the dead letter open."
+            enum: [replayed, discarded, still_invalid, already_resolved, not_replayable, failed, unknown]
           additionalProperties: {type: integer}
         next_cursor: *nextCursor
         remaining: {type: integer, description: "With a cursor, the most dead letters that are left."}
-        results:
+        results: &results
           description: "With `Prefer: return=minimal`, only those that stay open."
           type: array
           items:
@@ -238,3 +248,16 @@ components:
               written: *written
               violations: *violations
               error: {type: string, description: "Why it stays open, where no violation says."}
+    DeadLetterProblem:
+      description: A Problem whose counts and results are those of dead letters.
+      type: object
+      required: [type, title, status, detail, retriable]
+      properties:
+        type: {type: string, pattern: "^urn:schemagate:problem:[a-z-]+$"}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+        retriable: {type: boolean}
+        halt: {$ref: "#/components/schemas/Halt"}
+        counts: *counts
+        results: *results
