@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -26,10 +25,8 @@ func newDLQCommand() *cobra.Command {
 
 // dlq is one run of a dlq command.
 type dlq struct {
-	cli.Output
+	cli.DeadLetters
 	gateway clientFlags
-	client  *client.Client
-	topic   string
 	ids     []string
 
 	filter client.DeadLetterFilter
@@ -39,20 +36,17 @@ type dlq struct {
 func (d *dlq) command(cmd *cobra.Command, run func(context.Context) error) *cobra.Command {
 	d.gateway.addTo(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		d.Output, d.topic, d.ids = d.gateway.output(cmd), args[0], args[1:]
+		d.Output, d.Topic, d.ids = d.gateway.output(cmd), args[0], args[1:]
 		if err := d.readFilter(cmd); err != nil {
 			return err
 		}
 		config := d.gateway.config()
 		// A call may have to wait out the lease of a replica that crashed.
 		config.HTTPClient = &http.Client{Timeout: 5 * time.Minute}
-		if d.client, err = client.New(config); err != nil {
+		if d.Client, err = client.New(config); err != nil {
 			return err
 		}
-		if err = run(cmd.Context()); errors.Is(err, errInvalid) {
-			return err
-		}
-		return explained(err)
+		return run(cmd.Context())
 	}
 	return cmd
 }
@@ -100,40 +94,18 @@ func newDLQListCommand() *cobra.Command {
 		Short:   "List dead letters, oldest first",
 		Example: "  gateway dlq list orders --producer checkout --since 1h\n  gateway dlq list orders -n 0 --json | jq -r .value",
 		Args:    cobra.MatchAll(needsTopic, cobra.MaximumNArgs(1)),
-	}, func(ctx context.Context) error { return d.list(ctx, options.Limit, options.Cursor) })
+	}, func(ctx context.Context) error {
+		if options.Limit < 0 {
+			return errors.New("-n cannot be negative")
+		}
+		options.Filter = d.filter
+		return explained(d.List(ctx, options))
+	})
 	d.addFilterFlags(cmd)
 	cmd.Flags().StringVar(&d.filter.State, "state", "", "open (the default), replayed, discarded or all")
 	cmd.Flags().IntVarP(&options.Limit, "limit", "n", 50, "list at most `N`; 0 lists all")
 	cmd.Flags().StringVar(&options.Cursor, "cursor", "", "go on from where an earlier list stopped")
 	return cmd
-}
-
-func (d *dlq) list(ctx context.Context, limit int, cursor string) error {
-	const largestPage = 1000
-	if limit < 0 {
-		return errors.New("-n cannot be negative")
-	}
-	listed := 0
-	for more := true; more; more = cursor != "" && (limit == 0 || listed < limit) {
-		options := client.ListOptions{Filter: d.filter, Cursor: cursor, Limit: largestPage}
-		if limit != 0 {
-			options.Limit = min(limit-listed, largestPage)
-		}
-		page, err := d.client.DeadLetters(ctx, d.topic, options)
-		if err != nil {
-			return err
-		}
-		if err := d.printList(page.DeadLetters); err != nil {
-			return err
-		}
-		listed, cursor = listed+len(page.DeadLetters), page.Cursor
-	}
-	if cursor != "" {
-		dlqLine(d.Notices, "there may be more: add -n 0 for all, or --cursor %s for the next", cursor)
-	} else if listed == 0 {
-		dlqLine(d.Notices, "no dead letters of %s match (state: %s)", d.topic, cmp.Or(d.filter.State, "open"))
-	}
-	return nil
 }
 
 func newDLQShowCommand() *cobra.Command {
@@ -142,15 +114,5 @@ func newDLQShowCommand() *cobra.Command {
 		Use:   "show TOPIC ID",
 		Short: "Show one dead letter: its record, what is wrong with it, and its history",
 		Args:  cobra.MatchAll(needsTopic, cobra.ExactArgs(2)),
-	}, func(ctx context.Context) error {
-		letter, err := d.client.DeadLetter(ctx, d.topic, d.ids[0])
-		if err != nil {
-			return err
-		}
-		if d.JSON {
-			return dlqJSON(d.Results, letter)
-		}
-		printDeadLetter(d.Results, letter)
-		return nil
-	})
+	}, func(ctx context.Context) error { return explained(d.Show(ctx, d.ids[0])) })
 }

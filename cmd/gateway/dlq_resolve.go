@@ -10,9 +10,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"schemagate/client"
 )
@@ -50,16 +48,17 @@ that was interrupted carries on when it is run again.`,
   gateway dlq replay orders mjm3kq1c-0-17 --value fixed.json`,
 		Args: needsTopic,
 	}, func(ctx context.Context) (err error) {
+		if err := r.choose(); err != nil {
+			return err
+		}
 		var fix client.Fix
 		if fix.Patch, err = jsonFlag(cmd, "patch", patch); err != nil {
-			return err
+			return explained(err)
 		}
 		if fix.Value, err = jsonFlag(cmd, "value", value); err != nil {
-			return err
+			return explained(err)
 		}
-		return r.run(ctx, "replayed", func(ctx context.Context) (client.Outcome, error) {
-			return r.client.Replay(ctx, r.topic, r.selection, fix)
-		})
+		return verdictError(r.Replay(ctx, r.selection, fix))
 	})
 	r.addFlags(cmd)
 	cmd.Flags().StringVar(&patch, "patch", "", "a JSON Patch to apply first: `JSON`, a file, or - for standard input")
@@ -75,9 +74,10 @@ func newDLQDiscardCommand() *cobra.Command {
 		Example: `  gateway dlq discard orders --producer load-test --reason "test traffic" --as ana`,
 		Args:    needsTopic,
 	}, func(ctx context.Context) error {
-		return r.run(ctx, "discarded", func(ctx context.Context) (client.Outcome, error) {
-			return r.client.Discard(ctx, r.topic, r.selection)
-		})
+		if err := r.choose(); err != nil {
+			return err
+		}
+		return verdictError(r.Discard(ctx, r.selection))
 	})
 	r.addFlags(cmd)
 	return cmd
@@ -102,46 +102,14 @@ func jsonFlag(cmd *cobra.Command, name, given string) (text json.RawMessage, err
 	return bytes.TrimPrefix(text, []byte("\uFEFF")), nil
 }
 
-// run makes call after call. When ctx ends it waits for the one under way, so
-// as to say exactly how far it got.
-func (r *dlqResolver) run(ctx context.Context, verb string, call func(context.Context) (client.Outcome, error)) (err error) {
-	const lettersPerCall = 5000
+// choose completes the selection from the arguments and the filter.
+func (r *dlqResolver) choose() error {
 	switch filtered := r.all || r.filter != (client.DeadLetterFilter{}); {
 	case filtered == (len(r.ids) > 0):
 		return errors.New("say which dead letters: either their ids, or --all, --producer, --code or --since")
 	case filtered:
 		r.selection.Filter = &r.filter
 	}
-	r.selection.IDs, r.selection.Limit, r.selection.Minimal = r.ids, lettersPerCall, len(r.ids) == 0
-	summary, bar := dlqSummary{DryRun: r.selection.DryRun, Results: []client.DeadLetterResult{}}, r.newBar()
-	for more := true; more && err == nil; {
-		var outcome client.Outcome
-		if outcome, err = call(context.WithoutCancel(ctx)); err != nil {
-			break
-		}
-		summary.add(outcome, r.JSON)
-		if r.selection.Cursor, more = outcome.Cursor, outcome.Cursor != ""; more {
-			// A bar that cannot be drawn is no reason to stop.
-			bar.ChangeMax(summary.total() + outcome.Remaining)
-			_ = bar.Set(summary.total())
-			if ctx.Err() != nil {
-				err = errors.New("interrupted; run the same command again to carry on")
-			}
-		}
-	}
-	_ = bar.Clear()
-	if err == nil || summary.total() > 0 {
-		err = errors.Join(err, summary.print(r.Output, verb))
-	}
-	if err == nil && summary.leftOpen() > 0 {
-		return errInvalid
-	}
-	return err
-}
-
-// newBar returns a bar that shows only on a terminal.
-func (r *dlqResolver) newBar() *progressbar.ProgressBar {
-	file, ok := r.Notices.(*os.File)
-	return progressbar.NewOptions(1, progressbar.OptionSetWriter(r.Notices), progressbar.OptionShowCount(),
-		progressbar.OptionSetWidth(16), progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd()))))
+	r.selection.IDs = r.ids
+	return nil
 }

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"schemagate/client"
+)
+
+// DeadLetters is the dlq commands, for one topic.
+type DeadLetters struct {
+	Output
+	Client *client.Client
+	Topic  string
+}
+
+// List prints dead letters, page after page. A Limit of zero lists them all.
+func (d DeadLetters) List(ctx context.Context, wanted client.ListOptions) error {
+	const largestPage = 1000
+	listed, limit, cursor := 0, wanted.Limit, wanted.Cursor
+	for more := true; more; more = cursor != "" && (limit == 0 || listed < limit) {
+		options := client.ListOptions{Filter: wanted.Filter, Cursor: cursor, Limit: largestPage}
+		if limit != 0 {
+			options.Limit = min(limit-listed, largestPage)
+		}
+		page, err := d.Client.DeadLetters(ctx, d.Topic, options)
+		if err != nil {
+			return err
+		}
+		if err := d.printList(page.DeadLetters); err != nil {
+			return err
+		}
+		listed, cursor = listed+len(page.DeadLetters), page.Cursor
+	}
+	if cursor != "" {
+		printLine(d.Notices, "there may be more: add -n 0 for all, or --cursor %s for the next", cursor)
+	} else if listed == 0 {
+		printLine(d.Notices, "no dead letters of %s match (state: %s)", d.Topic, cmp.Or(wanted.Filter.State, "open"))
+	}
+	return nil
+}
+
+// Show prints one dead letter, with its history.
+func (d DeadLetters) Show(ctx context.Context, id string) error {
+	letter, err := d.Client.DeadLetter(ctx, d.Topic, id)
+	if err != nil {
+		return err
+	}
+	if d.JSON {
+		return printJSON(d.Results, letter)
+	}
+	printDeadLetter(d.Results, letter)
+	return nil
+}
+
+func (d DeadLetters) printList(letters []client.DeadLetter) error {
+	out := bufio.NewWriter(d.Results)
+	for _, letter := range letters {
+		if !d.JSON {
+			printLine(out, "%s  %s  %s  %s  %.300s", letter.ID, letter.State, utcTime(letter.Time), cmp.Or(letter.Producer, "-"), causeOf(letter.Violations))
+		} else if err := printJSON(out, letter); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func utcTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// causeOf words the first violation, and counts the rest.
+func causeOf(violations []client.Violation) string {
+	if len(violations) == 0 {
+		return ""
+	}
+	first := violations[0]
+	first.Got = "" // a list is for telling faults apart, and show prints the whole value
+	cause := describe(first)
+	if len(violations) > 1 {
+		cause += fmt.Sprintf(" (and %d more)", len(violations)-1)
+	}
+	return cause
+}
+
+func printDeadLetter(out io.Writer, letter client.DeadLetter) {
+	field := func(name, text string) { printLine(out, "%-9s %s", name, text) }
+	field("id", letter.ID)
+	field("state", letter.State)
+	if letter.Writer != "gateway" {
+		field("writer", letter.Writer)
+	}
+	if c := letter.Consumer; c != nil {
+		field("consumer", strings.TrimSpace(fmt.Sprintf("%s, at %s  %s", c.Group, positionWords(c.Position), c.ExceptionClass)))
+	}
+	field("key", storedWords(letter.Key, letter.KeyBytes))
+	for _, header := range letter.Headers {
+		field("header", header.Name+": "+storedWords(header.Value, header.ValueBytes))
+	}
+	field("value", storedWords(letter.Value, letter.ValueBytes))
+	for i, violation := range letter.Violations {
+		field("fault", causeOf(letter.Violations[i:i+1]))
+		if violation.Hint != "" {
+			field("", "hint: "+violation.Hint)
+		}
+	}
+	for _, event := range letter.History {
+		text := fmt.Sprintf("%s  %s by %s", utcTime(event.Time), event.Action, cmp.Or(event.By, "-"))
+		if event.Action == "dead_lettered" {
+			text = fmt.Sprintf("%s  dead-lettered, from %s", utcTime(event.Time), cmp.Or(event.By, "-"))
+		}
+		if event.Written != nil {
+			text += " to " + positionWords(*event.Written)
+		}
+		if event.Corrected {
+			text += ", with a corrected value"
+		}
+		if field("history", text); event.Reason != "" {
+			field("", "reason: "+event.Reason)
+		}
+		if event.Patch != nil {
+			field("", "patch: "+string(event.Patch))
+		}
+	}
+}
+
+func positionWords(p client.Position) string {
+	return fmt.Sprintf("%s partition %d offset %d", p.Topic, p.Partition, p.Offset)
+}
+
+// storedWords puts JSON on one line, and leaves other text as it is.
+func storedWords(text *string, raw []byte) string {
+	if text == nil {
+		return cmp.Or(shown(nil, raw), "-")
+	}
+	return cmp.Or(shown([]byte(*text), nil), *text)
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"schemagate/client"
+)
+
+// Replay replays the selection to its end. It passes if no dead letter stays open.
+func (d DeadLetters) Replay(ctx context.Context, selection client.Selection, fix client.Fix) (passed bool, err error) {
+	return d.resolve(ctx, selection, "replayed", func(ctx context.Context, topic string, rest client.Selection) (client.Outcome, error) {
+		return d.Client.Replay(ctx, topic, rest, fix)
+	})
+}
+
+// Discard discards the selection to its end.
+func (d DeadLetters) Discard(ctx context.Context, selection client.Selection) (passed bool, err error) {
+	return d.resolve(ctx, selection, "discarded", d.Client.Discard)
+}
+
+type resolveCall func(ctx context.Context, topic string, selection client.Selection) (client.Outcome, error)
+
+// resolve makes call after call. When ctx ends it waits for the one under way,
+// so as to say exactly how far it got.
+func (d DeadLetters) resolve(ctx context.Context, selection client.Selection, verb string, call resolveCall) (passed bool, err error) {
+	const lettersPerCall = 5000
+	selection.Limit, selection.Minimal = lettersPerCall, len(selection.IDs) == 0
+	summary, bar := resolveSummary{DryRun: selection.DryRun, Results: []client.DeadLetterResult{}}, d.newBar()
+	for more := true; more && err == nil; {
+		var outcome client.Outcome
+		outcome, err = call(context.WithoutCancel(ctx), d.Topic, selection)
+		summary.add(outcome, d.JSON)
+		if selection.Cursor, more = outcome.Cursor, outcome.Cursor != ""; more {
+			// A bar that cannot be drawn is no reason to stop.
+			bar.ChangeMax(summary.total() + outcome.Remaining)
+			_ = bar.Set(summary.total())
+			if ctx.Err() != nil {
+				err = errors.New("interrupted; run the same command again to carry on")
+			}
+		}
+	}
+	_ = bar.Clear()
+	if err == nil || summary.total() > 0 {
+		err = errors.Join(err, summary.print(d.Output, verb))
+	}
+	return summary.leftOpen() == 0, err
+}
+
+// newBar returns a bar that shows only on a terminal.
+func (d DeadLetters) newBar() *progressbar.ProgressBar {
+	file, ok := d.Notices.(*os.File)
+	return progressbar.NewOptions(1, progressbar.OptionSetWriter(d.Notices), progressbar.OptionShowCount(),
+		progressbar.OptionSetWidth(16), progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd()))))
+}
+
+// resolveSummary is what a replay or discard did in all its calls.
+type resolveSummary struct {
+	DryRun  bool                      `json:"dry_run"`
+	Counts  client.OutcomeCounts      `json:"counts"`
+	Results []client.DeadLetterResult `json:"results"`
+}
+
+// add keeps only the first results, unless they are for a program.
+func (s *resolveSummary) add(outcome client.Outcome, keepAll bool) {
+	const mostShown = 20
+	s.Counts.Replayed += outcome.Counts.Replayed
+	s.Counts.Discarded += outcome.Counts.Discarded
+	s.Counts.StillInvalid += outcome.Counts.StillInvalid
+	s.Counts.AlreadyResolved += outcome.Counts.AlreadyResolved
+	s.Counts.NotReplayable += outcome.Counts.NotReplayable
+	for _, result := range outcome.Results {
+		if keepAll || len(s.Results) < mostShown && (result.Error != "" || len(result.Violations) > 0) {
+			s.Results = append(s.Results, result)
+		}
+	}
+}
+
+func (s *resolveSummary) leftOpen() int { return s.Counts.StillInvalid + s.Counts.NotReplayable }
+
+func (s *resolveSummary) total() int {
+	return s.Counts.Replayed + s.Counts.Discarded + s.Counts.AlreadyResolved + s.leftOpen()
+}
+
+func (s *resolveSummary) print(output Output, verb string) error {
+	if output.JSON {
+		return printJSON(output.Results, s)
+	}
+	out := bufio.NewWriter(output.Results)
+	for _, result := range s.Results {
+		printLine(out, "%s  %s", result.ID, cmp.Or(result.Error, causeOf(result.Violations)))
+	}
+	if unshown := s.leftOpen() - len(s.Results); unshown > 0 {
+		printLine(out, "and %d more; --json lists them all", unshown)
+	}
+	text := fmt.Sprintf("%d %s", s.Counts.Replayed+s.Counts.Discarded, verb)
+	if s.DryRun {
+		text = fmt.Sprintf("dry run: %d would be %s", s.Counts.Replayed+s.Counts.Discarded, verb)
+	}
+	for _, other := range []struct {
+		count int
+		what  string
+	}{{s.Counts.StillInvalid, "still invalid"}, {s.Counts.NotReplayable, "not replayable"}, {s.Counts.AlreadyResolved, "already resolved"}} {
+		if other.count > 0 {
+			text += fmt.Sprintf(", %d %s", other.count, other.what)
+		}
+	}
+	printLine(out, "%s", text)
+	return out.Flush()
+}
