@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"schemagate/internal/app"
+	"schemagate/internal/demo"
 	"schemagate/schemas"
 )
 
@@ -20,13 +21,14 @@ func printBanner(out io.Writer, dev *app.Dev, dataDir, schemasDir string) {
 	}
 	fmt.Fprintf(out, `Schemagate is running. Stop it with Ctrl-C.
 
+  Console          %s/
   Gateway          %s
   Kafka            %s
   Schema Registry  %s
   Data             %s
   Topics           %s
 
-`, url, dev.Stack.Broker.Addr(), dev.Stack.Registry.URL(), dataDir, listed)
+`, url, url, dev.Stack.Broker.Addr(), dev.Stack.Registry.URL(), dataDir, listed)
 
 	topic := "orders"
 	switch {
@@ -39,7 +41,23 @@ func printBanner(out io.Writer, dev *app.Dev, dataDir, schemasDir string) {
 		topic = topics[0]
 		fmt.Fprintf(out, "Post an event:\n  curl %s/v1/topics/%s/records --data-binary @event.json\n\n", url, topic)
 	}
-	fmt.Fprintf(out, "See what reached the topic:\n  curl '%s/v1/topics/%s/records?last=5'\n\n", url, topic)
+	fmt.Fprintf(out, "See what reached the topic:\n  curl '%s/v1/topics/%s/records?last=5'\n  gateway tail %s%s\n\n", url, topic, topic, urlFlag(url))
+}
+
+func printDemoBanner(out io.Writer, url string) {
+	fmt.Fprintf(out, `Demo: four made-up producers send about 12 records a second, for %.0f minutes.
+For %.0f seconds in every %.0f minutes, starting now, mobile-app sends bad orders. They
+become dead letters, and an alert fires and then resolves. Open %s/ or run:
+  gateway report%s
+
+`, demo.Length.Minutes(), demo.BadSpell.Seconds(), demo.Cycle.Minutes(), url, urlFlag(url))
+}
+
+func urlFlag(url string) string {
+	if url == defaultURL {
+		return ""
+	}
+	return " --url " + url
 }
 
 func exampleOrder(kind string) []byte {

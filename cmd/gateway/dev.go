@@ -1,13 +1,18 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"schemagate/internal/app"
 	"schemagate/internal/config"
+	"schemagate/internal/demo"
 	"schemagate/schemas"
 )
 
@@ -15,6 +20,7 @@ func newDevCommand() *cobra.Command {
 	var (
 		options                        = app.DevOptions{Config: app.DevConfig(), Schemas: schemas.Files}
 		listen, configFile, schemasDir string
+		withDemo                       bool
 	)
 	cmd := &cobra.Command{
 		Use:   "dev",
@@ -25,6 +31,15 @@ Each subject X-value in the registry opens topic X. Records and schemas are kept
 in the data folder from one run to the next.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if withDemo {
+				if schemasDir != "" || configFile != "" {
+					return errors.New("--demo brings its own schemas and config, so it takes neither --schemas nor --config")
+				}
+				options.Config = demo.Configure(options.Config)
+				if !cmd.Flags().Changed("data") { // made-up records stay out of the user's own topics
+					options.DataDir = filepath.Join(options.DataDir, "demo")
+				}
+			}
 			if configFile != "" {
 				if options.Config, err = config.Load(configFile, options.Config); err != nil {
 					return err
@@ -45,6 +60,14 @@ in the data folder from one run to the next.`,
 				return err
 			}
 			printBanner(cmd.OutOrStdout(), dev, options.DataDir, schemasDir)
+			if withDemo {
+				printDemoBanner(cmd.OutOrStdout(), dev.URL())
+				ctx, stop := context.WithCancel(cmd.Context())
+				var traffic sync.WaitGroup
+				traffic.Go(func() { demo.Run(ctx, dev.URL(), options.Logger) })
+				defer traffic.Wait()
+				defer stop()
+			}
 			return runUntilStopped(cmd.Context(), dev, options.Logger)
 		},
 	}
@@ -55,5 +78,6 @@ in the data folder from one run to the next.`,
 	flags.StringVar(&options.DataDir, "data", ".gateway-data", "the `folder` for records and schemas")
 	flags.StringVar(&schemasDir, "schemas", "", "a `folder` of <subject>.avsc, .json and .proto files to register, now and when saved (default: built-in examples)")
 	flags.StringVar(&configFile, "config", "", "a YAML config `file`; its brokers and registry URL are not used")
+	flags.BoolVar(&withDemo, "demo", false, "send made-up traffic, some of it bad, so that the console and alerts have something to show")
 	return cmd
 }

@@ -59,6 +59,7 @@ Exit status: 0 if all is well, 1 for invalid data, 2 if the command could not ru
 		newTopicCommand(),
 		newDLQCommand(),
 		newSchemaCommand(),
+		newReportCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,5 +1,38 @@
 package app
 
-import "github.com/labstack/echo/v4"
+import (
+	"context"
+	"time"
 
-func (a *App) mountMetrics(router *echo.Echo) {}
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/metrics"
+)
+
+func (a *App) mountMetrics(router *echo.Echo) {
+	a.metrics.Watch(a.standing)
+	router.GET("/metrics", echo.WrapHandler(a.metrics.Handler()))
+	// Pre is outside all other middleware, so their refusals are counted too.
+	router.Pre(func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			started := time.Now()
+			if err := next(c); err != nil {
+				c.Error(err) // now, for its status
+			}
+			a.metrics.AddRequest(c.Request().Method, c.Path(), c.Response().Status, time.Since(started))
+			return nil
+		}
+	})
+}
+
+// standing gives up on Kafka well within a scrape's usual 10 seconds.
+func (a *App) standing() metrics.Standing {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	standing := metrics.Standing{Topics: a.overview.List(ctx, "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
+	standing.Ready = a.ready(ctx) == nil
+	for _, topic := range standing.Topics {
+		standing.Unusable[topic.Name] = a.registry.Problem(topic.Name+"-value") != nil || a.registry.Problem(topic.Name+"-key") != nil
+	}
+	return standing
+}

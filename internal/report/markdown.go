@@ -21,7 +21,7 @@ func (r Report) Markdown() []byte {
 		}
 	}
 	fmt.Fprintf(&out, "\n\nFrom %s to %s UTC: %d accepted, %d invalid (%s).\n",
-		r.Since.Format(minuteLayout), r.Until.Format(minuteLayout), r.Accepted, r.Invalid, percent(r.InvalidShare))
+		r.Since.Format(minuteLayout), r.Until.Format(minuteLayout), r.Accepted, r.Invalid, Percent(r.InvalidShare))
 	if r.Errant > 0 {
 		fmt.Fprintf(&out, "Errant, as consumers gave up on them: %d.\n", r.Errant)
 	}
@@ -44,7 +44,7 @@ func writeFindings(out *bytes.Buffer, title string, findings []Finding, trial bo
 	for _, f := range findings {
 		if f.Trial == trial {
 			lines = append(lines, []string{
-				decimal(f.Count), percent(f.Share), f.Team, f.Producer, f.Topic, cmp.Or(strings.TrimSpace(f.Part+" "+f.Path), "(record)"),
+				decimal(f.Count), Percent(f.Share), f.Team, f.Producer, f.Topic, cmp.Or(strings.TrimSpace(f.Part+" "+f.Path), "(record)"),
 				f.Message, f.Hint, f.FirstSeen.Format(minuteLayout), f.LastSeen.Format(minuteLayout),
 			})
 		}
@@ -56,7 +56,7 @@ func writeRows(out *bytes.Buffer, kind string, rows []Row) {
 	var lines [][]string
 	for _, row := range rows {
 		lines = append(lines, []string{
-			cmp.Or(row.Name, "(none)"), percent(row.Share), decimal(row.Accepted), decimal(row.Invalid), percent(row.InvalidShare),
+			cmp.Or(row.Name, "(none)"), Percent(row.Share), decimal(row.Accepted), decimal(row.Invalid), Percent(row.InvalidShare),
 			decimal(row.Rejected), decimal(row.DeadLettered), decimal(row.Dropped), decimal(row.Errant),
 		})
 	}
@@ -91,7 +91,8 @@ func escaped(text string) string {
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
-func percent(share float64) string {
+// Percent words a share, and never rounds a small one to nothing.
+func Percent(share float64) string {
 	if share > 0 && share < 0.001 {
 		return "under 0.1%"
 	}

@@ -28,7 +28,7 @@ func (s *sheet) addRecords(series Series, tally Tally, violations []validate.Vio
 // faultOf returns the kind of fault that a violation is counted as.
 func faultOf(series Series, violation validate.Violation) Fault {
 	if violation.Stage == validate.StageConsumer {
-		return Fault{Series: series, Code: ErrantCode}
+		return Fault{Series: series, Code: ErrantCode, Rule: violation.Rule} // the consumer group
 	}
 	path := violation.Path
 	if strings.ContainsAny(path, "0123456789") {
@@ -58,7 +58,7 @@ var (
 // wordingOf takes out what is true of only one record.
 func wordingOf(violation validate.Violation) wording {
 	if violation.Stage == validate.StageConsumer { // its message is the consumer's own, and may quote the record
-		return wording{"a consumer gave up on the record", "the dead letters have the consumer's error"}
+		return wording{strings.TrimSpace("consumer group "+violation.Rule) + " gave up on the record", "the dead letters have the consumer's error"}
 	}
 	general := violation.WithoutValues()
 	if general.Path != faultOf(Series{}, general).Path {
