@@ -9,6 +9,7 @@ import (
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
+	"schemagate/internal/rollout"
 	"schemagate/registry"
 	"schemagate/validate"
 )
@@ -31,6 +32,7 @@ type batch struct {
 	earlier  []Result
 
 	subject    string
+	standing   rollout.Standing
 	value, key *contract // key is nil if the topic has no key schema
 
 	results     []Result

@@ -1,11 +1,11 @@
 package ingest
 
 import (
-	"errors"
 	"sync"
 	"sync/atomic"
 
 	"schemagate/internal/config"
+	"schemagate/internal/rollout"
 	"schemagate/registry"
 	"schemagate/validate"
 )
@@ -60,35 +60,23 @@ func compileOnce(key contractKey, limits config.Limits) func() (*contract, error
 func compileContract(key contractKey, limits config.Limits) (*contract, error) {
 	topic, version := key.topic, key.version
 	format := version.Compiled.Format()
-	plain := topic.Framing == config.FramingNone
-	if plain && format != validate.JSONSchema && key.role == valueRole {
-		return nil, errors.New("the topic has framing: none, which needs a JSON Schema")
-	}
 	rules, err := version.Rules(topic.SkipRules)
 	if err != nil {
 		return nil, err
 	}
-	var all []validate.Rule
-	all = append(all, rules...)
+	optionsOf := rollout.CheckOptions
 	if key.role == valueRole {
-		for _, rule := range topic.Rules {
-			all = append(all, validate.Rule{Name: rule.Name, Expr: rule.Expr, Message: rule.Message})
-		}
+		optionsOf = rollout.ValueOptions
 	}
-	compiled, err := version.Compiled.CompileRules(all)
+	options, err := optionsOf(topic, version.Compiled, rules, limits)
 	if err != nil {
 		return nil, err
 	}
 	return &contract{
-		name:    SchemaVersion{Subject: version.Subject, Version: version.Number, ID: version.ID, Format: format},
+		name:    SchemaVersion{Subject: version.Subject, Version: version.Number, ID: version.ID, Format: format, compiled: version.Compiled},
 		version: version,
 		// Without its prefix, nobody could read an Avro or Protobuf key.
-		framed: !plain || format != validate.JSONSchema,
-		options: validate.Options{
-			DropUnknownFields: topic.UnknownFields == config.DropUnknownFields,
-			IgnoreFormats:     topic.Formats == config.IgnoreFormats,
-			Rules:             compiled,
-			Limits:            limits.PerRecord(),
-		},
+		framed:  topic.Framing != config.FramingNone || format != validate.JSONSchema,
+		options: options,
 	}, nil
 }

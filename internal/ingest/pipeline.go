@@ -114,6 +114,7 @@ func (p *Pipeline) run(ctx context.Context, topic *config.Topic, request *Reques
 		err = batch.outcome(batch.write(ctx, policy))
 	}
 	batch.count(err)
+	batch.shadow()
 	return batch.results, err
 }
 

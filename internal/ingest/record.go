@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"schemagate/internal/broker"
+	"schemagate/internal/rollout"
 	"schemagate/registry"
 	"schemagate/validate"
 )
@@ -108,7 +109,10 @@ func (b *batch) checkFramed(ctx context.Context, c *contract, role role, framed 
 		if errors.Is(err, registry.ErrNotFound) {
 			return refused(foreignID(id, c.name)), nil
 		} else if err != nil {
-			return checked{}, registryProblem(c.name.Subject, err)
+			return checked{}, rollout.RegistryProblem(c.name.Subject, err)
+		}
+		if err := b.admit(ctx, version, role); err != nil {
+			return checked{}, err
 		}
 		if c, err = b.contract(version, role); err != nil {
 			return checked{}, err

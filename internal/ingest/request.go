@@ -138,6 +138,8 @@ type SchemaVersion struct {
 	Version int
 	ID      int
 	Format  validate.Format
+
+	compiled *validate.Schema
 }
 
 // Invalid reports whether the record broke its schema or a rule.

@@ -8,29 +8,10 @@ import (
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
+	"schemagate/internal/rollout"
 	"schemagate/registry"
 	"schemagate/validate"
 )
-
-// maxRecordName keeps callers from making up subjects of any length.
-const maxRecordName = 255
-
-// valueSubject names the subject that a request's values are held to.
-func valueSubject(topic *config.Topic, request *Request) (string, error) {
-	switch name := request.RecordName; {
-	case len(name) > maxRecordName || name == "." || name == "..":
-		return "", problem.BadRequest.New("the record name is not one that a schema can have")
-	case topic.SubjectStrategy == config.ByTopic:
-		return request.Topic + "-value", nil
-	case name == "":
-		return "", problem.BadRequest.New("topic %s has subject_strategy: %s, so name the record with ?record=FULL_NAME",
-			request.Topic, topic.SubjectStrategy)
-	case topic.SubjectStrategy == config.ByRecord:
-		return name, nil
-	default:
-		return request.Topic + "-" + name, nil
-	}
-}
 
 // Warm loads the schemas of a topic, so that its first request does not wait
 // for the registry and does not depend on it.
@@ -49,16 +30,15 @@ func (p *Pipeline) Warm(ctx context.Context, name string) error {
 
 // resolve finds the contracts for the batch's values and keys.
 func (b *batch) resolve(ctx context.Context) (err error) {
-	if b.subject, err = valueSubject(b.topic, b.request); err != nil {
+	if b.subject, err = (rollout.Target{Topic: b.request.Topic, Record: b.request.RecordName}).Subject(b.topic); err != nil {
 		return err
 	}
-	active, err := b.registry().Latest(ctx, b.subject)
-	if errors.Is(err, registry.ErrNotFound) {
+	if err = b.findStanding(ctx); errors.Is(err, registry.ErrNotFound) {
 		return b.missingSubject(ctx)
 	} else if err != nil {
-		return registryProblem(b.subject, err)
+		return rollout.RegistryProblem(b.subject, err)
 	}
-	if b.value, err = b.choose(ctx, active, b.request.ValueSchema, valueRole); err != nil {
+	if b.value, err = b.choose(ctx, b.standing.Active, b.request.ValueSchema, valueRole); err != nil {
 		return err
 	}
 	if err := b.checkRecordName(); err != nil {
@@ -80,7 +60,7 @@ func (b *batch) resolveKey(ctx context.Context) error {
 	}
 	switch {
 	case err != nil:
-		return registryProblem(subject, err)
+		return rollout.RegistryProblem(subject, err)
 	case active != nil:
 		b.key, err = b.choose(ctx, active, b.request.KeySchema, keyRole)
 	}
@@ -106,7 +86,10 @@ func (b *batch) choose(ctx context.Context, active *registry.Version, choice Sch
 		}
 	}
 	if err != nil {
-		return nil, registryProblem(subject, err)
+		return nil, rollout.RegistryProblem(subject, err)
+	}
+	if err := b.admit(ctx, version, role); err != nil {
+		return nil, err
 	}
 	return b.contract(version, role)
 }
@@ -150,27 +133,20 @@ func (b *batch) missingSubject(ctx context.Context) error {
 // producer that registers and then ships is not refused meanwhile. It reports
 // whether the batch now has another contract.
 func (b *batch) refreshed(ctx context.Context) bool {
-	newer := func(current **contract, choice SchemaChoice, role role) bool {
-		if *current == nil || choice != (SchemaChoice{}) {
-			return false
+	changed := false
+	adopt := func(current **contract, version *registry.Version, role role) {
+		if next, err := b.contract(version, role); err == nil && next.name.ID != (*current).name.ID {
+			*current, changed = next, true
 		}
-		version, err := b.registry().Recheck(ctx, (*current).name.Subject)
-		if err != nil || version.ID == (*current).name.ID {
-			return false
-		}
-		next, err := b.contract(version, role)
-		if err == nil {
-			*current = next
-		}
-		return err == nil
 	}
-	newerValue := newer(&b.value, b.request.ValueSchema, valueRole)
-	return newer(&b.key, b.request.KeySchema, keyRole) || newerValue
-}
-
-func registryProblem(subject string, err error) error {
-	if unusable, ok := errors.AsType[*registry.UnusableError](err); ok {
-		return problem.SchemaUnusable.New("%v", unusable)
+	if b.request.ValueSchema == (SchemaChoice{}) {
+		b.refreshStanding(ctx)
+		adopt(&b.value, b.standing.Active, valueRole)
 	}
-	return problem.RegistryUnavailable.New("subject %q is not in the gateway's cache: %v", subject, err)
+	if b.key != nil && b.request.KeySchema == (SchemaChoice{}) {
+		if version, err := b.registry().Recheck(ctx, b.key.name.Subject); err == nil {
+			adopt(&b.key, version, keyRole)
+		}
+	}
+	return changed
 }

@@ -1,18 +1,32 @@
 // Package rollout decides which version of a subject is active, and tries live
 // records against the version that is to follow it.
+//
+// Under auto, with no rollback, the active version is the registry's newest and
+// nothing is stored. Otherwise a decision in the state topic names it.
 package rollout
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/config"
-	"schemagate/internal/report"
+	"schemagate/internal/problem"
 	"schemagate/internal/state"
 	"schemagate/internal/stats"
 	"schemagate/registry"
-	"schemagate/validate"
+)
+
+const (
+	tendInterval = 500 * time.Millisecond
+	// maxPlaces bounds the stored rollouts, since under a glob callers choose topics' names.
+	maxPlaces = 10_000
 )
 
 // Options are what a Manager works with.
@@ -24,58 +38,126 @@ type Options struct {
 	Logger   *slog.Logger
 }
 
-// Manager is safe for concurrent use. Its errors are *problem.Error.
+// Manager is safe for concurrent use. Its errors are *problem.Error, except where noted.
 type Manager struct {
-	options Options
+	options  Options
+	view     view
+	trackers sync.Map // place to *tracker
+	woken    chan struct{}
+	shadow   *shadow
 }
 
 // New registers the manager's view, so it must come before the store runs.
-func New(options Options) *Manager { return &Manager{options: options} }
+func New(options Options) *Manager {
+	m := &Manager{options: options, woken: make(chan struct{}, 1), shadow: newShadow(options.Stats)}
+	m.view.changed = m.wake
+	options.State.Register(keyPrefix, &m.view)
+	return m
+}
+
+func (m *Manager) wake() {
+	select {
+	case m.woken <- struct{}{}:
+	default:
+	}
+}
 
 // Run does the background work until ctx ends.
-func (m *Manager) Run(ctx context.Context) { <-ctx.Done() }
+func (m *Manager) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	workers.Go(func() { m.shadow.run(ctx) })
+	tick := time.NewTicker(tendInterval)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		case <-m.woken:
+		}
+		// Each on its own, so that one that waits for the registry holds up no other.
+		for _, value := range m.trackers.Range {
+			if t := value.(*tracker); t.tending.CompareAndSwap(false, true) {
+				workers.Go(func() {
+					defer t.tending.Store(false)
+					m.tend(ctx, t)
+				})
+			}
+		}
+	}
+}
+
+// tend does what requests must not wait for. What fails is tried again at the next tick.
+func (m *Manager) tend(ctx context.Context, t *tracker) {
+	standing, err := m.settle(ctx, t)
+	if err != nil || standing.decision == nil {
+		return
+	}
+	if previous := standing.decision.Previous; previous != 0 && t.previous.Load() == nil {
+		if version, err := m.options.Registry.Version(ctx, t.subject, previous); err == nil {
+			t.previous.Store(version)
+		}
+	}
+	if standing.Active.Number > standing.decision.Version && t.settings.Rollout == config.AutoRollout {
+		_, _ = m.decide(ctx, t.place, standing.decision, decision{Change: Change{Action: Followed}, Version: standing.Active.Number})
+		return
+	}
+	m.promoteIfProven(ctx, t, standing)
+}
+
+// decide stores a decision, and reports whether it was the first to follow the given one.
+func (m *Manager) decide(ctx context.Context, at place, after *decision, next decision) (won bool, err error) {
+	if after == nil && m.view.places.Load() >= maxPlaces {
+		return false, errors.New("the state topic holds as many rollouts as the gateway allows")
+	}
+	next.Subject, next.After, next.Time = at.subject, after.identity(), time.Now().UTC().Truncate(time.Millisecond)
+	value, err := json.Marshal(next, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return false, err
+	}
+	id := rand.Text()
+	if err := m.options.State.Put(ctx, state.Entry{Key: keyPrefix + "/" + at.topic + "/" + id, Value: value}); err != nil {
+		return false, err
+	}
+	// Another may already have followed it.
+	if current := m.view.of(at); current == nil || current.id != id && current.After != id {
+		return false, nil
+	}
+	m.options.Logger.Info("the active version is set", "topic", at.topic, "subject", at.subject, "version", next.Version,
+		"action", next.Action, "by", next.By, "forced", next.Forced)
+	return true, nil
+}
 
 // Target names a topic's subject. Record is for the record strategies.
 type Target struct{ Topic, Record string }
 
-// Status is where a subject's rollout stands.
-type Status struct {
-	Subject   string     `json:"subject"`
-	Active    Version    `json:"active"`
-	Candidate *Candidate `json:"candidate"`
-	// Problem says why a newer version cannot be used, if there is such a one.
-	Problem string `json:"problem,omitzero"`
+// maxRecordName keeps callers from making up subjects of any length.
+const maxRecordName = 255
+
+// Subject names the subject that the target's values are held to.
+func (t Target) Subject(topic *config.Topic) (string, error) {
+	switch name := t.Record; {
+	case len(name) > maxRecordName || name == "." || name == "..":
+		return "", problem.BadRequest.New("the record name is not one that a schema can have")
+	case topic.SubjectStrategy == config.ByTopic:
+		return t.Topic + "-value", nil
+	case name == "":
+		return "", problem.BadRequest.New("topic %s has subject_strategy: %s, so name the record with ?record=FULL_NAME",
+			t.Topic, topic.SubjectStrategy)
+	case topic.SubjectStrategy == config.ByRecord:
+		return name, nil
+	default:
+		return t.Topic + "-" + name, nil
+	}
 }
 
-// Version is one version of the subject.
-type Version struct {
-	Version int             `json:"version"`
-	ID      int             `json:"id"`
-	Format  validate.Format `json:"schema_type"`
-	Schema  string          `json:"schema"`
-}
-
-// Candidate is a version that is not active yet, and how live records fare against it.
-type Candidate struct {
-	Version
-	Checked int64 `json:"checked"`
-	Failed  int64 `json:"failed"`
-	// Failing says that some producer still sends what the candidate would refuse.
-	Failing bool           `json:"failing"`
-	Groups  []report.Group `json:"groups"`
-}
-
-// Status covers the whole fleet.
-func (m *Manager) Status(ctx context.Context, target Target) (Status, error) {
-	return Status{}, errors.ErrUnsupported
-}
-
-// Promote makes the candidate active. by names the operator.
-func (m *Manager) Promote(ctx context.Context, target Target, by string, force bool) (Status, error) {
-	return Status{}, errors.ErrUnsupported
-}
-
-// Rollback makes the version before the active one active.
-func (m *Manager) Rollback(ctx context.Context, target Target, by string) (Status, error) {
-	return Status{}, errors.ErrUnsupported
+// Find returns the target's settings and subject.
+func (t Target) Find(topics config.Topics) (*config.Topic, string, error) {
+	topic, ok := topics.Find(t.Topic)
+	if !ok {
+		return nil, "", problem.UnknownTopic.New("the gateway's config does not open topic %.249q", t.Topic)
+	}
+	subject, err := t.Subject(topic)
+	return topic, subject, err
 }

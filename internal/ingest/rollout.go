@@ -1,0 +1,72 @@
+package ingest
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"schemagate/internal/rollout"
+	"schemagate/registry"
+	"schemagate/validate"
+)
+
+// findStanding learns which versions of the value's subject the topic takes.
+func (b *batch) findStanding(ctx context.Context) (err error) {
+	if manager := b.pipeline.options.Rollout; manager != nil {
+		b.standing, err = manager.Standing(ctx, b.topic, b.request.Topic, b.subject)
+	} else {
+		b.standing.Active, err = b.registry().Latest(ctx, b.subject)
+	}
+	return err
+}
+
+// refreshStanding keeps the standing that it has if it can get no better.
+func (b *batch) refreshStanding(ctx context.Context) {
+	latest, err := b.registry().Recheck(ctx, b.subject)
+	standing := rollout.Standing{Active: latest}
+	if manager := b.pipeline.options.Rollout; manager != nil {
+		standing, err = manager.Fresh(ctx, b.topic, b.request.Topic, b.subject)
+	}
+	if err == nil {
+		b.standing = standing
+	}
+}
+
+// admit holds a version that the producer named to the topic's rollout. A
+// refusal is of the whole request: the records are not bad, so none is
+// dead-lettered. Keys are not rolled out.
+func (b *batch) admit(ctx context.Context, version *registry.Version, role role) error {
+	if role == keyRole || b.standing.Admit(b.topic, version) == nil {
+		return nil
+	}
+	b.refreshStanding(ctx) // Another replica may just have answered a promotion.
+	return b.standing.Admit(b.topic, version)
+}
+
+// shadow hands the records that this attempt wrote to the candidate's checks.
+// A producer that names a version by number has said that it stays there.
+func (b *batch) shadow() {
+	request := b.request
+	if !b.standing.Shadowed() || request.Replay || request.ValueSchema.Version != 0 || len(b.sources) == 0 {
+		return
+	}
+	// Only some may fit, and those must not always be a request's first.
+	first := rand.IntN(len(b.sources)) //nolint:gosec // a sample, not a secret
+	for n := range b.sources {
+		index := b.sources[(first+n)%len(b.sources)]
+		result, sent := &b.results[index], request.Records[index].Value
+		if result.Status != Accepted || result.Value.Schema == nil {
+			continue
+		}
+		value := rollout.Value{Bytes: sent.Bytes, RecordName: request.RecordName, DecimalStringsAreBytes: request.DecimalStringsAreBytes}
+		switch sent.Encoding {
+		case Absent:
+			value.Bytes = []byte("null")
+		case Binary:
+			value.Bytes, value.Writer = sent.Bytes[validate.FrameBytes:], result.Value.Schema.compiled
+		default:
+		}
+		if !b.pipeline.options.Rollout.Shadow(b.standing, request.Topic, request.Producer, value) {
+			return
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package rollout
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"schemagate/internal/state"
+	"schemagate/registry"
+)
+
+// keyPrefix starts the keys rollout/<topic>/<random id>.
+const keyPrefix = "rollout"
+
+// Action is why the active version changed. The values are stored.
+type Action string
+
+// The actions.
+const (
+	FirstUse   Action = "first_use"
+	Promoted   Action = "promote"
+	RolledBack Action = "rollback"
+	// Followed keeps the stored version current under auto, so that a topic
+	// that is staged again later does not go back to an old one.
+	Followed Action = "follow"
+	// Replaced stands in for a version that the registry no longer has.
+	Replaced Action = "replace"
+)
+
+// Change is the step that made a version active.
+type Change struct {
+	Action Action    `json:"action"`
+	By     string    `json:"by,omitzero"`
+	Time   time.Time `json:"time"`
+	Forced bool      `json:"forced,omitzero"`
+}
+
+// decision is a stored change. Each has its own key, so compaction keeps them
+// all, and it counts only if it names the one then in force: of two replicas
+// that decide at once, the first stored wins.
+type decision struct {
+	Change
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+	// After is the id of the decision that this one follows.
+	After string `json:"after,omitzero"`
+	// Previous is the version that a promotion replaced.
+	Previous int `json:"previous,omitzero"`
+	// Held is the newest version at the time of a rollback.
+	Held hold `json:"held,omitzero"`
+
+	id string
+}
+
+type hold struct {
+	Version int `json:"version"`
+	ID      int `json:"id"`
+}
+
+// holdsBack reports whether a version is among those that were rolled back from.
+// Another id under the same number is a new schema in a registry that was reset.
+func (d *decision) holdsBack(v *registry.Version) bool {
+	return d != nil && v.Number > d.Version && (v.Number < d.Held.Version || d.Held == hold{v.Number, v.ID})
+}
+
+func (d *decision) identity() string {
+	if d == nil {
+		return ""
+	}
+	return d.id
+}
+
+// place is one subject as one topic uses it.
+type place struct{ topic, subject string }
+
+// view folds the state topic's rollout entries.
+type view struct {
+	decisions sync.Map // place to *decision
+	places    atomic.Int64
+	changed   func()
+}
+
+func (v *view) of(at place) *decision {
+	if found, ok := v.decisions.Load(at); ok {
+		return found.(*decision)
+	}
+	return nil
+}
+
+func (v *view) Apply(entry state.Entry) {
+	topic, id, _ := strings.Cut(strings.TrimPrefix(entry.Key, keyPrefix+"/"), "/")
+	next := &decision{id: id}
+	if json.Unmarshal(entry.Value, next) != nil || id == "" || next.Version < 1 {
+		return // not written by a gateway
+	}
+	at := place{topic, next.Subject}
+	if next.After != v.of(at).identity() {
+		return
+	}
+	if _, known := v.decisions.Swap(at, next); !known {
+		v.places.Add(1)
+	}
+	v.changed()
+}
+
+func (v *view) Reset() {
+	v.decisions.Clear()
+	v.places.Store(0)
+}

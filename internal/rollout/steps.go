@@ -1,0 +1,154 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+	"schemagate/internal/report"
+	"schemagate/registry"
+)
+
+// Promote makes the candidate active. by names the operator.
+func (m *Manager) Promote(ctx context.Context, target Target, by string, force bool) (Status, error) {
+	return m.step(ctx, target, func(_ *config.Topic, at place, standing Standing) (decision, error) {
+		c := standing.candidate
+		switch {
+		case c == nil && m.options.Registry.Problem(at.subject) != nil:
+			return decision{}, problem.RolloutConflict.New("there is nothing to promote: %v", m.options.Registry.Problem(at.subject))
+		case c == nil:
+			return decision{}, problem.RolloutConflict.New("there is nothing to promote: version %d of subject %q is the newest, and is active", standing.Active.Number, at.subject)
+		case c.unusable != nil:
+			return decision{}, problem.RolloutConflict.New("%s", unusable(c.Version, c.unusable))
+		case !force:
+			if err := m.objection(ctx, at.topic, c); err != nil {
+				return decision{}, err
+			}
+		}
+		return promotion(standing, by, force), nil
+	})
+}
+
+func promotion(standing Standing, by string, force bool) decision {
+	return decision{Change: Change{Action: Promoted, By: by, Forced: force}, Version: standing.candidate.Number, Previous: standing.Active.Number}
+}
+
+// objection names who would break.
+func (m *Manager) objection(ctx context.Context, topic string, c *candidate) error {
+	const mostNamed = 10
+	if err := m.options.Stats.Sync(ctx); err != nil {
+		return problem.KafkaUnavailable.New("the shadow checks cannot be read, so nothing was promoted: %v", err)
+	}
+	e := m.evidenceOn(topic, c)
+	if len(e.breaking) == 0 {
+		return nil
+	}
+	groups := report.Groups(m.options.Config.Teams, e.Totals)
+	var named []string
+	for _, producer := range e.breaking[:min(len(e.breaking), mostNamed)] {
+		if at := slices.IndexFunc(groups, func(g report.Group) bool { return g.Producer == producer }); at >= 0 {
+			producer += " (" + groups[at].Message + ")"
+		}
+		named = append(named, producer)
+	}
+	if more := len(e.breaking) - len(named); more > 0 {
+		named = append(named, fmt.Sprintf("%d more", more))
+	}
+	return problem.CandidateFailing.New("version %d would refuse records from %s. A producer counts as fixed once its records pass and none has failed for at least %v; force promotes anyway",
+		c.Number, strings.Join(named, ", "), m.options.Config.Alerts.Window)
+}
+
+// Rollback makes the version before the active one active: the one that a
+// promotion replaced, or else the nearest older one that the topic can use.
+func (m *Manager) Rollback(ctx context.Context, target Target, by string) (Status, error) {
+	return m.step(ctx, target, func(settings *config.Topic, at place, standing Standing) (decision, error) {
+		earlier, err := m.earlier(ctx, settings, at, standing)
+		if err != nil {
+			return decision{}, err
+		}
+		newest := standing.Active
+		if standing.candidate != nil {
+			newest = standing.candidate.Version
+		}
+		return decision{Change: Change{Action: RolledBack, By: by}, Version: earlier, Held: hold{newest.Number, newest.ID}}, nil
+	})
+}
+
+func (m *Manager) earlier(ctx context.Context, settings *config.Topic, at place, standing Standing) (int, error) {
+	if d := standing.decision; d != nil && d.Version == standing.Active.Number && d.Previous >= settings.MinVersion {
+		version, err := m.options.Registry.Version(ctx, at.subject, d.Previous)
+		if kept := m.tracker(settings, at).previous.Load(); errors.Is(err, registry.ErrUnavailable) && kept != nil && kept.Number == d.Previous {
+			version = kept
+		}
+		if m.usable(settings, version) {
+			return d.Previous, nil
+		}
+	}
+	numbers, err := m.options.Registry.Versions(ctx, at.subject)
+	if err != nil {
+		return 0, RegistryProblem(at.subject, err)
+	}
+	for _, number := range slices.Backward(numbers) {
+		if number >= standing.Active.Number || number < settings.MinVersion {
+			continue
+		}
+		version, err := m.options.Registry.Version(ctx, at.subject, number)
+		if errors.Is(err, registry.ErrUnavailable) {
+			return 0, RegistryProblem(at.subject, err)
+		}
+		if m.usable(settings, version) {
+			return number, nil
+		}
+	}
+	return 0, problem.RolloutConflict.New("there is nothing to roll back to: subject %q has no usable version older than %d, and min_version is %d",
+		at.subject, standing.Active.Number, settings.MinVersion)
+}
+
+func (m *Manager) usable(settings *config.Topic, version *registry.Version) bool {
+	if version == nil {
+		return false
+	}
+	_, err := m.trialOf(settings, version)
+	return err == nil
+}
+
+// step stores what plan decides on the fleet's latest state, and answers once this replica serves it.
+func (m *Manager) step(ctx context.Context, target Target, plan func(*config.Topic, place, Standing) (decision, error)) (Status, error) {
+	if err := m.options.State.Sync(ctx); err != nil {
+		return Status{}, problem.KafkaUnavailable.New("nothing was changed: %v", err)
+	}
+	settings, at, standing, err := m.look(ctx, target)
+	if err != nil {
+		return Status{}, err
+	}
+	next, err := plan(settings, at, standing)
+	if err != nil {
+		return Status{}, err
+	}
+	won, err := m.decide(ctx, at, standing.decision, next)
+	if err != nil {
+		return Status{}, problem.RolloutUnconfirmed.New("look at the topic's schema status before trying again: %v", err)
+	}
+	if standing, err = m.settle(ctx, m.tracker(settings, at)); err != nil {
+		return Status{}, problem.RolloutUnconfirmed.New("look at the topic's schema status before trying again: %v", err)
+	}
+	if !won && standing.Active.Number != next.Version {
+		return Status{}, problem.RolloutConflict.New("another change came first and made version %d active; this one was not made", standing.Active.Number)
+	}
+	return m.describe(ctx, settings, at, standing), nil
+}
+
+// promoteIfProven runs on every replica. They all name the same decision to follow, so only one counts.
+func (m *Manager) promoteIfProven(ctx context.Context, t *tracker, standing Standing) {
+	automatic := t.settings.PromoteAfterRecords > 0 || t.settings.PromoteAfter > 0
+	if !automatic || !standing.Shadowed() || standing.decision.holdsBack(standing.candidate.Version) || !m.proven(t, standing.candidate) {
+		return
+	}
+	if m.options.Stats.Sync(ctx) == nil && m.proven(t, standing.candidate) {
+		_, _ = m.decide(ctx, t.place, standing.decision, promotion(standing, "automatic", false))
+	}
+}
