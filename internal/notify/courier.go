@@ -17,9 +17,11 @@ const (
 	longestBackoff = 5 * time.Minute
 	// giveUpAfter bounds what a dead destination keeps in the state topic.
 	giveUpAfter = 24 * time.Hour
-	// finishWithin lets a message that is under way when the term ends get its
-	// receipt, so that the next sender does not repeat it.
+	// A message that is under way when the term ends has finishWithin to arrive
+	// and signWithin for its receipt, so that the next sender does not repeat it.
+	// On a drain the state topic is no longer read, so signWithin is waited out.
 	finishWithin = broker.TermMargin * 3 / 4
+	signWithin   = broker.TermMargin / 8
 )
 
 // refusal is a destination's answer that says more than "not now".
@@ -40,16 +42,13 @@ func (s *Service) owed(n *notice, to *destination) []message {
 
 // deliver sends one destination its messages, oldest first, until the term ends.
 func (s *Service) deliver(term context.Context, to *destination) {
-	finishing, cancel := context.WithCancel(context.WithoutCancel(term))
-	defer cancel()
-	defer context.AfterFunc(term, func() { time.AfterFunc(finishWithin, cancel) })()
 	for term.Err() == nil {
 		changed := s.notices.nextChange()
 		if s.options.State.CaughtUp(term) != nil {
 			continue // the views are being read again, and may lack receipts
 		}
 		for _, m := range s.queueOf(to) {
-			if !s.send(term, finishing, to, m) {
+			if !s.send(term, to, m) {
 				return
 			}
 			pause(term, to.gap)
@@ -77,10 +76,10 @@ func (s *Service) queueOf(to *destination) (queue []message) {
 
 // send tries until the message is taken or given up, and stores its receipt.
 // It reports false if the term ended first.
-func (s *Service) send(term, finishing context.Context, to *destination, m message) bool {
+func (s *Service) send(term context.Context, to *destination, m message) bool {
 	logger := s.options.Logger.With("to", to.name, "id", m.id())
 	for backoff := firstBackoff; term.Err() == nil; backoff = min(2*backoff, longestBackoff) {
-		attempt, cancel := context.WithTimeout(finishing, attemptTimeout)
+		attempt, cancel := outlast(term, finishWithin)
 		err := to.send(attempt, m)
 		cancel()
 		refused, _ := errors.AsType[*refusal](err)
@@ -88,12 +87,12 @@ func (s *Service) send(term, finishing context.Context, to *destination, m messa
 		switch {
 		case err == nil:
 			defer logger.Debug("a message was delivered")
-			return s.sign(term, finishing, to, m)
+			return s.sign(term, to, m)
 		case term.Err() != nil:
 			return false
 		case refused.final || time.Since(m.time) > giveUpAfter:
 			logger.Error("a message is given up", "cause", err)
-			return s.sign(term, finishing, to, m)
+			return s.sign(term, to, m)
 		}
 		wait := max(backoff+rand.N(backoff/4), refused.retryAfter)
 		logger.Warn("a message could not be delivered yet", "cause", err, "retry_in", wait.Round(time.Second))
@@ -103,11 +102,20 @@ func (s *Service) send(term, finishing context.Context, to *destination, m messa
 }
 
 // sign stores a receipt. Through an outage of Kafka it waits, and does not send again.
-func (s *Service) sign(term, finishing context.Context, to *destination, m message) bool {
-	for s.options.State.Put(finishing, s.receipts.set(m.notice+"/"+to.id, receipt{m.number})) != nil {
-		if !pause(term, time.Second) {
-			return false
+func (s *Service) sign(term context.Context, to *destination, m message) bool {
+	for {
+		attempt, cancel := outlast(term, signWithin)
+		err := s.options.State.Put(attempt, s.receipts.set(m.notice+"/"+to.id, receipt{m.number}))
+		cancel()
+		if err == nil || !pause(term, time.Second) {
+			return err == nil
 		}
 	}
-	return true
+}
+
+// outlast returns a context for one attempt, which ends a moment after the term does.
+func outlast(term context.Context, moment time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(term), attemptTimeout)
+	stop := context.AfterFunc(term, func() { time.AfterFunc(moment, cancel) })
+	return ctx, func() { stop(); cancel() }
 }

@@ -91,7 +91,7 @@ func (r *round) judgeRate(topic string, limit config.AlertSettings, windows []wi
 			return
 		}
 	}
-	if until, quiet := r.quietUntil(n, over); quiet {
+	if until := r.complete(); r.quietBefore(until, n, over) {
 		r.resolve(*n, r.counted(*n.Firing, until), backUnderLimit, until)
 	}
 }
@@ -111,12 +111,14 @@ func (r *round) windowsOver(cause string, limit config.AlertSettings, windows []
 	return slices.DeleteFunc(slices.Clone(windows), func(w windowCount) bool { return !w.exceeds(limit) || w.Start.Before(r.accounted[cause]) })
 }
 
-// quietUntil returns the end of the last window whose counts are all in, and
-// whether it was quiet, was watched throughout, and has been followed by no more trouble.
-func (r *round) quietUntil(n *notice, over []windowCount) (until time.Time, quiet bool) {
-	until = floor(r.now.Add(-r.lag()), r.window)
+// complete returns the end of the last window whose counts are all in.
+func (r *round) complete() time.Time { return floor(r.now.Add(-r.lag()), r.window) }
+
+// quietBefore reports whether the window that ends at until was within the
+// limit, was watched throughout, and has been followed by no more trouble.
+func (r *round) quietBefore(until time.Time, n *notice, over []windowCount) bool {
 	start := until.Add(-r.window)
-	return until, start.After(n.Firing.WindowStart) && !start.Before(r.steady) && (len(over) == 0 || over[len(over)-1].Start.Before(start))
+	return start.After(n.Firing.WindowStart) && !start.Before(r.steady) && (len(over) == 0 || over[len(over)-1].Start.Before(start))
 }
 
 func (r *round) hasNewTeam(e *edition, w windowCount) bool {

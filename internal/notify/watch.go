@@ -135,7 +135,7 @@ func (r *round) judgeWatch(topic, owner string, end int64) {
 			Kind: InvalidRate, Topic: topic, Team: owner, WindowStart: over[0].Start, Count: mark.Total, Message: r.overLimit(limit, "dead letters"),
 		}})
 	} else if n != nil {
-		if until, quiet := r.quietUntil(n, over); quiet {
+		if until := r.complete(); r.quietBefore(until, n, over) {
 			last := *n.Firing
 			last.Count = max(last.Count, mark.Total)
 			r.resolve(*n, last, backUnderLimit, until)

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"schemagate/internal/gatewaytest"
+	"schemagate/internal/notify"
+	"schemagate/internal/notify/notifytest"
+	"schemagate/internal/testenv"
+	"schemagate/validate"
+)
+
+func TestAlertResolvesOnceAfterItsSenderIsKilled(t *testing.T) {
+	t.Parallel()
+	b, inbox, folder := gatewaytest.NewBackend(t), notifytest.NewInbox(t), t.TempDir()
+	for _, topic := range []string{b.Topic, b.Topic + "-late"} {
+		b.CreateTopic(topic, 1, nil)
+		b.Register(topic+"-value", validate.JSONSchema, `{"type":"object"}`)
+	}
+	settings := fmt.Sprintf(`
+log: {level: debug}
+topics: [{name: TOPIC, team: data}, {name: TOPIC-late, team: late}]
+teams: [{name: data, webhook: "%[1]s/data", email: [data@example.test]}, {name: late, webhook: "%[1]s/late"}]
+alerts: {window: 1s, session_timeout: 6s, topic: _TOPIC.alerts, smtp: {address: %[2]q, from: gateway@example.test, tls: none}}
+`, inbox.URL, inbox.SMTP)
+	saveFile(t, folder, "gateway.yaml", strings.ReplaceAll(settings+fmt.Sprintf(
+		"listen: 127.0.0.1:0\nauth: {disabled: true}\nkafka: {brokers: [%q], prefix: _TOPIC}\nregistry: {url: %q}\n", b.Brokers[0], b.RegistryURL), "TOPIC", b.Topic))
+	doomed := startProcess(t, folder, "serve", "--config", "gateway.yaml")
+	doomed.await("now sends the alerts")
+	survivor := b.Start(settings)
+	burst := func(topic string) {
+		survivor.Post("/v1/topics/"+topic+"/records", strings.Repeat("1\n", 12), "Content-Type: application/x-ndjson")
+	}
+	testenv.Eventually(t, "the firing alert has its three receipts", func() bool {
+		burst("TOPIC") // so that it cannot resolve before the kill
+		return strings.Count(doomed.printed(), "a message was delivered") == 3
+	})
+	doomed.stop(os.Kill)
+	burst("TOPIC-late") // while nobody sends
+
+	inbox.Await("/late", 2)
+	posts, letters := inbox.Await("/data", 2), inbox.Await("data@example.test", 2)
+	if len(posts) != 2 || posts[0].Alert().State != notify.Firing || posts[1].Alert().State != notify.Resolved || posts[0].Alert().ID != posts[1].Alert().ID {
+		t.Errorf("the webhook got %+v", posts)
+	}
+	if len(letters) != 2 || !strings.HasPrefix(letters[0].Subject, "[firing]") || !strings.HasPrefix(letters[1].Subject, "[resolved]") {
+		t.Errorf("the mailbox got %+v", letters)
+	}
+}
