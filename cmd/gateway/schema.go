@@ -20,6 +20,10 @@ func newSchemaCommand() *cobra.Command {
 	}
 	cmd.AddCommand(
 		newSchemaPushCommand(),
+		newSchemaCheckCommand(),
+		newSchemaStatusCommand(),
+		newSchemaPromoteCommand(),
+		newSchemaRollbackCommand(),
 	)
 	return cmd
 }

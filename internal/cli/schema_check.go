@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"schemagate/client"
+	"schemagate/internal/problem"
+	"schemagate/internal/schemadir"
+)
+
+// Check fails if the registry would refuse the file's schema, the topic could
+// not use it, or it would reject a recent record.
+func (s Schema) Check(ctx context.Context, name string) (bool, error) {
+	file, err := schemadir.LoadFile(name)
+	if err != nil {
+		return false, err
+	}
+	proposed := client.ProposedSchema{Schema: file.Text, SchemaType: string(file.Format)}
+	for _, use := range file.Uses {
+		proposed.References = append(proposed.References, client.SchemaReference{Name: use.Name, Subject: schemadir.Subject(use.File.Path), Schema: use.File.Text})
+	}
+	check, err := s.Client.CheckSchema(ctx, s.Target, proposed)
+	if refusal, ok := problemOfKind(err, problem.UnusableProposal); ok {
+		return false, s.printRefusal(name, refusal)
+	} else if err != nil {
+		return false, err
+	}
+	passed := check.Compatible && check.WouldReject == 0
+	if s.JSON {
+		return passed, printJSON(s.Results, check)
+	}
+	return passed, s.printCheck(check)
+}
+
+func (s Schema) printCheck(check client.SchemaCheck) error {
+	out, verdict := s.Results, "compatible"
+	if !check.Compatible {
+		verdict = "not compatible"
+	}
+	printLine(out, "Registry:      %s with %s", verdict, check.Subject)
+	for _, message := range check.Messages {
+		printLine(out, "  %s", message)
+	}
+	share := func(count int) string { return fmt.Sprintf("%.1f%%", 100*float64(count)/float64(check.Sampled)) }
+	if check.Sampled == 0 {
+		printLine(out, "Records:       none to try")
+	} else {
+		printLine(out, "Records:       would reject %s of the last %s (%s, an estimate)", number(check.WouldReject), number(check.Sampled), share(check.WouldReject))
+	}
+	for _, group := range check.Groups {
+		printLine(out, "  %s  %s", share(int(group.Count)), describe(client.Violation{Path: group.Path, Message: group.Message}))
+	}
+	if check.Unreadable > 0 {
+		printLine(out, "  %s could not be read, and so not tried", counted(check.Unreadable, "other record"))
+	}
+	letters, which := check.DeadLetters, ""
+	if letters.More {
+		which = "the oldest "
+	}
+	printLine(out, "Dead letters:  would cure %s of %s%s open", number(letters.WouldCure), which, number(letters.Sampled))
+	if why := check.Unavailable["consumer_groups"]; why != "" {
+		printLine(out, "Consumer groups are not known: %s", why)
+		return nil
+	}
+	return printConsumerGroups(out, &client.Topic{ConsumerGroups: check.ConsumerGroups})
+}
