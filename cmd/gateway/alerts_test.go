@@ -24,13 +24,14 @@ func TestAlertResolvesOnceAfterItsSenderIsKilled(t *testing.T) {
 log: {level: debug}
 topics: [{name: TOPIC, team: data}, {name: TOPIC-late, team: late}]
 teams: [{name: data, webhook: "%[1]s/data", email: [data@example.test]}, {name: late, webhook: "%[1]s/late"}]
-alerts: {window: 1s, session_timeout: 6s, topic: _TOPIC.alerts, smtp: {address: %[2]q, from: gateway@example.test, tls: none}}
+alerts: {window: 2s, session_timeout: 6s, topic: _TOPIC.alerts, smtp: {address: %[2]q, from: gateway@example.test, tls: none}}
 `, inbox.URL, inbox.SMTP)
 	saveFile(t, folder, "gateway.yaml", strings.ReplaceAll(settings+fmt.Sprintf(
 		"listen: 127.0.0.1:0\nauth: {disabled: true}\nkafka: {brokers: [%q], prefix: _TOPIC}\nregistry: {url: %q}\n", b.Brokers[0], b.RegistryURL), "TOPIC", b.Topic))
 	doomed := startProcess(t, folder, "serve", "--config", "gateway.yaml")
 	doomed.await("now sends the alerts")
 	survivor := b.Start(settings)
+	testenv.Eventually(t, "the other replica is ready", func() bool { return survivor.Get("/readyz").Status == 200 })
 	burst := func(topic string) {
 		survivor.Post("/v1/topics/"+topic+"/records", strings.Repeat("1\n", 12), "Content-Type: application/x-ndjson")
 	}

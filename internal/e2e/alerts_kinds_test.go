@@ -107,6 +107,7 @@ func TestAlertDigestsCoverEachRecordOnceAcrossRestarts(t *testing.T) {
 	settings := alerting(inbox, "alert_above: 1000", "digest: 1s, email: [shop@example.test]")
 	settings = strings.Replace(settings, "producers: [banner]", "producers: [banner], digest: 1s", 1)
 	g := b.Start(settings)
+	waitForReadiness(t, g, 200)
 	g.Want(g.Post(records, good, fromProducer("banner")), 200, "accepted")
 	alertBurst(g, "checkout", bad)
 	inbox.Await("/shop", 1)

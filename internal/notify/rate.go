@@ -115,10 +115,12 @@ func (r *round) windowsOver(cause string, limit config.AlertSettings, windows []
 func (r *round) complete() time.Time { return floor(r.now.Add(-r.lag()), r.window) }
 
 // quietBefore reports whether the window that ends at until was within the
-// limit, was watched throughout, and has been followed by no more trouble.
+// limit, began after the alert fired, was watched throughout, and has been
+// followed by no more trouble.
 func (r *round) quietBefore(until time.Time, n *notice, over []windowCount) bool {
 	start := until.Add(-r.window)
-	return start.After(n.Firing.WindowStart) && !start.Before(r.steady) && (len(over) == 0 || over[len(over)-1].Start.Before(start))
+	watched := start.After(n.Firing.WindowStart) && start.After(n.Firing.Time) && !start.Before(r.steady)
+	return watched && (len(over) == 0 || over[len(over)-1].Start.Before(start))
 }
 
 func (r *round) hasNewTeam(e *edition, w windowCount) bool {

@@ -46,9 +46,7 @@ func (j *judge) judgeOnce(ctx context.Context) error {
 	if err := j.options.State.Sync(ctx); err != nil {
 		return err
 	}
-	if time.Since(now) > j.lag() {
-		j.steady = time.Now()
-	}
+	j.noteDelay(now)
 	r := j.newRound(now)
 	r.judgeRates()
 	r.judgeWatched(ctx)
@@ -59,6 +57,7 @@ func (j *judge) judgeOnce(ctx context.Context) error {
 		r.judgeFinding(found)
 	}
 	r.writeDigests()
+	defer j.noteDelay(time.Now())
 	if err := j.options.State.Put(ctx, r.changes...); err != nil {
 		return err
 	}
@@ -66,6 +65,13 @@ func (j *judge) judgeOnce(ctx context.Context) error {
 		j.options.Logger.Info("alert", "state", alert.State, "kind", alert.Kind, "topic", alert.Topic, "id", alert.ID)
 	}
 	return j.options.State.Put(ctx, j.sweep(now)...)
+}
+
+// noteDelay takes a slow answer as a break, since other replicas' counts are then late too.
+func (j *judge) noteDelay(asked time.Time) {
+	if time.Since(asked) > j.lag() {
+		j.steady = time.Now()
+	}
 }
 
 // lag is how long other replicas' counts may take to arrive.
