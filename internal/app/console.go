@@ -1,5 +1,21 @@
 package app
 
-import "github.com/labstack/echo/v4"
+import (
+	"github.com/labstack/echo/v4"
 
-func (a *App) mountConsole(router *echo.Echo) {}
+	"schemagate/internal/console"
+)
+
+func (a *App) mountConsole(router *echo.Echo) {
+	console.Mount(router, console.Options{
+		Config:      a.options.Config,
+		Pipeline:    a.pipeline,
+		Registry:    a.registry,
+		DeadLetters: a.deadLetters,
+		Overview:    a.overview,
+		Rollout:     a.rollout,
+		Reporter:    a.reporter,
+		Alerts:      a.alerts,
+		Logger:      a.options.Logger,
+	})
+}

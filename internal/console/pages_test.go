@@ -1,0 +1,136 @@
+package console_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"schemagate/internal/gatewaytest"
+)
+
+func TestEmptyPagesSayWhatToDoNext(t *testing.T) {
+	c := start(t, "on_invalid: reject")
+	c.get("/", 200).says("No records in the last hour", "gateway dev --demo", "shop")
+	c.get(c.path(""), 200).says("gateway send --url "+c.URL, "No consumer group", "Version 1")
+	c.get(c.path("/dead-letters"), 200).says("on_invalid: dead_letter")
+	c.get(c.path("/try"), 200).says("Paste a record")
+	c.get(teamPath+"?period=7d", 200).says("Nothing was wrong in the last 7 days")
+	c.get("/console/console.css", 200)
+
+	c.get("/console/topics/nowhere", 404).says("no such topic")
+	c.get("/console/teams/nobody", 404).says("no such team")
+	c.get(c.path("/dead-letters/nothing"), 404)
+	c.get("/?period=soon", 400).says("period must be")
+}
+
+func TestMarkupStaysText(t *testing.T) {
+	const markup = `</textarea><img src=x>`
+	c := start(t, "on_invalid: dead_letter")
+	producer, value := "till"+markup, `{"`+markup+`":1,"id":["`+markup+`"]}`
+	id := c.deadLetter(producer, value, "Kafka-Header-note: "+markup)
+	letter := "/dead-letters/" + id
+	for i, p := range []page{
+		c.get(c.path(""), 200).says("Invalid1 100%"),
+		c.get(teamPath, 200),
+		c.get(c.path("/dead-letters"), 200),
+		c.get(c.path(letter), 200),
+		c.submit(letter, 422, "action", "replay", "value", value),
+		c.submit("/try", 200, "value", value, "key", markup),
+		c.submit("/review", 400, "action", "replay", "id", id, "patch", markup),
+		c.submit("/halt", 200, "reason", markup, "producer", producer),
+		c.get("/", 200),
+		c.afterDiscard(id, markup),
+	} {
+		if p.says(markup); strings.Contains(p.html, "<img src=x") {
+			t.Errorf("page %d has the markup as markup", i)
+		}
+	}
+}
+
+func (c console) afterDiscard(id, reason string) page {
+	c.submit("/discard", 200, "id", id, "reason", reason).says("Discarded 1 dead letter.")
+	return c.get(c.path("/dead-letters/"+id), 200).says("discarded by anonymous: " + reason)
+}
+
+func TestTryMarksFaultsAndWritesNothing(t *testing.T) {
+	c := start(t, "on_invalid: dead_letter")
+	c.submit("/try", 200, "value", "{\r\n\"id\": \"a\"\r\n}").says("Valid would be accepted")
+	c.submit("/try", 200, "value", `{"quantity":"2"}`).says("2 faults", `"id" is missing`)
+	for _, broken := range []string{"{\r\n\"id\": 'a'}", "\uFEFF{\"é\": 'a'}", "\r\n  {\"id\": 'a'}"} {
+		if marked := c.submit("/try", 200, "value", broken).find(`<mark>(.*?)</mark>`); marked != "'" {
+			t.Errorf("%q is marked at %q", broken, marked)
+		}
+	}
+	c.submit("/try", 413, "value", strings.Repeat("x", 3_300_000)).says("the form is over")
+	c.wantStored()
+	c.get(c.path("/dead-letters"), 200).says("No open dead letters")
+}
+
+func TestAnEditKeepsItsNumbersAndIsReplayedOnce(t *testing.T) {
+	c := start(t, "on_invalid: dead_letter")
+	letter := "/dead-letters/" + c.deadLetter("till", `{"id":7,"quantity":9007199254740993}`)
+	editor := c.get(c.path(letter), 200).find(`(?s)<textarea.*?>\n(.*?)</textarea>`)
+	c.submit(letter, 200, "action", "check", "value", editor).says("Still invalid: 1 fault")
+	edit := strings.NewReplacer("\n", "\r\n", ": 7", `: "7\r\n"`).Replace(editor)
+	c.submit(letter, 200, "action", "replay", "value", edit).says("Replayed.")
+	c.submit(letter, 200, "action", "replay", "value", edit).says("nothing was written")
+	c.wantStored(`{"id":"7\r\n","quantity":9007199254740993}`)
+}
+
+func TestSeveralAtOnce(t *testing.T) {
+	c := start(t, "on_invalid: dead_letter")
+	const patch = `[{"op":"move","from":"/ID","path":"/id"}]`
+	fixable, hopeless := c.deadLetter("till", `{"ID":"a"}`), c.deadLetter("till", `{`)
+	c.Post(records, strings.Repeat("{}\n", 30), "Content-Type: application/x-ndjson")
+	next := c.get(c.path("/dead-letters"), 200).find(`rel="next" href="(.*?)"`)
+	if rest := strings.Count(c.get(next, 200).html, `class="letter"`); rest != 7 {
+		t.Errorf("the second page has %d letters, want 7", rest)
+	}
+
+	c.submit("/review", 200, "action", "discard").says("Nothing was selected")
+	c.submit("/review", 200, "action", "replay-all", "producer", "till").says("0 dead letters will be written", "2 dead letters would be refused")
+	c.submit("/review", 200, "action", "replay", "id", fixable, "id", hopeless, "patch", patch).says("1 dead letter will be written")
+	c.submit("/review", 200, "action", "discard-all").says("32 dead letters will be discarded")
+	c.wantStored()
+	c.submit("/replay", 200, "id", fixable, "id", hopeless, "patch", patch).says("Replayed 1 dead letter. Left open: 1.")
+	c.wantStored(`{"id":"a"}`)
+	c.submit("/discard", 400, "id", hopeless).says("give a reason")
+	c.submit("/discard", 400, "reason", "no ids must not mean all")
+	c.get("/", 200).says("31 open dead letters")
+}
+
+func TestHaltAndResume(t *testing.T) {
+	c := start(t, "on_invalid: reject")
+	c.submit("/halt", 200, "reason", "migration").says("Every record is refused", "migration")
+	c.Want(c.Post(records, `{"id":"a"}`), 423, "")
+	c.submit("/resume", 200).says("Lifted 1 halt")
+	c.Want(c.Post(records, `{"id":"a"}`), 200, "accepted")
+}
+
+func TestARolloutFormActsOnlyOnTheVersionsItShowed(t *testing.T) {
+	c := start(t, "rollout: staged")
+	c.stageFailingCandidate()
+	c.submit("/promote", 409, "shown", "1-2")
+	c.submit("/promote", 409, "shown", "1-3", "force", "true").says("Nothing was changed")
+	shown := c.submit("/promote", 200, "shown", "1-2", "force", "true").find(`name="shown" value="(.*?)"`)
+	c.submit("/rollback", 200, "shown", shown).says("Version 1 is now active")
+	c.submit("/rollback", 409, "shown", shown).says("Nothing was changed")
+}
+
+func TestBinaryValuesAreListed(t *testing.T) {
+	c := start(t, "on_invalid: dead_letter")
+	id := c.deadLetter("till", "\xff\xfe\x01", "Content-Type: application/octet-stream")
+	c.get(c.path("/dead-letters/"+id), 200).says("ff fe 01", "3 bytes in all", "not text")
+}
+
+func TestAPartThatIsDownLeavesTheRest(t *testing.T) {
+	backend := gatewaytest.NewBackend(t)
+	backend.CreateTopic(backend.Topic, 1, nil)
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	t.Cleanup(down.Close)
+	backend.RegistryURL = down.URL
+	c := console{backend.Start("topics: [{name: TOPIC}]"), t, http.DefaultClient}
+	c.get(c.path(""), 200).says("Not available now", "Settings", "No consumer group")
+	c.submit("/try", 503, "value", `{"kept":1}`).says(`{"kept":1}`)
+}

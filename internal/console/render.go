@@ -1,0 +1,73 @@
+package console
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"sync"
+
+	"schemagate/internal/problem"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// pages are parsed on first use, so that commands that serve none start no slower.
+var pages = sync.OnceValue(func() map[string]*template.Template {
+	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/*.html"))
+	names, _ := fs.Glob(files, "templates/pages/*.html") // the pattern is well formed
+	parsed := map[string]*template.Template{}
+	for _, name := range names {
+		parsed[path.Base(name)] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+	}
+	return parsed
+})
+
+// frame is what surrounds a page's own content.
+type frame struct {
+	Title string
+	// Tab is the topic's tab that the page is under.
+	Tab string
+	// Failure is why the form on the page was not acted on. It sets the status.
+	Failure error
+
+	// render fills these in.
+	Topic, Notice string
+}
+
+func render[Content any](v *visit, page string, around frame, content Content) error {
+	around.Topic, around.Notice = v.topic, v.takeNotice()
+	status := http.StatusOK
+	if around.Failure != nil {
+		known := problem.Of(around.Failure)
+		status, around.Failure = known.Kind.Status, known
+	}
+	var html bytes.Buffer
+	err := pages()[page].Execute(&html, struct {
+		frame
+		Content Content
+	}{around, content})
+	if err != nil {
+		return err
+	}
+	return v.HTMLBlob(status, html.Bytes())
+}
+
+func (s *server) renderFailure(v *visit, err error) error {
+	known := problem.Of(err)
+	if known.Kind == problem.Internal {
+		s.Logger.Error("a console page failed", "route", v.Path(), "cause", err)
+	}
+	return render(v, "failure.html", frame{Title: known.Kind.Title, Failure: known}, known.Kind)
+}
+
+// whyMissing words the failure of one part of a page.
+func whyMissing(err error) string {
+	if err == nil {
+		return ""
+	}
+	return problem.Of(err).Detail
+}

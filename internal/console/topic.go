@@ -1,0 +1,42 @@
+package console
+
+import (
+	"schemagate/internal/console/listing"
+	"schemagate/internal/overview"
+	"schemagate/internal/report"
+	"schemagate/internal/rollout"
+)
+
+type topicPage struct {
+	overview.Topic
+	Owner, Origin string
+	Traffic       traffic
+	// Record picks the subject under the record strategies.
+	Record  string
+	Rollout rollout.Status
+	// Shown comes back with a promotion or a rollback.
+	Shown string
+	// NoRollout says why Rollout is empty.
+	NoRollout string
+}
+
+func (s *server) showTopic(v *visit) error {
+	const faultsShown = 8
+	ctx := v.Request().Context()
+	settings, err := s.Pipeline.Topic(v.topic)
+	if err != nil {
+		return err
+	}
+	page := topicPage{Owner: settings.Team, Origin: v.origin(), Record: v.target().Record}
+	if page.Topic, err = s.Overview.Topic(ctx, v.topic); err != nil {
+		return err
+	}
+	if page.Traffic, err = s.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
+		return err
+	}
+	page.Rollout, err = s.Rollout.Status(ctx, v.target())
+	page.Shown, page.NoRollout = versionsOf(page.Rollout), whyMissing(err)
+	return render(v, "topic.html", frame{Title: "Summary", Tab: "summary"}, page)
+}
+
+func (topicPage) Indented(schema string) string { return listing.Editable([]byte(schema)) }

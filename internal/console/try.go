@@ -1,0 +1,38 @@
+package console
+
+import (
+	"strings"
+
+	"schemagate/internal/ingest"
+	"schemagate/internal/problem"
+)
+
+type tryPage struct {
+	Value, Key, Record string
+	// Result is nil until a payload has been checked.
+	Result  *ingest.Result
+	Listing recordListing
+}
+
+var tryFrame = frame{Title: "Try a payload", Tab: "try"}
+
+func (s *server) showTry(v *visit) error { return render(v, "try.html", tryFrame, tryPage{}) }
+
+func (s *server) try(v *visit) error {
+	page := tryPage{Value: v.textarea("value"), Key: v.form.Get("key"), Record: strings.TrimSpace(v.form.Get("record"))}
+	record := ingest.Record{Value: ingest.Datum{Encoding: ingest.JSON, Bytes: asRecord(page.Value)}}
+	if page.Key != "" {
+		record.Key = ingest.Datum{Encoding: ingest.Text, Bytes: []byte(page.Key)}
+	}
+	results, err := s.Pipeline.Ingest(v.Request().Context(), &ingest.Request{
+		Topic: v.topic, Producer: v.operator, RecordName: page.Record, Records: []ingest.Record{record}, DryRun: true,
+	})
+	around := tryFrame
+	if err != nil && problem.Of(err).Kind != problem.InvalidRecords {
+		around.Failure = err
+	} else {
+		page.Result = &results[0]
+		page.Listing = listRecord(shownDatum{bytes: record.Key.Bytes}, shownDatum{bytes: record.Value.Bytes}, page.Result.Violations)
+	}
+	return render(v, "try.html", around, page)
+}
