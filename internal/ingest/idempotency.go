@@ -28,6 +28,7 @@ type attempt struct {
 	key, request digest
 	done         chan struct{}
 	results      []Result
+	packed       *packedResults // in place of results
 	err          error
 
 	expires time.Time
@@ -53,6 +54,9 @@ func (w *idempotencyWindow) once(ctx context.Context, request *Request, try func
 	}
 	select {
 	case <-previous.done:
+		if previous.packed != nil {
+			return previous.packed.unpack(), previous.err
+		}
 		return previous.results, previous.err
 	case <-ctx.Done():
 		return nil, problem.Overloaded.New("the first request with this Idempotency-Key is still in progress")
@@ -88,6 +92,11 @@ func (w *idempotencyWindow) run(current, previous *attempt, try func([]Result) (
 }
 
 func (w *idempotencyWindow) finish(a *attempt) {
+	if a.err == nil {
+		if a.packed = pack(a.results); a.packed != nil {
+			a.results = nil
+		}
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
@@ -133,6 +142,9 @@ func (a *attempt) final() bool {
 func attemptBytes(a *attempt) int {
 	const bookkeeping = 400 // the attempt, its channel, and its places in the map and list
 	size := bookkeeping + len(a.results)*int(unsafe.Sizeof(Result{}))
+	if a.packed != nil {
+		size += int(unsafe.Sizeof(*a.packed)) + cap(a.packed.numbers)
+	}
 	for i := range a.results {
 		result := &a.results[i]
 		for j := range result.Violations {

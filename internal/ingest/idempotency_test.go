@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"reflect"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -53,5 +54,25 @@ func TestRecordIDsNeverChange(t *testing.T) {
 	assignIDs(request, keyDigest(request), requestDigest(request))
 	if got, want := request.Records[0].ID, "d393e19a2262422f75426320f20c735e-0"; got != want {
 		t.Errorf("the id is %s, want %s", got, want)
+	}
+}
+
+func TestAcceptedResultsAreKeptSmallAndComeBackWhole(t *testing.T) {
+	schema, now := &SchemaVersion{ID: 7}, time.Now().UnixMilli()
+	results := make([]Result, 100)
+	for i := range results {
+		results[i] = Result{
+			Status: Accepted, Partition: i % 3, Offset: int64(i%3*50_000 + i), Time: time.UnixMilli(now),
+			Key: Part{nil, i%2*37 - 1}, Value: Part{schema, 200 + i*7%90},
+		}
+	}
+	window := newIdempotencyWindow(config.Default().Idempotency)
+	_, _ = window.once(t.Context(), someRequest(), func([]Result) ([]Result, error) { return results, nil })
+	repeated, err := window.once(t.Context(), someRequest(), nil)
+	if err != nil || !reflect.DeepEqual(repeated, results) {
+		t.Errorf("the repeat got %+v, %v", repeated, err)
+	}
+	if window.bytes > 1300 {
+		t.Errorf("the answer takes %d bytes", window.bytes)
 	}
 }
