@@ -105,3 +105,10 @@ func TestErrantRecordsReservedHeadersAreNotReplayed(t *testing.T) {
 	equal(t, "headers", fmt.Sprint(gatewaytest.Headers(retried)), "map[gateway.id:own kept:v]")
 	equal(t, "key", string(retried.Key), "\xff\x00")
 }
+
+func TestErrantRecordWithoutAKeyGainsNone(t *testing.T) {
+	g := startItems(t, "framing: none, key: /sku")
+	original := produceDirectly(t, g.Backend, g.Topic, nil, []byte(good))
+	g.Want(g.Post(replayRoute, byIDs("", reportErrant(t, g, "TOPIC", "g", original.Partition, original.Offset))), 200, "replayed")
+	equal(t, "the key is null", g.Stored(g.Topic + ".retry.g")[0].Key == nil, true)
+}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"schemagate/client"
 	"schemagate/internal/gatewaytest"
 	"schemagate/internal/halt"
@@ -56,8 +58,9 @@ func TestInvalidRecordHaltsTheTopicUntilItIsResumed(t *testing.T) {
 	g.Want(g.Post(records, sku(1), "Idempotency-Key: before"), 200, "accepted")
 	equal(t, "records", len(g.Stored(g.Topic)), 2)
 
-	stored := g.Stored("_" + g.Topic + ".state")
-	equal(t, "state records", len(stored), 1)
+	// The halt's alert keeps records of its own there.
+	stored := slices.DeleteFunc(g.Stored("_"+g.Topic+".state"), func(r *kgo.Record) bool { return !strings.HasPrefix(string(r.Key), "halt/") })
+	equal(t, "halt records", len(stored), 1)
 	for where, text := range map[string]string{"423": stopped.Body, "status": g.Get(topicRoute).Body, "state": string(stored[0].Value), "log": g.Log()} {
 		if strings.Contains(text, secret) || !strings.Contains(text, "/qty") {
 			t.Errorf("the %s should have the fault and not the value: %s", where, text)

@@ -54,6 +54,16 @@ func TestEverySpellingOfARecordGetsTheSameKey(t *testing.T) {
 	}
 }
 
+func TestOneInstantInTwoOffsetsGetsOneKey(t *testing.T) {
+	t.Parallel()
+	const schema = `{"type":"record","name":"R","fields":[{"name":"at","type":{"type":"long","logicalType":"timestamp-millis"}}]}`
+	g := gatewaytest.Start(t, validate.Avro, schema, "key: /at")
+	g.Want(g.Post(records, lines(`{"at":"2026-01-01T01:00:00+01:00"}`, `{"at":1767225600000}`), ndjson), 200, "accepted accepted")
+	for _, record := range g.Stored(g.Topic) {
+		equal(t, "key", string(record.Key), "2026-01-01T00:00:00Z")
+	}
+}
+
 func TestRequestsKeyWinsAndAMissingOneIsAWarning(t *testing.T) {
 	g := startItems(t, "key: /qty")
 	given := g.Want(g.Post(records+"?key=mine", `{"sku":"a","qty":2}`), 200, "accepted").Reply.Results[0]

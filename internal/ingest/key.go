@@ -77,9 +77,11 @@ func (b *batch) keyFromValue(sent Datum, value checked, result *Result) Datum {
 		found = jsonpointer.Find(bytes.TrimPrefix(sent.Bytes, byteOrderMark), pointer)
 	}
 	// Avro and Protobuf have several spellings of one record: wrapped unions,
-	// omitted defaults, camelCase names, fields in any order. They must all get
-	// the same key, so anything but a plain string is read back from the payload.
-	if sent.Encoding != JSON || value.contract.name.Format != validate.JSONSchema && found.Kind() != '"' {
+	// omitted defaults, camelCase names, an instant in any offset. They must all
+	// get the same key, so it is read back from the payload, unless it is a
+	// string that stands there as it was sent.
+	verbatim := found.Kind() == '"' && bytes.Contains(value.payload, found[1:len(found)-1])
+	if sent.Encoding != JSON || value.contract.name.Format != validate.JSONSchema && !verbatim {
 		options := b.optionsFor(value.contract, b.request.RecordName)
 		if decoded, err := value.contract.version.Compiled.AppendJSON(nil, value.payload, options); err == nil {
 			if canonical := jsonpointer.Find(decoded, pointer); canonical != nil {

@@ -33,7 +33,8 @@ func (b *batch) checkRecord(ctx context.Context, record *Record, result *Result)
 			return out, err
 		}
 		b.note(result, value, valueRole)
-		if out.Value = value.encoded; value.verdict.Valid() && isNull(key) && b.topic.Key != "" {
+		// A record on its way to a retry topic keeps the key that it had, or its lack of one.
+		if out.Value = value.encoded; value.verdict.Valid() && isNull(key) && b.topic.Key != "" && b.request.RetryGroup == "" {
 			key = b.keyFromValue(record.Value, value, result)
 		}
 	}
