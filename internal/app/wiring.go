@@ -15,6 +15,7 @@ import (
 	"schemagate/internal/report"
 	"schemagate/internal/restproxy"
 	"schemagate/internal/rollout"
+	"schemagate/internal/schemacheck"
 	"schemagate/internal/state"
 	"schemagate/internal/stats"
 	"schemagate/registry"
@@ -91,17 +92,21 @@ func (a *App) assemble() []func(context.Context) {
 // routes takes a context that ends when the drain begins.
 func (a *App) routes(serving context.Context) http.Handler {
 	settings := a.options.Config
+	checker := schemacheck.New(schemacheck.Options{
+		Config: settings, Registry: a.registry, Browser: a.browser, DeadLetters: a.deadLetters, Overview: a.overview,
+	})
 	router := httpapi.New(httpapi.Options{
-		Pipeline:    a.pipeline,
-		Browser:     a.browser,
-		DeadLetters: a.deadLetters,
-		Overview:    a.overview,
-		Rollout:     a.rollout,
-		Reporter:    a.reporter,
-		Limits:      settings.Limits,
-		Ready:       a.ready,
-		OtherRoutes: [][]byte{restproxy.OpenAPI},
-		Logger:      a.options.Logger,
+		Pipeline:      a.pipeline,
+		Browser:       a.browser,
+		DeadLetters:   a.deadLetters,
+		Overview:      a.overview,
+		Rollout:       a.rollout,
+		SchemaChecker: checker,
+		Reporter:      a.reporter,
+		Limits:        settings.Limits,
+		Ready:         a.ready,
+		OtherRoutes:   [][]byte{restproxy.OpenAPI},
+		Logger:        a.options.Logger,
 	})
 	restproxy.Mount(router, restproxy.Options{
 		Pipeline: a.pipeline,

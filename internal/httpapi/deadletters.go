@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"schemagate/internal/halt"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/problem"
 	"schemagate/internal/replay"
@@ -228,17 +227,6 @@ func (a *api) writeOutcome(c echo.Context, outcome replay.Outcome, failure error
 
 // writeInterrupted answers with a problem whose results are dead letters'.
 func (a *api) writeInterrupted(c echo.Context, failure error, done outcomeReply) error {
-	known := problem.Of(failure)
-	kind := known.Kind
-	a.failures.now(kind, func() { a.Logger.Error("a replay or discard was cut short", "problem", kind.Name, "cause", failure) })
-	if kind.Status == http.StatusServiceUnavailable {
-		c.Response().Header().Set("Retry-After", "1")
-	}
-	reply := interruptedReply{Counts: done.Counts, Results: done.Results, problemDocument: problemDocument{
-		Type: kind.Type(), Title: kind.Title, Status: kind.Status, Detail: known.Detail, Retriable: kind.Retriable,
-	}}
-	if halted, ok := errors.AsType[*halt.Error](failure); ok {
-		reply.Halt = halted.Halt
-	}
-	return writeJSON(c, kind.Status, problemJSON, reply)
+	reply := interruptedReply{problemDocument: a.startProblem(c, failure), Counts: done.Counts, Results: done.Results}
+	return writeJSON(c, reply.Status, problemJSON, reply)
 }

@@ -45,6 +45,14 @@ func (a *api) answerError(err error, c echo.Context) {
 }
 
 func (a *api) writeProblem(c echo.Context, err error, records produceReply) error {
+	document := a.startProblem(c, err)
+	document.Counts, document.Results = records.Counts, records.Results
+	return writeJSON(c, document.Status, problemJSON, document)
+}
+
+// startProblem logs what is the gateway's fault, sets the reply's headers, and
+// returns its document.
+func (a *api) startProblem(c echo.Context, err error) problemDocument {
 	known := problem.Of(err)
 	kind := known.Kind
 	if kind.Status >= http.StatusInternalServerError && kind != problem.NotReady {
@@ -53,19 +61,11 @@ func (a *api) writeProblem(c echo.Context, err error, records produceReply) erro
 	if kind.Status == http.StatusServiceUnavailable {
 		c.Response().Header().Set("Retry-After", "1")
 	}
-	document := problemDocument{
-		Type:      kind.Type(),
-		Title:     kind.Title,
-		Status:    kind.Status,
-		Detail:    known.Detail,
-		Retriable: kind.Retriable,
-		Counts:    records.Counts,
-		Results:   records.Results,
-	}
+	document := problemDocument{Type: kind.Type(), Title: kind.Title, Status: kind.Status, Detail: known.Detail, Retriable: kind.Retriable}
 	if halted, ok := errors.AsType[*halt.Error](err); ok {
 		document.Halt = halted.Halt
 	}
-	return writeJSON(c, kind.Status, problemJSON, document)
+	return document
 }
 
 // failureLog keeps an outage from writing a log line for every request.

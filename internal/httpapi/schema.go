@@ -19,12 +19,7 @@ type schemaRoutes struct {
 }
 
 func (a *api) routeSchema(router *echo.Echo) {
-	s := schemaRoutes{rollout: a.Rollout}
-	if a.Browser != nil {
-		s.checker = schemacheck.New(schemacheck.Options{
-			Config: a.Browser.Config, Registry: a.Browser.Registry, Browser: a.Browser, DeadLetters: a.DeadLetters, Overview: a.Overview,
-		})
-	}
+	s := schemaRoutes{a.Rollout, a.SchemaChecker}
 	router.GET("/v1/topics/:topic/schema", s.status)
 	router.POST("/v1/topics/:topic/schema/check", s.check)
 	router.POST("/v1/topics/:topic/schema/promote", s.promote)

@@ -19,17 +19,19 @@ import (
 	"schemagate/internal/replay"
 	"schemagate/internal/report"
 	"schemagate/internal/rollout"
+	"schemagate/internal/schemacheck"
 )
 
 // Options are what the handlers call.
 type Options struct {
-	Pipeline    *ingest.Pipeline
-	Browser     *browse.Browser
-	DeadLetters *replay.Service
-	Overview    *overview.Reader
-	Rollout     *rollout.Manager
-	Reporter    *report.Reporter
-	Limits      config.Limits
+	Pipeline      *ingest.Pipeline
+	Browser       *browse.Browser
+	DeadLetters   *replay.Service
+	Overview      *overview.Reader
+	Rollout       *rollout.Manager
+	SchemaChecker *schemacheck.Checker
+	Reporter      *report.Reporter
+	Limits        config.Limits
 	// Ready returns why this replica should get no traffic, or nil.
 	Ready  func(context.Context) error
 	Logger *slog.Logger
