@@ -37,7 +37,7 @@ type DeadLetter struct {
 	RecordName string
 	Partition  *int
 	Timestamp  time.Time
-	// DecimalStringsAreBytes marks a record that came by REST Proxy's protocol.
+	// DecimalStringsAreBytes marks a record that came in one of REST Proxy's Avro formats.
 	DecimalStringsAreBytes bool
 
 	// Consumed is set if the record was on a topic, and a consumer gave up on it.
