@@ -56,7 +56,7 @@ func (b browser) wantText(selector chromedp.CSS, want string) {
 }
 
 func TestBrowserFindsFixesAndReplaysADeadLetter(t *testing.T) {
-	b, c := newBrowser(t), start(t, "on_invalid: dead_letter")
+	c, b := start(t, "on_invalid: dead_letter"), newBrowser(t)
 	c.deadLetter("web", `{"quantity":1}`)
 	c.deadLetter("till", `{"id":"a","quantity":"2"}`)
 
@@ -79,7 +79,7 @@ func TestBrowserFindsFixesAndReplaysADeadLetter(t *testing.T) {
 }
 
 func TestBrowserPromotesACandidate(t *testing.T) {
-	b, c := newBrowser(t), start(t, "rollout: staged")
+	c, b := start(t, "rollout: staged"), newBrowser(t)
 	c.stageFailingCandidate()
 
 	ask(b, chromedp.Navigate(c.URL+c.path("")))
@@ -92,7 +92,7 @@ func TestBrowserPromotesACandidate(t *testing.T) {
 }
 
 func TestBrowserNeverScrollsSidewaysOnAPhone(t *testing.T) {
-	b, c := newBrowser(t), start(t, "on_invalid: dead_letter")
+	c, b := start(t, "on_invalid: dead_letter"), newBrowser(t)
 	long := strings.Repeat("x", 100)
 	id := c.deadLetter("till"+long, `{"`+long+`":"`+long+`"}`)
 	ask(b, chromedp.EmulateViewport(360, 740))

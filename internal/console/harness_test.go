@@ -32,11 +32,13 @@ type console struct {
 }
 
 func start(t *testing.T, topicSettings string) console {
+	t.Parallel()
 	backend := gatewaytest.NewBackend(t)
 	backend.CreateTopic(backend.Topic, 1, nil)
 	backend.Register(backend.Topic+"-value", validate.JSONSchema, schema)
 	gateway := backend.Start(`
 registry: {refresh: 1s}
+alerts: {window: 1s}
 topics: [{name: TOPIC, team: shop, framing: none, ` + topicSettings + `}]
 teams: [{name: shop, producers: ["till*"]}]`)
 	jar, _ := cookiejar.New(nil)

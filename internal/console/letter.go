@@ -21,6 +21,8 @@ type letterPage struct {
 	Lossy bool
 	// Locked says why the letter cannot be replayed.
 	Locked string
+	// Held says why the topic takes no replay for now.
+	Held   string
 	Editor string
 	// Checked is the outcome of a dry run or a refused replay, which Listing then shows.
 	Checked *replay.Result
@@ -60,6 +62,7 @@ func (s *server) showLetter(v *visit) error {
 	if err != nil {
 		return err
 	}
+	page.Held = whyMissing(s.Pipeline.CheckReplay(v.Request().Context(), v.topic))
 	return page.render(v, nil)
 }
 

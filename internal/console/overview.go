@@ -16,7 +16,9 @@ type overviewPage struct {
 	overview.Page
 	Origin string
 	Period period
-	Alerts []notify.Alert
+	Alerts []shownAlert
+	// Calm says that no alert is firing, as far as can be known.
+	Calm   bool
 	Cards  []topicCard
 	Report report.Report
 	Teams  []report.Row
@@ -39,13 +41,12 @@ func (s *server) showOverview(v *visit) error {
 	rates, ratesErr := s.Reporter.Rates(ctx, shown.start(now))
 	page.Report, err = s.Reporter.Report(ctx, report.Query{Since: shown.start(now)})
 	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), s.withQuietTeams(page.Report.Teams)
-	halted := map[string]bool{}
 	for _, topic := range page.Topics {
 		page.Cards = append(page.Cards, topicCard{topic, chartOf(shown, now, rates[topic.Name])})
-		halted[topic.Name] = len(topic.Halts) > 0
 	}
-	// A halt on this page speaks for its own alert.
-	page.Alerts = slices.DeleteFunc(s.Alerts.Firing(), func(a notify.Alert) bool { return a.Kind == notify.Halted && halted[a.Topic] })
+	page.Alerts = s.alertsBeside(page.Topics...)
+	anyHalt := slices.ContainsFunc(page.Topics, func(topic overview.Topic) bool { return len(topic.Halts) > 0 })
+	page.Calm = len(page.Alerts) == 0 && !anyHalt && page.NoCounts == "" && !page.Report.Stale
 	return render(v, "overview.html", frame{Title: "Overview"}, page)
 }
 
@@ -61,4 +62,22 @@ func (s *server) withQuietTeams(rows []report.Row) []report.Row {
 		}
 	}
 	return rows
+}
+
+type shownAlert struct {
+	notify.Alert
+	// Watched says that the topic is another program's, and has no page.
+	Watched bool
+}
+
+// alertsBeside leaves out the alerts for the halts of topics, which the page shows in full.
+func (s *server) alertsBeside(topics ...overview.Topic) (alerts []shownAlert) {
+	for _, alert := range s.Alerts.Firing() {
+		showsHalt := func(topic overview.Topic) bool { return topic.Name == alert.Topic && len(topic.Halts) > 0 }
+		if alert.Kind != notify.Halted || !slices.ContainsFunc(topics, showsHalt) {
+			_, err := s.Pipeline.Topic(alert.Topic)
+			alerts = append(alerts, shownAlert{alert, err != nil})
+		}
+	}
+	return alerts
 }

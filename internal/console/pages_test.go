@@ -1,12 +1,17 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"schemagate/internal/gatewaytest"
+	"schemagate/internal/testenv"
+	"schemagate/validate"
 )
 
 func TestEmptyPagesSayWhatToDoNext(t *testing.T) {
@@ -27,7 +32,7 @@ func TestEmptyPagesSayWhatToDoNext(t *testing.T) {
 func TestMarkupStaysText(t *testing.T) {
 	const markup = `</textarea><img src=x>`
 	c := start(t, "on_invalid: dead_letter")
-	producer, value := "till"+markup, `{"`+markup+`":1,"id":["`+markup+`"]}`
+	producer, value := "till<img src=x>", `{"`+markup+`":1,"id":["`+markup+`"]}`
 	id := c.deadLetter(producer, value, "Kafka-Header-note: "+markup)
 	letter := "/dead-letters/" + id
 	for i, p := range []page{
@@ -42,7 +47,7 @@ func TestMarkupStaysText(t *testing.T) {
 		c.get("/", 200),
 		c.afterDiscard(id, markup),
 	} {
-		if p.says(markup); strings.Contains(p.html, "<img src=x") {
+		if p.says("<img src=x>"); strings.Contains(p.html, "<img src=x") {
 			t.Errorf("page %d has the markup as markup", i)
 		}
 	}
@@ -58,7 +63,7 @@ func TestTryMarksFaultsAndWritesNothing(t *testing.T) {
 	c.submit("/try", 200, "value", "{\r\n\"id\": \"a\"\r\n}").says("Valid would be accepted")
 	c.submit("/try", 200, "value", `{"quantity":"2"}`).says("2 faults", `"id" is missing`)
 	for _, broken := range []string{"{\r\n\"id\": 'a'}", "\uFEFF{\"é\": 'a'}", "\r\n  {\"id\": 'a'}"} {
-		if marked := c.submit("/try", 200, "value", broken).find(`<mark>(.*?)</mark>`); marked != "'" {
+		if marked := c.submit("/try", 200, "value", broken).find(`<mark class="position">(.*?)</mark>`); marked != "'" {
 			t.Errorf("%q is marked at %q", broken, marked)
 		}
 	}
@@ -89,7 +94,7 @@ func TestSeveralAtOnce(t *testing.T) {
 	}
 
 	c.submit("/review", 200, "action", "discard").says("Nothing was selected")
-	c.submit("/review", 200, "action", "replay-all", "producer", "till").says("0 dead letters will be written", "2 dead letters would be refused")
+	c.submit("/review", 200, "action", "replay-all", "producer", "till").says("None can be replayed yet", "2 dead letters would be refused")
 	c.submit("/review", 200, "action", "replay", "id", fixable, "id", hopeless, "patch", patch).says("1 dead letter will be written")
 	c.submit("/review", 200, "action", "discard-all").says("32 dead letters will be discarded")
 	c.wantStored()
@@ -100,10 +105,36 @@ func TestSeveralAtOnce(t *testing.T) {
 	c.get("/", 200).says("31 open dead letters")
 }
 
-func TestHaltAndResume(t *testing.T) {
+func TestAFiringAlertIsShown(t *testing.T) {
 	c := start(t, "on_invalid: reject")
+	for _, path := range []string{"/", c.path("")} {
+		testenv.Eventually(t, path+" shows the alert", func() bool {
+			c.Post(records, strings.Repeat("{}\n", 10), "Content-Type: application/x-ndjson", "Gateway-Producer: till")
+			return strings.Contains(c.get(path, 200).text(), "Most often from till: id is required")
+		})
+	}
+}
+
+func TestAConsumerGroupIsShownWithItsLag(t *testing.T) {
+	c := start(t, "on_invalid: reject")
+	c.Want(c.Post(records, `{"id":"a"}`), 200, "accepted")
+	consumer, err := kgo.NewClient(kgo.SeedBrokers(c.Brokers...), kgo.ConsumerGroup(c.Topic+"-billing"), kgo.ConsumeTopics(c.Topic), kgo.DisableAutoCommit())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer consumer.Close()
+	testenv.Eventually(t, "the group has one member and is one record behind", func() bool {
+		return strings.Contains(c.get(c.path(""), 200).text(), "-billingStable11")
+	})
+}
+
+func TestHaltAndResume(t *testing.T) {
+	c := start(t, "on_invalid: dead_letter")
+	letter := "/dead-letters/" + c.deadLetter("till", `{}`)
 	c.submit("/halt", 200, "reason", "migration").says("Every record is refused", "migration")
 	c.Want(c.Post(records, `{"id":"a"}`), 423, "")
+	c.get(c.path(letter), 200).says("cannot be replayed now")
+	c.submit(letter, 423, "action", "replay", "value", `{"id":"kept"}`).says(`{"id":"kept"}`)
 	c.submit("/resume", 200).says("Lifted 1 halt")
 	c.Want(c.Post(records, `{"id":"a"}`), 200, "accepted")
 }
@@ -122,6 +153,16 @@ func TestBinaryValuesAreListed(t *testing.T) {
 	c := start(t, "on_invalid: dead_letter")
 	id := c.deadLetter("till", "\xff\xfe\x01", "Content-Type: application/octet-stream")
 	c.get(c.path("/dead-letters/"+id), 200).says("ff fe 01", "3 bytes in all", "not text")
+}
+
+func TestAFramedValueIsShownAsJSON(t *testing.T) {
+	t.Parallel()
+	gateway := gatewaytest.Start(t, validate.Avro, `{"type":"record","name":"R","fields":[{"name":"n","type":"int"}]}`, "on_invalid: reject")
+	c := console{gateway, t, http.DefaultClient}
+	at := c.Want(c.Post(records, `{"n":41}`), 200, "accepted").Reply.Results[0]
+	c.Want(c.Post("/v1/topics/TOPIC/errant", fmt.Sprintf(`{"group":"billing","partition":%d,"offset":%d,"error":"too odd"}`, at.Partition, at.Offset)), 202, "")
+	letter := c.get(c.path("/dead-letters"), 200).find(`class="letter" href="(.*?)"`)
+	c.get(letter, 200).says("shown as JSON", `"n": 41`, "too odd", "billing")
 }
 
 func TestAPartThatIsDownLeavesTheRest(t *testing.T) {

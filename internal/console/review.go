@@ -10,7 +10,7 @@ import (
 const (
 	// lettersPerReview bounds one confirmation, which names each letter that it covers.
 	lettersPerReview = 1000
-	refusalsShown    = 10
+	refusalsShown    = 5
 )
 
 // reviewPage says what a replay or discard of several letters will do. Its form

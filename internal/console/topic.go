@@ -1,6 +1,8 @@
 package console
 
 import (
+	"slices"
+
 	"schemagate/internal/console/listing"
 	"schemagate/internal/overview"
 	"schemagate/internal/report"
@@ -10,6 +12,7 @@ import (
 type topicPage struct {
 	overview.Topic
 	Owner, Origin string
+	Alerts        []shownAlert
 	Traffic       traffic
 	// Record picks the subject under the record strategies.
 	Record  string
@@ -34,6 +37,7 @@ func (s *server) showTopic(v *visit) error {
 	if page.Traffic, err = s.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
 		return err
 	}
+	page.Alerts = slices.DeleteFunc(s.alertsBeside(page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
 	page.Rollout, err = s.Rollout.Status(ctx, v.target())
 	page.Shown, page.NoRollout = versionsOf(page.Rollout), whyMissing(err)
 	return render(v, "topic.html", frame{Title: "Summary", Tab: "summary"}, page)

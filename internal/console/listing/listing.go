@@ -27,6 +27,8 @@ type Line struct {
 	Before, Marked, After string
 	// Missing says that Marked names a field that the record lacks.
 	Missing bool
+	// Position says that Marked is the one character at which the text stops being JSON.
+	Position bool
 	// Elided says that the line stands for text that is left out.
 	Elided bool
 	Faults []validate.Violation
@@ -79,11 +81,11 @@ func listPlain(text string, faults []validate.Violation) (lines []Line) {
 }
 
 func markColumn(row []rune, faults []validate.Violation) Line {
-	if faults[0].Column == 0 {
+	if faults[0].Column < 1 {
 		return Line{Marked: clip(string(row)), Faults: faults}
 	}
 	at := min(faults[0].Column-1, len(row))
-	line := Line{Before: string(row[:at]), Marked: " ", Faults: faults} // a space shows where the text ends too soon
+	line := Line{Before: string(row[:at]), Marked: " ", Position: true, Faults: faults} // a space shows where the text ends too soon
 	if at > maxRunes {
 		line.Before = "…" + string(row[at-maxRunes:at])
 	}
