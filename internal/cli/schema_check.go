@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"path"
+	"strings"
 
 	"schemagate/client"
 	"schemagate/internal/problem"
@@ -18,7 +20,7 @@ func (s Schema) Check(ctx context.Context, name string) (bool, error) {
 	}
 	proposed := client.ProposedSchema{Schema: file.Text, SchemaType: string(file.Format)}
 	for _, use := range file.Uses {
-		proposed.References = append(proposed.References, client.SchemaReference{Name: use.Name, Subject: schemadir.Subject(use.File.Path), Schema: use.File.Text})
+		proposed.References = append(proposed.References, client.SchemaReference{Name: use.Name, Subject: pushedSubject(file, use.File), Schema: use.File.Text})
 	}
 	check, err := s.Client.CheckSchema(ctx, s.Target, proposed)
 	if refusal, ok := problemOfKind(err, problem.UnusableProposal); ok {
@@ -31,6 +33,16 @@ func (s Schema) Check(ctx context.Context, name string) (bool, error) {
 		return passed, printJSON(s.Results, check)
 	}
 	return passed, s.printCheck(check)
+}
+
+// pushedSubject names a file as a push of the nearest folder that holds both files does.
+func pushedSubject(checked, used *schemadir.File) string {
+	for folder := path.Dir(checked.Path); folder != "."; folder = path.Dir(folder) {
+		if within, ok := strings.CutPrefix(used.Path, folder+"/"); ok {
+			return schemadir.Subject(within)
+		}
+	}
+	return schemadir.Subject(used.Path)
 }
 
 func (s Schema) printCheck(check client.SchemaCheck) error {
