@@ -58,6 +58,9 @@ func (b *batch) resolveKey(ctx context.Context) error {
 			return problem.UnknownSchema.New("the request names a key schema, but subject %q is not registered", subject)
 		}
 	}
+	if manager := b.pipeline.options.Rollout; manager != nil && (active != nil || b.registry().Problem(subject) != nil) {
+		active, err = manager.KeyVersion(ctx, b.topic, subject)
+	}
 	switch {
 	case err != nil:
 		return rollout.RegistryProblem(subject, err)
@@ -88,7 +91,12 @@ func (b *batch) choose(ctx context.Context, active *registry.Version, choice Sch
 	if err != nil {
 		return nil, rollout.RegistryProblem(subject, err)
 	}
-	if err := b.admit(ctx, version, role); err != nil {
+	if choice.Version != 0 && choice.ID == 0 {
+		err = b.admitExactly(ctx, version, role)
+	} else {
+		err = b.admit(ctx, version, role)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return b.contract(version, role)
@@ -131,7 +139,8 @@ func (b *batch) missingSubject(ctx context.Context) error {
 
 // refreshed looks for versions registered since the last refresh, so that a
 // producer that registers and then ships is not refused meanwhile. It reports
-// whether the batch now has another contract.
+// whether the batch now has another contract. If not, the refusals stand, and
+// those that a promotion would cure say so.
 func (b *batch) refreshed(ctx context.Context) bool {
 	changed := false
 	adopt := func(current **contract, version *registry.Version, role role) {
@@ -147,6 +156,9 @@ func (b *batch) refreshed(ctx context.Context) bool {
 		if version, err := b.registry().Recheck(ctx, b.key.name.Subject); err == nil {
 			adopt(&b.key, version, keyRole)
 		}
+	}
+	if !changed {
+		b.hintAtCandidate()
 	}
 	return changed
 }

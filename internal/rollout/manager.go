@@ -1,7 +1,7 @@
 // Package rollout decides which version of a subject is active, and tries live
 // records against the version that is to follow it.
 //
-// Under auto, with no rollback, the active version is the registry's newest and
+// Under auto, with no rollback, the active version is the newest usable one and
 // nothing is stored. Otherwise a decision in the state topic names it.
 package rollout
 
@@ -43,6 +43,7 @@ type Manager struct {
 	options  Options
 	view     view
 	trackers sync.Map // place to *tracker
+	newests  sync.Map // usage to *newestSlot
 	woken    chan struct{}
 	shadow   *shadow
 }

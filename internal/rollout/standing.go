@@ -23,7 +23,7 @@ type Standing struct {
 
 	candidate *candidate
 	decision  *decision
-	latest    *registry.Version // nil if the newest does not compile and none stands in
+	latest    *registry.Version // the newest usable version; nil if none compiles
 }
 
 // candidate is the newest version while it is not active.
@@ -53,12 +53,15 @@ func (m *Manager) tracker(settings *config.Topic, at place) *tracker {
 	return found.(*tracker)
 }
 
-// Standing waits only at a subject's first use on this replica; after that it
-// takes no lock and allocates nothing. Its errors may be the registry's own.
+func (t *tracker) usage() usage { return usage{settings: t.settings, subject: t.subject} }
+
+// Standing waits only at a subject's first use on this replica, and briefly once
+// a refresh while its latest version is unusable. Otherwise it takes no lock and
+// allocates nothing. Its errors may be the registry's own.
 func (m *Manager) Standing(ctx context.Context, settings *config.Topic, topic, subject string) (Standing, error) {
 	at := place{topic, subject}
-	latest, err := m.options.Registry.Latest(ctx, subject)
-	current := m.view.of(at)
+	found, err := m.newest(ctx, usage{settings: settings, subject: subject})
+	latest, current := found.version, m.view.of(at)
 	if current == nil && (err != nil || settings.Rollout == config.AutoRollout) || errors.Is(err, registry.ErrNotFound) {
 		return Standing{Active: latest, latest: latest}, err
 	}
@@ -145,7 +148,8 @@ func (m *Manager) settle(ctx context.Context, t *tracker) (Standing, error) {
 			return Standing{}, problem.NotReady.New("%v", err)
 		}
 		serving, current := t.serving.Load(), m.view.of(t.place)
-		latest, err := m.options.Registry.Latest(ctx, t.subject)
+		found, err := m.newest(ctx, t.usage())
+		latest := found.version
 		if err != nil && (current == nil || errors.Is(err, registry.ErrNotFound)) {
 			return Standing{}, err
 		}
@@ -194,7 +198,7 @@ func (m *Manager) locate(ctx context.Context, t *tracker, d *decision, latest *r
 	return active, nil, err
 }
 
-// replacement picks the nearest older version for a deleted one, or else the oldest there is.
+// replacement picks the nearest older usable version for a deleted one, or else the nearest newer.
 func (m *Manager) replacement(ctx context.Context, t *tracker, d *decision) (*decision, error) {
 	numbers, err := m.options.Registry.Versions(ctx, t.subject)
 	if err != nil {
@@ -204,11 +208,28 @@ func (m *Manager) replacement(ctx context.Context, t *tracker, d *decision) (*de
 	if live {
 		return nil, problem.RegistryUnavailable.New("the registry lists version %d of subject %q, but has not given it yet", d.Version, t.subject)
 	}
-	next := &decision{Change: Change{Action: Replaced}, Version: numbers[max(at-1, 0)]}
+	version, err := m.firstUsable(ctx, t.usage(), append(olderThan(numbers, d.Version, 1), numbers[at:]...))
+	if err != nil {
+		return nil, err
+	}
+	if version == nil {
+		return nil, problem.SchemaUnusable.New("version %d of subject %q was deleted, and the topic can use none of the others", d.Version, t.subject)
+	}
+	next := &decision{Change: Change{Action: Replaced}, Version: version.Number}
 	if numbers[len(numbers)-1] > next.Version {
 		next.Held = d.Held
 	}
 	return next, nil
+}
+
+// FitsCandidate returns the candidate's number if it would take the value, or else 0.
+func (s Standing) FitsCandidate(value Value) int {
+	if s.Shadowed() {
+		if violations, err := s.candidate.trial.Try(value); err == nil && len(violations) == 0 {
+			return s.candidate.Number
+		}
+	}
+	return 0
 }
 
 // Admit says why a producer may not name a version, or returns nil.

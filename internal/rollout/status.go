@@ -102,6 +102,8 @@ func (m *Manager) look(ctx context.Context, target Target) (*config.Topic, place
 	switch {
 	case errors.Is(err, registry.ErrNotFound) && settings.SubjectStrategy != config.ByTopic:
 		err = problem.UnknownSchema.New("no record named %q is registered: there is no subject %q", target.Record, subject)
+	case errors.Is(err, registry.ErrNotFound) && settings.IsGlob(): // most likely a mistyped name, which no retry cures
+		err = problem.UnknownTopic.New("topic %s has no schema: there is no subject %q", at.topic, subject)
 	case errors.Is(err, registry.ErrNotFound):
 		err = problem.SchemaUnusable.New("subject %q is not registered, so topic %s has no schema to check against", subject, at.topic)
 	case err != nil:
@@ -145,7 +147,8 @@ func (m *Manager) describe(ctx context.Context, settings *config.Topic, at place
 			Groups: report.Groups(m.options.Config.Teams, e.Totals),
 		}
 	}
-	if err := m.options.Registry.Problem(at.subject); err != nil {
+	values, keys := usage{settings: settings, subject: at.subject}, usage{settings: settings, subject: at.topic + "-key", keys: true}
+	if err := cmp.Or(m.problemOf(values), m.problemOf(keys)); err != nil {
 		status.Problem = err.Error()
 	}
 	return status

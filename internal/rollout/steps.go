@@ -15,11 +15,11 @@ import (
 
 // Promote makes the candidate active. by names the operator.
 func (m *Manager) Promote(ctx context.Context, target Target, by string, force bool) (Status, error) {
-	return m.step(ctx, target, func(_ *config.Topic, at place, standing Standing) (decision, error) {
-		c := standing.candidate
+	return m.step(ctx, target, func(settings *config.Topic, at place, standing Standing) (decision, error) {
+		c, passedOver := standing.candidate, m.problemOf(usage{settings: settings, subject: at.subject})
 		switch {
-		case c == nil && m.options.Registry.Problem(at.subject) != nil:
-			return decision{}, problem.RolloutConflict.New("there is nothing to promote: %v", m.options.Registry.Problem(at.subject))
+		case c == nil && passedOver != nil:
+			return decision{}, problem.RolloutConflict.New("there is nothing to promote: %v", passedOver)
 		case c == nil:
 			return decision{}, problem.RolloutConflict.New("there is nothing to promote: version %d of subject %q is the newest, and is active", standing.Active.Number, at.subject)
 		case c.unusable != nil:
@@ -84,7 +84,7 @@ func (m *Manager) earlier(ctx context.Context, settings *config.Topic, at place,
 		if kept := m.tracker(settings, at).previous.Load(); errors.Is(err, registry.ErrUnavailable) && kept != nil && kept.Number == d.Previous {
 			version = kept
 		}
-		if m.usable(settings, version) {
+		if version != nil && m.fit(usage{settings: settings}, version) == nil {
 			return d.Previous, nil
 		}
 	}
@@ -92,28 +92,15 @@ func (m *Manager) earlier(ctx context.Context, settings *config.Topic, at place,
 	if err != nil {
 		return 0, RegistryProblem(at.subject, err)
 	}
-	for _, number := range slices.Backward(numbers) {
-		if number >= standing.Active.Number || number < settings.MinVersion {
-			continue
-		}
-		version, err := m.options.Registry.Version(ctx, at.subject, number)
-		if errors.Is(err, registry.ErrUnavailable) {
-			return 0, RegistryProblem(at.subject, err)
-		}
-		if m.usable(settings, version) {
-			return number, nil
-		}
+	version, err := m.firstUsable(ctx, usage{settings: settings, subject: at.subject}, olderThan(numbers, standing.Active.Number, settings.MinVersion))
+	if err != nil {
+		return 0, RegistryProblem(at.subject, err)
+	}
+	if version != nil {
+		return version.Number, nil
 	}
 	return 0, problem.RolloutConflict.New("there is nothing to roll back to: subject %q has no usable version older than %d, and min_version is %d",
 		at.subject, standing.Active.Number, settings.MinVersion)
-}
-
-func (m *Manager) usable(settings *config.Topic, version *registry.Version) bool {
-	if version == nil {
-		return false
-	}
-	_, err := m.trialOf(settings, version)
-	return err == nil
 }
 
 // step stores what plan decides on the fleet's latest state, and answers once this replica serves it.

@@ -92,7 +92,7 @@ paths:
                   sampled: {type: integer}
                   unreadable: {type: integer}
                   would_reject: {type: integer}
-                  groups: {type: array, items: {type: object}}
+                  groups: {type: array, items: {$ref: "#/components/schemas/FaultGroup"}}
                   dead_letters:
                     type: object
                     required: [sampled, would_cure, more]
@@ -110,6 +110,23 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
 components:
   schemas:
+    FaultGroup:
+      description: The records of one producer that have one fault. It is a ReportFinding without the share.
+      type: object
+      required: [team, producer, topic, path, code, count, first_seen, last_seen, message, hint]
+      properties:
+        team: {type: string}
+        producer: {type: string}
+        topic: {type: string}
+        part: {type: string}
+        path: {type: string, description: "A JSON Pointer, with * for each array index."}
+        code: {type: string}
+        rule: {type: string}
+        count: {type: integer}
+        first_seen: {type: string, format: date-time}
+        last_seen: {type: string, format: date-time}
+        message: {type: string}
+        hint: {type: string}
     SchemaStatus:
       type: object
       required: [subject, rollout, min_version, active, candidate, producers]
@@ -138,7 +155,7 @@ components:
             failing: {type: boolean}
             breaking: {type: array, items: {type: string}, description: The producers that block a promotion.}
             rolled_back: {type: boolean}
-            groups: {type: array, items: {type: object}}
+            groups: {type: array, items: {$ref: "#/components/schemas/FaultGroup"}}
         problem: {type: string, description: Why a newer version cannot be used.}
         change:
           description: The step that made the version active.
