@@ -13,7 +13,6 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/findcoordinator"
-	"github.com/segmentio/kafka-go/protocol/heartbeat"
 	"github.com/segmentio/kafka-go/protocol/joingroup"
 	"github.com/segmentio/kafka-go/protocol/syncgroup"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -48,9 +47,7 @@ func (m *membership) renew(ctx, parting context.Context, incumbent bool) (asked 
 	}
 	if m.stable {
 		asked = time.Now()
-		request := &heartbeat.Request{GroupID: m.Group, GenerationID: m.generation, MemberID: m.id}
-		_, err = askCoordinator(ctx, m, attemptTimeout, request, func(r *heartbeat.Response) int16 { return r.ErrorCode })
-		return asked, err
+		return asked, m.heartbeat(ctx)
 	}
 	joining := ctx
 	if m.id == "" {
@@ -63,6 +60,17 @@ func (m *membership) renew(ctx, parting context.Context, incumbent bool) (asked 
 		return asked, err
 	}
 	return time.Now(), m.sync(ctx, assignments)
+}
+
+// heartbeat uses kmsg, because kafka-go's answer has its two fields the wrong
+// way round, and so reads every refusal as a success.
+func (m *membership) heartbeat(ctx context.Context) error {
+	request := &kmsg.HeartbeatRequest{Version: 2, Group: m.Group, Generation: m.generation, MemberID: m.id}
+	response, err := askKmsg[*kmsg.HeartbeatResponse](ctx, m.client.pool, m.coordinator, request)
+	if err != nil {
+		return m.unanswered(ctx, err)
+	}
+	return m.answered(response.ErrorCode)
 }
 
 func (m *membership) findCoordinator(ctx context.Context) error {
@@ -143,22 +151,30 @@ func (m *membership) leave(ctx context.Context) {
 func askCoordinator[R protocol.Message](ctx context.Context, m *membership, limit time.Duration, request protocol.Message, codeOf func(R) int16) (R, error) {
 	response, err := ask[R](ctx, m.client.pool, m.coordinator, limit, request)
 	if err != nil {
-		if ctx.Err() == nil {
-			m.coordinator = ""
-		}
-		return response, err
+		return response, m.unanswered(ctx, err)
 	}
-	switch code := codeOf(response); kafka.Error(code) {
+	return response, m.answered(codeOf(response))
+}
+
+func (m *membership) unanswered(ctx context.Context, err error) error {
+	if ctx.Err() == nil {
+		m.coordinator = ""
+	}
+	return err
+}
+
+func (m *membership) answered(code int16) error {
+	switch kafka.Error(code) {
 	case 0:
-		return response, nil
+		return nil
 	case kafka.RebalanceInProgress, kafka.MemberIDRequired, kafka.IllegalGeneration:
 		m.stable = false
-		return response, errRejoin
+		return errRejoin
 	case kafka.UnknownMemberId:
 		m.stable, m.id = false, ""
-		return response, errExpelled
+		return errExpelled
 	default:
 		m.coordinator = ""
-		return response, codeError(code, "")
+		return codeError(code, "")
 	}
 }
