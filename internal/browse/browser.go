@@ -20,7 +20,7 @@ const (
 	fetchBytes  = 1 << 20
 )
 
-// Browser reads the topics that the config opens, and their dead-letter and retry topics.
+// Browser reads the topics that the config opens, their dead-letter and retry topics, and the alerts topic.
 type Browser struct {
 	Config   config.Config
 	Kafka    *broker.Client
@@ -88,7 +88,8 @@ func (b *Browser) After(ctx context.Context, topic, after string) (Page, error) 
 }
 
 func (b *Browser) spans(ctx context.Context, topic string) ([]broker.Span, error) {
-	if _, open := b.Config.Topics.Find(topic); !open && !b.isDeadLetterTopic(topic) && !b.isRetryTopic(topic) {
+	_, open := b.Config.Topics.Find(topic)
+	if !open && !b.isDeadLetterTopic(topic) && !b.isRetryTopic(topic) && topic != b.Config.Alerts.Topic {
 		return nil, problem.UnknownTopic.New("the gateway's config does not open topic %.249q", topic)
 	}
 	spans, err := b.Kafka.Spans(ctx, topic)
