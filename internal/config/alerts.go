@@ -65,6 +65,24 @@ func defaultAlertSettings() AlertSettings {
 	return AlertSettings{AlertAbove: 5, alertsTopic: alertsTopic(defaultAlerts().Topic)}
 }
 
+// AlertWarnings names what is allowed, but leaves someone untold or unprotected.
+func (c *Config) AlertWarnings() (warnings []string) {
+	for _, team := range c.Teams {
+		if team.Webhook != "" && c.Teams.SigningKeyOf(team.Webhook) == nil {
+			warnings = append(warnings, fmt.Sprintf("team %s has no webhook_secret, so its webhooks are not signed", team.Name))
+		}
+		if len(team.Email) > 0 && c.Alerts.SMTP.Address == "" {
+			warnings = append(warnings, fmt.Sprintf("team %s gets no email, because alerts.smtp is not set", team.Name))
+		}
+	}
+	for _, topic := range c.Topics {
+		if topic.Team != "" && !c.Teams.has(topic.Team) {
+			warnings = append(warnings, fmt.Sprintf("team %s owns %s but is not under teams, so it hears of no alert", topic.Team, topic.Name))
+		}
+	}
+	return warnings
+}
+
 func (f *file) checkAlerts(c *Config) {
 	if window := c.Alerts.Window; window < time.Second || window > 24*time.Hour || window%time.Second != 0 {
 		f.report("alerts.window", "must be a whole number of seconds, from 1s to 24h")
@@ -121,8 +139,8 @@ func (f *file) checkSMTP(smtp SMTP) {
 }
 
 func (f *file) checkAlertSettings(section string, s AlertSettings, teams Teams) {
-	if s.Team != "" {
-		f.checkTeamName(section+".team", s.Team, teams)
+	if meant := teams.spelledLike(s.Team); meant != "" {
+		f.report(section+".team", "is %q, but the team is spelled %q", s.Team, meant)
 	}
 	atLeast(f, section+".alert_above", s.AlertAbove, 0)
 	if inRange := s.AlertShare >= 0 && s.AlertShare <= 1; !inRange {

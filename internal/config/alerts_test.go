@@ -14,11 +14,9 @@ func TestMistakesInTeamsAndAlertsGiveTheirLineAndNoSecret(t *testing.T) {
 		"teams: [{name: a, webhook: 'ftp://127.0.0.1/hush'}]":        "teams[0].webhook must be a URL",
 		"teams: [{name: a, slack: 'hush'}]":                          "teams[0].slack must be a URL",
 		"teams: [{name: a, webhook_secret: hush}]":                   "teams[0].webhook_secret must be at least 24",
-		"teams: [{name: a, email: [a@example.test]}]":                "teams[0].email needs alerts.smtp",
 		`teams: [{name: a, email: ["a@example.test\r\nBcc: b@c"]}]`:  "teams[0].email[0] must be one email address",
 		"teams: [{name: a, digest: 90s}]":                            "teams[0].digest must be",
 		"teams: [{name: a, digest: 169h}]":                           "teams[0].digest must be",
-		"topics: [{name: a, team: nobody}]":                          "topics[0].team must name one of the teams",
 		"defaults: {alert_share: 5}":                                 "defaults.alert_share must be from 0 to 1",
 		"defaults: {alert_above: -1}":                                "defaults.alert_above must be at least 0",
 		"topics: [{name: gateway.alerts}]":                           "topics[0].name is the alerts topic",
@@ -35,6 +33,31 @@ func TestMistakesInTeamsAndAlertsGiveTheirLineAndNoSecret(t *testing.T) {
 		if got := fmt.Sprint(err); !strings.Contains(got, "line 2: "+want) || strings.Contains(got, "hush") {
 			t.Errorf("%s\ngot  %s\nwant %s", text, got, want)
 		}
+	}
+}
+
+func TestWhatLeavesATeamUntoldIsAWarning(t *testing.T) {
+	config := parse(t, open+"topics: [{name: orders, team: data}]\nteams: [{name: shop, email: [a@example.test], webhook: 'http://127.0.0.1/hush'}]")
+	want := "[team shop has no webhook_secret, so its webhooks are not signed team shop gets no email, because alerts.smtp is not set " +
+		"team data owns orders but is not under teams, so it hears of no alert]"
+	if got := fmt.Sprint(config.AlertWarnings()); got != want {
+		t.Errorf("got %s", got)
+	}
+	if _, err := Parse("gateway.yaml", []byte(open+"topics: [{name: a, team: Shop}]\nteams: [{name: shop}]"), Default()); !strings.Contains(fmt.Sprint(err), `spelled "shop"`) {
+		t.Errorf("a name in the wrong case gives %v", err)
+	}
+}
+
+func TestASharedWebhookHasOneSecret(t *testing.T) {
+	const hook = "webhook: 'http://127.0.0.1/hook'"
+	signed := func(letter string) string { return hook + ", webhook_secret: " + strings.Repeat(letter, 32) }
+	teams := parse(t, open+"teams: [{name: a, "+hook+"}, {name: b, "+signed("x")+"}]").Teams
+	if len(teams.SigningKeyOf(teams[0].Webhook)) != 24 {
+		t.Error("the second team's secret is not used")
+	}
+	_, err := Parse("gateway.yaml", []byte(open+"teams: [{name: a, "+signed("y")+"}, {name: b, "+signed("x")+"}]"), Default())
+	if !strings.Contains(fmt.Sprint(err), "teams[1].webhook_secret differs") {
+		t.Errorf("two secrets give %v", err)
 	}
 }
 

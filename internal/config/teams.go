@@ -34,8 +34,8 @@ func (Secret) String() string { return "(secret)" }
 // MarshalText hides the secret from JSON too.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// SigningKey returns the key that signs the team's webhooks, or nil if it has none that is usable.
-func (t *Team) SigningKey() []byte {
+// signingKey returns nil if the team has no key that is usable.
+func (t *Team) signingKey() []byte {
 	const shortest = 24 // as Standard Webhooks asks
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(string(t.WebhookSecret), "whsec_"))
 	if err != nil || len(key) < shortest {
@@ -61,8 +61,28 @@ func (teams Teams) Of(producer string) string {
 	return ""
 }
 
+// SigningKeyOf returns the key that signs what a webhook is sent, or nil. Of
+// teams that share a webhook, any one may give it.
+func (teams Teams) SigningKeyOf(webhook Secret) []byte {
+	for i := range teams {
+		if key := teams[i].signingKey(); key != nil && teams[i].Webhook == webhook {
+			return key
+		}
+	}
+	return nil
+}
+
 func (teams Teams) has(name string) bool {
 	return slices.ContainsFunc(teams, func(team Team) bool { return team.Name == name })
+}
+
+// spelledLike returns the team whose name differs from an unlisted one only in case.
+func (teams Teams) spelledLike(name string) string {
+	i := slices.IndexFunc(teams, func(team Team) bool { return strings.EqualFold(team.Name, name) })
+	if i < 0 || teams.has(name) {
+		return ""
+	}
+	return teams[i].Name
 }
 
 func (f *file) checkTeams(c *Config) {
@@ -79,22 +99,22 @@ func (f *file) checkTeams(c *Config) {
 			}
 		}
 		f.checkWatch(key+".watch", team.Watch)
-		f.checkDestinations(key, team, c.Alerts.SMTP)
+		f.checkDestinations(key, team)
+		if own := team.signingKey(); team.Webhook != "" && own != nil && !slices.Equal(own, c.Teams.SigningKeyOf(team.Webhook)) {
+			f.report(key+".webhook_secret", "differs from that of an earlier team with the same webhook, which gets each message once")
+		}
 		f.checkDigest(key+".digest", team.Digest, c.Alerts.Window)
 	}
 }
 
-func (f *file) checkDestinations(key string, team *Team, smtp SMTP) {
+func (f *file) checkDestinations(key string, team *Team) {
 	f.checkWebURL(key+".webhook", string(team.Webhook))
 	f.checkWebURL(key+".slack", string(team.Slack))
-	if team.WebhookSecret != "" && team.SigningKey() == nil {
+	if team.WebhookSecret != "" && team.signingKey() == nil {
 		f.report(key+".webhook_secret", "must be at least 24 random bytes in base64, as `openssl rand -base64 32` prints, with or without whsec_ in front")
 	}
 	for i, address := range team.Email {
 		f.checkMailbox(fmt.Sprintf("%s.email[%d]", key, i), address)
-	}
-	if len(team.Email) > 0 && smtp.Address == "" {
-		f.report(key+".email", "needs alerts.smtp, the server to send through")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"schemagate/internal/testenv"
 	"schemagate/validate"
@@ -48,6 +49,24 @@ func TestAlertOfAWatchedTopic(t *testing.T) {
 	got := inbox.Await("/data", 2)
 	equal(t, "the end", alertsIn(got[1:]), "invalid_rate resolved 12")
 	equal(t, "whose", got[0].Alert().Topic+got[0].Alert().Team, watched+"data")
+}
+
+func TestAlertOfAWatchedTopicResolvesWhenItIsDeleted(t *testing.T) {
+	b, inbox := withAlertInbox(t)
+	watched, kafka := b.Topic+"-connect", kafkaClient(t, b)
+	b.CreateTopic(watched, 1, nil)
+	b.Start(alerting(inbox, "", ""))
+	testenv.Eventually(t, "it fires", func() bool {
+		equal(t, "producing", kafka.ProduceSync(t.Context(), &kgo.Record{Topic: watched}).FirstErr(), nil)
+		return len(inbox.Got("/data")) > 0
+	})
+	deletion := kmsg.NewPtrDeleteTopicsRequest()
+	deletion.TopicNames, deletion.Topics = []string{watched}, []kmsg.DeleteTopicsRequestTopic{{Topic: &watched}}
+	deleted, err := deletion.RequestWith(t.Context(), kafka)
+	if err != nil || deleted.Topics[0].ErrorCode != 0 {
+		t.Fatalf("deleting: %+v, %v", deleted, err)
+	}
+	equal(t, "the end", inbox.Await("/data", 2)[1].Alert().State, "resolved")
 }
 
 func TestAlertOfExpiringDeadLetters(t *testing.T) {
@@ -138,4 +157,33 @@ func TestAlertDigestsCoverEachRecordOnceAcrossRestarts(t *testing.T) {
 	for _, part := range []string{"Field: /sku", "Fix: ", "first seen", inbox.URL + "/console/teams/shop"} {
 		equal(t, part+" is in "+letter.Body, strings.Contains(letter.Body, part), true)
 	}
+}
+
+func TestAlertDigestsLeaveOutTrialsAndTellOwnersOfErrantRecords(t *testing.T) {
+	b, inbox := withAlertInbox(t)
+	// The second team has an address and no server to reach it through, which stops nothing.
+	g := b.Start(strings.ReplaceAll(`
+topics: [{name: TOPIC, team: data}]
+teams:
+  - {name: data, webhook: "INBOX/data", slack: "INBOX/slack", digest: 1s}
+  - {name: shop, producers: [checkout], webhook: "INBOX/shop", email: [shop@example.test], digest: 1s}
+alerts: {window: 1s}`, "INBOX", inbox.URL))
+	stored := g.Want(g.Post(records, good), 200, "accepted").Reply.Results[0]
+	g.Want(g.Post(records+"?dry_run=true&report=true", `{}`, fromProducer("checkout")), 422, "rejected")
+	errant := fmt.Sprintf(`{"group":"billing","partition":%d,"offset":%d,"error":"no hunter2"}`, stored.Partition, stored.Offset)
+	deadLetterIn(t, g.Post("/v1/topics/TOPIC/errant", errant, fromProducer("checkout")))
+	g.Want(g.Post(records, bad, fromProducer("checkout")), 422, "rejected")
+
+	for path, want := range map[string]string{"/data": "{0 1 [{errant}]}", "/shop": "{1 0 [{type}]}"} {
+		var digest struct {
+			Invalid, Errant int
+			Groups          []struct{ Code string }
+		}
+		equal(t, path, json.Unmarshal([]byte(inbox.Await(path, 1)[0].Body), &digest), nil)
+		equal(t, path, fmt.Sprint(digest), want)
+	}
+	post := inbox.Await("/slack", 1)[0].Body
+	equal(t, "the title in "+post, strings.Contains(post, "Consumers gave up on 1 record of team data"), true)
+	equal(t, "the consumer's error is shown", strings.Contains(post+inbox.Got("/data")[0].Body+g.Log(), "hunter2"), false)
+	equal(t, "the warning", strings.Contains(g.Log(), "team shop gets no email"), true)
 }

@@ -15,6 +15,7 @@ import (
 
 	"schemagate/internal/devstack/devbroker"
 	"schemagate/internal/gatewaytest"
+	"schemagate/internal/notify"
 	"schemagate/internal/notify/notifytest"
 	"schemagate/internal/testenv"
 	"schemagate/validate"
@@ -49,7 +50,17 @@ func withAlertInbox(t *testing.T) (*gatewaytest.Backend, *notifytest.Inbox) {
 	return b, notifytest.NewInbox(t)
 }
 
-// alertBurst is over the default limit even if it falls into two windows.
+// wholeBurst is a limit that only the last record of a burst passes, so that an
+// alert's count does not depend on a look falling among them.
+const wholeBurst = "alert_above: 11"
+
+// alertBurstInNewWindow sends a burst well clear of the ends of a 1s window.
+func alertBurstInNewWindow(g *gatewaytest.Gateway, producer, record string) {
+	g.Post(records+"?dry_run=true", record) // loads the schema
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	alertBurst(g, producer, record)
+}
+
 func alertBurst(g *gatewaytest.Gateway, producer, record string) {
 	g.Want(g.Post(records, lines(slices.Repeat([]string{record}, 12)...), ndjson, fromProducer(producer)), 422, strings.TrimSpace(strings.Repeat("rejected ", 12)))
 }
@@ -87,17 +98,32 @@ func awaitAlertsSwept(t *testing.T, b *gatewaytest.Backend) {
 	})
 }
 
-func TestAlertFiresAndResolvesOnceForTheFleet(t *testing.T) {
-	b, inbox := withAlertInbox(t)
-	settings := alerting(inbox, "alert_above: 20", "email: [shop@example.test, oncall@example.test]")
-	settings = strings.Replace(settings, "window: 1s", "window: 3s", 1)
-	one, other := b.Start(settings), b.Start(settings)
-	waitForReadiness(t, one, 200)
-	waitForReadiness(t, other, 200)
-	time.Sleep(3*time.Second - time.Duration(time.Now().UnixNano())%(3*time.Second)) // both bursts must fall into one window
-	alertBurst(one, "checkout", `{"sku":123456789}`)
-	alertBurst(other, "banner", `{}`)
+// fleetOverItsLimit has two replicas that pass the limit only together. It starts
+// anew if the machine was too busy to send both bursts within one window.
+func fleetOverItsLimit(t *testing.T) (b *gatewaytest.Backend, inbox *notifytest.Inbox, one, other *gatewaytest.Gateway) {
+	t.Helper()
+	const window = 3 * time.Second
+	testenv.Eventually(t, "both bursts fall into one window", func() bool {
+		b, inbox = gatewaytest.NewBackend(t), notifytest.NewInbox(t)
+		b.CreateTopic(b.Topic, 1, nil)
+		b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+		settings := alerting(inbox, "alert_above: 23", "email: [shop@example.test, oncall@example.test]")
+		settings = strings.Replace(settings, "window: 1s", "window: "+window.String(), 1)
+		one, other = b.Start(settings), b.Start(settings)
+		waitForReadiness(t, one, 200)
+		waitForReadiness(t, other, 200)
+		start := time.Now().Truncate(window).Add(window)
+		time.Sleep(time.Until(start))
+		alertBurst(one, "checkout", `{"sku":123456789}`)
+		alertBurst(other, "banner", `{}`)
+		return time.Since(start) < window
+	})
+	return b, inbox, one, other
+}
 
+func TestAlertFiresAndResolvesOnceForTheFleet(t *testing.T) {
+	t.Parallel()
+	b, inbox, one, other := fleetOverItsLimit(t)
 	inbox.Await("/data", 2)
 	awaitAlertsSwept(t, b)
 	equal(t, "the owner's", alertsIn(inbox.Got("/data")), "invalid_rate firing 24, invalid_rate resolved 24")
@@ -123,6 +149,11 @@ func TestAlertFiresAndResolvesOnceForTheFleet(t *testing.T) {
 		equal(t, "the record", string(record.Key)+string(record.Value), whole.ID+inbox.Got("/data")[i].Body)
 		everything += string(record.Value)
 	}
+	tail := bodyOf[struct {
+		Records []struct{ Value notify.Alert }
+	}](t, one.Get("/v1/topics/_TOPIC.alerts/records?last=1"), 200)
+	equal(t, "the topic's tail", tail.Records[0].Value.ID+string(tail.Records[0].Value.State), whole.ID+"resolved")
+	equal(t, "a post to it", one.Post("/v1/topics/_TOPIC.alerts/records", good).Status, 404)
 	equal(t, "a value or a URL is shown", strings.Contains(everything, "123456789") || strings.Contains(everything, inbox.URL+"/shop"), false)
 }
 
@@ -132,12 +163,12 @@ func TestAlertWaitsForADeadDestinationAcrossAHandover(t *testing.T) {
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	})
 	inbox.Refuse("/ads", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	first := b.Start(alerting(inbox, "", ""))
+	first := b.Start(alerting(inbox, wholeBurst, ""))
 	awaitAlertSender(t, first)
-	second := b.Start(alerting(inbox, "", ""))
-	alertBurst(second, "checkout", bad)
+	second := b.Start(alerting(inbox, wholeBurst, ""))
+	alertBurstInNewWindow(second, "checkout", bad)
 	inbox.Await("/data", 1)
-	alertBurst(second, "banner", bad) // a team that joins in is told too
+	alertBurstInNewWindow(second, "banner", bad) // a team that joins in is told too
 	told := inbox.Await("/data", 2)
 	equal(t, "a newcomer took over", strings.Contains(second.Log(), alertSenderLog), false)
 
@@ -199,13 +230,15 @@ func TestAlertIsNotResolvedByAnOutageOfKafka(t *testing.T) {
 	b.Brokers, settings.Listen = []string{broker.Addr()}, broker.Addr()
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
-	g := b.Start(alerting(inbox, "", "") + "  session_timeout: 6s\nkafka: {delivery_timeout: 2s}")
-	alertBurst(g, "checkout", bad)
+	g := b.Start(alerting(inbox, wholeBurst, "") + "  session_timeout: 6s\nkafka: {delivery_timeout: 2s}")
+	alertBurstInNewWindow(g, "checkout", bad)
 	testenv.Eventually(t, "it fires", func() bool { return len(inbox.Got("/data")) > 0 })
 
 	broker.Close()
 	testenv.Eventually(t, "the sender steps down", func() bool { return strings.Contains(g.Log(), "no longer sends the alerts") })
 	equal(t, "in the outage", alertsIn(inbox.Got("/data")), "invalid_rate firing 12")
+	known := fleetReport(t, g, "")
+	equal(t, "a report in the outage", fmt.Sprint(known.Stale, known.Invalid), "true 12")
 	testenv.Eventually(t, "the broker starts again", func() bool {
 		restarted, err := devbroker.Start(settings)
 		if err == nil {
@@ -214,6 +247,7 @@ func TestAlertIsNotResolvedByAnOutageOfKafka(t *testing.T) {
 		return err == nil
 	})
 	awaitAlertsSwept(t, b)
+	testenv.Eventually(t, "reports are fresh again", func() bool { return !fleetReport(t, g, "").Stale })
 	// The first may come twice, if the outage took its receipt.
 	got := inbox.Got("/data")
 	equal(t, "after it", alertsIn(got[len(got)-2:]), "invalid_rate firing 12, invalid_rate resolved 12")

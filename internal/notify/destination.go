@@ -65,16 +65,13 @@ func destinationsOf(options Options) []*destination {
 			all[i].hearsAll = all[i].hearsAll || slices.Contains(settings.Alerts.AlwaysNotify, team.Name)
 		}
 		if team.Webhook != "" {
-			add("webhook", string(team.Webhook), 0, webhook{client, team.Webhook, team.SigningKey()}.send)
-			if team.WebhookSecret == "" {
-				options.Logger.Warn("the team's webhooks are not signed, because it has no webhook_secret", "team", team.Name)
-			}
+			add("webhook", string(team.Webhook), 0, webhook{client, team.Webhook, settings.Teams.SigningKeyOf(team.Webhook)}.send)
 		}
 		if team.Slack != "" {
 			add("slack", string(team.Slack), slackGap, slack{client, team.Slack}.send)
 		}
 		for _, text := range team.Email {
-			if address, err := mail.ParseAddress(text); err == nil { // it was checked at load
+			if address, err := mail.ParseAddress(text); err == nil && settings.Alerts.SMTP.Address != "" {
 				add("email", address.Address, 0, mailbox{settings.Alerts.SMTP, text}.send)
 			}
 		}

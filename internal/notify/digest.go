@@ -17,6 +17,8 @@ type digest struct {
 	Until    time.Time `json:"until"`
 	Accepted int64     `json:"accepted"`
 	Invalid  int64     `json:"invalid"`
+	// Errant records are those of the team's own topics that a consumer gave up on.
+	Errant int64 `json:"errant"`
 	// Groups count within the period, but their FirstSeen looks back a week.
 	Groups []report.Group `json:"groups"`
 	// MoreGroups is how many smaller ones are left out.
@@ -60,23 +62,30 @@ func (r *round) writeDigest(team string, since time.Time, every time.Duration) (
 	if !until.After(since) || !r.settled() {
 		return since
 	}
-	teams := r.options.Config.Teams
-	totals := r.options.Stats.Total(r.resolutionFor(since, until), since, until, func(series stats.Series) bool {
-		return (series.Outcome == stats.Accepted || isInvalid(series.Outcome)) && teams.Of(series.Producer) == team
-	})
-	d := &digest{ID: id, Kind: "digest", Team: team, Since: since, Until: until, Accepted: totals.Records(stats.Accepted), URL: r.link("teams", team)}
-	for _, count := range totals.Counts {
-		if isInvalid(count.Outcome) {
-			d.Invalid += count.Count
-		}
+	totals := r.options.Stats.Total(r.resolutionFor(since, until), since, until, r.concerning(team))
+	d := &digest{
+		ID: id, Kind: "digest", Team: team, Since: since, Until: until, URL: r.link("teams", team), Accepted: totals.Records(stats.Accepted),
+		Invalid: totals.Records(stats.Rejected, stats.DeadLettered, stats.Dropped), Errant: totals.Records(stats.Errant),
 	}
-	if d.Invalid > 0 {
-		groups := report.Groups(teams, totals)
+	if d.Invalid+d.Errant > 0 {
+		groups := report.Groups(r.options.Config.Teams, totals)
 		d.Groups = r.backdated(team, largest(groups))
 		d.MoreGroups = len(groups) - len(d.Groups)
 		r.store(notice{ID: id, Digest: d})
 	}
 	return until
+}
+
+// concerning picks what a team sent in earnest, and the errant records of its
+// topics. Those are counted under whoever reported them, who did nothing wrong.
+func (r *round) concerning(team string) stats.Filter {
+	return func(series stats.Series) bool {
+		if series.Outcome == stats.Errant {
+			topic, open := r.options.Config.Topics.Find(series.Topic)
+			return open && topic.Team == team
+		}
+		return isSent(series.Outcome) && r.options.Config.Teams.Of(series.Producer) == team
+	}
 }
 
 // resolutionFor returns the coarsest counts that can be cut at both ends.
@@ -95,10 +104,7 @@ func (r *round) resolutionFor(since, until time.Time) stats.Resolution {
 
 // backdated tells a fault that has gone on for days from one that is new.
 func (r *round) backdated(team string, groups []report.Group) []report.Group {
-	teams := r.options.Config.Teams
-	week := r.options.Stats.Total(stats.Hours, r.now.Add(-stats.HoursKept), time.Time{}, func(series stats.Series) bool {
-		return isInvalid(series.Outcome) && teams.Of(series.Producer) == team
-	})
+	week := r.options.Stats.Total(stats.Hours, r.now.Add(-stats.HoursKept), time.Time{}, r.concerning(team))
 	for _, old := range week.Groups {
 		for i := range groups {
 			g := &groups[i]

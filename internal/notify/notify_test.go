@@ -11,6 +11,8 @@ import (
 
 	"schemagate/internal/config"
 	"schemagate/internal/report"
+	"schemagate/internal/state"
+	"schemagate/internal/stats"
 )
 
 func TestLimitNeedsBothTheCountAndTheShare(t *testing.T) {
@@ -22,6 +24,38 @@ func TestLimitNeedsBothTheCountAndTheShare(t *testing.T) {
 		if got := (windowCount{Invalid: c.invalid, sent: c.sent}).exceeds(config.AlertSettings{AlertAbove: 5, AlertShare: c.share}); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
+	}
+}
+
+func TestAShareIsJudgedOnlyWhenItsWindowIsComplete(t *testing.T) {
+	start := time.Unix(600, 0)
+	service := &Service{options: Options{Stats: stats.New(stats.Config{Window: time.Minute})}}
+	for _, c := range []struct {
+		share float64
+		after time.Duration
+		want  int
+	}{{0, time.Second, 1}, {0.5, time.Second, 0}, {0.5, time.Minute, 0}, {0.5, time.Minute + service.lag(), 1}} {
+		r := round{judge: &judge{Service: service}, window: time.Minute, now: start.Add(c.after)}
+		if got := r.proven(config.AlertSettings{AlertShare: c.share}, []windowCount{{Start: start}}); len(got) != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestFiringListsWhatHasNotResolvedNewestFirst(t *testing.T) {
+	var s Service
+	s.register(state.New(state.Config{}))
+	at := func(id string, second int64) *edition {
+		return &edition{Alert: Alert{ID: id, Time: time.Unix(second, 0)}}
+	}
+	for _, n := range []*notice{
+		{ID: "old", Firing: at("old", 1)}, {ID: "new", Firing: at("new", 2)},
+		{ID: "resolved", Firing: at("resolved", 3), Resolved: at("resolved", 4)}, {ID: "swept"}, {ID: "digest", Digest: &digest{}},
+	} {
+		s.notices.Apply(s.notices.set(n.ID, n))
+	}
+	if got := s.Firing(); len(got) != 2 || got[0].ID != "new" || got[1].ID != "old" {
+		t.Errorf("got %+v", got)
 	}
 }
 

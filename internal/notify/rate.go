@@ -75,17 +75,18 @@ func (r *round) judgeRates() {
 func (r *round) judgeRate(topic string, limit config.AlertSettings, windows []windowCount) {
 	cause := causeOf(InvalidRate, topic, "")
 	over, n := r.windowsOver(cause, limit, windows), r.open[cause]
+	proven := r.proven(limit, over)
 	if n == nil {
-		if len(over) > 0 {
-			e := edition{Alert: Alert{Kind: InvalidRate, Topic: topic, WindowStart: over[0].Start, Message: r.overLimit(limit, "invalid records")}}
-			r.fire(cause, r.counted(e, over[len(over)-1].Start.Add(r.window)))
+		if len(proven) > 0 {
+			e := edition{Alert: Alert{Kind: InvalidRate, Topic: topic, WindowStart: proven[0].Start, Message: r.overLimit(limit, "invalid records")}}
+			r.fire(cause, r.counted(e, proven[len(proven)-1].Start.Add(r.window)))
 		}
 		return
 	}
 	// A team that joins in while the alert fires has yet to hear of it.
-	if slices.ContainsFunc(over, func(w windowCount) bool { return r.hasNewTeam(n.Firing, w) }) {
+	if slices.ContainsFunc(proven, func(w windowCount) bool { return r.hasNewTeam(n.Firing, w) }) {
 		wider := *n
-		wider.Firing = new(r.counted(*n.Firing, over[len(over)-1].Start.Add(r.window)))
+		wider.Firing = new(r.counted(*n.Firing, proven[len(proven)-1].Start.Add(r.window)))
 		if len(wider.Firing.Teams) > len(n.Firing.Teams) {
 			r.store(wider)
 			return
@@ -109,6 +110,15 @@ func (r *round) overLimit(limit config.AlertSettings, what string) string {
 // windowsOver returns those past the limit that no resolved alert accounts for.
 func (r *round) windowsOver(cause string, limit config.AlertSettings, windows []windowCount) []windowCount {
 	return slices.DeleteFunc(slices.Clone(windows), func(w windowCount) bool { return !w.exceeds(limit) || w.Start.Before(r.accounted[cause]) })
+}
+
+// proven returns the windows that will stay past the limit. A count only grows,
+// but a share falls again if good records follow, so it waits for the window's end.
+func (r *round) proven(limit config.AlertSettings, over []windowCount) []windowCount {
+	if limit.AlertShare == 0 {
+		return over
+	}
+	return slices.DeleteFunc(slices.Clone(over), func(w windowCount) bool { return !w.Start.Before(r.complete()) })
 }
 
 // complete returns the end of the last window whose counts are all in.

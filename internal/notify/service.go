@@ -56,6 +56,9 @@ type Service struct {
 func New(options Options) *Service {
 	s := &Service{options: options, started: time.Now(), destinations: destinationsOf(options)}
 	s.register(options.State)
+	for _, warning := range options.Config.AlertWarnings() {
+		options.Logger.Warn(warning)
+	}
 	return s
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"schemagate/internal/report"
+	"schemagate/internal/stats"
 )
 
 const timeLayout = "2006-01-02 15:04:05 UTC"
@@ -56,6 +57,12 @@ func (d *digest) text() text {
 			d.Since.Format(timeLayout), d.Until.Format(timeLayout), d.Invalid, d.Accepted)},
 		url: d.URL,
 	}
+	if d.Errant > 0 {
+		t.paragraphs[0] += fmt.Sprintf("\nConsumers gave up on %s of the team's topics.", recordCount(d.Errant))
+	}
+	if d.Invalid == 0 {
+		t.title = oneLine(fmt.Sprintf("[digest] Consumers gave up on %s of team %s", recordCount(d.Errant), d.Team))
+	}
 	t.addGroups(d.Groups, d.MoreGroups)
 	return t
 }
@@ -63,7 +70,11 @@ func (d *digest) text() text {
 func (t *text) addGroups(groups []report.Group, more int) {
 	shown := groups[:min(len(groups), groupsOfTeam)]
 	for _, g := range shown {
-		paragraph := fmt.Sprintf("Producer %q on %s: %s, first seen %s", clip(g.Producer, 100), oneLine(g.Topic), recordCount(g.Count), g.FirstSeen.Format(timeLayout))
+		role := "Producer"
+		if g.Code == stats.ErrantCode {
+			role = "Reported by"
+		}
+		paragraph := fmt.Sprintf("%s %q on %s: %s, first seen %s", role, clip(g.Producer, 100), oneLine(g.Topic), recordCount(g.Count), g.FirstSeen.Format(timeLayout))
 		if where := strings.TrimSpace(g.Part + " " + g.Path); where != "" {
 			paragraph += "\nField: " + oneLine(where)
 		}

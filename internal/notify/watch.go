@@ -83,7 +83,8 @@ func (r *round) judgeWatched(ctx context.Context) {
 	}
 }
 
-// endsOf gives 0 for a topic that does not exist yet, and -1 for one that cannot be read.
+// endsOf gives -1 for a topic that cannot be read. One that does not exist has
+// not grown. Its mark stands, as a broker that has just started may deny it.
 func (r *round) endsOf(ctx context.Context, topics []string) []int64 {
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
 	defer cancel()
@@ -96,8 +97,13 @@ func (r *round) endsOf(ctx context.Context, topics []string) []int64 {
 			for _, span := range spans {
 				ends[i] += span.End
 			}
-			if mark, _ := r.watches.get(topic); err != nil && (!errors.Is(err, broker.ErrUnknownTopic) || mark.End > 0) {
-				ends[i] = -1 // a broker that has just started may deny a topic that exists
+			if errors.Is(err, broker.ErrUnknownTopic) {
+				mark, seen := r.watches.get(topic)
+				if ends[i] = mark.End; !seen {
+					r.options.Logger.Warn("a watched topic does not exist yet", "topic", topic)
+				}
+			} else if err != nil {
+				ends[i] = -1
 				return err
 			}
 			return nil

@@ -1,0 +1,62 @@
+package report
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"schemagate/internal/broker"
+	"schemagate/internal/stats"
+)
+
+func startStats(t *testing.T) *stats.Stats {
+	t.Helper()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	kafka, err := broker.New(broker.Config{Brokers: cluster.ListenAddrs()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts := stats.New(stats.Config{
+		Kafka: kafka, Topic: stats.TopicSpec("_test.stats", 0), Create: true, Window: time.Minute, Timeout: time.Minute, Logger: slog.New(slog.DiscardHandler),
+	})
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { counts.Run(ctx) })
+	t.Cleanup(func() {
+		cancel()
+		running.Wait()
+		kafka.Close()
+	})
+	return counts
+}
+
+func TestRatesHaveEveryMinuteOfEachTopic(t *testing.T) {
+	reporter := Reporter{Stats: startStats(t)}
+	for outcome, records := range map[stats.Outcome]int{
+		stats.Accepted: 7, stats.Rejected: 2, stats.Dropped: 1, stats.Errant: 10, stats.TrialInvalid: 100, stats.ShadowFailed: 1000,
+	} {
+		reporter.Stats.Add(stats.Series{Topic: "orders", Outcome: outcome}, records)
+	}
+	reporter.Stats.Add(stats.Series{Topic: "views", Outcome: stats.Accepted}, 1)
+	if err := reporter.Stats.Sync(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for since, minutes := range map[time.Time]int{{}: 61, time.Now().Add(-stats.HoursKept): 24*60 + 1} {
+		rates, err := reporter.Rates(t.Context(), since)
+		var sum Period
+		for _, period := range rates["orders"] {
+			sum.Accepted, sum.Invalid = sum.Accepted+period.Accepted, sum.Invalid+period.Invalid
+		}
+		if err != nil || len(rates) != 2 || len(rates["orders"]) != minutes || sum != (Period{Accepted: 7, Invalid: 3}) {
+			t.Errorf("since %v: %d topics, %d minutes, in all %+v, error %v", since, len(rates), len(rates["orders"]), sum, err)
+		}
+	}
+}
