@@ -122,3 +122,10 @@ func TestGlobsNeverMatchTheGatewaysOwnTopics(t *testing.T) {
 		}
 	}
 }
+
+func TestTeamsGlobMatchesAProducerWithASlash(t *testing.T) {
+	teams := Teams{{Name: "web", Producers: []string{"web/*"}}, {Name: "shops", Producers: []string{"till*"}}}
+	if got := teams.Of("till/4.2") + " " + teams.Of("web/a/b"); got != "shops web" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -50,7 +50,8 @@ type Teams []Team
 // Of returns the name of a producer's team, or "" if it has none.
 func (teams Teams) Of(producer string) string {
 	lists := func(pattern string) bool {
-		matched, _ := path.Match(pattern, producer) // the pattern was checked at load
+		// A slash means nothing in a producer's name, but path.Match would not let * pass one.
+		matched, _ := path.Match(hideSlashes(pattern), hideSlashes(producer)) // the pattern was checked at load
 		return matched || pattern == producer
 	}
 	for i := range teams {
@@ -144,3 +145,5 @@ func (f *file) checkTeamName(key, name string, teams Teams) {
 		f.report(key, "must name one of the teams, and %q is not among them", name)
 	}
 }
+
+func hideSlashes(text string) string { return strings.ReplaceAll(text, "/", "\x00") }

@@ -84,7 +84,7 @@ func checkBody(pointer jsontext.Pointer, body string) error {
 			return err
 		}
 		if err := schema.Validate(value); err != nil {
-			return fmt.Errorf("%#v", err)
+			return fmt.Errorf("%#v", err) //nolint:errorlint // only this form lists every cause
 		}
 	}
 	return nil
