@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"schemagate/internal/gatewaytest"
 	"schemagate/validate"
@@ -13,13 +14,14 @@ func TestV3Record(t *testing.T) {
 	t.Parallel()
 	g := gatewaytest.Start(t, validate.Avro, userSchema, "")
 	id := g.Register(g.Topic+"-value", validate.Avro, userSchema)
+	at := time.Now().UTC().Truncate(time.Second).Add(-750 * time.Millisecond) // Kafka refuses times far ahead
 	response := g.Post("/kafka"+v3Path, "\uFEFF"+`{
-		"partition_id": 1, "timestamp": "2040-01-31T13:00:00.25+01:00",
+		"partition_id": 1, "timestamp": "`+at.In(time.FixedZone("", 3600)).Format(time.RFC3339Nano)+`",
 		"headers": [{"name": "trace", "value": "YWJj"}, {"name": "none", "value": null}],
 		"key": {"type": "STRING", "data": "alice"}, "value": {"data": {"name": "a"}}}`+"\r\n", asJSON)
 	wantBody(t, response, fmt.Sprintf(`{"error_code":200,"cluster_id":"any","topic_name":"%[1]s","partition_id":1,"offset":0,`+
-		`"timestamp":"2040-01-31T12:00:00.250Z","key":{"type":"STRING","size":5},`+
-		`"value":{"type":"AVRO","subject":"%[1]s-value","schema_id":%d,"schema_version":1,"size":8}}`, g.Topic, id))
+		`"timestamp":"%[3]s.250Z","key":{"type":"STRING","size":5},`+
+		`"value":{"type":"AVRO","subject":"%[1]s-value","schema_id":%[2]d,"schema_version":1,"size":8}}`, g.Topic, id, at.Format("2006-01-02T15:04:05")))
 	stored := g.Stored(g.Topic)[0]
 	if string(stored.Key) != "alice" || string(stored.Value) != framed(id, "\x02a\x00") || stored.Timestamp.UnixMilli()%1000 != 250 ||
 		string(stored.Headers[0].Value) != "abc" || stored.Headers[1].Value != nil {
