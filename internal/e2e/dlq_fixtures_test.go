@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"schemagate/client"
@@ -123,7 +125,8 @@ func recreateTopic(t *testing.T, b *gatewaytest.Backend, topic string) {
 	}
 	testenv.Eventually(t, "the topic is created again", func() bool {
 		_, err := admin.CreateTopic(t.Context(), 1, -1, nil, topic)
-		return err == nil
+		// A gateway that has just started creates its dead-letter topics too.
+		return err == nil || errors.Is(err, kerr.TopicAlreadyExists)
 	})
 	testenv.Eventually(t, "the topic is empty", func() bool {
 		ends, err := admin.ListEndOffsets(t.Context(), topic)

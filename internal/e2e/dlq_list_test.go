@@ -105,8 +105,10 @@ func TestRecordWithoutACauseCanBeDiscardedFromATopicsOwnQueue(t *testing.T) {
 func TestQueueThatBeginsAgainWithTheSameForeignRecordStartsAfresh(t *testing.T) {
 	b := withQueue(t, 1)
 	g, stamp := b.Start(deadLettering), time.Now()
-	for _, values := range []string{"abcd", "axy"} {
-		recreateTopic(t, b, b.Topic+".dlq")
+	for round, values := range []string{"abcd", "axy"} {
+		if round > 0 {
+			recreateTopic(t, b, b.Topic+".dlq")
+		}
 		writer := kafkaClient(t, b)
 		for _, value := range []byte(values) {
 			if err := writer.ProduceSync(t.Context(), &kgo.Record{Topic: b.Topic + ".dlq", Value: []byte{value}, Timestamp: stamp}).FirstErr(); err != nil {
