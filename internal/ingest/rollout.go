@@ -10,24 +10,10 @@ import (
 	"schemagate/validate"
 )
 
-// findStanding learns which versions of the value's subject the topic takes.
-func (b *batch) findStanding(ctx context.Context) (err error) {
-	if manager := b.pipeline.options.Rollout; manager != nil {
-		b.standing, err = manager.Standing(ctx, b.topic, b.request.Topic, b.subject)
-	} else {
-		b.standing.Active, err = b.registry().Latest(ctx, b.subject)
-	}
-	return err
-}
-
 // refreshStanding keeps the standing that it has if it can get no better.
 func (b *batch) refreshStanding(ctx context.Context) {
-	latest, err := b.registry().Recheck(ctx, b.subject)
-	standing := rollout.Standing{Active: latest}
-	if manager := b.pipeline.options.Rollout; manager != nil {
-		standing, err = manager.Fresh(ctx, b.topic, b.request.Topic, b.subject)
-	}
-	if err == nil {
+	_, _ = b.registry().Recheck(ctx, b.subject) // for the cache, which Fresh reads
+	if standing, err := b.rollouts().Fresh(ctx, b.topic, b.request.Topic, b.subject); err == nil {
 		b.standing = standing
 	}
 }
@@ -35,8 +21,7 @@ func (b *batch) refreshStanding(ctx context.Context) {
 // admit is admitExactly for a version that was named by its id or its text,
 // which another version may share.
 func (b *batch) admit(ctx context.Context, version *registry.Version, role role) error {
-	manager := b.pipeline.options.Rollout
-	if role == valueRole && manager != nil && b.standing.Admit(b.topic, version) != nil && manager.HasTwin(ctx, b.topic, b.standing, version) {
+	if role == valueRole && b.standing.Admit(b.topic, version) != nil && b.rollouts().HasTwin(ctx, b.topic, b.standing, version) {
 		return nil
 	}
 	return b.admitExactly(ctx, version, role)
@@ -101,7 +86,7 @@ func (b *batch) shadow() {
 			value.Bytes, value.Writer = sent.Bytes[validate.FrameBytes:], result.Value.Schema.compiled
 		default:
 		}
-		if !b.pipeline.options.Rollout.Shadow(b.standing, request.Topic, request.Producer, value) {
+		if !b.rollouts().Shadow(b.standing, request.Topic, request.Producer, value) {
 			return
 		}
 	}

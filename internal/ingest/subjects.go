@@ -33,7 +33,7 @@ func (b *batch) resolve(ctx context.Context) (err error) {
 	if b.subject, err = (rollout.Target{Topic: b.request.Topic, Record: b.request.RecordName}).Subject(b.topic); err != nil {
 		return err
 	}
-	if err = b.findStanding(ctx); errors.Is(err, registry.ErrNotFound) {
+	if b.standing, err = b.rollouts().Standing(ctx, b.topic, b.request.Topic, b.subject); errors.Is(err, registry.ErrNotFound) {
 		return b.missingSubject(ctx)
 	} else if err != nil {
 		return rollout.RegistryProblem(b.subject, err)
@@ -58,8 +58,8 @@ func (b *batch) resolveKey(ctx context.Context) error {
 			return problem.UnknownSchema.New("the request names a key schema, but subject %q is not registered", subject)
 		}
 	}
-	if manager := b.pipeline.options.Rollout; manager != nil && (active != nil || b.registry().Problem(subject) != nil) {
-		active, err = manager.KeyVersion(ctx, b.topic, subject)
+	if active != nil || b.registry().Problem(subject) != nil {
+		active, err = b.rollouts().KeyVersion(ctx, b.topic, subject)
 	}
 	switch {
 	case err != nil:

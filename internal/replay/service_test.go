@@ -18,6 +18,7 @@ import (
 	"schemagate/internal/devstack/devregistry"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
+	"schemagate/internal/rollout"
 	"schemagate/internal/state"
 	"schemagate/internal/testenv"
 	"schemagate/registry"
@@ -91,7 +92,8 @@ func (f *fleet) replica() *Service {
 	store := state.New(state.Config{
 		Kafka: kafka, Topic: state.TopicSpec(f.config.Kafka.StateTopic(), 0), Create: true, Timeout: f.config.Kafka.DeliveryTimeout, Logger: logger,
 	})
-	pipeline := ingest.New(ingest.Options{Config: f.config, Kafka: kafka, Registry: schemas, Halts: halt.New(store), Counters: f.counters, Logger: logger})
+	rollouts := rollout.New(rollout.Options{Config: f.config, Registry: schemas, State: store, Logger: logger})
+	pipeline := ingest.New(ingest.Options{Config: f.config, Kafka: kafka, Registry: schemas, Halts: halt.New(store), Rollout: rollouts, Counters: f.counters, Logger: logger})
 	s := New(Options{Config: f.config, Kafka: kafka, Registry: schemas, State: store, Pipeline: pipeline, Logger: logger})
 	var running sync.WaitGroup
 	running.Go(func() { store.Run(f.t.Context()) })
