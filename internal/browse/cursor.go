@@ -1,12 +1,10 @@
 package browse
 
 import (
-	"encoding/base64"
-	"encoding/binary"
 	"maps"
 	"slices"
 
-	"schemagate/internal/problem"
+	"schemagate/internal/pagetoken"
 )
 
 // cursor holds each partition's next offset. A partition that it lacks, such as
@@ -14,29 +12,20 @@ import (
 type cursor map[int]int64
 
 func (c cursor) String() string {
-	var packed []byte
+	var pairs [][2]int64
 	for _, partition := range slices.Sorted(maps.Keys(c)) {
-		packed = binary.AppendVarint(binary.AppendVarint(packed, int64(partition)), c[partition])
+		pairs = append(pairs, [2]int64{int64(partition), c[partition]})
 	}
-	return base64.RawURLEncoding.EncodeToString(packed)
+	return pagetoken.Encode(pairs)
 }
 
 func parseCursor(text string) (cursor, error) {
-	malformed := problem.BadRequest.New("cursor must be the next_cursor of an earlier reply")
-	packed, err := base64.RawURLEncoding.DecodeString(text)
+	pairs, err := pagetoken.Decode(text)
 	if err != nil {
-		return nil, malformed
+		return nil, err
 	}
 	parsed := cursor{}
-	for len(packed) > 0 {
-		var pair [2]int64
-		for i := range pair {
-			value, length := binary.Varint(packed)
-			if length <= 0 || value < 0 {
-				return nil, malformed
-			}
-			pair[i], packed = value, packed[length:]
-		}
+	for _, pair := range pairs {
 		parsed[int(pair[0])] = pair[1]
 	}
 	return parsed, nil

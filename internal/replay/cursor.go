@@ -1,10 +1,7 @@
 package replay
 
 import (
-	"encoding/base64"
-	"encoding/binary"
-
-	"schemagate/internal/problem"
+	"schemagate/internal/pagetoken"
 )
 
 // stretch is the offsets of a partition that a scan has yet to pass.
@@ -16,32 +13,23 @@ type stretch struct{ next, end int64 }
 type cursor []stretch
 
 func (c cursor) String() string {
-	var packed []byte
+	var pairs [][2]int64
 	for _, s := range c {
-		packed = binary.AppendVarint(binary.AppendVarint(packed, s.next), s.end)
+		pairs = append(pairs, [2]int64{s.next, s.end})
 	}
-	return base64.RawURLEncoding.EncodeToString(packed)
+	return pagetoken.Encode(pairs)
 }
 
 // parseCursor returns nil for "".
 func parseCursor(text string) (cursor, error) {
-	malformed := problem.BadRequest.New("cursor must be the next_cursor of an earlier reply")
-	packed, err := base64.RawURLEncoding.DecodeString(text)
+	pairs, err := pagetoken.Decode(text)
 	if err != nil {
-		return nil, malformed
+		return nil, err
 	}
 	var parsed cursor
-	for len(packed) > 0 {
-		var pair [2]int64
-		for i := range pair {
-			value, length := binary.Varint(packed)
-			if length <= 0 || value < 0 {
-				return nil, malformed
-			}
-			pair[i], packed = value, packed[length:]
-		}
+	for _, pair := range pairs {
 		if pair[0] > pair[1] {
-			return nil, malformed
+			return nil, pagetoken.ErrMalformed
 		}
 		parsed = append(parsed, stretch{pair[0], pair[1]})
 	}
