@@ -9,7 +9,7 @@ import (
 // newAlerts comes before the state store runs. It returns the work to do until the gateway stops.
 func (a *App) newAlerts() func(context.Context) {
 	a.alerts = notify.New(notify.Options{
-		Config:      a.options.Config,
+		Config:      a.config,
 		Kafka:       a.kafka,
 		Registry:    a.registry,
 		State:       a.state,

@@ -13,10 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/browse"
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
+	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/metrics"
 	"schemagate/internal/notify"
@@ -40,6 +42,9 @@ type Options struct {
 // App is a running gateway.
 type App struct {
 	options     Options
+	config      *config.Live
+	guard       *access.Guard
+	bodies      *httpreq.Bodies
 	kafka       *broker.Client
 	registry    *registry.Cache
 	state       *state.Store
@@ -69,7 +74,7 @@ type App struct {
 // the registry: /readyz says when they have been reached.
 func Start(options Options) (_ *App, err error) {
 	settings, logger := options.Config, options.Logger
-	a := &App{options: options, failed: make(chan error, 1)}
+	a := &App{options: options, config: config.NewLive(settings), failed: make(chan error, 1)}
 	defer func() {
 		if err != nil {
 			a.closeClients()
@@ -85,7 +90,7 @@ func Start(options Options) (_ *App, err error) {
 		return nil, fmt.Errorf("the gateway cannot listen (choose another address with --listen): %w", err)
 	}
 	serving, endStreams := context.WithCancel(context.Background())
-	a.address, a.server = listener.Addr(), newServer(a.routes(serving), logger)
+	a.address, a.server = listener.Addr(), newServer(a.routes(serving), settings.Timeouts, logger)
 	a.server.RegisterOnShutdown(endStreams)
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -99,22 +104,6 @@ func Start(options Options) (_ *App, err error) {
 		}
 	})
 	return a, nil
-}
-
-func newServer(handler http.Handler, logger *slog.Logger) *http.Server {
-	var protocols http.Protocols
-	protocols.SetHTTP1(true)
-	protocols.SetUnencryptedHTTP2(true)
-	return &http.Server{
-		Handler:           handler,
-		Protocols:         &protocols,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       2 * time.Minute,
-		WriteTimeout:      5 * time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-	}
 }
 
 // URL returns where the gateway listens.

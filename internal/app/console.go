@@ -8,7 +8,9 @@ import (
 
 func (a *App) mountConsole(router *echo.Echo) {
 	console.Mount(router, console.Options{
-		Config:      a.options.Config,
+		Config:      a.config,
+		Guard:       a.guard,
+		Bodies:      a.bodies,
 		Pipeline:    a.pipeline,
 		Registry:    a.registry,
 		DeadLetters: a.deadLetters,

@@ -55,7 +55,7 @@ func (a *App) createOwnTopics(ctx context.Context) {
 }
 
 func (a *App) createTopics(ctx context.Context, topic *config.Topic, name string) error {
-	settings := a.options.Config
+	settings := a.config.Now()
 	if a.options.CreateProducerTopics {
 		if err := a.kafka.EnsureTopic(ctx, broker.TopicSpec{Name: name, Partitions: topic.Partitions}); err != nil {
 			return err

@@ -4,10 +4,11 @@ import (
 	"context"
 	"net/http"
 
-	"schemagate/internal/broker"
+	"schemagate/internal/access"
 	"schemagate/internal/browse"
 	"schemagate/internal/halt"
 	"schemagate/internal/httpapi"
+	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/metrics"
 	"schemagate/internal/overview"
@@ -18,30 +19,7 @@ import (
 	"schemagate/internal/schemacheck"
 	"schemagate/internal/state"
 	"schemagate/internal/stats"
-	"schemagate/registry"
 )
-
-// connect makes the two clients, which need no network yet.
-func (a *App) connect() (err error) {
-	settings, logger := a.options.Config, a.options.Logger
-	a.kafka, err = broker.New(broker.Config{
-		Brokers:         settings.Kafka.Brokers,
-		DeliveryTimeout: settings.Kafka.DeliveryTimeout,
-		Compression:     settings.Kafka.Compression,
-		QueueBytes:      settings.Kafka.QueueBytes,
-		Logger:          logger,
-	})
-	if err != nil {
-		return err
-	}
-	a.registry, err = registry.New(registry.Config{
-		URL:               settings.Registry.URL,
-		Refresh:           settings.Registry.Refresh,
-		RequestsPerSecond: settings.Registry.RequestsPerSecond,
-		Logger:            logger,
-	})
-	return err
-}
 
 // assemble builds the parts, each from those before it, and returns the work
 // that they do in the background.
@@ -62,12 +40,14 @@ func (a *App) assemble() []func(context.Context) {
 		Timeout: settings.Kafka.DeliveryTimeout,
 		Logger:  logger,
 	})
+	a.guard = access.New(access.Options{Config: a.config, State: a.state, Logger: logger})
+	a.bodies = httpreq.NewBodies(a.config)
 	a.metrics = metrics.New()
-	a.reporter = &report.Reporter{Config: settings, Stats: a.stats}
+	a.reporter = &report.Reporter{Config: a.config, Stats: a.stats}
 	a.halts = halt.New(a.state)
-	a.rollout = rollout.New(rollout.Options{Config: settings, Registry: a.registry, State: a.state, Stats: a.stats, Logger: logger})
+	a.rollout = rollout.New(rollout.Options{Config: a.config, Registry: a.registry, State: a.state, Stats: a.stats, Logger: logger})
 	a.pipeline = ingest.New(ingest.Options{
-		Config:               settings,
+		Config:               a.config,
 		Kafka:                a.kafka,
 		Registry:             a.registry,
 		Halts:                a.halts,
@@ -77,25 +57,25 @@ func (a *App) assemble() []func(context.Context) {
 		CreateProducerTopics: a.options.CreateProducerTopics,
 	})
 	a.deadLetters = replay.New(replay.Options{
-		Config:   settings,
+		Config:   a.config,
 		Kafka:    a.kafka,
 		Registry: a.registry,
 		State:    a.state,
 		Pipeline: a.pipeline,
 		Logger:   logger,
 	})
-	a.browser = &browse.Browser{Config: settings, Kafka: a.kafka, Registry: a.registry}
-	a.overview = overview.New(overview.Options{Config: settings, Kafka: a.kafka, Pipeline: a.pipeline, Halts: a.halts, DeadLetters: a.deadLetters})
+	a.browser = &browse.Browser{Config: a.config, Kafka: a.kafka, Registry: a.registry}
+	a.overview = overview.New(overview.Options{Config: a.config, Kafka: a.kafka, Pipeline: a.pipeline, Halts: a.halts, DeadLetters: a.deadLetters})
 	return []func(context.Context){a.state.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.newAlerts(), a.warmSchemas, a.createOwnTopics}
 }
 
 // routes takes a context that ends when the drain begins.
 func (a *App) routes(serving context.Context) http.Handler {
-	settings := a.options.Config
 	checker := schemacheck.New(schemacheck.Options{
-		Config: settings, Registry: a.registry, Browser: a.browser, DeadLetters: a.deadLetters, Overview: a.overview,
+		Config: a.config, Registry: a.registry, Browser: a.browser, DeadLetters: a.deadLetters, Overview: a.overview,
 	})
 	router := httpapi.New(httpapi.Options{
+		Guard:         a.guard,
 		Pipeline:      a.pipeline,
 		Browser:       a.browser,
 		DeadLetters:   a.deadLetters,
@@ -103,7 +83,8 @@ func (a *App) routes(serving context.Context) http.Handler {
 		Rollout:       a.rollout,
 		SchemaChecker: checker,
 		Reporter:      a.reporter,
-		Limits:        settings.Limits,
+		Config:        a.config,
+		Bodies:        a.bodies,
 		Ready:         a.ready,
 		OtherRoutes:   [][]byte{restproxy.OpenAPI},
 		Logger:        a.options.Logger,
@@ -112,7 +93,8 @@ func (a *App) routes(serving context.Context) http.Handler {
 		Pipeline: a.pipeline,
 		Kafka:    a.kafka,
 		Registry: a.registry,
-		Limits:   settings.Limits,
+		Config:   a.config,
+		Bodies:   a.bodies,
 		Serving:  serving,
 		Logger:   a.options.Logger,
 	})

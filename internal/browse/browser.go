@@ -22,7 +22,7 @@ const (
 
 // Browser reads the topics that the config opens, their dead-letter and retry topics, and the alerts topic.
 type Browser struct {
-	Config   config.Config
+	Config   *config.Live
 	Kafka    *broker.Client
 	Registry *registry.Cache
 }
@@ -35,7 +35,7 @@ type Page struct {
 
 // Last returns a topic's newest records: fewer than count if they are large.
 func (b *Browser) Last(ctx context.Context, topic string, count int) (Page, error) {
-	ctx, cancel := context.WithTimeout(ctx, b.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, b.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	spans, err := b.spans(ctx, topic)
 	if err != nil {
@@ -59,7 +59,7 @@ func (b *Browser) After(ctx context.Context, topic, after string) (Page, error) 
 	if err != nil {
 		return Page{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, b.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, b.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	spans, err := b.spans(ctx, topic)
 	if err != nil {
@@ -88,8 +88,8 @@ func (b *Browser) After(ctx context.Context, topic, after string) (Page, error) 
 }
 
 func (b *Browser) spans(ctx context.Context, topic string) ([]broker.Span, error) {
-	_, open := b.Config.Topics.Find(topic)
-	if !open && !b.isDeadLetterTopic(topic) && !b.isRetryTopic(topic) && topic != b.Config.Alerts.Topic {
+	_, open := b.Config.Now().Topics.Find(topic)
+	if !open && !b.isDeadLetterTopic(topic) && !b.isRetryTopic(topic) && topic != b.Config.Now().Alerts.Topic {
 		return nil, problem.UnknownTopic.New("the gateway's config does not open topic %.249q", topic)
 	}
 	spans, err := b.Kafka.Spans(ctx, topic)
@@ -100,11 +100,11 @@ func (b *Browser) spans(ctx context.Context, topic string) ([]broker.Span, error
 }
 
 func (b *Browser) isDeadLetterTopic(topic string) bool {
-	return config.IsTopicName(topic) && b.Config.Topics.IsDeadLetterTopic(topic)
+	return config.IsTopicName(topic) && b.Config.Now().Topics.IsDeadLetterTopic(topic)
 }
 
 func (b *Browser) isRetryTopic(topic string) bool {
-	return config.IsTopicName(topic) && b.Config.Topics.IsRetryTopic(topic)
+	return config.IsTopicName(topic) && b.Config.Now().Topics.IsRetryTopic(topic)
 }
 
 // partitionTail reads back from the end in widening steps, since compaction

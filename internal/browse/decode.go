@@ -73,7 +73,7 @@ func (b *Browser) withSchema(ctx context.Context, framed []byte) Decoded {
 	if err != nil {
 		return Decoded{Raw: framed, SchemaID: id, Problem: fmt.Sprintf("schema id %d: %v", id, err)}
 	}
-	options := validate.Options{Limits: b.Config.Limits.PerRecord(), DropUnknownFields: true, IgnoreFormats: true}
+	options := validate.Options{Limits: b.Config.Now().Limits.PerRecord(), DropUnknownFields: true, IgnoreFormats: true}
 	text, err := schema.Compiled.AppendJSON(nil, payload, options)
 	if err != nil {
 		return Decoded{Raw: framed, SchemaID: id, Problem: err.Error()}

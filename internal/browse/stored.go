@@ -9,7 +9,7 @@ import (
 // Sample returns a topic's newest records as they are stored: fewer than count
 // if they are large.
 func (b *Browser) Sample(ctx context.Context, topic string, count int) ([]broker.Stored, error) {
-	ctx, cancel := context.WithTimeout(ctx, b.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, b.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	spans, err := b.spans(ctx, topic)
 	if err != nil {

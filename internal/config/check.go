@@ -18,19 +18,19 @@ import (
 
 // check reports values that have the right type and still cannot work.
 func (f *file) check(c *Config) {
-	f.checkAddress("listen", c.Listen)
+	f.checkListeners(c)
 	f.checkKafka(c.Kafka, c.Limits)
 	f.checkRegistry(c.Registry)
-	f.checkLimits(c.Limits)
+	f.checkUpstreamSecurity(c)
+	f.checkLimits(c)
+	f.checkQuotas(c.Quotas)
 	atLeast(f, "idempotency.window", c.Idempotency.Window, time.Second)
 	atLeast(f, "idempotency.memory_bytes", c.Idempotency.MemoryBytes, 1<<20)
 	atLeast(f, "drain.delay", c.Drain.Delay, 0)
 	atLeast(f, "drain.timeout", c.Drain.Timeout, time.Second)
 	oneOf(f, "log.format", c.Log.Format, "text", "json")
 	f.checkAlerts(c)
-	if !c.Auth.Disabled {
-		f.report("auth", "must be {disabled: true}: the gateway does not identify its callers, so anyone who can reach it can produce and read")
-	}
+	f.checkAuth(c)
 
 	// Topics inherit a mistake in the defaults; say it once.
 	before := len(f.mistakes)
@@ -70,26 +70,6 @@ func (f *file) checkRegistry(r Registry) {
 	}
 	atLeast(f, "registry.refresh", r.Refresh, 100*time.Millisecond)
 	atLeast(f, "registry.requests_per_second", r.RequestsPerSecond, 0)
-}
-
-func (f *file) checkLimits(l Limits) {
-	for _, limit := range []struct {
-		key         string
-		value, most int
-	}{
-		{"record_bytes", l.RecordBytes, 256 << 20},
-		{"body_bytes", l.BodyBytes, 512 << 20},
-		{"records", l.Records, 1_000_000},
-		{"nesting", l.Nesting, 5000},
-		{"number_length", l.NumberLength, 10_000},
-		{"exponent", l.Exponent, 10_000},
-		{"violations", l.Violations, 200},
-		{"steps", l.Steps, 1_000_000_000},
-	} {
-		if limit.value < 1 || limit.value > limit.most {
-			f.report("limits."+limit.key, "must be from 1 to %d", limit.most)
-		}
-	}
 }
 
 func (f *file) checkTopicName(key string, c *Config, index int) {

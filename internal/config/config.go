@@ -5,17 +5,19 @@ package config
 import (
 	"log/slog"
 	"time"
-
-	"schemagate/validate"
 )
 
 // Config is a whole, checked configuration.
 type Config struct {
 	Listen      string      `yaml:"listen"`
+	TLS         ListenerTLS `yaml:"tls"`
+	Metrics     Metrics     `yaml:"metrics"`
+	Timeouts    Timeouts    `yaml:"timeouts"`
 	Kafka       Kafka       `yaml:"kafka"`
 	Registry    Registry    `yaml:"registry"`
 	Auth        Auth        `yaml:"auth"`
 	Limits      Limits      `yaml:"limits"`
+	Quotas      []Quota     `yaml:"quotas"`
 	Idempotency Idempotency `yaml:"idempotency"`
 	Drain       Drain       `yaml:"drain"`
 	Log         Log         `yaml:"log"`
@@ -39,6 +41,8 @@ type Kafka struct {
 	// Prefix starts the names of the topics and groups that one fleet keeps for
 	// itself, so that two fleets can share a cluster.
 	Prefix string `yaml:"prefix"`
+
+	KafkaSecurity `yaml:",inline"`
 }
 
 // StateTopic holds what the fleet's replicas share.
@@ -47,46 +51,18 @@ func (k Kafka) StateTopic() string { return k.Prefix + ".state" }
 // StatsTopic holds each replica's counts.
 func (k Kafka) StatsTopic() string { return k.Prefix + ".stats" }
 
+// SchemasTopic holds the last good schemas, for a replica that starts while the registry is away.
+func (k Kafka) SchemasTopic() string { return k.Prefix + ".schemas" }
+
 // Registry says how to reach Schema Registry, and how often.
 type Registry struct {
 	URL     string        `yaml:"url"`
 	Refresh time.Duration `yaml:"refresh"`
 	// RequestsPerSecond of 0 leaves the budget to the registry package.
 	RequestsPerSecond float64 `yaml:"requests_per_second"`
-}
 
-// Auth says who may call the gateway.
-type Auth struct {
-	Disabled bool `yaml:"disabled"`
+	RegistrySecurity `yaml:",inline"`
 }
-
-// Limits bound the work that one request can cause.
-type Limits struct {
-	RecordBytes  int `yaml:"record_bytes"`
-	BodyBytes    int `yaml:"body_bytes"`
-	Records      int `yaml:"records"`
-	Nesting      int `yaml:"nesting"`
-	NumberLength int `yaml:"number_length"`
-	Exponent     int `yaml:"exponent"`
-	Violations   int `yaml:"violations"`
-	Steps        int `yaml:"steps"`
-}
-
-// PerRecord returns the limits that the validate package applies.
-func (l Limits) PerRecord() validate.Limits {
-	return validate.Limits{
-		RecordBytes:  l.RecordBytes,
-		Nesting:      l.Nesting,
-		NumberLength: l.NumberLength,
-		Exponent:     l.Exponent,
-		Violations:   l.Violations,
-		Steps:        l.Steps,
-	}
-}
-
-// EncodedRequestBytes bounds one request's records once encoded. Defaults and
-// shared headers can make them far larger than the body that was sent.
-func (l Limits) EncodedRequestBytes() int { return 2 * l.BodyBytes }
 
 // Idempotency bounds how long, and in how much memory, answers are remembered.
 type Idempotency struct {
@@ -110,7 +86,6 @@ type Log struct {
 
 // Default returns the configuration that a file's settings are laid over.
 func Default() Config {
-	perRecord := validate.DefaultLimits()
 	return Config{
 		Listen: "127.0.0.1:8080",
 		Kafka: Kafka{
@@ -121,17 +96,9 @@ func Default() Config {
 			CreateTopics:    true,
 			Prefix:          "_gateway",
 		},
-		Registry: Registry{URL: "http://localhost:8081", Refresh: 30 * time.Second},
-		Limits: Limits{
-			RecordBytes:  perRecord.RecordBytes,
-			BodyBytes:    16 << 20,
-			Records:      10_000,
-			Nesting:      perRecord.Nesting,
-			NumberLength: perRecord.NumberLength,
-			Exponent:     perRecord.Exponent,
-			Violations:   perRecord.Violations,
-			Steps:        perRecord.Steps,
-		},
+		Registry:    Registry{URL: "http://localhost:8081", Refresh: 30 * time.Second},
+		Limits:      defaultLimits(),
+		Timeouts:    defaultTimeouts(),
 		Idempotency: Idempotency{Window: 10 * time.Minute, MemoryBytes: 64 << 20},
 		Drain:       Drain{Timeout: 30 * time.Second},
 		Log:         Log{Level: slog.LevelInfo, Format: "text"},

@@ -12,7 +12,7 @@ import (
 )
 
 func (v *visit) order() ingest.Order {
-	return ingest.Order{Topic: v.topic, Producer: v.form.Get("producer"), By: v.operator, Reason: v.form.Get("reason")}
+	return ingest.Order{Topic: v.topic, Producer: v.form.Get("producer"), By: v.caller.Name, Reason: v.form.Get("reason")}
 }
 
 func (s *server) halt(v *visit) error {
@@ -61,14 +61,14 @@ func (s *server) promote(v *visit) error {
 	if err := s.rolloutAsShown(v); err != nil {
 		return err
 	}
-	return v.reportRollout(s.Rollout.Promote(v.Request().Context(), v.target(), v.operator, v.form.Get("force") == "true"))
+	return v.reportRollout(s.Rollout.Promote(v.Request().Context(), v.target(), v.caller.Name, v.form.Get("force") == "true"))
 }
 
 func (s *server) rollback(v *visit) error {
 	if err := s.rolloutAsShown(v); err != nil {
 		return err
 	}
-	return v.reportRollout(s.Rollout.Rollback(v.Request().Context(), v.target(), v.operator))
+	return v.reportRollout(s.Rollout.Rollback(v.Request().Context(), v.target(), v.caller.Name))
 }
 
 func (v *visit) reportRollout(status rollout.Status, err error) error {

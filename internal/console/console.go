@@ -9,7 +9,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/config"
+	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/notify"
 	"schemagate/internal/overview"
@@ -21,7 +23,9 @@ import (
 
 // Options are what the pages show and act on.
 type Options struct {
-	Config      config.Config
+	Config      *config.Live
+	Guard       *access.Guard
+	Bodies      *httpreq.Bodies
 	Pipeline    *ingest.Pipeline
 	Registry    *registry.Cache
 	DeadLetters *replay.Service

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/problem"
 )
@@ -18,20 +19,14 @@ import (
 type visit struct {
 	echo.Context
 	// topic is empty on routes that name none.
-	topic    string
-	operator string
+	topic  string
+	caller *access.Caller
 	// form is the body of a POST, or the query of a GET.
 	form url.Values
 }
 
-// operatorOf returns the name that goes into histories and logs.
-func operatorOf(r *http.Request) (string, error) { return httpreq.Producer(r) }
-
 func (s *server) begin(c echo.Context) (v *visit, err error) {
-	v = &visit{Context: c, form: c.QueryParams()}
-	if v.operator, err = operatorOf(c.Request()); err != nil {
-		return v, err
-	}
+	v = &visit{Context: c, caller: access.CallerOf(c), form: c.QueryParams()}
 	if topic := httpreq.PathParam(c, "topic"); topic != "" {
 		if _, err := s.Pipeline.Topic(topic); err != nil {
 			return v, err
@@ -46,7 +41,7 @@ func (s *server) begin(c echo.Context) (v *visit, err error) {
 
 func (s *server) readForm(c echo.Context) (url.Values, error) {
 	// A browser sends most punctuation as three bytes, and there are other fields.
-	limit := 3*int64(s.Config.Limits.RecordBytes) + 256<<10
+	limit := 3*int64(s.Config.Now().Limits.RecordBytes) + 256<<10
 	request := c.Request()
 	if httpreq.MediaType(request) != echo.MIMEApplicationForm {
 		return nil, problem.UnsupportedMedia.New("the console takes only its own forms; programs should call the API under /v1")
@@ -54,7 +49,7 @@ func (s *server) readForm(c echo.Context) (url.Values, error) {
 	request.Body = http.MaxBytesReader(c.Response().Writer, request.Body, limit)
 	err := request.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, problem.TooLarge.New("the form is over %s; a record may have %s", count(limit, "byte"), number(int64(s.Config.Limits.RecordBytes)))
+		return nil, problem.TooLarge.New("the form is over %s; a record may have %s", count(limit, "byte"), number(int64(s.Config.Now().Limits.RecordBytes)))
 	} else if err != nil {
 		return nil, problem.BadRequest.New("the form cannot be read")
 	}

@@ -79,7 +79,7 @@ func (s *server) replayLetter(v *visit) error {
 		fix.Value = asRecord(edited)
 		page.Editor, page.value = edited, shownDatum{bytes: fix.Value}
 	}
-	request := replay.Request{Topic: v.topic, IDs: []string{page.ID}, By: v.operator, DryRun: v.form.Get("action") != "replay"}
+	request := replay.Request{Topic: v.topic, IDs: []string{page.ID}, By: v.caller.Name, DryRun: v.form.Get("action") != "replay"}
 	outcome, err := s.DeadLetters.Replay(v.Request().Context(), request, fix)
 	if err != nil {
 		return page.render(v, err)

@@ -56,7 +56,7 @@ func (overviewPage) Periods() []period {
 }
 
 func (s *server) withQuietTeams(rows []report.Row) []report.Row {
-	for _, team := range s.Config.Teams {
+	for _, team := range s.Config.Now().Teams {
 		if !slices.ContainsFunc(rows, func(row report.Row) bool { return row.Name == team.Name }) {
 			rows = append(rows, report.Row{Name: team.Name})
 		}

@@ -57,7 +57,7 @@ func (s *server) show(ctx context.Context, stored []byte, contentType string) (_
 		return shownDatum{bytes: stored, binary: !utf8.Valid(stored)}, false
 	}
 	if schema, err := s.Registry.ByID(ctx, id); err == nil {
-		options := validate.Options{Limits: s.Config.Limits.PerRecord(), IgnoreFormats: true}
+		options := validate.Options{Limits: s.Config.Now().Limits.PerRecord(), IgnoreFormats: true}
 		if text, err := schema.Compiled.AppendJSON(nil, payload, options); err == nil {
 			return shownDatum{bytes: text}, true
 		}

@@ -27,7 +27,7 @@ type reviewPage struct {
 }
 
 func (v *visit) selection() replay.Request {
-	return replay.Request{Topic: v.topic, IDs: v.form["id"], By: v.operator, Reason: v.form.Get("reason"), Limit: lettersPerReview}
+	return replay.Request{Topic: v.topic, IDs: v.form["id"], By: v.caller.Name, Reason: v.form.Get("reason"), Limit: lettersPerReview}
 }
 
 func (v *visit) patch() (fix replay.Fix) {

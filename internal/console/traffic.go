@@ -73,5 +73,5 @@ func (s *server) showTeam(v *visit) error {
 var unknownTeam = problem.Kind{Name: "unknown-team", Status: http.StatusNotFound, Title: "There is no such team"}
 
 func (s *server) hasTeam(name string) bool {
-	return slices.ContainsFunc(s.Config.Teams, func(team config.Team) bool { return team.Name == name })
+	return slices.ContainsFunc(s.Config.Now().Teams, func(team config.Team) bool { return team.Name == name })
 }

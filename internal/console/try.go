@@ -25,7 +25,7 @@ func (s *server) try(v *visit) error {
 		record.Key = ingest.Datum{Encoding: ingest.Text, Bytes: []byte(page.Key)}
 	}
 	results, err := s.Pipeline.Ingest(v.Request().Context(), &ingest.Request{
-		Topic: v.topic, Producer: v.operator, RecordName: page.Record, Records: []ingest.Record{record}, DryRun: true,
+		Topic: v.topic, Producer: v.caller.Name, RecordName: page.Record, Records: []ingest.Record{record}, DryRun: true,
 	})
 	around := tryFrame
 	if err != nil && problem.Of(err).Kind != problem.InvalidRecords {

@@ -1,17 +1,15 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"net/http"
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/problem"
 	"schemagate/internal/replay"
@@ -100,12 +98,11 @@ type letterSelection struct {
 	Limit  int         `json:"limit"`
 }
 
-func (s letterSelection) request(c echo.Context) (replay.Request, error) {
-	by, err := httpreq.Producer(c.Request())
-	request := replay.Request{
-		Topic: httpreq.PathParam(c, "topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit, By: by, Reason: s.Reason, DryRun: s.DryRun,
+func (s letterSelection) request(c echo.Context) (request replay.Request, err error) {
+	request = replay.Request{
+		Topic: httpreq.PathParam(c, "topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit, By: access.CallerOf(c).Name, Reason: s.Reason, DryRun: s.DryRun,
 	}
-	if err == nil && s.Filter != nil {
+	if s.Filter != nil {
 		request.Filter = new(replay.Filter)
 		*request.Filter, err = s.Filter.parse()
 	}
@@ -118,7 +115,7 @@ func (a *api) replayDeadLetters(c echo.Context) error {
 		Patch jsontext.Value `json:"patch"`
 		Value jsontext.Value `json:"value"`
 	}
-	if err := readFields(c, a.Limits.BodyBytes, &body, "ids or filter, and may have patch or value, dry_run, reason, cursor and limit"); err != nil {
+	if err := readFields(a, c, &body, "ids or filter, and may have patch or value, dry_run, reason, cursor and limit"); err != nil {
 		return err
 	}
 	request, err := body.request(c)
@@ -134,7 +131,7 @@ func (a *api) replayDeadLetters(c echo.Context) error {
 
 func (a *api) discardDeadLetters(c echo.Context) error {
 	var body letterSelection
-	if err := readFields(c, a.Limits.BodyBytes, &body, "ids or filter, and may have reason, dry_run, cursor and limit"); err != nil {
+	if err := readFields(a, c, &body, "ids or filter, and may have reason, dry_run, cursor and limit"); err != nil {
 		return err
 	}
 	request, err := body.request(c)
@@ -154,7 +151,7 @@ func (a *api) reportErrant(c echo.Context) error {
 		Error          string `json:"error"`
 		ExceptionClass string `json:"exception_class"`
 	}
-	if err := readFields(c, a.Limits.BodyBytes, &body, fields); err != nil {
+	if err := readFields(a, c, &body, fields); err != nil {
 		return err
 	}
 	if body.Group == "" || body.Partition == nil || body.Offset == nil || body.Error == "" {
@@ -163,46 +160,13 @@ func (a *api) reportErrant(c echo.Context) error {
 	if *body.Partition < 0 || *body.Offset < 0 {
 		return problem.BadRequest.New("partition and offset cannot be negative")
 	}
-	by, err := httpreq.Producer(c.Request())
-	if err != nil {
-		return err
-	}
-	id, err := a.DeadLetters.Report(c.Request().Context(), replay.Errant{By: by, Error: body.Error, Consumed: reject.Consumed{
+	id, err := a.DeadLetters.Report(c.Request().Context(), replay.Errant{By: access.CallerOf(c).Name, Error: body.Error, Consumed: reject.Consumed{
 		Group: body.Group, Topic: httpreq.PathParam(c, "topic"), Partition: *body.Partition, Offset: *body.Offset, ExceptionClass: body.ExceptionClass,
 	}})
 	if err != nil {
 		return err
 	}
 	return writeJSON(c, http.StatusAccepted, echo.MIMEApplicationJSON, map[string]string{"dead_letter": id})
-}
-
-// readFields decodes a JSON object. It refuses unknown fields and any query,
-// since a misplaced dry_run or a misspelt filter must not act on everything.
-func readFields[Body any](c echo.Context, limit int, into *Body, fields string) error {
-	if c.Request().URL.RawQuery != "" {
-		return problem.BadRequest.New("this route takes no query; its body must have %s", fields)
-	}
-	body, err := httpreq.ReadBody(c.Response().Writer, c.Request(), limit)
-	if err != nil {
-		return err
-	}
-	defer body.Release()
-	err = json.Unmarshal(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), into, json.RejectUnknownMembers(true))
-	if err == nil {
-		return nil
-	}
-	// The decoder's own wording may quote values.
-	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.JSONPointer != "" {
-		fault := "has the wrong type"
-		if errors.Is(err, json.ErrUnknownName) {
-			fault = "is not a field of this route"
-		}
-		return problem.BadRequest.New("%.80q %s; the body must have %s", wrong.JSONPointer, fault, fields)
-	}
-	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok && len(body.Bytes()) > 0 {
-		return problem.BadRequest.New("the body is not well-formed JSON, at byte %d", broken.ByteOffset)
-	}
-	return problem.BadRequest.New("the body must be a JSON object with %s", fields)
 }
 
 // writeOutcome counts the usual statuses even where they are zero.

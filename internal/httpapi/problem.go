@@ -58,8 +58,8 @@ func (a *api) startProblem(c echo.Context, err error) problemDocument {
 	if kind.Status >= http.StatusInternalServerError && kind != problem.NotReady {
 		a.failures.now(kind, func() { a.Logger.Error("requests are failing", "problem", kind.Name, "cause", err) })
 	}
-	if kind.Status == http.StatusServiceUnavailable {
-		c.Response().Header().Set("Retry-After", "1")
+	if wait := known.RetryAfterHeader(); wait != "" {
+		c.Response().Header().Set("Retry-After", wait)
 	}
 	document := problemDocument{Type: kind.Type(), Title: kind.Title, Status: kind.Status, Detail: known.Detail, Retriable: kind.Retriable}
 	if halted, ok := errors.AsType[*halt.Error](err); ok {

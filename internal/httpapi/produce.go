@@ -10,6 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
@@ -45,7 +46,7 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 	if _, err := a.Pipeline.Topic(request.Topic); err != nil {
 		return err // before reading a body that has nowhere to go
 	}
-	body, err := httpreq.ReadBody(c.Response().Writer, c.Request(), a.Limits.BodyBytes)
+	body, err := a.Bodies.Read(c.Response().Writer, c.Request(), a.Config.Now().Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 		return problem.BadRequest.New("the body is empty")
 	}
 
-	list := recordList{limits: a.Limits, shared: ingest.Record{Headers: recordHeaders(c.Request().Header)}}
+	list := recordList{limits: a.Config.Now().Limits, shared: ingest.Record{Headers: recordHeaders(c.Request().Header)}}
 	if q.values.Has("key") {
 		list.shared.Key = ingest.Datum{Encoding: ingest.Text, Bytes: []byte(q.values.Get("key"))}
 	}
@@ -78,11 +79,10 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 }
 
 func newRequest(c echo.Context, q *query) (*ingest.Request, error) {
-	producer, producerErr := httpreq.Producer(c.Request())
 	idempotencyKey, keyErr := httpreq.IdempotencyKey(c.Request())
 	request := &ingest.Request{
 		Topic:          httpreq.PathParam(c, "topic"),
-		Producer:       producer,
+		Producer:       access.CallerOf(c).Name,
 		ValueSchema:    ingest.SchemaChoice{Version: q.number("version", 0, 1, math.MaxInt32)},
 		RecordName:     q.values.Get("record"),
 		Partial:        q.flag("partial"),
@@ -90,7 +90,7 @@ func newRequest(c echo.Context, q *query) (*ingest.Request, error) {
 		Trial:          q.flag("report"),
 		IdempotencyKey: idempotencyKey,
 	}
-	return request, cmp.Or(q.err, producerErr, keyErr)
+	return request, cmp.Or(q.err, keyErr)
 }
 
 // recordHeaders takes Kafka-Header-<name>. HTTP does not keep the order of

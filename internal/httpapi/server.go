@@ -11,8 +11,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/browse"
 	"schemagate/internal/config"
+	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/overview"
 	"schemagate/internal/problem"
@@ -24,6 +26,7 @@ import (
 
 // Options are what the handlers call.
 type Options struct {
+	Guard         *access.Guard
 	Pipeline      *ingest.Pipeline
 	Browser       *browse.Browser
 	DeadLetters   *replay.Service
@@ -31,7 +34,8 @@ type Options struct {
 	Rollout       *rollout.Manager
 	SchemaChecker *schemacheck.Checker
 	Reporter      *report.Reporter
-	Limits        config.Limits
+	Config        *config.Live
+	Bodies        *httpreq.Bodies
 	// Ready returns why this replica should get no traffic, or nil.
 	Ready  func(context.Context) error
 	Logger *slog.Logger
@@ -49,7 +53,7 @@ func New(options Options) *echo.Echo {
 	a := &api{Options: options}
 	router := echo.New()
 	router.HTTPErrorHandler = a.answerError
-	router.Use(recoverPanics, refuseOtherOrigins())
+	router.Use(recoverPanics, refuseOtherOrigins(), options.Guard.Admit)
 
 	probes := []string{http.MethodGet, http.MethodHead}
 	router.Match(probes, "/healthz", a.live)

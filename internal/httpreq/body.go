@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"schemagate/internal/config"
 	"schemagate/internal/problem"
 )
 
@@ -21,8 +22,14 @@ type Body struct{ buffer bytes.Buffer }
 
 var bodies = sync.Pool{New: func() any { return new(Body) }}
 
-// ReadBody reads the whole body. limit applies both as sent and as decompressed.
-func ReadBody(w http.ResponseWriter, r *http.Request, limit int) (*Body, error) {
+// Bodies reads the bodies of one gateway's requests.
+type Bodies struct{ config *config.Live }
+
+// NewBodies returns the reader that all routes share.
+func NewBodies(settings *config.Live) *Bodies { return &Bodies{config: settings} }
+
+// Read reads the whole body. limit applies both as sent and as decompressed.
+func (b *Bodies) Read(w http.ResponseWriter, r *http.Request, limit int) (*Body, error) {
 	if r.ContentLength > int64(limit) {
 		return nil, bodyTooLarge(limit)
 	}

@@ -65,7 +65,7 @@ func (b *batch) release() {
 func (b *batch) registry() *registry.Cache  { return b.pipeline.options.Registry }
 func (b *batch) rollouts() *rollout.Manager { return b.pipeline.options.Rollout }
 func (b *batch) kafka() *broker.Client      { return b.pipeline.options.Kafka }
-func (b *batch) limits() config.Limits      { return b.pipeline.options.Config.Limits }
+func (b *batch) limits() config.Limits      { return b.pipeline.options.Config.Now().Limits }
 
 // check gives every record the status Valid or Rejected, and encodes the valid
 // ones. An error means that the request as a whole got no verdict.

@@ -19,13 +19,13 @@ import (
 const deadLetterGroupBytes = 4 << 20
 
 // DeadLetterTopicSpec says how to create the dead-letter topic of a topic.
-func DeadLetterTopicSpec(c config.Config, topic *config.Topic, name string) broker.TopicSpec {
+func DeadLetterTopicSpec(c *config.Config, topic *config.Topic, name string) broker.TopicSpec {
 	return ownTopicSpec(c, topic.DeadLetterTopicOf(name))
 }
 
 // ownTopicSpec is for dead-letter and retry topics, whose records may be larger
 // than a producer's by the headers that the gateway adds.
-func ownTopicSpec(c config.Config, name string) broker.TopicSpec {
+func ownTopicSpec(c *config.Config, name string) broker.TopicSpec {
 	const room = 1 << 20
 	return broker.TopicSpec{
 		Name:              name,
@@ -65,7 +65,7 @@ func (b *batch) writeDeadLetters(ctx context.Context) error {
 }
 
 func (b *batch) writeDeadLetterGroup(ctx context.Context, group []broker.Record, sources []int) error {
-	settings := b.pipeline.options.Config
+	settings := b.pipeline.options.Config.Now()
 	name := b.topic.DeadLetterTopicOf(b.request.Topic)
 	var spec *broker.TopicSpec
 	if settings.Kafka.CreateTopics {

@@ -73,7 +73,7 @@ func (b *batch) halt(ctx context.Context, consequence string) error {
 	}
 
 	// A producer that hangs up has still sent the record.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), options.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	inForce, stored, err := options.Halts.Add(ctx, request.Topic, wanted)
 	if errors.Is(err, halt.ErrTooManyProducers) {
@@ -103,7 +103,7 @@ type Order struct {
 // Halt stops a topic or a producer, whatever the topic's policy. If it is
 // halted already, the first cause stays. It returns the topic's halts.
 func (p *Pipeline) Halt(ctx context.Context, order Order) ([]halt.Halt, error) {
-	ctx, cancel := context.WithTimeout(ctx, p.options.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	if err := p.checkExists(ctx, order.Topic); err != nil {
 		return nil, err
@@ -124,7 +124,7 @@ func (p *Pipeline) Halt(ctx context.Context, order Order) ([]halt.Halt, error) {
 // Resume lifts a producer's halt, or with no producer every halt on the topic.
 // It returns the halts that it lifted, and those that are left.
 func (p *Pipeline) Resume(ctx context.Context, order Order) (lifted, left []halt.Halt, err error) {
-	ctx, cancel := context.WithTimeout(ctx, p.options.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	if lifted, err = p.options.Halts.Lift(ctx, order.Topic, order.Producer); err != nil {
 		return nil, nil, problem.HaltUnconfirmed.New("topic %.249q may still be halted; ask again: %v", order.Topic, err)

@@ -19,7 +19,7 @@ import (
 
 // Options are what a Pipeline works with.
 type Options struct {
-	Config   config.Config
+	Config   *config.Live
 	Kafka    *broker.Client
 	Registry *registry.Cache
 	Halts    *halt.Board
@@ -43,7 +43,7 @@ type Pipeline struct {
 func New(options Options) *Pipeline {
 	return &Pipeline{
 		options: options,
-		window:  newIdempotencyWindow(options.Config.Idempotency),
+		window:  newIdempotencyWindow(options.Config.Now().Idempotency),
 		drops:   dropCounts{byTopic: map[string]int64{}},
 	}
 }
@@ -60,7 +60,7 @@ func (p *Pipeline) Ingest(ctx context.Context, request *Request) ([]Result, erro
 	if err := checkOrder(topic, request); err != nil {
 		return nil, err
 	}
-	if err := checkRequest(request, p.options.Config.Limits); err != nil {
+	if err := checkRequest(request, p.options.Config.Now().Limits); err != nil {
 		return nil, err
 	}
 	if request.IdempotencyKey == "" || request.DryRun {
@@ -74,7 +74,7 @@ func (p *Pipeline) Ingest(ctx context.Context, request *Request) ([]Result, erro
 
 // Topic returns the settings of a topic that is open to producers.
 func (p *Pipeline) Topic(name string) (*config.Topic, error) {
-	topics := p.options.Config.Topics
+	topics := p.options.Config.Now().Topics
 	if topic, ok := topics.Find(name); ok {
 		return topic, nil
 	}

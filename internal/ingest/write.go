@@ -37,10 +37,10 @@ func (b *batch) destination() (string, *broker.TopicSpec) {
 	options := &b.pipeline.options
 	if group := b.request.RetryGroup; group != "" {
 		topic := config.RetryTopic(b.request.Topic, group)
-		if !options.Config.Kafka.CreateTopics {
+		if !options.Config.Now().Kafka.CreateTopics {
 			return topic, nil
 		}
-		return topic, new(ownTopicSpec(options.Config, topic))
+		return topic, new(ownTopicSpec(options.Config.Now(), topic))
 	}
 	if options.CreateProducerTopics {
 		return b.request.Topic, &broker.TopicSpec{Name: b.request.Topic, Partitions: b.topic.Partitions}

@@ -49,7 +49,7 @@ type destination struct {
 }
 
 func destinationsOf(options Options) []*destination {
-	settings := options.Config
+	settings := options.Config.Now()
 	all := []*destination{{id: "topic", name: "topic " + settings.Alerts.Topic, hearsAll: true, send: topicSender(options)}}
 	client := newHTTPClient()
 	for _, team := range settings.Teams {
@@ -113,7 +113,7 @@ func topicSender(options Options) func(context.Context, message) error {
 			return err
 		}
 		record := broker.Record{Key: []byte(m.notice), Value: m.json(), Partition: broker.AnyPartition}
-		receipts, err := options.Kafka.Produce(ctx, options.Config.Alerts.Topic, broker.Murmur2, []broker.Record{record})
+		receipts, err := options.Kafka.Produce(ctx, options.Config.Now().Alerts.Topic, broker.Murmur2, []broker.Record{record})
 		if err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func topicSender(options Options) func(context.Context, message) error {
 }
 
 func ensureAlertsTopic(ctx context.Context, options Options) error {
-	settings := options.Config
+	settings := options.Config.Now()
 	if !settings.Kafka.CreateTopics {
 		return nil
 	}

@@ -33,7 +33,7 @@ type digestMark struct {
 
 func (r *round) writeDigests() {
 	marks := r.digests.all()
-	for _, team := range r.options.Config.Teams {
+	for _, team := range r.options.Config.Now().Teams {
 		if team.Digest == 0 {
 			continue
 		}
@@ -54,7 +54,7 @@ func (r *round) writeDigests() {
 
 // writeDigest covers all the whole periods from since on, and returns where they end.
 func (r *round) writeDigest(team string, since time.Time, every time.Duration) (until time.Time) {
-	id := nameOf(r.options.Config.Kafka.Prefix, "digest", team, strconv.FormatInt(since.Unix(), 10))
+	id := nameOf(r.options.Config.Now().Kafka.Prefix, "digest", team, strconv.FormatInt(since.Unix(), 10))
 	if n, stored := r.notices.get(id); stored && n.Digest != nil {
 		return n.Digest.Until // the last sender stopped before it moved the mark
 	}
@@ -68,7 +68,7 @@ func (r *round) writeDigest(team string, since time.Time, every time.Duration) (
 		Invalid: totals.Records(stats.Rejected, stats.DeadLettered, stats.Dropped), Errant: totals.Records(stats.Errant),
 	}
 	if d.Invalid+d.Errant > 0 {
-		groups := report.Groups(r.options.Config.Teams, totals)
+		groups := report.Groups(r.options.Config.Now().Teams, totals)
 		d.Groups = r.backdated(team, largest(groups))
 		d.MoreGroups = len(groups) - len(d.Groups)
 		r.store(notice{ID: id, Digest: d})
@@ -81,10 +81,10 @@ func (r *round) writeDigest(team string, since time.Time, every time.Duration) (
 func (r *round) concerning(team string) stats.Filter {
 	return func(series stats.Series) bool {
 		if series.Outcome == stats.Errant {
-			topic, open := r.options.Config.Topics.Find(series.Topic)
+			topic, open := r.options.Config.Now().Topics.Find(series.Topic)
 			return open && topic.Team == team
 		}
-		return isSent(series.Outcome) && r.options.Config.Teams.Of(series.Producer) == team
+		return isSent(series.Outcome) && r.options.Config.Now().Teams.Of(series.Producer) == team
 	}
 }
 

@@ -44,9 +44,9 @@ func (r *round) haltAlert(topic string, h halt.Halt) edition {
 	if h.Cause == halt.InvalidRecord {
 		faults := stats.NewGrouper()
 		faults.Add(stats.Series{Topic: topic, Producer: h.By, Outcome: stats.Rejected}, h.Time, h.Violations)
-		producer, e.Count, e.Groups = h.By, 1, largest(report.Groups(r.options.Config.Teams, faults.Totals()))
+		producer, e.Count, e.Groups = h.By, 1, largest(report.Groups(r.options.Config.Now().Teams, faults.Totals()))
 	}
-	if team := r.options.Config.Teams.Of(producer); team != "" && producer != "" {
+	if team := r.options.Config.Now().Teams.Of(producer); team != "" && producer != "" {
 		e.Teams[team] = e.Count
 	}
 	return e
@@ -55,7 +55,7 @@ func (r *round) haltAlert(topic string, h halt.Halt) edition {
 // topicsKnown returns the topics that the config names, that have an alert
 // firing, or that are open and either listed or in recent use.
 func (s *Service) topicsKnown(listed []string) []string {
-	topics, names := s.options.Config.Topics, map[string]bool{}
+	topics, names := s.options.Config.Now().Topics, map[string]bool{}
 	for i := range topics {
 		names[topics[i].Name] = true
 	}

@@ -64,7 +64,7 @@ func (r *round) judgeRates() {
 		}
 	}
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
-		if settings, open := r.options.Config.Topics.Find(topic); open {
+		if settings, open := r.options.Config.Now().Topics.Find(topic); open {
 			r.judgeRate(topic, settings.AlertSettings, byTopic[topic])
 		} else {
 			r.judgeRate(topic, config.AlertSettings{}, nil)
@@ -135,7 +135,7 @@ func (r *round) quietBefore(until time.Time, n *notice, over []windowCount) bool
 
 func (r *round) hasNewTeam(e *edition, w windowCount) bool {
 	return !w.Start.Before(e.WindowStart) && slices.ContainsFunc(w.producers, func(producer string) bool {
-		team := r.options.Config.Teams.Of(producer)
+		team := r.options.Config.Now().Teams.Of(producer)
 		_, told := e.Teams[team]
 		return team != "" && !told
 	})
@@ -146,10 +146,10 @@ func (r *round) counted(e edition, until time.Time) edition {
 	totals := r.options.Stats.Total(r.finestSince(e.WindowStart), e.WindowStart, until, func(series stats.Series) bool {
 		return series.Topic == e.Topic && isInvalid(series.Outcome)
 	})
-	e.Count, e.Teams, e.Groups = 0, map[string]int64{}, largest(report.Groups(r.options.Config.Teams, totals))
+	e.Count, e.Teams, e.Groups = 0, map[string]int64{}, largest(report.Groups(r.options.Config.Now().Teams, totals))
 	for _, count := range totals.Counts {
 		e.Count += count.Count
-		if team := r.options.Config.Teams.Of(count.Producer); team != "" {
+		if team := r.options.Config.Now().Teams.Of(count.Producer); team != "" {
 			e.Teams[team] += count.Count
 		}
 	}

@@ -79,7 +79,7 @@ func (s *Service) lag() time.Duration { return 2*s.options.Stats.FlushInterval()
 
 // lookback is how old a window can be and still fire, after a time without a sender.
 func (s *Service) lookback() time.Duration {
-	window := s.options.Config.Alerts.Window
+	window := s.options.Config.Now().Alerts.Window
 	return min(max(15*time.Minute, 3*window), (stats.WindowsKept-2)*window)
 }
 
@@ -96,7 +96,7 @@ type round struct {
 }
 
 func (j *judge) newRound(now time.Time) *round {
-	r := &round{judge: j, now: now, window: j.options.Config.Alerts.Window, open: map[string]*notice{}, accounted: map[string]time.Time{}}
+	r := &round{judge: j, now: now, window: j.options.Config.Now().Alerts.Window, open: map[string]*notice{}, accounted: map[string]time.Time{}}
 	for _, n := range j.notices.all() {
 		if n.firing() {
 			r.open[n.Cause] = n
@@ -117,12 +117,12 @@ func (r *round) settled() bool { return r.now.Sub(r.steady) >= r.lag() }
 
 // fire does nothing if the cause is firing, or has already fired in the same window.
 func (r *round) fire(cause string, e edition) {
-	e.ID = nameOf(r.options.Config.Kafka.Prefix, cause, strconv.FormatInt(e.WindowStart.Unix(), 10))
+	e.ID = nameOf(r.options.Config.Now().Kafka.Prefix, cause, strconv.FormatInt(e.WindowStart.Unix(), 10))
 	if _, known := r.notices.get(e.ID); known || r.open[cause] != nil {
 		return
 	}
 	e.State, e.Time, e.Message = Firing, r.now, clip(e.Message, 2*maxText)
-	if topic, open := r.options.Config.Topics.Find(e.Topic); open && !strings.HasSuffix(cause, "/"+watchedDetail) {
+	if topic, open := r.options.Config.Now().Topics.Find(e.Topic); open && !strings.HasSuffix(cause, "/"+watchedDetail) {
 		e.Team, e.URL = topic.Team, r.link("topics", e.Topic)
 	}
 	r.store(notice{ID: e.ID, Cause: cause, Firing: &e})
@@ -147,7 +147,7 @@ func (s *Service) sweep(now time.Time) (changes []state.Entry) {
 		n := notices[id]
 		awaited := func(to *destination) bool { return len(s.owed(n, to)) > 0 }
 		switch {
-		case n.delivered() && now.Sub(n.Until) > s.lookback()+s.options.Config.Alerts.Window:
+		case n.delivered() && now.Sub(n.Until) > s.lookback()+s.options.Config.Now().Alerts.Window:
 			changes = append(changes, s.notices.remove(id))
 		case n.delivered() || n.firing() || slices.ContainsFunc(s.destinations, awaited):
 		case n.Digest != nil:

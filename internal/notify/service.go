@@ -32,7 +32,7 @@ import (
 
 // Options are what a Service works with.
 type Options struct {
-	Config      config.Config
+	Config      *config.Live
 	Kafka       *broker.Client
 	Registry    *registry.Cache
 	State       *state.Store
@@ -56,7 +56,7 @@ type Service struct {
 func New(options Options) *Service {
 	s := &Service{options: options, started: time.Now(), destinations: destinationsOf(options)}
 	s.register(options.State)
-	for _, warning := range options.Config.AlertWarnings() {
+	for _, warning := range options.Config.Now().AlertWarnings() {
 		options.Logger.Warn(warning)
 	}
 	return s
@@ -79,7 +79,7 @@ func (s *Service) Firing() []Alert {
 
 // Run stands for sender until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	settings := s.options.Config
+	settings := s.options.Config.Now()
 	s.options.Kafka.Lead(ctx, broker.Election{
 		Group: settings.Kafka.SenderGroup(), Topic: settings.Kafka.StateTopic(), SessionTimeout: settings.Alerts.SessionTimeout,
 	}, s.serve)
@@ -109,7 +109,7 @@ func (s *Service) serve(term context.Context) {
 
 // link returns the address of a console page, or "" if the console's is not known.
 func (s *Service) link(section, name string) string {
-	base := s.options.Config.Alerts.ConsoleURL
+	base := s.options.Config.Now().Alerts.ConsoleURL
 	if base == "" {
 		return ""
 	}

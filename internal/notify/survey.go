@@ -65,7 +65,7 @@ func (r *round) judgeFinding(found finding) {
 }
 
 func (s *survey) run(term context.Context) {
-	for pause(term, min(s.options.Config.Alerts.Window, surveyEvery)) {
+	for pause(term, min(s.options.Config.Now().Alerts.Window, surveyEvery)) {
 		s.list(term)
 		for _, topic := range s.topicsKnown(s.listed()) {
 			s.visit(term, topic)
@@ -78,7 +78,7 @@ func (s *survey) run(term context.Context) {
 
 // list finds the topics that a glob may stand for. Through an outage the last list stands.
 func (s *survey) list(ctx context.Context) {
-	if !slices.ContainsFunc(s.options.Config.Topics, func(topic config.Topic) bool { return topic.IsGlob() }) {
+	if !slices.ContainsFunc(s.options.Config.Now().Topics, func(topic config.Topic) bool { return topic.IsGlob() }) {
 		return
 	}
 	cluster, err := s.options.Kafka.Cluster(ctx)
@@ -118,7 +118,7 @@ func (s *survey) take() map[string]finding {
 }
 
 func (s *survey) visit(ctx context.Context, topic string) {
-	settings, open := s.options.Config.Topics.Find(topic)
+	settings, open := s.options.Config.Now().Topics.Find(topic)
 	if !open {
 		for kind := range allClear {
 			s.note(finding{kind: kind, topic: topic})
@@ -193,7 +193,7 @@ func (s *survey) expiring(ctx context.Context, topic, queue string) (*edition, e
 	kept := time.Duration(retention.Milliseconds) * time.Millisecond
 	threshold := time.Now().Add(min(kept/4, 48*time.Hour) - kept)
 
-	ctx, cancel := context.WithTimeout(ctx, s.options.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	e := &edition{Teams: map[string]int64{}}
 	for letter, err := range s.options.DeadLetters.Letters(ctx, topic, replay.Filter{State: replay.Open}) {
@@ -207,7 +207,7 @@ func (s *survey) expiring(ctx context.Context, topic, queue string) (*edition, e
 			e.Message = fmt.Sprintf("Kafka may delete open dead letters from %s on, since %s keeps them for %s. Replay or discard them, or raise its retention.ms.",
 				letter.Time.Add(kept).UTC().Format(timeLayout), queue, spell(kept))
 		}
-		if team := s.options.Config.Teams.Of(letter.Producer); team != "" {
+		if team := s.options.Config.Now().Teams.Of(letter.Producer); team != "" {
 			e.Teams[team]++
 		}
 	}

@@ -51,7 +51,7 @@ func (m watchMark) grown(end int64, now time.Time, window time.Duration) watchMa
 }
 
 // watchedTopics returns each watched topic's owner.
-func watchedTopics(settings config.Config) map[string]string {
+func watchedTopics(settings *config.Config) map[string]string {
 	owners := map[string]string{}
 	for _, topic := range settings.Alerts.Watch {
 		owners[topic] = settings.Defaults.Team
@@ -65,7 +65,7 @@ func watchedTopics(settings config.Config) map[string]string {
 }
 
 func (r *round) judgeWatched(ctx context.Context) {
-	owners := watchedTopics(r.options.Config)
+	owners := watchedTopics(r.options.Config.Now())
 	topics := slices.Sorted(maps.Keys(owners))
 	for i, end := range r.endsOf(ctx, topics) {
 		if end >= 0 {
@@ -124,7 +124,7 @@ func (r *round) judgeWatch(topic, owner string, end int64) {
 		return
 	}
 	mark, cause := before.grown(end, r.now, r.window), causeOf(InvalidRate, topic, watchedDetail)
-	limit := config.AlertSettings{AlertAbove: r.options.Config.Defaults.AlertAbove}
+	limit := config.AlertSettings{AlertAbove: r.options.Config.Now().Defaults.AlertAbove}
 	over, n := r.windowsOver(cause, limit, mark.Windows), r.open[cause]
 	over = slices.DeleteFunc(over, func(w windowCount) bool { return r.now.Sub(w.Start) > r.lookback() })
 	if n == nil {

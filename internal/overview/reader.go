@@ -24,7 +24,7 @@ const topicsAtOnce = 8
 
 // Options are what a Reader asks.
 type Options struct {
-	Config      config.Config
+	Config      *config.Live
 	Kafka       *broker.Client
 	Pipeline    *ingest.Pipeline
 	Halts       *halt.Board
@@ -52,7 +52,7 @@ type Page struct {
 // List returns the topics that the config names, and those of the cluster that
 // match one of its globs: at most limit, from after an earlier page's cursor.
 func (r *Reader) List(ctx context.Context, cursor string, limit int) Page {
-	ctx, cancel := context.WithTimeout(ctx, r.options.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	var page Page
 	names, err := r.names(ctx)
@@ -67,7 +67,7 @@ func (r *Reader) List(ctx context.Context, cursor string, limit int) Page {
 	var reading errgroup.Group
 	reading.SetLimit(topicsAtOnce)
 	for i, name := range names {
-		settings, _ := r.options.Config.Topics.Find(name)
+		settings, _ := r.options.Config.Now().Topics.Find(name)
 		reading.Go(func() error {
 			page.Topics[i], _ = r.read(ctx, name, settings, groups)
 			return nil
@@ -78,7 +78,7 @@ func (r *Reader) List(ctx context.Context, cursor string, limit int) Page {
 }
 
 func (r *Reader) names(ctx context.Context) (names []string, err error) {
-	topics, anyGlob := r.options.Config.Topics, false
+	topics, anyGlob := r.options.Config.Now().Topics, false
 	for i := range topics {
 		if topics[i].IsGlob() {
 			anyGlob = true
@@ -105,7 +105,7 @@ func (r *Reader) Topic(ctx context.Context, name string) (Topic, error) {
 	if err != nil {
 		return Topic{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.options.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	topic, missing := r.read(ctx, name, settings, r.groupsOnce(ctx))
 	if missing && settings.IsGlob() && len(topic.Halts) == 0 {

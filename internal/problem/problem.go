@@ -5,7 +5,10 @@ package problem
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"strconv"
+	"time"
 )
 
 // Kind is one cause of failure.
@@ -28,6 +31,8 @@ var (
 	UnknownPartition    = Kind{"unknown-partition", http.StatusBadRequest, "The topic has no such partition", false}
 	KafkaRefused        = Kind{"kafka-refused", http.StatusBadRequest, "Kafka refused the record", false}
 	PartialBreaksOrder  = Kind{"partial-breaks-order", http.StatusBadRequest, "An ordered topic takes no partial writes", false}
+	Unauthenticated     = Kind{"unauthenticated", http.StatusUnauthorized, "The caller is not identified", false}
+	Forbidden           = Kind{"forbidden", http.StatusForbidden, "The caller may not do this", false}
 	CrossOrigin         = Kind{"cross-origin", http.StatusForbidden, "Web pages of other origins may not call the gateway", false}
 	KafkaDenied         = Kind{"kafka-denied", http.StatusForbidden, "Kafka denies the gateway access", false}
 	UnknownRoute        = Kind{"unknown-route", http.StatusNotFound, "There is no such route", false}
@@ -40,6 +45,7 @@ var (
 	UnsupportedMedia    = Kind{"unsupported-media-type", http.StatusUnsupportedMediaType, "The body's type or encoding is not supported", false}
 	InvalidRecords      = Kind{"invalid-records", http.StatusUnprocessableEntity, "Records are invalid", false}
 	Halted              = Kind{"halted", http.StatusLocked, "The topic or the producer is halted", true}
+	OverQuota           = Kind{"over-quota", http.StatusTooManyRequests, "The producer is over its quota", true}
 	Internal            = Kind{"internal", http.StatusInternalServerError, "The gateway failed", false}
 	KafkaUnavailable    = Kind{"kafka-unavailable", http.StatusServiceUnavailable, "Kafka is unavailable", true}
 	OutcomeUnknown      = Kind{"outcome-unknown", http.StatusServiceUnavailable, "Records may or may not have been written", true}
@@ -55,9 +61,19 @@ var (
 type Error struct {
 	Kind   Kind
 	Detail string
+	// RetryAfter, if it is set, is how long the caller should wait.
+	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string { return e.Detail }
+
+// RetryAfterHeader returns the Retry-After header's value, or "" if the reply has none.
+func (e *Error) RetryAfterHeader() string {
+	if e.Kind.Status != http.StatusServiceUnavailable && e.Kind.Status != http.StatusTooManyRequests {
+		return ""
+	}
+	return strconv.Itoa(max(int(math.Ceil(e.RetryAfter.Seconds())), 1))
+}
 
 // New returns an error of this kind.
 func (k Kind) New(format string, args ...any) error {

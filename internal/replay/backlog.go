@@ -93,7 +93,7 @@ func (s *Service) count(ctx context.Context, from source) (Backlog, *tally, erro
 		}
 		p, owner := t.partitions[letter.at.partition], from.owner(letter)
 		if p.last = letter.ID; p.owners[owner] == nil {
-			if _, open := s.options.Config.Topics.Find(owner); !open {
+			if _, open := s.options.Config.Now().Topics.Find(owner); !open {
 				continue
 			}
 			p.owners[owner] = offsetSet{}

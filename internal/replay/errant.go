@@ -96,8 +96,8 @@ func (s *Service) reportOnce(ctx context.Context, from source, key string, lette
 		return s.options.Kafka.Produce(ctx, from.queue, broker.Partitioner(from.settings.Partitioner), []broker.Record{letter})
 	}
 	receipts, err := write()
-	if errors.Is(err, broker.ErrUnknownTopic) && s.options.Config.Kafka.CreateTopics {
-		if err = s.options.Kafka.EnsureTopic(ctx, ingest.DeadLetterTopicSpec(s.options.Config, from.settings, from.topic)); err == nil {
+	if errors.Is(err, broker.ErrUnknownTopic) && s.options.Config.Now().Kafka.CreateTopics {
+		if err = s.options.Kafka.EnsureTopic(ctx, ingest.DeadLetterTopicSpec(s.options.Config.Now(), from.settings, from.topic)); err == nil {
 			receipts, err = write()
 		}
 	}
@@ -161,7 +161,7 @@ func (s *Service) describeStored(ctx context.Context, from source, original *bro
 	if _, nameless := errors.AsType[unfit](err); nameless {
 		return nil
 	} else if err == nil {
-		letter.RecordName = recordNameOf(schema, payload, s.options.Config.Limits)
+		letter.RecordName = recordNameOf(schema, payload, s.options.Config.Now().Limits)
 	}
 	return err
 }

@@ -21,7 +21,7 @@ type lease struct {
 }
 
 func (s *Service) leaseTimes() (window, whole time.Duration) {
-	write := s.options.Config.Kafka.DeliveryTimeout
+	write := s.options.Config.Now().Kafka.DeliveryTimeout
 	window = max(write/2, 5*time.Second)
 	return window, window + 2*write + write/2
 }

@@ -35,14 +35,14 @@ func (s *Service) Replay(ctx context.Context, request Request, fix Fix) (Outcome
 	if err != nil {
 		return Outcome{}, err
 	}
-	r := &replayer{job: j, value: fix.Value, requestSize: min(batchLetters, s.options.Config.Limits.Records)}
+	r := &replayer{job: j, value: fix.Value, requestSize: min(batchLetters, s.options.Config.Now().Limits.Records)}
 	switch {
 	case fix.Value != nil && fix.Patch != nil:
 		return Outcome{}, problem.BadRequest.New("give a patch or a value, not both")
 	case fix.Value != nil && len(request.IDs) != 1:
 		return Outcome{}, problem.BadRequest.New("a value corrects one dead letter, so give exactly one id")
 	case fix.Patch != nil:
-		if r.patch, err = parsePatch(fix.Patch, s.options.Config.Limits); err != nil {
+		if r.patch, err = parsePatch(fix.Patch, s.options.Config.Now().Limits); err != nil {
 			return Outcome{}, err
 		}
 		j.note.Patch = r.patch.text
@@ -144,7 +144,7 @@ func (r *replayer) unframe(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	limits := r.options.Config.Limits
+	limits := r.options.Config.Now().Limits
 	if it.route.recordName == "" && schema.Format() == validate.Protobuf {
 		it.route.recordName = recordNameOf(schema, payload, limits)
 	}

@@ -26,7 +26,7 @@ import (
 
 // Options are what a Service works with.
 type Options struct {
-	Config   config.Config
+	Config   *config.Live
 	Kafka    *broker.Client
 	Registry *registry.Cache
 	State    *state.Store
@@ -78,8 +78,8 @@ func (s *Service) source(topic string) (source, error) {
 		return source{}, err
 	}
 	found := source{topic: topic, settings: settings, queue: settings.DeadLetterTopicOf(topic)}
-	for i := range s.options.Config.Topics {
-		other := &s.options.Config.Topics[i]
+	for i := range s.options.Config.Now().Topics {
+		other := &s.options.Config.Now().Topics[i]
 		if other.IsGlob() {
 			found.shared = found.shared || other.DeadLetterTopic == found.queue
 		} else if other != settings {

@@ -92,9 +92,10 @@ func (f *fleet) replica() *Service {
 	store := state.New(state.Config{
 		Kafka: kafka, Topic: state.TopicSpec(f.config.Kafka.StateTopic(), 0), Create: true, Timeout: f.config.Kafka.DeliveryTimeout, Logger: logger,
 	})
-	rollouts := rollout.New(rollout.Options{Config: f.config, Registry: schemas, State: store, Logger: logger})
-	pipeline := ingest.New(ingest.Options{Config: f.config, Kafka: kafka, Registry: schemas, Halts: halt.New(store), Rollout: rollouts, Counters: f.counters, Logger: logger})
-	s := New(Options{Config: f.config, Kafka: kafka, Registry: schemas, State: store, Pipeline: pipeline, Logger: logger})
+	live := config.NewLive(f.config)
+	rollouts := rollout.New(rollout.Options{Config: live, Registry: schemas, State: store, Logger: logger})
+	pipeline := ingest.New(ingest.Options{Config: live, Kafka: kafka, Registry: schemas, Halts: halt.New(store), Rollout: rollouts, Counters: f.counters, Logger: logger})
+	s := New(Options{Config: live, Kafka: kafka, Registry: schemas, State: store, Pipeline: pipeline, Logger: logger})
 	var running sync.WaitGroup
 	running.Go(func() { store.Run(f.t.Context()) })
 	running.Go(func() { s.Run(f.t.Context()) })

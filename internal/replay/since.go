@@ -17,7 +17,7 @@ func (s *Service) skipOlder(ctx context.Context, sc *scan, since time.Time) erro
 		clockSkew = time.Minute
 		fewEnough = 1000 // to read through
 	)
-	surelyOlder := since.Add(-clockSkew - 4*s.options.Config.Kafka.DeliveryTimeout)
+	surelyOlder := since.Add(-clockSkew - 4*s.options.Config.Now().Kafka.DeliveryTimeout)
 	for _, l := range sc.lanes {
 		for high := l.end; high-l.next > fewEnough; {
 			middle := l.next + (high-l.next)/2

@@ -51,7 +51,7 @@ func (r *Reporter) findings(totals stats.Totals, trial bool, acceptedBy map[stri
 		}
 	}
 	totals.Groups = slices.DeleteFunc(slices.Clone(totals.Groups), func(g stats.Group) bool { return isTrial(g.Outcome) != trial })
-	groups := Groups(r.Config.Teams, totals)
+	groups := Groups(r.Config.Now().Teams, totals)
 
 	findings := make([]Finding, 0, min(len(groups), maxGroups+1))
 	for _, group := range groups[:min(len(groups), maxGroups)] {

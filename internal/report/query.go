@@ -69,8 +69,8 @@ func (r *Reporter) check(q Query, now time.Time) error {
 		return problem.BadRequest.New("since is in the future")
 	}
 	for _, name := range []string{q.Team, q.Owner} {
-		listed := slices.ContainsFunc(r.Config.Teams, func(team config.Team) bool { return team.Name == name })
-		owns := slices.ContainsFunc(r.Config.Topics, func(topic config.Topic) bool { return topic.Team == name })
+		listed := slices.ContainsFunc(r.Config.Now().Teams, func(team config.Team) bool { return team.Name == name })
+		owns := slices.ContainsFunc(r.Config.Now().Topics, func(topic config.Topic) bool { return topic.Team == name })
 		if name != "" && !listed && !owns {
 			return problem.BadRequest.New("the config has no team %.100q", name)
 		}
@@ -79,7 +79,7 @@ func (r *Reporter) check(q Query, now time.Time) error {
 }
 
 func (r *Reporter) filter(q Query) stats.Filter {
-	teamOf, ownerOf := remembered(r.Config.Teams.Of), remembered(r.ownerOf)
+	teamOf, ownerOf := remembered(r.Config.Now().Teams.Of), remembered(r.ownerOf)
 	return func(s stats.Series) bool {
 		return s.Outcome != stats.ShadowPassed && s.Outcome != stats.ShadowFailed &&
 			(q.Topic == "" || s.Topic == q.Topic) &&
@@ -90,7 +90,7 @@ func (r *Reporter) filter(q Query) stats.Filter {
 }
 
 func (r *Reporter) ownerOf(name string) string {
-	if topic, open := r.Config.Topics.Find(name); open && name != stats.Other {
+	if topic, open := r.Config.Now().Topics.Find(name); open && name != stats.Other {
 		return topic.Team
 	}
 	return ""

@@ -11,7 +11,7 @@ import (
 
 // Reporter builds reports from the fleet's counts. It is safe for concurrent use.
 type Reporter struct {
-	Config config.Config
+	Config *config.Live
 	Stats  *stats.Stats
 }
 
@@ -46,7 +46,7 @@ func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
 	for _, count := range totals.Counts {
 		report.add(count)
 	}
-	teamOf := remembered(r.Config.Teams.Of)
+	teamOf := remembered(r.Config.Now().Teams.Of)
 	report.Teams = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return teamOf(s.Producer) }, func(string) string { return "" })
 	report.Producers = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Producer }, teamOf)
 	report.Topics = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Topic }, r.ownerOf)
@@ -87,7 +87,7 @@ func (r *Reporter) catchUp(ctx context.Context) (stale bool, _ error) {
 	defer cancel()
 	err := r.Stats.Sync(ctx)
 	if err != nil && !r.Stats.Loaded() {
-		return false, problem.KafkaUnavailable.New("this replica has not yet read the counts in %s: %v", r.Config.Kafka.StatsTopic(), err)
+		return false, problem.KafkaUnavailable.New("this replica has not yet read the counts in %s: %v", r.Config.Now().Kafka.StatsTopic(), err)
 	}
 	return err != nil, nil
 }

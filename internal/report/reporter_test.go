@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"schemagate/internal/broker"
+	"schemagate/internal/config"
 	"schemagate/internal/stats"
 )
 
@@ -39,7 +40,7 @@ func startStats(t *testing.T) *stats.Stats {
 }
 
 func TestRatesHaveEveryMinuteOfEachTopic(t *testing.T) {
-	reporter := Reporter{Stats: startStats(t)}
+	reporter := Reporter{Config: config.NewLive(config.Config{}), Stats: startStats(t)}
 	for outcome, records := range map[stats.Outcome]int{
 		stats.Accepted: 7, stats.Rejected: 2, stats.Dropped: 1, stats.Errant: 10, stats.TrialInvalid: 100, stats.ShadowFailed: 1000,
 	} {

@@ -6,7 +6,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 	"schemagate/internal/split"
@@ -23,12 +22,12 @@ func (p *proxy) produceBatch(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := httpreq.ReadBody(c.Response().Writer, c.Request(), p.Limits.BodyBytes)
+	body, err := p.Bodies.Read(c.Response().Writer, c.Request(), p.Config.Now().Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
-	entries, err := parseBatch(body.Bytes(), p.Limits.Records)
+	entries, err := parseBatch(body.Bytes(), p.Config.Now().Limits.Records)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
@@ -45,14 +46,13 @@ func (p *proxy) destination(c echo.Context) (*destination, error) {
 	}
 	name := httpreq.PathParam(c, "topic")
 	topic, topicErr := p.Pipeline.Topic(name)
-	producer, producerErr := httpreq.Producer(c.Request())
 	idempotencyKey, keyErr := httpreq.IdempotencyKey(c.Request())
 	return &destination{p, topic, ingest.Request{
 		Topic:          name,
-		Producer:       producer,
+		Producer:       access.CallerOf(c).Name,
 		IdempotencyKey: idempotencyKey,
 		RecordName:     c.QueryParam("record"),
-	}}, cmp.Or(topicErr, producerErr, keyErr)
+	}}, cmp.Or(topicErr, keyErr)
 }
 
 // request holds the claims to the topic's subjects. records must not be empty.
@@ -60,8 +60,8 @@ func (d *destination) request(ctx context.Context, key, value claim, records []i
 	request := d.common
 	request.Records, request.KeySchema, request.ValueSchema = records, key.SchemaChoice, value.SchemaChoice
 	request.DecimalStringsAreBytes = value.avroJSON
-	if max(len(key.Text), len(value.Text)) > d.Limits.RecordBytes {
-		return nil, problem.TooLarge.New("an inline schema is over %d bytes, which is limits.record_bytes; give its id instead", d.Limits.RecordBytes)
+	if max(len(key.Text), len(value.Text)) > d.Config.Now().Limits.RecordBytes {
+		return nil, problem.TooLarge.New("an inline schema is over %d bytes, which is limits.record_bytes; give its id instead", d.Config.Now().Limits.RecordBytes)
 	}
 	if err := checkSubject(key.subject, request.Topic+"-key"); err != nil {
 		return nil, err

@@ -128,8 +128,8 @@ func (p *proxy) answerError(err error, c echo.Context) {
 	if isV3(request.URL.Path) && (code == codeNoTopic || code == codeNoPartition) {
 		code = codeNoTopicPartition
 	}
-	if known.Kind.Retriable && known.Kind != problem.Halted { // a halt waits for a person
-		header.Set("Retry-After", "1")
+	if wait := known.RetryAfterHeader(); wait != "" {
+		header.Set("Retry-After", wait)
 	}
 	_ = reply(c, status, errorReply{Code: code, Message: known.Detail}) // it fails only if the caller has gone
 }

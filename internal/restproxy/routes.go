@@ -17,6 +17,7 @@ import (
 
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/registry"
 )
@@ -32,7 +33,8 @@ type Options struct {
 	Pipeline *ingest.Pipeline
 	Kafka    *broker.Client
 	Registry *registry.Cache
-	Limits   config.Limits
+	Config   *config.Live
+	Bodies   *httpreq.Bodies
 	// Serving ends when the gateway drains. Open streams then end too.
 	Serving context.Context
 	Logger  *slog.Logger

@@ -62,7 +62,7 @@ func (s *sequence) runLength(entries []entry) int {
 	if first.err != nil || s.common.IdempotencyKey != "" {
 		return 1
 	}
-	length, most := 1, min(len(entries), longestRun, s.Limits.Records)
+	length, most := 1, min(len(entries), longestRun, s.Config.Now().Limits.Records)
 	for ; length < most; length++ {
 		next := &entries[length]
 		if next.err != nil || next.key.claim != first.key.claim || next.value.claim != first.value.claim ||

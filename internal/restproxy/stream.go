@@ -61,7 +61,7 @@ func (p *proxy) serveStream(c echo.Context) (err error) {
 		return err
 	}
 	_ = s.control.SetReadDeadline(time.Time{})
-	s.emit, s.intake = s.gather, startIntake(c.Request(), s.Limits.BodyBytes)
+	s.emit, s.intake = s.gather, startIntake(c.Request(), s.Config.Now().Limits.BodyBytes)
 	defer s.intake.stop(stopReading)
 
 	cause := s.run()

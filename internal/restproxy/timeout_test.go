@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/config"
+	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/restproxy"
 )
@@ -23,7 +24,8 @@ func TestStreamOutlivesTheServersTimeouts(t *testing.T) {
 			t.Fatal(err)
 		}
 		router := echo.New()
-		restproxy.Mount(router, restproxy.Options{Pipeline: ingest.New(ingest.Options{Config: settings}), Limits: settings.Limits, Serving: t.Context()})
+		live := config.NewLive(settings)
+		restproxy.Mount(router, restproxy.Options{Pipeline: ingest.New(ingest.Options{Config: live}), Config: live, Bodies: httpreq.NewBodies(live), Serving: t.Context()})
 		server := httptest.NewUnstartedServer(router)
 		server.Config.ReadTimeout, server.Config.WriteTimeout, server.Config.Protocols = timeout, timeout, new(http.Protocols)
 		server.Config.Protocols.SetHTTP1(true)

@@ -36,12 +36,12 @@ func (p *proxy) produceV2(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := httpreq.ReadBody(c.Response().Writer, c.Request(), p.Limits.BodyBytes)
+	body, err := p.Bodies.Read(c.Response().Writer, c.Request(), p.Config.Now().Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
-	parsed, err := parseV2(body.Bytes(), f, p.Limits.Records)
+	parsed, err := parseV2(body.Bytes(), f, p.Config.Now().Limits.Records)
 	if err != nil {
 		return err
 	}

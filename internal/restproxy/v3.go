@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
-	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 )
@@ -24,10 +23,10 @@ func (p *proxy) produceV3(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := httpreq.ReadBody(c.Response().Writer, c.Request(), p.Limits.BodyBytes)
+	body, err := p.Bodies.Read(c.Response().Writer, c.Request(), p.Config.Now().Limits.BodyBytes)
 	var entries []entry
 	if err == nil {
-		entries, err = parseEntries(body.Bytes(), p.Limits.Records)
+		entries, err = parseEntries(body.Bytes(), p.Config.Now().Limits.Records)
 		body.Release()
 	}
 	if err != nil {

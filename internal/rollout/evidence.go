@@ -26,7 +26,7 @@ func shadowsOf(topic string, c *candidate) stats.Filter {
 
 func (m *Manager) evidenceOn(topic string, c *candidate) evidence {
 	now := time.Now()
-	return weigh(m.options.Stats.Total(stats.Hours, now.Add(-evidenceKept), time.Time{}, shadowsOf(topic, c)), m.options.Config.Alerts.Window, now)
+	return weigh(m.options.Stats.Total(stats.Hours, now.Add(-evidenceKept), time.Time{}, shadowsOf(topic, c)), m.options.Config.Now().Alerts.Window, now)
 }
 
 // weigh counts a producer as fixed once it has sent a passing record since its

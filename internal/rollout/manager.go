@@ -31,7 +31,7 @@ const (
 
 // Options are what a Manager works with.
 type Options struct {
-	Config   config.Config
+	Config   *config.Live
 	Registry *registry.Cache
 	State    *state.Store
 	Stats    *stats.Stats

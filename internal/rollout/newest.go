@@ -105,9 +105,9 @@ func (m *Manager) renew(ctx context.Context, u usage, slot *newestSlot, next *ne
 	case err != nil:
 		next.expires = time.Now().Add(searchRetry)
 	case standIn != nil:
-		next.version, next.chosen, next.expires = standIn, true, time.Now().Add(m.options.Config.Registry.Refresh)
+		next.version, next.chosen, next.expires = standIn, true, time.Now().Add(m.options.Config.Now().Registry.Refresh)
 	default:
-		next.version, next.chosen, next.expires = next.latest, false, time.Now().Add(m.options.Config.Registry.Refresh)
+		next.version, next.chosen, next.expires = next.latest, false, time.Now().Add(m.options.Config.Now().Registry.Refresh)
 	}
 	slot.known.Store(next)
 	return next

@@ -24,7 +24,7 @@ func TestASettledStandingAllocatesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer cache.Close()
-	m, ctx := &Manager{options: Options{Config: config.Default(), Registry: cache}, view: view{changed: func() {}}}, t.Context()
+	m, ctx := &Manager{options: Options{Config: config.NewLive(config.Default()), Registry: cache}, view: view{changed: func() {}}}, t.Context()
 	auto, staged := &config.Topic{}, &config.Topic{}
 	auto.Rollout, staged.Rollout = config.AutoRollout, config.StagedRollout
 	m.view.Apply(state.Entry{Key: "rollout/staged/a", Value: []byte(`{"subject":"s","version":1}`)})

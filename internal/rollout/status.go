@@ -86,7 +86,7 @@ func (m *Manager) Status(ctx context.Context, target Target) (Status, error) {
 
 // look returns the standing after a look for a newer version.
 func (m *Manager) look(ctx context.Context, target Target) (*config.Topic, place, Standing, error) {
-	settings, subject, err := target.Find(m.options.Config.Topics)
+	settings, subject, err := target.Find(m.options.Config.Now().Topics)
 	if err != nil {
 		return nil, place{}, Standing{}, err
 	}
@@ -144,7 +144,7 @@ func (m *Manager) describe(ctx context.Context, settings *config.Topic, at place
 		status.Candidate = &Candidate{
 			Version: versionOf(c.Version), Checked: e.passed.Count + e.failed.Count, Failed: e.failed.Count,
 			Failing: len(e.breaking) > 0, Breaking: e.breaking, RolledBack: standing.decision.holdsBack(c.Version),
-			Groups: report.Groups(m.options.Config.Teams, e.Totals),
+			Groups: report.Groups(m.options.Config.Now().Teams, e.Totals),
 		}
 	}
 	values, keys := usage{settings: settings, subject: at.subject}, usage{settings: settings, subject: at.topic + "-key", keys: true}

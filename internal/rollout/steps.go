@@ -47,7 +47,7 @@ func (m *Manager) objection(ctx context.Context, topic string, c *candidate) err
 	if len(e.breaking) == 0 {
 		return nil
 	}
-	groups := report.Groups(m.options.Config.Teams, e.Totals)
+	groups := report.Groups(m.options.Config.Now().Teams, e.Totals)
 	var named []string
 	for _, producer := range e.breaking[:min(len(e.breaking), mostNamed)] {
 		if at := slices.IndexFunc(groups, func(g report.Group) bool { return g.Producer == producer }); at >= 0 {
@@ -59,7 +59,7 @@ func (m *Manager) objection(ctx context.Context, topic string, c *candidate) err
 		named = append(named, fmt.Sprintf("%d more", more))
 	}
 	return problem.CandidateFailing.New("version %d would refuse records from %s. A producer counts as fixed once its records pass and none has failed for at least %v; force promotes anyway",
-		c.Number, strings.Join(named, ", "), m.options.Config.Alerts.Window)
+		c.Number, strings.Join(named, ", "), m.options.Config.Now().Alerts.Window)
 }
 
 // Rollback makes the version before the active one active: the one that a

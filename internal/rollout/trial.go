@@ -55,7 +55,7 @@ func (m *Manager) trialOf(topic *config.Topic, version *registry.Version) (*Tria
 	if err != nil {
 		return nil, err
 	}
-	return NewTrial(topic, version.Compiled, rules, m.options.Config.Limits)
+	return NewTrial(topic, version.Compiled, rules, m.options.Config.Now().Limits)
 }
 
 // Value is a record's value, and how it is to be read.

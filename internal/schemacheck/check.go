@@ -30,7 +30,7 @@ const (
 
 // Options are what a Checker works with.
 type Options struct {
-	Config      config.Config
+	Config      *config.Live
 	Registry    *registry.Cache
 	Browser     *browse.Browser
 	DeadLetters *replay.Service
@@ -86,7 +86,7 @@ type check struct {
 
 // Check tries a proposal as the next version of the target's subject.
 func (c *Checker) Check(ctx context.Context, target rollout.Target, sent Proposal) (Result, error) {
-	settings, subject, err := target.Find(c.options.Config.Topics)
+	settings, subject, err := target.Find(c.options.Config.Now().Topics)
 	if err != nil {
 		return Result{}, err
 	}
@@ -124,7 +124,7 @@ func (c *check) askRegistry(ctx context.Context, sent Proposal) error {
 	if err != nil {
 		return refusal(err)
 	}
-	if c.trial, err = rollout.NewTrial(c.settings, schema, nil, c.Config.Limits); err != nil {
+	if c.trial, err = rollout.NewTrial(c.settings, schema, nil, c.Config.Now().Limits); err != nil {
 		return problem.UnusableProposal.New("topic %s could not use the schema: %v", c.target.Topic, err)
 	}
 	verdict, err := c.Registry.CheckCompatibility(ctx, c.Subject, proposal)

@@ -62,7 +62,7 @@ func (c *check) tryRecords(ctx context.Context) error {
 			faults.Add(stats.Series{Topic: c.target.Topic, Producer: unknownProducer, Outcome: stats.ShadowFailed}, record.Time, violations)
 		}
 	}
-	c.Groups = report.Groups(c.Config.Teams, faults.Totals())
+	c.Groups = report.Groups(c.Config.Now().Teams, faults.Totals())
 	return nil
 }
 
