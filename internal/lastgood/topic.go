@@ -1,0 +1,24 @@
+// Package lastgood keeps the schemas that replicas have used in a compacted
+// Kafka topic, for a replica that starts while the registry is away.
+package lastgood
+
+import (
+	"strconv"
+
+	"schemagate/internal/broker"
+)
+
+// TopicSpec describes the topic. Its one partition gives every replica the same order.
+func TopicSpec(name string, replication int) broker.TopicSpec {
+	return broker.TopicSpec{
+		Name:              name,
+		Partitions:        1,
+		ReplicationFactor: replication,
+		Configs: map[string]string{
+			"cleanup.policy": "compact",
+			"retention.ms":   "-1",
+			// The segment being written is never compacted, and every start reads it whole.
+			"segment.bytes": strconv.Itoa(16 << 20),
+		},
+	}
+}
