@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
 	"sync"
@@ -27,7 +28,7 @@ type problemDocument struct {
 	Retriable bool                  `json:"retriable"`
 	Halt      *halt.Halt            `json:"halt,omitzero"`
 	Counts    map[ingest.Status]int `json:"counts,omitzero"`
-	Results   []recordResult        `json:"results,omitzero"`
+	Results   jsontext.Value        `json:"results,omitzero"`
 }
 
 // answerError answers for every handler that returns an error, and for the router.
@@ -46,7 +47,13 @@ func (a *api) answerError(err error, c echo.Context) {
 
 func (a *api) writeProblem(c echo.Context, err error, records produceReply) error {
 	document := a.startProblem(c, err)
-	document.Counts, document.Results = records.Counts, records.Results
+	if records.results != nil {
+		var results bytes.Buffer
+		if err := records.encodeResults(&results); err != nil {
+			return err
+		}
+		document.Counts, document.Results = ingest.Counts(records.results), results.Bytes()
+	}
 	return writeJSON(c, document.Status, problemJSON, document)
 }
 
@@ -85,6 +92,16 @@ func writeJSON[Reply any](c echo.Context, status int, contentType string, reply 
 	if err != nil {
 		return err
 	}
-	c.Response().Header().Set("X-Content-Type-Options", "nosniff")
-	return c.Blob(status, contentType, append(body, '\n'))
+	return writeBody(c, status, contentType, append(body, '\n'))
+}
+
+var noSniffing = []string{"nosniff"}
+
+func writeBody(c echo.Context, status int, contentType string, body []byte) error {
+	header := c.Response().Header()
+	header["X-Content-Type-Options"] = noSniffing
+	header["Content-Type"] = []string{contentType}
+	c.Response().WriteHeader(status)
+	_, err := c.Response().Write(body)
+	return err
 }

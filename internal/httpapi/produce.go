@@ -71,11 +71,11 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 	if results == nil && err != nil {
 		return err
 	}
-	reply := newProduceReply(results, list.lines, prefersMinimal(c))
+	reply := produceReply{results: results, lines: list.lines, minimal: prefersMinimal(c)}
 	if err != nil {
 		return a.writeProblem(c, err, reply)
 	}
-	return writeJSON(c, reply.status(), echo.MIMEApplicationJSON, reply)
+	return reply.write(c)
 }
 
 func newRequest(c echo.Context, q *query) (*ingest.Request, error) {

@@ -1,15 +1,25 @@
 package httpapi
 
 import (
+	"bytes"
 	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/ingest"
 	"schemagate/validate"
 )
 
+// produceReply is what became of a request's records.
 type produceReply struct {
-	Counts  map[ingest.Status]int `json:"counts"`
-	Results []recordResult        `json:"results"`
+	results []ingest.Result
+	// lines has each record's line, for NDJSON only.
+	lines []int
+	// minimal leaves accepted records out, unless they have warnings.
+	minimal bool
 }
 
 type recordResult struct {
@@ -27,24 +37,93 @@ type recordResult struct {
 	Warnings    []validate.Violation `json:"warnings,omitzero"`
 }
 
-// newProduceReply leaves accepted records out if minimal, unless they have warnings.
-func newProduceReply(results []ingest.Result, lines []int, minimal bool) produceReply {
-	reply := produceReply{Counts: ingest.Counts(results), Results: []recordResult{}}
-	if !minimal {
-		reply.Results = make([]recordResult, 0, len(results))
+var replyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// write answers a request that did not fail.
+func (r produceReply) write(c echo.Context) error {
+	const keptBytes = 256 << 10
+	out := replyBuffers.Get().(*bytes.Buffer)
+	defer func() {
+		if out.Reset(); out.Cap() <= keptBytes {
+			replyBuffers.Put(out)
+		}
+	}()
+	status, err := r.encode(out)
+	if err != nil {
+		return err
 	}
-	for i := range results {
-		result := &results[i]
-		if minimal && result.Status == ingest.Accepted && len(result.Warnings) == 0 {
+	return writeBody(c, status, echo.MIMEApplicationJSON, out.Bytes())
+}
+
+func (r produceReply) encode(out *bytes.Buffer) (status int, err error) {
+	out.WriteString(`{"counts":`)
+	if status = http.StatusOK; r.allAccepted() {
+		out.Write(append(appendField(out.AvailableBuffer(), `{"accepted":`, len(r.results)), '}'))
+	} else {
+		counts := ingest.Counts(r.results)
+		status, err = statusOf(counts), json.MarshalWrite(out, counts, replyOptions)
+	}
+	if err == nil {
+		out.WriteString(`,"results":`)
+		err = r.encodeResults(out)
+		out.WriteString("}\n")
+	}
+	return status, err
+}
+
+func (r produceReply) allAccepted() bool {
+	for i := range r.results {
+		if r.results[i].Status != ingest.Accepted {
+			return false
+		}
+	}
+	return len(r.results) > 0
+}
+
+func (r produceReply) encodeResults(out *bytes.Buffer) error {
+	out.WriteByte('[')
+	start := out.Len()
+	for i := range r.results {
+		result := &r.results[i]
+		plain := result.Status == ingest.Accepted && len(result.Warnings) == 0
+		if plain && r.minimal {
+			continue
+		}
+		if out.Len() > start {
+			out.WriteByte(',')
+		}
+		if plain {
+			out.Write(appendAccepted(out.AvailableBuffer(), i, result))
 			continue
 		}
 		entry := newRecordResult(i, result)
-		if lines != nil && (result.Invalid() || len(result.Warnings) > 0) {
-			entry.Line = lines[i]
+		if r.lines != nil && (result.Invalid() || len(result.Warnings) > 0) {
+			entry.Line = r.lines[i]
 		}
-		reply.Results = append(reply.Results, entry)
+		if err := json.MarshalWrite(out, &entry, replyOptions); err != nil {
+			return err
+		}
 	}
-	return reply
+	return out.WriteByte(']')
+}
+
+// appendAccepted spells the recordResult of an accepted record that has no
+// warnings. By reflection, that would cost a third as much as checking the record.
+func appendAccepted(dst []byte, index int, result *ingest.Result) []byte {
+	dst = appendField(dst, `{"index":`, index)
+	dst = appendField(dst, `,"status":"accepted","partition":`, result.Partition)
+	dst = appendField(dst, `,"offset":`, result.Offset)
+	if schema := result.Value.Schema; schema != nil {
+		dst = appendField(dst, `,"schema_id":`, schema.ID)
+	}
+	if schema := result.Key.Schema; schema != nil {
+		dst = appendField(dst, `,"key_schema_id":`, schema.ID)
+	}
+	return append(dst, '}')
+}
+
+func appendField[Number int | int64](dst []byte, name string, value Number) []byte {
+	return strconv.AppendInt(append(dst, name...), int64(value), 10)
 }
 
 func newRecordResult(index int, result *ingest.Result) recordResult {
@@ -71,12 +150,12 @@ func newRecordResult(index int, result *ingest.Result) recordResult {
 	return entry
 }
 
-// status is that of a request that did not fail.
-func (r produceReply) status() int {
+// statusOf is the HTTP status of a request that did not fail.
+func statusOf(counts map[ingest.Status]int) int {
 	switch {
-	case r.Counts[ingest.Rejected] > 0:
+	case counts[ingest.Rejected] > 0:
 		return http.StatusMultiStatus
-	case r.Counts[ingest.DeadLettered] > 0, r.Counts[ingest.Dropped] > 0:
+	case counts[ingest.DeadLettered] > 0, counts[ingest.Dropped] > 0:
 		return http.StatusAccepted
 	}
 	return http.StatusOK
