@@ -3,12 +3,10 @@
 package app
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,9 +56,9 @@ type App struct {
 	alerts      *notify.Service
 	overview    *overview.Reader
 	browser     *browse.Browser
-	server      *http.Server
-	address     net.Addr
-	failed      chan error
+
+	main, monitoring *listener // monitoring is nil without metrics.listen
+	failed           chan error
 
 	kafkaProbe probe
 	warm       atomic.Bool
@@ -68,13 +66,13 @@ type App struct {
 
 	stopBackground context.CancelFunc
 	background     sync.WaitGroup
+	serving        sync.WaitGroup
 }
 
 // Start returns once the gateway is listening. It does not wait for Kafka or
 // the registry: /readyz says when they have been reached.
 func Start(options Options) (_ *App, err error) {
-	settings, logger := options.Config, options.Logger
-	a := &App{options: options, config: config.NewLive(settings), failed: make(chan error, 1)}
+	a := &App{options: options, config: config.NewLive(options.Config), failed: make(chan error, 2)}
 	defer func() {
 		if err != nil {
 			a.closeClients()
@@ -85,29 +83,28 @@ func Start(options Options) (_ *App, err error) {
 		return nil, err
 	}
 	work := a.assemble()
-	listener, err := net.Listen("tcp", settings.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("the gateway cannot listen (choose another address with --listen): %w", err)
+	if err := a.listen(); err != nil {
+		return nil, err
 	}
-	serving, endStreams := context.WithCancel(context.Background())
-	a.address, a.server = listener.Addr(), newServer(a.routes(serving), settings.Timeouts, logger)
-	a.server.RegisterOnShutdown(endStreams)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	a.stopBackground = cancel
 	for _, run := range work {
 		a.background.Go(func() { run(ctx) })
 	}
-	a.background.Go(func() {
-		if err := a.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			a.failed <- err
-		}
-	})
+	a.serve(a.main)
+	if a.monitoring != nil {
+		a.serve(a.monitoring)
+		a.options.Logger.Info("serving metrics", "url", a.MetricsURL())
+	}
 	return a, nil
 }
 
 // URL returns where the gateway listens.
-func (a *App) URL() string { return "http://" + a.address.String() }
+func (a *App) URL() string { return a.main.url() }
+
+// MetricsURL returns where /metrics is served, with that path.
+func (a *App) MetricsURL() string { return cmp.Or(a.monitoring, a.main).url() + "/metrics" }
 
 // Failed delivers the error if the listener breaks.
 func (a *App) Failed() <-chan error { return a.failed }
@@ -122,13 +119,17 @@ func (a *App) Drain() error {
 
 	ctx, cancel := context.WithTimeout(context.Background(), drain.Timeout)
 	defer cancel()
-	err := a.server.Shutdown(ctx)
+	err := a.main.server.Shutdown(ctx)
 	if err != nil {
-		_ = a.server.Close() // the listener is closed already, so there is nothing to report
+		_ = a.main.server.Close() // the listener is closed already, so there is nothing to report
 		err = fmt.Errorf("requests still running after drain.timeout (%v) were cut off", drain.Timeout)
 	}
 	a.stopBackground()
 	a.background.Wait()
+	if a.monitoring != nil { // last, so that a drain can be watched
+		_ = a.monitoring.server.Close() // a scrape that is cut off loses nothing
+	}
+	a.serving.Wait()
 	a.closeClients()
 	return err
 }

@@ -2,6 +2,8 @@ package app
 
 import (
 	"context"
+	"net/http"
+	"net/http/pprof"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -11,7 +13,9 @@ import (
 
 func (a *App) mountMetrics(router *echo.Echo) {
 	a.metrics.Watch(a.standing)
-	router.GET("/metrics", echo.WrapHandler(a.metrics.Handler()))
+	if a.config.Now().Metrics.Listen == "" {
+		router.GET("/metrics", echo.WrapHandler(a.metrics.Handler()))
+	}
 	// Pre is outside all other middleware, so their refusals are counted too.
 	router.Pre(func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
@@ -23,6 +27,18 @@ func (a *App) mountMetrics(router *echo.Echo) {
 			return nil
 		}
 	})
+}
+
+// metricsRoutes are for the listener at metrics.listen, which asks for no credentials.
+func (a *App) metricsRoutes() http.Handler {
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", a.metrics.Handler())
+	if a.config.Now().Metrics.Profiling {
+		routes.HandleFunc("GET /debug/pprof/", pprof.Index)
+		routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		routes.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
+	return routes
 }
 
 // standing gives up on Kafka well within a scrape's usual 10 seconds.

@@ -21,4 +21,9 @@ type Metrics struct {
 
 func (f *file) checkListeners(c *Config) {
 	f.checkAddress("listen", c.Listen)
+	if c.Metrics.Listen != "" {
+		f.checkAddress("metrics.listen", c.Metrics.Listen)
+	} else if c.Metrics.Profiling {
+		f.report("metrics.profiling", "needs metrics.listen: profiles are never served on the listener that producers reach")
+	}
 }
