@@ -10,6 +10,7 @@ paths:
   /healthz:
     get:
       operationId: getLiveness
+      security: []
       tags: [Service]
       summary: Whether the process is serving
       responses:
@@ -17,6 +18,7 @@ paths:
   /readyz:
     get:
       operationId: getReadiness
+      security: []
       tags: [Service]
       summary: Whether this replica should get traffic
       responses:
@@ -25,6 +27,7 @@ paths:
   /openapi.json:
     get:
       operationId: getOpenAPI
+      security: []
       tags: [Service]
       summary: This description
       responses:
