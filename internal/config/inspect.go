@@ -67,6 +67,13 @@ func (f *file) inspect(node *yaml.Node, target reflect.Type, key string) {
 	switch kind := target.Kind(); {
 	case kind == reflect.Struct && node.Kind == yaml.MappingNode:
 		f.inspectMapping(node, target, key, 0)
+	case target == reflect.TypeFor[ClientTLS]() && node.Kind == yaml.ScalarNode:
+		f.inspect(node, reflect.TypeFor[bool](), key)
+	case kind == reflect.Map && node.Kind == yaml.MappingNode:
+		for pair := range slices.Chunk(node.Content, 2) {
+			f.lines[key+"."+pair[0].Value] = pair[0].Line
+			f.inspect(pair[1], target.Elem(), key+"."+pair[0].Value)
+		}
 	case kind == reflect.Slice && node.Kind == yaml.SequenceNode:
 		for i, item := range node.Content {
 			itemKey := fmt.Sprintf("%s[%d]", key, i)
@@ -155,6 +162,8 @@ func describe(target reflect.Type) string {
 	switch target.Kind() {
 	case reflect.Struct:
 		return "a mapping with keys among " + strings.Join(slices.Sorted(maps.Keys(fieldsOf(target))), ", ")
+	case reflect.Map:
+		return "a mapping of names to values"
 	case reflect.Slice:
 		return "a list"
 	case reflect.Bool:

@@ -26,14 +26,6 @@ type Team struct {
 	Digest time.Duration `yaml:"digest"`
 }
 
-// Secret is text that is hidden when it is printed or logged. Convert it to a string to use it.
-type Secret string
-
-func (Secret) String() string { return "(secret)" }
-
-// MarshalText hides the secret from JSON too.
-func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
-
 // signingKey returns nil if the team has no key that is usable.
 func (t *Team) signingKey() []byte {
 	const shortest = 24 // as Standard Webhooks asks

@@ -1,9 +1,181 @@
 package config
 
+import (
+	"net/url"
+	"reflect"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
 // KafkaSecurity says how connections to brokers are encrypted and signed in.
-type KafkaSecurity struct{}
+type KafkaSecurity struct {
+	TLS  ClientTLS `yaml:"tls"`
+	SASL SASL      `yaml:"sasl"`
+}
+
+// SASL is how the gateway signs in to brokers. With no mechanism, it does not.
+type SASL struct {
+	// Mechanism is in upper case, as Kafka spells it.
+	Mechanism string `yaml:"mechanism"`
+	Login     `yaml:",inline"`
+	// Extensions go with an OAUTHBEARER token.
+	Extensions map[string]string `yaml:"extensions"`
+}
 
 // RegistrySecurity says how requests to the registry are encrypted and signed.
-type RegistrySecurity struct{}
+type RegistrySecurity struct {
+	TLS         ClientTLS           `yaml:"tls"`
+	Credentials RegistryCredentials `yaml:"credentials"`
+}
 
-func (f *file) checkUpstreamSecurity(*Config) {}
+// RegistryCredentials go with each request to the registry. A user and password
+// in registry.url are moved here, so that the URL is safe to print.
+type RegistryCredentials struct {
+	Login `yaml:",inline"`
+	// LogicalCluster and IdentityPool are what Confluent Cloud wants beside a token.
+	LogicalCluster string `yaml:"logical_cluster"`
+	IdentityPool   string `yaml:"identity_pool"`
+}
+
+// Login is a user and password, or one source of bearer tokens.
+type Login struct {
+	Username string `yaml:"username"`
+	Password Secret `yaml:"password"`
+	Token    Secret `yaml:"token"`
+	// TokenFile is read whenever a token is needed.
+	TokenFile string      `yaml:"token_file"`
+	OAuth     OAuthClient `yaml:"oauth"`
+}
+
+// OAuthClient gets tokens by the client credentials grant.
+type OAuthClient struct {
+	TokenURL     string   `yaml:"token_url"`
+	ClientID     string   `yaml:"client_id"`
+	ClientSecret Secret   `yaml:"client_secret"`
+	Scopes       []string `yaml:"scopes"`
+	Audience     string   `yaml:"audience"`
+	// CAFile holds the authorities of the token endpoint, in place of the system's.
+	CAFile string `yaml:"ca_file"`
+}
+
+// UsesToken reports whether the login is a bearer token's.
+func (l Login) UsesToken() bool { return l.tokenSources() > 0 }
+
+func (l Login) usesPassword() bool { return l.Username != "" || l.Password != "" }
+
+func (l Login) tokenSources() (count int) {
+	for _, set := range []bool{l.Token != "", l.TokenFile != "", !reflect.ValueOf(l.OAuth).IsZero()} {
+		if set {
+			count++
+		}
+	}
+	return count
+}
+
+func (f *file) checkUpstreamSecurity(c *Config) {
+	f.checkClientTLS("kafka.tls", &c.Kafka.TLS)
+	f.checkSASL(&c.Kafka.SASL)
+	f.checkClientTLS("registry.tls", &c.Registry.TLS)
+	f.checkRegistryAddress(&c.Registry)
+	credentials := &c.Registry.Credentials
+	f.checkLogin("registry.credentials", &credentials.Login)
+	f.checkOneLine("registry.credentials.logical_cluster", credentials.LogicalCluster)
+	f.checkOneLine("registry.credentials.identity_pool", credentials.IdentityPool)
+	if credentials.Password != "" && credentials.Username == "" {
+		f.report("registry.credentials.username", "is required with a password")
+	}
+}
+
+var extensionName = regexp.MustCompile(`^[A-Za-z]+$`) // RFC 7628
+
+func (f *file) checkSASL(s *SASL) {
+	const section = "kafka.sasl"
+	if s.Mechanism == "" && !s.usesPassword() && !s.UsesToken() && len(s.Extensions) == 0 {
+		return
+	}
+	f.checkLogin(section, &s.Login)
+	switch s.Mechanism = strings.ToUpper(s.Mechanism); s.Mechanism {
+	case "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512":
+		if s.Username == "" || s.Password == "" {
+			f.report(section, "needs a username and a password for %s", s.Mechanism)
+		}
+		if len(s.Extensions) > 0 {
+			f.report(section+".extensions", "are only for OAUTHBEARER")
+		}
+	case "OAUTHBEARER":
+		if !s.UsesToken() {
+			f.report(section, "needs one of token, token_file and oauth for OAUTHBEARER")
+		}
+	default:
+		f.report(section+".mechanism", "must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER")
+	}
+	for name, value := range s.Extensions {
+		if !extensionName.MatchString(name) || name == "auth" || value == "" {
+			f.report(section+".extensions."+name, "must have a value, and a name of letters only, other than auth")
+		}
+		f.checkOneLine(section+".extensions."+name, value)
+	}
+}
+
+// checkRegistryAddress leaves a URL that cannot be parsed to checkRegistry.
+func (f *file) checkRegistryAddress(r *Registry) {
+	address, err := url.Parse(r.URL)
+	if err != nil {
+		return
+	}
+	if r.TLS.Enabled && address.Scheme == "http" {
+		f.report("registry.url", "must start with https:// when registry.tls is set")
+	}
+	// An @ after the host is the end of a password with an unescaped / ? or # in it.
+	if strings.Contains(address.EscapedPath(), "@") || address.RawQuery != "" || address.Fragment != "" {
+		f.report("registry.url", "takes no query, and a password in it must be percent-encoded; or use registry.credentials")
+	}
+	if address.User == nil {
+		return
+	}
+	if r.Credentials.usesPassword() || r.Credentials.UsesToken() {
+		f.report("registry.url", "has a user in it, and registry.credentials is set too; keep one")
+	}
+	password, _ := address.User.Password()
+	r.Credentials.Username, r.Credentials.Password = address.User.Username(), Secret(password)
+	address.User = nil
+	r.URL = address.String()
+}
+
+func (f *file) checkLogin(section string, l *Login) {
+	if sources := l.tokenSources(); sources > 1 || sources == 1 && l.usesPassword() {
+		f.report(section, "takes only one of: username and password, token, token_file, oauth")
+	}
+	f.checkOneLine(section+".username", l.Username)
+	f.checkOneLine(section+".password", string(l.Password))
+	f.checkOneLine(section+".token", string(l.Token))
+	if l.TokenFile = f.besideConfig(l.TokenFile); l.TokenFile != "" {
+		if _, err := ReadSecret(l.TokenFile); err != nil {
+			f.report(section+".token_file", "cannot be used: %v", err)
+		}
+	}
+	if !reflect.ValueOf(l.OAuth).IsZero() {
+		f.checkOAuthClient(section+".oauth", &l.OAuth)
+	}
+}
+
+func (f *file) checkOAuthClient(section string, client *OAuthClient) {
+	if client.TokenURL == "" || client.ClientID == "" || client.ClientSecret == "" {
+		f.report(section, "needs a token_url, a client_id and a client_secret")
+	}
+	f.checkWebURL(section+".token_url", client.TokenURL)
+	if address, err := url.Parse(client.TokenURL); err == nil && address.User != nil {
+		f.report(section+".token_url", "must have no user in it; use client_id and client_secret")
+	}
+	trust := ClientTLS{Enabled: true, CAFile: client.CAFile}
+	f.checkClientTLS(section, &trust)
+	client.CAFile = trust.CAFile
+}
+
+// checkOneLine guards text that goes into a header or a SASL message.
+func (f *file) checkOneLine(key, text string) {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		f.report(key, "must be one line, with no control characters")
+	}
+}
