@@ -60,6 +60,7 @@ Exit status: 0 if all is well, 1 for invalid data, 2 if the command could not ru
 		newDLQCommand(),
 		newSchemaCommand(),
 		newReportCommand(),
+		newKeyCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,9 +1,22 @@
 package config
 
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
 // Auth says who may call the gateway.
 type Auth struct {
-	Disabled bool  `yaml:"disabled"`
-	Keys     []Key `yaml:"keys"`
+	// Disabled makes everyone an operator of every topic.
+	Disabled bool `yaml:"disabled"`
+	// Hosts are the names, beside local ones, by which an open gateway on loopback may be called.
+	Hosts []string `yaml:"hosts"`
+	Keys  []Key    `yaml:"keys"`
 }
 
 // Key is one API key. Two keys may share a name, so that one can replace the other.
@@ -16,6 +29,15 @@ type Key struct {
 	Topics []string `yaml:"topics"`
 }
 
+// Digest decodes SHA256, and reports whether it is a hash at all.
+func (k *Key) Digest() (digest [sha256.Size]byte, ok bool) {
+	decoded, err := hex.DecodeString(k.SHA256)
+	if err != nil || len(decoded) != sha256.Size {
+		return digest, false
+	}
+	return [sha256.Size]byte(decoded), true
+}
+
 // Role says what a caller may do on the topics granted to it.
 type Role string
 
@@ -26,8 +48,80 @@ const (
 	Operator Role = "operator"
 )
 
+// LongestName bounds a caller's name, in bytes.
+const LongestName = 128
+
+// IsCallerName reports whether a name is fit for logs, labels and record headers.
+func IsCallerName(name string) bool {
+	return name != "" && len(name) <= LongestName && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+// IsTopicPattern reports whether text is a topic's name, or a glob that could match one.
+func IsTopicPattern(text string) bool {
+	_, err := path.Match(text, "")
+	return err == nil && IsTopicName(globSyntax.Replace(text))
+}
+
+var globSyntax = strings.NewReplacer("*", "x", "?", "x", "[^", "x", "[", "x", "]", "")
+
+// checkAuth also settles what the file leaves unsaid: whether auth is on, and an operator's topics.
 func (f *file) checkAuth(c *Config) {
-	if !c.Auth.Disabled {
-		f.report("auth", "must be {disabled: true}: the gateway does not identify its callers, so anyone who can reach it can produce and read")
+	auth := &c.Auth
+	hasCallers := len(auth.Keys) > 0
+	if !f.has("auth.disabled") && (hasCallers || f.has("auth.keys")) {
+		auth.Disabled = false // gateway dev starts from an open config, which must not outlive the file's keys
+	}
+	switch {
+	case auth.Disabled && hasCallers:
+		f.report("auth.disabled", "cannot be true beside keys, oidc or certificates, which would not be asked for; remove one or the other")
+	case !auth.Disabled && !hasCallers:
+		f.report("auth", `must have keys (make one with "gateway key new"), oidc or certificates; `+
+			"or be {disabled: true}, which lets anyone who can reach the gateway produce and read")
+	}
+	f.checkKeys(auth.Keys)
+}
+
+func (f *file) has(key string) bool { return f.lines[key] != 0 }
+
+// checkKeys never quotes sha256, which may be a key pasted in the wrong place.
+func (f *file) checkKeys(keys []Key) {
+	seen := map[[sha256.Size]byte]string{}
+	for i := range keys {
+		key, section := &keys[i], fmt.Sprintf("auth.keys[%d]", i)
+		f.checkCallerName(section+".name", key.Name)
+		f.checkGrant(section, key.Role, &key.Topics)
+		switch digest, ok := key.Digest(); {
+		case !ok:
+			f.report(section+".sha256", `must be the 64 hex digits of the key's SHA-256, not the key itself; "gateway key new" prints both`)
+		case digest == sha256.Sum256(nil) || digest == sha256.Sum256([]byte("\n")):
+			f.report(section+".sha256", "is the hash of an empty key")
+		case seen[digest] != "":
+			f.report(section+".sha256", "is the same as that of %s; each entry needs a key of its own", seen[digest])
+		default:
+			seen[digest] = section
+		}
+	}
+}
+
+func (f *file) checkCallerName(key, name string) {
+	if !IsCallerName(name) {
+		f.report(key, "must be text of 1 to %d bytes, without control characters", LongestName)
+	}
+}
+
+// checkGrant gives every topic to an operator whose entry does not speak of topics.
+func (f *file) checkGrant(section string, role Role, topics *[]string) {
+	oneOf(f, section+".role", role, Producer, Consumer, Operator)
+	switch {
+	case *topics != nil:
+	case role == Operator && !f.has(section+".topics"):
+		*topics = []string{"*"}
+	default:
+		f.report(section+".topics", `must list the topics that are granted, by name or glob; ["*"] grants them all`)
+	}
+	for i, pattern := range *topics {
+		if !IsTopicPattern(pattern) {
+			f.report(fmt.Sprintf("%s.topics[%d]", section, i), `must be one topic's name, or a valid glob such as "orders*"`)
+		}
 	}
 }

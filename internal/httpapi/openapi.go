@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -53,7 +54,35 @@ func buildOpenAPI(extra [][]byte) ([]byte, error) {
 			return nil, err
 		}
 	}
+	addRefusals(document)
 	return json.Marshal(document, json.Deterministic(true))
+}
+
+// addRefusals gives the guard's replies to every operation that does not waive
+// the document's security, as the guard itself covers every route that is not declared open.
+func addRefusals(document map[string]any) {
+	native := map[string]string{"401": "Unauthenticated", "403": "Problem", "503": "Unavailable"}
+	restProxy := map[string]string{"401": "RestProxyUnauthenticated", "503": "RestProxyUnavailable"}
+	paths, _ := document["paths"].(map[string]any)
+	for _, path := range paths {
+		members, _ := path.(map[string]any)
+		for _, member := range members {
+			operation, _ := member.(map[string]any)
+			responses, isOperation := operation["responses"].(map[string]any)
+			if !isOperation || operation["security"] != nil {
+				continue
+			}
+			refusals := native
+			if id, _ := operation["operationId"].(string); strings.HasPrefix(id, "restProxy") {
+				refusals = restProxy
+			}
+			for status, name := range refusals {
+				if responses[status] == nil {
+					responses[status] = map[string]any{"$ref": "#/components/responses/" + name}
+				}
+			}
+		}
+	}
 }
 
 func mergeObjects(into, from map[string]any) error {

@@ -4,25 +4,41 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/config"
 	"schemagate/internal/problem"
 )
 
-// Producer returns the name that the caller goes by.
+// Producer returns the name that the caller goes by while auth is disabled.
 func Producer(r *http.Request) (string, error) {
-	const longest = 128
 	name := r.Header.Get("Gateway-Producer")
 	switch {
 	case name == "":
 		return "anonymous", nil
-	case len(name) > longest || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return "", problem.BadRequest.New("Gateway-Producer must be UTF-8 text of at most %d bytes", longest)
+	case !config.IsCallerName(name):
+		return "", problem.BadRequest.New("Gateway-Producer must be UTF-8 text of at most %d bytes", config.LongestName)
 	}
 	return name, nil
+}
+
+// Credential returns the key or token in the Authorization header: a bearer
+// token or a Basic password. Its errors never quote the header.
+func Credential(r *http.Request) (secret string, sent bool, err error) {
+	values := r.Header["Authorization"]
+	if len(values) == 0 {
+		return "", false, nil
+	}
+	if scheme, rest, _ := strings.Cut(values[0], " "); strings.EqualFold(scheme, "Bearer") {
+		secret = strings.TrimLeft(rest, " ")
+	} else {
+		_, secret, _ = r.BasicAuth()
+	}
+	if secret == "" || len(values) > 1 {
+		return "", true, problem.Unauthenticated.New(`Authorization must be given once, as "Bearer KEY", or as Basic with the key for its password`)
+	}
+	return secret, true, nil
 }
 
 // IdempotencyKey returns the request's key, or "" if it has none.

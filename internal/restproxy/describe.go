@@ -7,20 +7,22 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/problem"
 )
 
-// openCluster describes the cluster with only the topics that the config opens.
+// openCluster describes the cluster with only the topics that the config opens and the caller is granted.
 func (p *proxy) openCluster(c echo.Context) (broker.Cluster, error) {
 	cluster, err := p.Kafka.Cluster(c.Request().Context())
 	if err != nil {
 		return cluster, kafkaProblem(err)
 	}
+	caller := access.CallerOf(c)
 	cluster.Topics = slices.DeleteFunc(cluster.Topics, func(topic broker.Topic) bool {
 		_, err := p.Pipeline.Topic(topic.Name)
-		return err != nil
+		return err != nil || !caller.MayUse(topic.Name)
 	})
 	return cluster, nil
 }

@@ -17,6 +17,7 @@ import (
 
 // REST Proxy's error codes. Where it has none, the code is the HTTP status.
 const (
+	codeUnauthenticated  = 40101
 	codeDenied           = 40301
 	codeNoTopic          = 40401
 	codeNoPartition      = 40402
@@ -103,7 +104,9 @@ func statusAndCode(kind problem.Kind) (status, code int) {
 		return http.StatusNotFound, codeNoPartition
 	case kind == problem.UnknownSchema:
 		return http.StatusUnprocessableEntity, codeNoSchema
-	case kind == problem.KafkaDenied:
+	case kind == problem.Unauthenticated:
+		return http.StatusUnauthorized, codeUnauthenticated
+	case kind == problem.KafkaDenied, kind == problem.Forbidden:
 		return http.StatusForbidden, codeDenied
 	case kind.Status == http.StatusServiceUnavailable:
 		return kind.Status, codeRetriable
@@ -130,6 +133,9 @@ func (p *proxy) answerError(err error, c echo.Context) {
 	}
 	if wait := known.RetryAfterHeader(); wait != "" {
 		header.Set("Retry-After", wait)
+	}
+	if status == http.StatusUnauthorized {
+		header.Add("WWW-Authenticate", `Basic realm="schemagate"`) // some clients send a password only when asked for one
 	}
 	_ = reply(c, status, errorReply{Code: code, Message: known.Detail}) // it fails only if the caller has gone
 }

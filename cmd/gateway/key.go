@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"schemagate/internal/access"
+	"schemagate/internal/config"
+)
+
+func newKeyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "key", Short: "Make API keys", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(newKeyNewCommand())
+	return cmd
+}
+
+type newKey struct {
+	Key    string      `json:"key"`
+	Name   string      `json:"name"`
+	SHA256 string      `json:"sha256"`
+	Role   config.Role `json:"role"`
+	Topics []string    `json:"topics"`
+}
+
+func newKeyNewCommand() *cobra.Command {
+	var made newKey
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "new",
+		Short:   "Print a fresh API key, and the config line that lets it in",
+		Long:    "Print a fresh API key, and the config line that lets it in. Nothing is stored, and no gateway is called.",
+		Example: `  gateway key new --name checkout --role producer --topics 'orders*,payments'`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := made.check(); err != nil {
+				return err
+			}
+			made.Key, made.SHA256 = access.NewKey()
+			text, err := made.describe(asJSON)
+			if err == nil {
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&made.Name, "name", "my-service", "the caller's `name` in reports, dead letters and logs")
+	cmd.Flags().StringVar((*string)(&made.Role), "role", string(config.Producer), "the `role`: producer, consumer or operator")
+	cmd.Flags().StringSliceVar(&made.Topics, "topics", []string{"*"}, "the `topics` to grant, by name or glob, with commas between")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (k *newKey) check() error {
+	if !config.IsCallerName(k.Name) {
+		return fmt.Errorf("--name must be text of 1 to %d bytes, without control characters", config.LongestName)
+	}
+	if !slices.Contains([]config.Role{config.Producer, config.Consumer, config.Operator}, k.Role) {
+		return fmt.Errorf("--role must be producer, consumer or operator, not %q", k.Role)
+	}
+	for _, pattern := range k.Topics {
+		if !config.IsTopicPattern(pattern) {
+			return fmt.Errorf(`--topics must be names, or valid globs such as "orders*", not %q`, pattern)
+		}
+	}
+	return nil
+}
+
+func (k *newKey) describe(asJSON bool) (string, error) {
+	if asJSON {
+		text, err := json.Marshal(k)
+		return string(text), err
+	}
+	topics, err := json.Marshal(k.Topics, jsontext.SpaceAfterComma(true))
+	text := fmt.Sprintf(`The key, which is shown only this once. Its holder sends it as a bearer token:
+
+    %s
+
+Add this line to the gateway's config, under auth.keys:
+
+    - {name: %q, sha256: "%s", role: %s, topics: %s}`, k.Key, k.Name, k.SHA256, k.Role, topics)
+	if slices.Contains(k.Topics, "*") {
+		text += "\n\nIt grants every topic. To grant fewer, change its topics."
+	}
+	return text, err
+}

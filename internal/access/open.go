@@ -1,0 +1,54 @@
+package access
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/config"
+	"schemagate/internal/httpreq"
+	"schemagate/internal/problem"
+)
+
+var everyTopic = []string{"*"}
+
+// admitAnyone is the guard while auth is disabled.
+func (g *Guard) admitAnyone(c echo.Context, auth *config.Auth) error {
+	request := c.Request()
+	// A web page can point its own name at 127.0.0.1, and is then of the same
+	// origin as the gateway. Only the Host header gives it away.
+	if host := hostOf(request.Host); g.onLoopback && !isUnregistrable(host) &&
+		!slices.ContainsFunc(auth.Hosts, func(allowed string) bool { return strings.EqualFold(hostOf(allowed), host) }) {
+		return problem.CrossOrigin.New("the gateway asks for no credentials, so it answers only to local names; "+
+			"call it as localhost, or add %.253q to auth.hosts", host)
+	}
+	name, err := httpreq.Producer(request)
+	if err != nil {
+		return err
+	}
+	c.Set(callerKey, &Caller{Name: name, Role: config.Operator, Topics: everyTopic})
+	return nil
+}
+
+func hostOf(address string) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: address}).Hostname()), ".")
+}
+
+// isUnregistrable reports whether no stranger can own the name in public DNS.
+// Docker and Podman reach their host by names under .internal.
+func isUnregistrable(host string) bool {
+	if !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") || strings.HasSuffix(host, ".internal") {
+		return true
+	}
+	_, err := netip.ParseAddr(host)
+	return err == nil
+}
+
+func isLoopback(address string) bool {
+	host := hostOf(address)
+	ip, _ := netip.ParseAddr(host) // a name is no loopback address
+	return host == "localhost" || ip.IsLoopback()
+}

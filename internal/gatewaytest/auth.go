@@ -1,0 +1,21 @@
+package gatewaytest
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"schemagate/internal/config"
+)
+
+// Key returns an entry of auth.keys, in YAML's flow style, whose key is KeyOf(name).
+func Key(name string, role config.Role, topics ...string) string {
+	list, _ := json.Marshal(append([]string{}, topics...)) // strings always marshal
+	return fmt.Sprintf(`{name: %q, sha256: "%x", role: %s, topics: %s}`, name, sha256.Sum256([]byte(KeyOf(name))), role, list)
+}
+
+// KeyOf returns the key of an entry made by Key.
+func KeyOf(name string) string { return "key-of-" + name }
+
+// As returns the header that sends KeyOf(name).
+func As(name string) string { return "Authorization: Bearer " + KeyOf(name) }
