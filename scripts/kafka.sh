@@ -17,6 +17,10 @@ usage() {
 usage: $0 COMMAND
 
   start [1|3]       start an empty cluster, and print its bootstrap list
+  start-secure      start one broker with SASL over TLS and ACLs, and print its
+                    address, that of an open listener for its administrator,
+                    and the file to trust; it knows the user gateway, whose
+                    password is gateway-secret and who has no rights yet
   stop              stop the cluster; its logs stay until the next start
   stop-broker N     shut broker N (from 1) down cleanly
   kill-broker N     end it with SIGKILL
@@ -105,6 +109,37 @@ log.index.size.max.bytes=1048576
 EOF
 }
 
+# Turns broker 1's listener to SASL over TLS. Whoever comes by the open listener
+# beside it is a superuser. Sessions are short, so that every test outlives one.
+secure() {
+	local home=$state/broker-1 listeners login=org.apache.kafka.common.security
+	command -v openssl >/dev/null || fail "openssl is needed to make a certificate"
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30 -subj /CN=kafka \
+		-addext subjectAltName=IP:127.0.0.1 -keyout "$home/key.pem" -out "$home/ca.pem" 2>"$home/openssl.log" ||
+		fail "could not make a certificate: $(cat "$home/openssl.log")"
+	cat "$home/key.pem" "$home/ca.pem" >"$home/keystore.pem"
+	listeners=SECURE://127.0.0.1:$(broker_port 1),PLAINTEXT://127.0.0.1:$(broker_port 2)
+	# Of a key that is given twice, the last counts.
+	cat >>"$home/server.properties" <<EOF
+listeners=$listeners,CONTROLLER://127.0.0.1:$(controller_port 1)
+advertised.listeners=$listeners
+listener.security.protocol.map=SECURE:SASL_SSL,PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+ssl.keystore.type=PEM
+ssl.keystore.location=$home/keystore.pem
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
+listener.name.secure.plain.sasl.jaas.config=$login.plain.PlainLoginModule required user_gateway="gateway-secret";
+listener.name.secure.scram-sha-256.sasl.jaas.config=$login.scram.ScramLoginModule required;
+listener.name.secure.scram-sha-512.sasl.jaas.config=$login.scram.ScramLoginModule required;
+listener.name.secure.oauthbearer.sasl.jaas.config=$login.oauthbearer.OAuthBearerLoginModule required \
+  unsecuredLoginStringClaim_sub="broker" unsecuredValidatorAllowableClockSkewMs="30000";
+connections.max.reauth.ms=4000
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS
+EOF
+	format_options=(--add-scram 'SCRAM-SHA-256=[name=gateway,password=gateway-secret]'
+		--add-scram 'SCRAM-SHA-512=[name=gateway,password=gateway-secret]')
+}
+
 kafka_java() {
 	# shellcheck disable=SC2086 # the options are several words
 	exec java "-Xmx$heap" $java_options -Dorg.slf4j.simpleLogger.showDateTime=true \
@@ -152,7 +187,7 @@ stop() {
 }
 
 start() {
-	local count=$1 n port bootstrap=() formats=()
+	local count=$1 secured=${2:-} n port bootstrap=() formats=() format_options=()
 	[[ $count == 1 || $count == 3 ]] || usage
 	command -v java >/dev/null || fail "Java 17 or later is needed to run Kafka"
 	for n in 1 2 3; do
@@ -170,7 +205,8 @@ start() {
 	trap stop EXIT
 	for n in $(seq "$count"); do
 		configure "$n" "$count"
-		kafka_java kafka.tools.StorageTool format --cluster-id c2NoZW1hZ2F0ZS10ZXN0cw \
+		if [[ $secured ]]; then secure; fi
+		kafka_java kafka.tools.StorageTool format --cluster-id c2NoZW1hZ2F0ZS10ZXN0cw ${format_options[@]+"${format_options[@]}"} \
 			--config "$state/broker-$n/server.properties" >"$state/broker-$n/format.log" 2>&1 &
 		formats[n]=$!
 		bootstrap+=("127.0.0.1:$(broker_port "$n")")
@@ -181,6 +217,7 @@ start() {
 	for n in $(seq "$count"); do launch "$n"; done
 	for n in $(seq "$count"); do await_ready "$n"; done
 	trap - EXIT
+	if [[ $secured ]]; then bootstrap+=("127.0.0.1:$(broker_port 2)" "$state/broker-1/ca.pem"); fi
 	(IFS=,; echo "${bootstrap[*]}")
 }
 
@@ -192,6 +229,7 @@ if [[ $command == *-broker ]]; then
 fi
 case $command in
 start) start "${2:-1}" ;;
+start-secure) start 1 secured ;;
 stop) stop ;;
 fetch) fetch ;;
 stop-broker) end_broker "$2" TERM ;;
