@@ -6,7 +6,7 @@ import (
 	"schemagate/validate"
 )
 
-// Limits bound the work that one request can cause.
+// Limits bound the work that one request can cause, and that all can together.
 type Limits struct {
 	RecordBytes  int `yaml:"record_bytes"`
 	BodyBytes    int `yaml:"body_bytes"`
@@ -16,6 +16,10 @@ type Limits struct {
 	Exponent     int `yaml:"exponent"`
 	Violations   int `yaml:"violations"`
 	Steps        int `yaml:"steps"`
+
+	// InFlightBytes is the memory that the requests in progress share.
+	InFlightBytes int `yaml:"in_flight_bytes"`
+	Connections   int `yaml:"connections"`
 }
 
 // PerRecord returns the limits that the validate package applies.
@@ -34,7 +38,8 @@ func (l Limits) PerRecord() validate.Limits {
 // shared headers can make them far larger than the body that was sent.
 func (l Limits) EncodedRequestBytes() int { return 2 * l.BodyBytes }
 
-// Timeouts bound how long a slow client can hold a connection.
+// Timeouts bound how long a slow client can hold a connection. Read and Write
+// both count from the start of a request.
 type Timeouts struct {
 	ReadHeader time.Duration `yaml:"read_header"`
 	Read       time.Duration `yaml:"read"`
@@ -43,7 +48,7 @@ type Timeouts struct {
 }
 
 func defaultTimeouts() Timeouts {
-	return Timeouts{ReadHeader: 10 * time.Second, Read: 2 * time.Minute, Write: 5 * time.Minute, Idle: 2 * time.Minute}
+	return Timeouts{ReadHeader: 10 * time.Second, Read: time.Minute, Write: 3 * time.Minute, Idle: 2 * time.Minute}
 }
 
 func defaultLimits() Limits {
@@ -57,6 +62,9 @@ func defaultLimits() Limits {
 		Exponent:     perRecord.Exponent,
 		Violations:   perRecord.Violations,
 		Steps:        perRecord.Steps,
+
+		InFlightBytes: 128 << 20,
+		Connections:   2048,
 	}
 }
 
@@ -78,5 +86,19 @@ func (f *file) checkLimits(c *Config) {
 		if limit.value < 1 || limit.value > limit.most {
 			f.report("limits."+limit.key, "must be from 1 to %d", limit.most)
 		}
+	}
+	atLeast(f, "limits.in_flight_bytes", l.InFlightBytes, 1<<20)
+	atLeast(f, "limits.connections", l.Connections, 8)
+	f.checkTimeouts(c.Timeouts, c.Kafka.DeliveryTimeout)
+}
+
+func (f *file) checkTimeouts(t Timeouts, delivery time.Duration) {
+	const least = 100 * time.Millisecond // net/http takes zero as no timeout
+	atLeast(f, "timeouts.read_header", t.ReadHeader, least)
+	atLeast(f, "timeouts.read", t.Read, max(least, t.ReadHeader))
+	atLeast(f, "timeouts.idle", t.Idle, least)
+	if t.Write <= t.Read+delivery {
+		f.report("timeouts.write", "must be over %v, which is timeouts.read and kafka.delivery_timeout together, "+
+			"or records could be written and their reply cut off", t.Read+delivery)
 	}
 }

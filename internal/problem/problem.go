@@ -38,6 +38,7 @@ var (
 	UnknownRoute        = Kind{"unknown-route", http.StatusNotFound, "There is no such route", false}
 	UnknownTopic        = Kind{"unknown-topic", http.StatusNotFound, "There is no such topic", false}
 	MethodNotAllowed    = Kind{"method-not-allowed", http.StatusMethodNotAllowed, "The route does not take this method", false}
+	RequestTimeout      = Kind{"request-timeout", http.StatusRequestTimeout, "The body came too slowly", true}
 	IdempotencyConflict = Kind{"idempotency-conflict", http.StatusConflict, "The idempotency key was used for another request", false}
 	ReplayBreaksOrder   = Kind{"replay-breaks-order", http.StatusConflict, "An ordered topic takes no replays", false}
 	TooManyHalts        = Kind{"too-many-halts", http.StatusConflict, "Too many halts are in force", false}

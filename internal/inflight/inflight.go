@@ -1,0 +1,151 @@
+// Package inflight bounds the memory that requests in progress hold. A request
+// takes from the budget as it grows, and is refused, never kept waiting, when
+// there is no room.
+//
+// Two rules keep that fair. The last quarter of the budget is for small
+// requests. And one large request at a time may stand outside the budget, where
+// only the limits on a single request bound it: so large ones cannot all refuse
+// each other half way, and none is too large ever to pass.
+package inflight
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+)
+
+// SmallBytes is the most that a request may hold and count as small.
+const SmallBytes = 64 << 10
+
+var errFull = problem.Overloaded.New("the requests in progress hold all the memory that limits.in_flight_bytes allows")
+
+// Budget is one gateway's. It is safe for concurrent use.
+type Budget struct {
+	config *config.Live
+	// shared is what claims hold within the budget, and outside what one holds beyond it.
+	shared, outside atomic.Int64
+	outsideTaken    atomic.Bool
+	refusals        atomic.Int64
+}
+
+// New returns a budget of limits.in_flight_bytes, as that is at each moment.
+func New(settings *config.Live) *Budget { return &Budget{config: settings} }
+
+// Held returns the bytes that all claims hold.
+func (b *Budget) Held() int64 { return b.shared.Load() + b.outside.Load() }
+
+// Refusals returns how often there has been no room.
+func (b *Budget) Refusals() int64 { return b.refusals.Load() }
+
+// ceiling is how full the budget may get through a claim of this size.
+func (b *Budget) ceiling(size int64) int64 {
+	limit := int64(b.config.Now().Limits.InFlightBytes)
+	if size > SmallBytes {
+		return limit - limit/4
+	}
+	return limit
+}
+
+// isLarge keeps middling requests, which soon find room, from crowding out those that would not.
+func (b *Budget) isLarge(size int64) bool {
+	return size > max(SmallBytes, int64(b.config.Now().Limits.InFlightBytes)/128)
+}
+
+// share adds bytes for a claim that will then have the given size, if they fit.
+func (b *Budget) share(bytes, size int64) bool {
+	for ceiling := b.ceiling(size); ; {
+		before := b.shared.Load()
+		if before+bytes > ceiling {
+			return false
+		}
+		if b.shared.CompareAndSwap(before, before+bytes) {
+			return true
+		}
+	}
+}
+
+// Claim is what one request holds. It is made to be embedded, so that it costs
+// no allocation, and is safe for concurrent use once it is open.
+type Claim struct {
+	budget *Budget
+
+	mu             sync.Mutex
+	held, expected int64
+	outside        bool
+}
+
+// Open readies a new or released claim.
+func (c *Claim) Open(budget *Budget) { c.budget = budget }
+
+// Expect refuses a request that would find no room for this many bytes as things
+// stand. It sets nothing aside, since the bytes may never come.
+func (c *Claim) Expect(bytes int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b, size := c.budget, int64(bytes)
+	c.expected = size
+	if b.shared.Load()+size <= b.ceiling(size) || b.isLarge(size) && !b.outsideTaken.Load() {
+		return nil
+	}
+	b.refusals.Add(1)
+	return errFull
+}
+
+// Take adds to the claim. Its error is a problem.Overloaded, and leaves the claim as it was.
+func (c *Claim) Take(bytes int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b, more := c.budget, int64(bytes)
+	size := c.held + more
+	switch {
+	case c.outside:
+		b.outside.Add(more)
+	case b.share(more, size):
+	case b.isLarge(max(size, c.expected)) && b.outsideTaken.CompareAndSwap(false, true):
+		c.outside = true
+		b.outside.Add(size)
+		b.shared.Add(-c.held)
+	default:
+		b.refusals.Add(1)
+		return errFull
+	}
+	c.held = size
+	return nil
+}
+
+// Give returns bytes that were taken.
+func (c *Claim) Give(bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.give(int64(bytes))
+	// A stream must not keep the place outside for as long as it lasts.
+	if c.outside && c.expected == 0 && c.budget.share(c.held, c.held) {
+		c.budget.outside.Add(-c.held)
+		c.stepInside()
+	}
+}
+
+// Release returns all that the claim holds.
+func (c *Claim) Release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.give(c.held)
+	if c.expected = 0; c.outside {
+		c.stepInside()
+	}
+}
+
+func (c *Claim) give(bytes int64) {
+	if c.held -= bytes; c.outside {
+		c.budget.outside.Add(-bytes)
+	} else if bytes != 0 {
+		c.budget.shared.Add(-bytes)
+	}
+}
+
+func (c *Claim) stepInside() {
+	c.outside = false
+	c.budget.outsideTaken.Store(false)
+}
