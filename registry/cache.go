@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -41,6 +42,8 @@ type Config struct {
 	RequestsPerSecond float64
 	// HTTPClient is optional, and the place for TLS settings and tokens.
 	HTTPClient *http.Client
+	// Backup is optional. It answers for what is not cached while the registry is away.
+	Backup Backup
 	// Logger is optional.
 	Logger *slog.Logger
 }
@@ -61,6 +64,11 @@ type Cache struct {
 	references table[key, fetchedReference]
 	listing    atomic.Pointer[listing]
 	flights    singleflight.Group
+
+	backup       backup
+	restorations rate.Sometimes
+	// absenceRestored says that a "no" from the backup awaits the registry's word.
+	absenceRestored atomic.Bool
 
 	// A request draws a ticket before it is sent, and so does an invalidation.
 	// Tickets keep a slow, old answer from replacing a newer one.
@@ -89,10 +97,12 @@ func New(config Config) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cache{client: client, refresh: cmp.Or(config.Refresh, defaultRefresh), logger: logger}
+	c := &Cache{client: client, refresh: cmp.Or(config.Refresh, defaultRefresh), logger: logger, backup: backup{config.Backup}}
+	c.restorations.Interval = time.Minute
 	c.lifetime, c.stop = context.WithCancel(context.Background())
 	c.workers.Go(c.refreshUntilClosed)
 	c.workers.Go(c.refreshAbsentUntilClosed)
+	c.workers.Go(c.auditUntilClosed)
 	return c, nil
 }
 

@@ -28,6 +28,9 @@ type answer struct {
 	ticket  uint64
 }
 
+// restored reports whether the answer is the backup's and not the registry's.
+func (a *answer) restored() bool { return a.ticket == 0 }
+
 func (a *answer) result() (*Version, error) {
 	if a.version != nil {
 		return a.version, nil
@@ -39,7 +42,7 @@ func (a *answer) result() (*Version, error) {
 func (c *Cache) get(ctx context.Context, k key, l lane) (*Version, error) {
 	e, cached := c.entries.get(k)
 	if !cached {
-		return c.ask(ctx, k, l)
+		return c.askOrRestore(ctx, k, l, false)
 	}
 	raise(&e.used)
 	if e.staleSince.Load() == 0 {
@@ -48,7 +51,19 @@ func (c *Cache) get(ctx context.Context, k key, l lane) (*Version, error) {
 	return c.askAgain(ctx, k, e)
 }
 
-// ask fetches a key that is not cached.
+// askOrRestore fetches a key that is not cached, and falls back on the backup.
+func (c *Cache) askOrRestore(ctx context.Context, k key, l lane, optional bool) (*Version, error) {
+	got, err := orRestored(ctx, c, func(ctx context.Context) (*answer, error) {
+		version, err := c.ask(ctx, k, l)
+		return &answer{version: version}, err
+	}, func() (*answer, bool) { return c.restore(k, optional) })
+	if err != nil {
+		return nil, err
+	}
+	return got.result()
+}
+
+// ask fetches a key that is not cached, or was invalidated.
 func (c *Cache) ask(ctx context.Context, k key, l lane) (*Version, error) {
 	if !k.isID() && !askable(k.subject) {
 		return nil, notFound(k)
@@ -86,12 +101,16 @@ func (c *Cache) entryFor(k key) *entry {
 
 // fetch asks the registry now, and keeps what it learns.
 func (c *Cache) fetch(k key, l lane) (*Version, error) {
-	got := &answer{ticket: c.tickets.Add(1)}
+	got, asked := &answer{ticket: c.tickets.Add(1)}, time.Now()
 	got.version, got.err = c.load(k, l)
 	if unusable, ok := errors.AsType[*UnusableError](got.err); ok && k.isLatest() {
 		got.version = c.standIn(k, unusable, l)
 	}
-	return c.keep(k, got).result()
+	kept := c.keep(k, got)
+	if kept == got {
+		c.backup.note(k, got.version, got.err, asked)
+	}
+	return kept.result()
 }
 
 // standIn returns the last good version of a subject whose latest is unusable,

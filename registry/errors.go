@@ -16,6 +16,8 @@ var (
 	// ErrThrottled is the ErrUnavailable of a registry that has answered 429.
 	// Until the pause that it asked for is over, calls fail so without a request.
 	ErrThrottled = unavailable("it asked the gateway to slow down (HTTP 429)")
+
+	errDenied = unavailable("it denies the gateway access")
 )
 
 // UnusableError says that a schema cannot be used: it does not

@@ -38,8 +38,6 @@ type exchange struct {
 	reply     []byte
 	objection *objection
 	failure   error
-	// denied is a 403. Access is granted subject by subject, so it is no outage.
-	denied bool
 }
 
 // admit waits for the request's turn. Unless it fails, conclude must follow.
@@ -66,10 +64,13 @@ func (x *exchange) conclude(err error) error {
 	case err != nil && !errors.Is(err, ErrNotFound):
 		err = unreadable(err)
 	}
-	if errors.Is(err, ErrUnavailable) && !x.denied && x.ctx.Err() == nil {
+	switch {
+	case !errors.Is(err, ErrUnavailable) || errors.Is(err, errDenied):
+		x.client.health.end(nil) // Access is granted subject by subject, so a denial is no outage.
+	case x.ctx.Err() != nil:
+		x.client.health.abandon()
+	default:
 		x.client.health.end(err)
-	} else {
-		x.client.health.end(nil)
 	}
 	return err
 }
@@ -146,9 +147,8 @@ func (x *exchange) refusal(request *http.Request, response *http.Response, body 
 	case http.StatusUnauthorized:
 		return unavailable("the gateway's credentials are missing or wrong (%s)", status)
 	case http.StatusForbidden:
-		x.denied = true
 		x.client.health.reportDenial(status)
-		return unavailable("it denies the gateway access (%s)", status)
+		return fmt.Errorf("%w (%s)", errDenied, status)
 	case http.StatusTooManyRequests:
 		x.client.health.pause(retryAfter, ErrThrottled)
 		return ErrThrottled

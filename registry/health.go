@@ -31,6 +31,8 @@ type health struct {
 	inFlight    int
 	pausedUntil time.Time
 	pauseCause  error
+	// silentSince is when the first request went out that no answer has followed.
+	silentSince time.Time
 }
 
 // blocked returns the reason why no request may be sent now, if there is one.
@@ -60,7 +62,17 @@ func (h *health) outage() error {
 	return h.lastFailure
 }
 
-// begin admits a request. Unless it fails, end must follow.
+// silence returns for how long the registry has been asked without answering anything.
+func (h *health) silence() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.silentSince.IsZero() {
+		return 0
+	}
+	return time.Since(h.silentSince)
+}
+
+// begin admits a request. Unless it fails, end or abandon must follow.
 func (h *health) begin() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -68,6 +80,9 @@ func (h *health) begin() error {
 		return err
 	}
 	h.inFlight++
+	if h.silentSince.IsZero() {
+		h.silentSince = time.Now()
+	}
 	return nil
 }
 
@@ -80,7 +95,10 @@ func (h *health) end(failure error) {
 		if h.failures >= failuresForOutage {
 			h.logger.Info("the schema registry answers again")
 		}
-		h.failures = 0
+		h.failures, h.silentSince = 0, time.Time{}
+		if h.inFlight > 0 {
+			h.silentSince = time.Now()
+		}
 		return
 	}
 	h.failures++
@@ -88,6 +106,13 @@ func (h *health) end(failure error) {
 	if h.failures == failuresForOutage {
 		h.logger.Warn("the schema registry is unavailable; cached schemas stay in use", "error", failure)
 	}
+}
+
+// abandon ends a request that its caller gave up on, which says nothing of the registry.
+func (h *health) abandon() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.inFlight--
 }
 
 func (h *health) reportDenial(status string) {

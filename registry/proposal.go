@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/riferrei/srclient"
 
@@ -51,9 +52,20 @@ func (c *Cache) Compile(ctx context.Context, proposal Proposal) (*validate.Schem
 }
 
 // Versions returns the numbers of a subject's live versions, oldest first. It
-// always asks the registry. A subject with none is ErrNotFound.
+// always asks the registry, and falls back only for a subject that is served
+// from the Backup. A subject with none is ErrNotFound.
 func (c *Cache) Versions(ctx context.Context, subject string) ([]int, error) {
+	saved, restorable := c.restoreVersions(subject)
+	ask := func(ctx context.Context) ([]int, error) { return c.askVersions(ctx, subject) }
+	if !restorable {
+		return ask(ctx)
+	}
+	return orRestored(ctx, c, ask, func() ([]int, bool) { return saved, true })
+}
+
+func (c *Cache) askVersions(ctx context.Context, subject string) ([]int, error) {
 	var numbers []int
+	asked := time.Now()
 	_, err := c.send(ctx, request{method: http.MethodGet, route: "/subjects/{subject}/versions", subject: subject}, &numbers)
 	switch {
 	case err != nil:
@@ -64,5 +76,8 @@ func (c *Cache) Versions(ctx context.Context, subject string) ([]int, error) {
 		return nil, notFound(key{subject: subject})
 	}
 	slices.Sort(numbers)
+	if _, inUse := c.entries.get(key{subject: subject}); inUse {
+		save(c.backup, Fact{Name: subjectPrefix(subject) + versionsName, Asked: asked}, numbers)
+	}
 	return numbers, nil
 }

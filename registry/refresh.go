@@ -17,6 +17,9 @@ const (
 	idleLimit = time.Hour
 	// idRefreshFactor slows the refresh of ids, which only a reset changes.
 	idRefreshFactor = 10
+	// restoredRetry is how often the registry is asked for what the backup gave,
+	// which may be much older than a refresh.
+	restoredRetry = time.Second
 )
 
 // nextRefresh is early by a random part, so that subjects and replicas that
@@ -107,41 +110,63 @@ func (c *Cache) claim(k key) bool {
 		return false
 	}
 	e.due = c.nextRefresh(k)
+	if e.answer.Load().restored() && c.client.health.silence() > 0 {
+		e.due = time.Now().Add(min(restoredRetry, c.refresh))
+	}
 	return true
 }
 
 func (c *Cache) refreshAbsentUntilClosed() {
-	for c.waitFor(time.After(time.Until(c.nextRefresh(key{})))) {
-		c.refreshAbsent()
+	for due := c.nextRefresh(key{}); c.waitFor(time.After(min(time.Until(due), restoredRetry))); {
+		restored := c.absenceRestored.Swap(false)
+		if !restored && time.Now().Before(due) {
+			continue
+		}
+		if answered := c.refreshAbsent(); restored && !answered {
+			c.absenceRestored.Store(true)
+		}
+		due = c.nextRefresh(key{})
 	}
 }
 
 // refreshAbsent looks for the subjects that were not registered. Without a
 // listing, which a registry may forbid, it asks for each.
-func (c *Cache) refreshAbsent() {
+func (c *Cache) refreshAbsent() (answered bool) {
 	var keys []key
 	for k := range c.absent.all {
 		keys = append(keys, k)
 	}
 	if len(keys) == 0 || !c.awaitRefreshTurn() {
-		return
+		return true
 	}
+	asked := time.Now()
 	listed, err := c.fetchListing(laneRefresh)
 	if err == nil {
-		keys = slices.DeleteFunc(keys, func(k key) bool { return listed.lacks(k.subject) })
+		c.backup.noteListing(listed, asked)
 	}
+	answered = true
 	for _, k := range keys {
-		if !c.awaitRefreshTurn() {
-			return
-		}
-		if _, err := c.fetch(k, laneRefresh); !errors.Is(err, ErrUnavailable) {
+		if listed != nil && listed.lacks(k.subject) {
+			c.backup.noteAbsent(k.subject, asked)
 			continue
 		}
+		if !c.awaitRefreshTurn() {
+			return false
+		}
+		_, err := c.fetch(k, laneRefresh)
+		if errors.Is(err, ErrNotFound) {
+			c.backup.noteAbsent(k.subject, asked)
+		}
+		if !errors.Is(err, ErrUnavailable) {
+			continue
+		}
+		answered = answered && !isAway(err)
 		if listed != nil && listed.names[k.subject] {
 			// It exists now, so "no" would let records through unchecked.
 			c.absent.delete(k)
 		} else if c.client.health.outage() != nil {
-			return
+			return false
 		}
 	}
+	return answered
 }

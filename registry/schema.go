@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/riferrei/srclient"
 
@@ -20,6 +21,7 @@ type Schema struct {
 	Compiled *validate.Schema
 
 	references []srclient.Reference
+	floating   bool
 	ruleSet    ruleSet
 	// versions is a pointer so that a Schema can be copied.
 	versions *sync.Map // key to *Version
@@ -42,6 +44,8 @@ type compilation struct {
 	resolved resolution
 	schema   func() (*Schema, error) // compiles on the first call
 	usable   atomic.Pointer[Schema]
+	// unconfirmed says that the references' texts are the backup's.
+	unconfirmed atomic.Bool
 }
 
 // load fetches and compiles. It leaves the key's entry alone.
@@ -49,6 +53,13 @@ func (c *Cache) load(k key, l lane) (*Version, error) {
 	d, err := c.client.document(c.lifetime, l, k)
 	if err != nil {
 		return nil, err
+	}
+	return c.versionOf(k, d)
+}
+
+func (c *Cache) versionOf(k key, d *document) (*Version, error) {
+	if !k.isID() {
+		c.backup.notePresent(k.subject, time.Now())
 	}
 	schema, err := c.compile(k, d)
 	if errors.Is(err, ErrUnavailable) {
@@ -67,7 +78,7 @@ func (c *Cache) compile(k key, d *document) (*Schema, error) {
 	if known, ok := c.compiled.get(id); ok {
 		if !known.document.sameSchema(d) {
 			c.forgetReusedID(id, d)
-		} else if known.document.sameRules(d) && !known.resolved.floating {
+		} else if known.document.sameRules(d) && !known.resolved.floating && !known.unconfirmed.Load() {
 			return known.schema()
 		}
 	}
@@ -83,8 +94,15 @@ func (c *Cache) compilationOf(id schemaKey, d *document, resolved resolution) *c
 	defer c.mu.Unlock()
 	known, ok := c.compiled.get(id)
 	if ok && known.document.sameSchema(d) && known.document.sameRules(d) && slices.Equal(known.resolved.references, resolved.references) {
+		known.unconfirmed.Store(false)
 		return known
 	}
+	fresh := newCompilation(d, resolved)
+	c.compiled.put(id, fresh)
+	return fresh
+}
+
+func newCompilation(d *document, resolved resolution) *compilation {
 	fresh := &compilation{document: d, resolved: resolved}
 	fresh.schema = sync.OnceValues(func() (*Schema, error) {
 		source := validate.Source{Format: d.format, Text: d.text, References: resolved.references}
@@ -92,11 +110,13 @@ func (c *Cache) compilationOf(id schemaKey, d *document, resolved resolution) *c
 		if err != nil {
 			return nil, err
 		}
-		schema := &Schema{ID: d.id, Source: source, Compiled: compiled, references: d.references, ruleSet: d.ruleSet, versions: new(sync.Map)}
+		schema := &Schema{
+			ID: d.id, Source: source, Compiled: compiled,
+			references: d.references, floating: resolved.floating, ruleSet: d.ruleSet, versions: new(sync.Map),
+		}
 		fresh.usable.Store(schema)
 		return schema, nil
 	})
-	c.compiled.put(id, fresh)
 	return fresh
 }
 
@@ -120,6 +140,7 @@ func (c *Cache) forgetReusedID(id schemaKey, d *document) {
 	c.logger.Warn("a schema id now stands for another schema; the registry seems to have been reset", "schema_id", id.id)
 	c.compiled.delete(id)
 	c.references.clear()
+	c.backup.forget(layoutPrefix, time.Now(), func(name savedName) bool { return name.id == id.id && contextOf(name.subject) == id.context })
 	for other, known := range c.compiled.all {
 		if len(known.document.references) > 0 {
 			c.compiled.delete(other)

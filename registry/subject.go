@@ -21,10 +21,14 @@ func (c *Cache) Latest(ctx context.Context, subject string) (*Version, error) {
 // and holds through an outage.
 func (c *Cache) Optional(ctx context.Context, subject string) (version *Version, err error) {
 	k := key{subject: subject}
-	if e, known := c.absent.get(k); !known {
+	if e, known := c.absent.get(k); known {
+		if e.staleSince.Load() != 0 {
+			version, err = c.askAgain(ctx, k, e)
+		}
+	} else if _, cached := c.entries.get(k); cached {
 		version, err = c.Latest(ctx, subject)
-	} else if e.staleSince.Load() != 0 {
-		version, err = c.askAgain(ctx, k, e)
+	} else {
+		version, err = c.askOrRestore(ctx, k, laneGuess, true)
 	}
 	if errors.Is(err, ErrNotFound) {
 		c.keepAbsent(k, err)
@@ -40,6 +44,7 @@ func (c *Cache) keepAbsent(k key, no error) {
 	defer c.mu.Unlock()
 	if last, ok := c.failures.get(k.String()); ok && askable(k.subject) && c.entryFor(k) == nil {
 		c.absent.put(k, c.newEntry(k, &answer{err: no, ticket: last.ticket}))
+		c.backup.noteAbsent(k.subject, last.until.Add(-notFoundMemory))
 	}
 }
 

@@ -135,7 +135,16 @@ func (c *Cache) byAlias(ctx context.Context, a alias, find func() (pin, error)) 
 	if !askable(a.subject) {
 		return nil, notFound(a)
 	}
-	found, err := merge(ctx, c, fmt.Sprintf("%v %s %x", a, a.format, a.digest), func() (pin, error) {
+	ask := func(ctx context.Context) (pin, error) { return c.askPin(ctx, a, find) }
+	found, err := orRestored(ctx, c, ask, func() (pin, bool) { return c.restorePin(a) })
+	if err != nil {
+		return nil, err
+	}
+	return c.pinned(ctx, a, found)
+}
+
+func (c *Cache) askPin(ctx context.Context, a alias, find func() (pin, error)) (pin, error) {
+	return merge(ctx, c, fmt.Sprintf("%v %s", a, a.spelling()), func() (pin, error) {
 		if known, ok := c.numbers.get(a); ok {
 			return known, nil
 		}
@@ -145,10 +154,6 @@ func (c *Cache) byAlias(ctx context.Context, a alias, find func() (pin, error)) 
 		}
 		return found, c.keepPin(a, found)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return c.pinned(ctx, a, found)
 }
 
 // keepPin fetches the version that the registry has just named, past any "no"
@@ -165,6 +170,7 @@ func (c *Cache) keepPin(a alias, found pin) error {
 		}
 	}
 	c.numbers.put(a, found)
+	c.backup.noteSpelling(a, found)
 	return nil
 }
 

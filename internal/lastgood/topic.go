@@ -18,7 +18,8 @@ func TopicSpec(name string, replication int) broker.TopicSpec {
 			"cleanup.policy": "compact",
 			"retention.ms":   "-1",
 			// The segment being written is never compacted, and every start reads it whole.
-			"segment.bytes": strconv.Itoa(16 << 20),
+			"segment.bytes":     strconv.Itoa(32 << 20),
+			"max.message.bytes": strconv.Itoa(maxRecordBytes + 64<<10),
 		},
 	}
 }

@@ -1,0 +1,76 @@
+package lastgood
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"schemagate/registry"
+)
+
+const (
+	format = 1
+	// maxValueBytes is past the largest schema that the registry client takes, with its references.
+	maxValueBytes = 64 << 20
+)
+
+// The options are valid, so neither fails.
+var (
+	encoder = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true), zstd.WithWindowSize(1<<20))
+		return e
+	})
+	decoder = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxValueBytes))
+		return d
+	})
+)
+
+// record is a fact as the topic and memory hold it.
+type record struct {
+	Format int       `json:"format"`
+	Asked  time.Time `json:"asked"`
+	Digest []byte    `json:"sha256"`
+	Packed []byte    `json:"zstd"`
+}
+
+func digestOf(value []byte) []byte {
+	digest := sha256.Sum256(value)
+	return digest[:]
+}
+
+func encode(fact registry.Fact) []byte {
+	encoded, _ := json.Marshal(record{ // Bytes and the present time always encode.
+		Format: format, Asked: fact.Asked.UTC(), Digest: digestOf(fact.Value), Packed: encoder().EncodeAll(fact.Value, nil),
+	})
+	return encoded
+}
+
+// decode returns nil for a deletion, and for what this release cannot read.
+func decode(encoded []byte) *record {
+	var r record
+	if json.Unmarshal(encoded, &r) != nil || r.Format != format {
+		return nil
+	}
+	return &r
+}
+
+// value is nil if the record is damaged.
+func (r *record) value() []byte {
+	value, err := decoder().DecodeAll(r.Packed, nil)
+	if err != nil || !bytes.Equal(digestOf(value), r.Digest) {
+		return nil
+	}
+	return value
+}
+
+// outdates reports whether the record is a later word than one asked for at the
+// given time. One from the future is not: a wrong clock must not fix it for good.
+func (r *record) outdates(asked time.Time) bool {
+	const skewAllowed = 5 * time.Second
+	return r.Asked.After(asked) && time.Until(r.Asked) < skewAllowed
+}

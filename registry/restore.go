@@ -1,0 +1,180 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// silenceCheck is how often a caller that waits looks whether the registry has
+// fallen silent. It is also the least chance that the registry is given.
+const silenceCheck = 100 * time.Millisecond
+
+var errWasUnusable = errors.New("it did not compile when the registry last answered")
+
+// orRestored asks the registry, and turns to the backup only if that fails or
+// has been silent for shortWait. What the backup lacks is waited for in full.
+func orRestored[T any](ctx context.Context, c *Cache, ask func(context.Context) (T, error), restore func() (T, bool)) (T, error) {
+	if c.backup.store == nil {
+		return ask(ctx)
+	}
+	patient, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	go c.onSilence(patient, giveUp)
+	result, err := ask(patient)
+	if !isAway(err) || ctx.Err() != nil {
+		return result, err
+	}
+	if restored, ok := restore(); ok {
+		return restored, nil
+	}
+	if !errors.Is(err, context.Canceled) {
+		return result, err
+	}
+	if result, err = ask(ctx); isAway(err) && ctx.Err() == nil {
+		if restored, ok := restore(); ok { // The backup may have filled meanwhile.
+			return restored, nil
+		}
+	}
+	return result, err
+}
+
+func (c *Cache) onSilence(ctx context.Context, then func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(silenceCheck):
+		}
+		if c.client.health.silence() >= shortWait {
+			then()
+			return
+		}
+	}
+}
+
+// isAway is false for a registry that is there but denies access, or that was not asked.
+func isAway(err error) bool {
+	return errors.Is(err, ErrUnavailable) && !errors.Is(err, errDenied) && !errors.Is(err, errBudgetSpent)
+}
+
+// restore gives a key an entry from the backup. A saved "no" counts only for Optional.
+func (c *Cache) restore(k key, optional bool) (*answer, bool) {
+	if c.entryFor(k) == nil {
+		if saved := c.savedAnswer(k, optional); saved != nil {
+			c.keepRestored(k, saved)
+		}
+	}
+	e := c.entryFor(k)
+	if e == nil {
+		return nil, false
+	}
+	known := e.answer.Load()
+	return known, optional || !errors.Is(known.err, ErrNotFound)
+}
+
+func (c *Cache) keepRestored(k key, saved *answer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entryFor(k) != nil {
+		return
+	}
+	e := &entry{due: time.Now(), lastUsed: time.Now()}
+	e.answer.Store(saved)
+	if errors.Is(saved.err, ErrNotFound) {
+		c.absent.put(k, e)
+		c.absenceRestored.Store(true)
+	} else {
+		c.entries.put(k, e)
+	}
+	c.restorations.Do(func() { c.logger.Warn("the schema registry does not answer; the last good schemas stand in") })
+}
+
+// savedAnswer returns nil if the backup has none. Its ticket is zero, so any
+// answer of the registry replaces it.
+func (c *Cache) savedAnswer(k key, optional bool) *answer {
+	if k.isLatest() {
+		latest, ok := c.backup.latest(k.subject)
+		switch {
+		case latest.Absent && optional:
+			return &answer{err: notFound(k)}
+		case latest.Absent || !ok:
+			return nil
+		}
+		return c.compileSaved(k, k.subject, pin{latest.Number, latest.ID})
+	}
+	prefix := subjectPrefix(k.subject)
+	if k.isID() {
+		prefix = layoutPrefix
+	}
+	name, ok := c.backup.find(prefix, func(name savedName) bool {
+		return name.last == "" && (name.number == k.number || name.id == k.id && contextOf(name.subject) == "")
+	})
+	if !ok {
+		return nil
+	}
+	return c.compileSaved(k, name.subject, name.pin)
+}
+
+func (c *Cache) compileSaved(k key, subject string, p pin) *answer {
+	saved, ok := loadSaved[savedVersion](c.backup, versionName(subject, p))
+	if !ok {
+		return nil
+	}
+	if k.isID() {
+		p.number = 0
+	}
+	if saved.Unusable {
+		return &answer{err: &UnusableError{Subject: k.subject, Version: p.number, ID: p.id, Cause: errWasUnusable}}
+	}
+	compiled := c.savedCompilation(schemaKey{context: contextOf(subject), id: p.id}, saved, p)
+	if compiled == nil {
+		return nil
+	}
+	schema, err := compiled.schema()
+	if err != nil {
+		return nil // Another release saved it.
+	}
+	return &answer{version: schema.as(k.subject, p.number)}
+}
+
+// savedCompilation never replaces what the cache has compiled. It returns nil
+// if the id is known to stand for another schema.
+func (c *Cache) savedCompilation(id schemaKey, saved savedVersion, p pin) *compilation {
+	d := saved.document(p)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known, ok := c.compiled.get(id)
+	switch {
+	case ok && !known.document.sameSchema(d):
+		return nil
+	case ok && known.document.sameRules(d):
+		return known
+	}
+	restored := newCompilation(d, saved.resolution())
+	restored.unconfirmed.Store(true)
+	if !ok {
+		c.compiled.put(id, restored)
+	}
+	return restored
+}
+
+// restorePin finds the version that an id or a text was last known to stand for.
+func (c *Cache) restorePin(a alias) (pin, bool) {
+	spelling := a.spelling()
+	name, ok := c.backup.find(subjectPrefix(a.subject), func(name savedName) bool {
+		return name.last == spelling || name.last == "" && name.id == a.id
+	})
+	if ok {
+		c.numbers.put(a, name.pin)
+	}
+	return name.pin, ok
+}
+
+// restoreVersions answers only for a subject that is itself served from the backup.
+func (c *Cache) restoreVersions(subject string) ([]int, bool) {
+	if e, ok := c.entries.get(key{subject: subject}); !ok || !e.answer.Load().restored() {
+		return nil, false
+	}
+	return c.backup.versions(subject)
+}
