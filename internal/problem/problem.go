@@ -52,6 +52,7 @@ var (
 	OutcomeUnknown      = Kind{"outcome-unknown", http.StatusServiceUnavailable, "Records may or may not have been written", true}
 	HaltUnconfirmed     = Kind{"halt-unconfirmed", http.StatusServiceUnavailable, "The halt or resume may not have been stored", true}
 	RegistryUnavailable = Kind{"registry-unavailable", http.StatusServiceUnavailable, "Schema Registry is unavailable", true}
+	ProviderUnavailable = Kind{"identity-provider-unavailable", http.StatusServiceUnavailable, "The identity provider is unavailable", true}
 	SchemaUnusable      = Kind{"schema-unusable", http.StatusServiceUnavailable, "The topic's schema cannot be used", true}
 	Overloaded          = Kind{"overloaded", http.StatusServiceUnavailable, "The gateway is overloaded", true}
 	NotReady            = Kind{"not-ready", http.StatusServiceUnavailable, "The gateway is not ready", true}
