@@ -50,11 +50,11 @@ kafka: {brokers: [${BROKER}], delivery_timeout: ${SECONDS}s, replication_factor:
 topics:
   - name: t
     rules:
-      - {name: r, expr: ${TRICKY}, message: "$${BROKER} costs $5"}
+      - {name: ${TRICKY}, expr: "true", message: "$${BROKER} costs $5"}
 `)
 	kafka, rule := config.Kafka, config.Topics[0].Rules[0]
 	if kafka.Brokers[0] != "kafka:9092" || kafka.DeliveryTimeout != 3*time.Second || kafka.ReplicationFactor != 3 ||
-		rule.Expr != "null # \"x\": [" || rule.Message != "${BROKER} costs $5" {
+		rule.Name != "null # \"x\": [" || rule.Message != "${BROKER} costs $5" {
 		t.Errorf("got %+v and %+v", kafka, rule)
 	}
 }

@@ -1,12 +1,29 @@
 package config
 
+import (
+	"net"
+	"net/netip"
+	"strings"
+)
+
 // ListenerTLS turns the listener to HTTPS.
 type ListenerTLS struct {
 	CertFile string `yaml:"cert_file"`
 	KeyFile  string `yaml:"key_file"`
 	// ClientCAFile holds the authorities whose client certificates are accepted.
 	ClientCAFile string `yaml:"client_ca_file"`
+	// ClientAuth is ClientCertRequired if it is empty.
+	ClientAuth ClientAuth `yaml:"client_auth"`
 }
+
+// ClientAuth says whether a caller may come without a certificate. One that is sent is always verified.
+type ClientAuth string
+
+// The values of ClientAuth.
+const (
+	ClientCertRequired ClientAuth = "required"
+	ClientCertOptional ClientAuth = "optional"
+)
 
 // Enabled reports whether the listener speaks TLS.
 func (t ListenerTLS) Enabled() bool { return t.CertFile != "" }
@@ -21,9 +38,49 @@ type Metrics struct {
 
 func (f *file) checkListeners(c *Config) {
 	f.checkAddress("listen", c.Listen)
-	if c.Metrics.Listen != "" {
-		f.checkAddress("metrics.listen", c.Metrics.Listen)
-	} else if c.Metrics.Profiling {
+	f.checkListenerTLS(c.TLS)
+	switch own := c.Metrics.Listen; {
+	case own == "" && c.Metrics.Profiling:
 		f.report("metrics.profiling", "needs metrics.listen: profiles are never served on the listener that producers reach")
+	case own == c.Listen && own != "" && !strings.HasSuffix(own, ":0"):
+		f.report("metrics.listen", "must differ from listen; leave it out to serve /metrics there")
+	case own != "":
+		f.checkAddress("metrics.listen", own)
 	}
+}
+
+func (f *file) checkListenerTLS(t ListenerTLS) {
+	// A variable that is set but empty must not quietly leave the listener in the clear.
+	named := f.lines["tls.cert_file"]+f.lines["tls.key_file"] != 0
+	if (named || t != ListenerTLS{}) && (t.CertFile == "" || t.KeyFile == "") {
+		f.report("tls", "needs both cert_file and key_file")
+	}
+	if t.ClientAuth == "" {
+		return
+	}
+	oneOf(f, "tls.client_auth", t.ClientAuth, ClientCertRequired, ClientCertOptional)
+	if t.ClientCAFile == "" {
+		f.report("tls.client_auth", "needs tls.client_ca_file, to verify certificates with")
+	}
+}
+
+// ExposureWarnings names what other machines can reach unprotected.
+func (c *Config) ExposureWarnings() (warnings []string) {
+	switch {
+	case isLoopbackAddress(c.Listen):
+	case c.Auth.Disabled:
+		warnings = append(warnings, "auth is disabled, so anyone who can reach "+c.Listen+" can produce, read and operate")
+	case !c.TLS.Enabled():
+		warnings = append(warnings, "tls is not set, so keys and tokens reach "+c.Listen+" in the clear unless a proxy in front encrypts them")
+	}
+	if c.Metrics.Profiling && !isLoopbackAddress(c.Metrics.Listen) {
+		warnings = append(warnings, "metrics.profiling is on, so anyone who can reach "+c.Metrics.Listen+" can take profiles")
+	}
+	return warnings
+}
+
+func isLoopbackAddress(address string) bool {
+	host, _, _ := net.SplitHostPort(address) // it was checked at load
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,25 +21,27 @@ func Load(path string, base Config) (Config, error) {
 	return Parse(path, text, base)
 }
 
-// Parse reads YAML text over base. Errors start with name and a line number.
+// Parse reads YAML text over base. Its error is a *BadFileError.
 func Parse(name string, text []byte, base Config) (Config, error) {
-	root, err := parseDocument(markVariables(text))
-	if err != nil {
-		return Config{}, fmt.Errorf("%s: %w", name, err)
-	}
 	file := &file{name: name, lines: map[string]int{}}
 	config := base
+	root, err := parseDocument(markVariables(text))
 	if root != nil {
 		file.inspect(root, reflect.TypeFor[Config](), "")
-		if len(file.mistakes) > 0 {
-			return Config{}, file.err()
-		}
-		if err := decode(root, &config); err != nil {
-			return Config{}, fmt.Errorf("%s: %w", name, err)
-		}
+		err = decode(root, &config)
 	}
-	file.check(&config)
-	return config, file.err()
+	// After a value of the wrong type, the decoder goes on with the rest.
+	_, wrongType := errors.AsType[*yaml.TypeError](err)
+	switch misshapen := len(file.mistakes) > 0; {
+	case misshapen && (err == nil || wrongType):
+		file.checkDespite(&config)
+	case misshapen:
+	case err != nil:
+		file.reportYAML(err)
+	default:
+		file.checkValues(&config)
+	}
+	return config, file.verdict()
 }
 
 // parseDocument returns nil for a file with nothing in it.
@@ -61,21 +64,15 @@ func parseDocument(text []byte) (*yaml.Node, error) {
 // decode reads the topics a second time, each over the defaults section,
 // wherever in the file that stands.
 func decode(root *yaml.Node, config *Config) error {
-	if err := root.Decode(config); err != nil {
-		return err
-	}
+	err := root.Decode(config)
 	var entries struct {
 		Topics []yaml.Node `yaml:"topics"`
 	}
-	if err := root.Decode(&entries); err != nil {
-		return err
-	}
+	err = cmp.Or(err, root.Decode(&entries))
 	config.Topics = make(Topics, len(entries.Topics))
 	for i, entry := range entries.Topics {
 		config.Topics[i].TopicSettings = config.Defaults
-		if err := entry.Decode(&config.Topics[i]); err != nil {
-			return err
-		}
+		err = cmp.Or(err, entry.Decode(&config.Topics[i]))
 	}
-	return nil
+	return err
 }

@@ -1,0 +1,47 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// reloadable lists the keys, and whole sections, that a running gateway takes
+// up. A key is left out until all that reads it does so through Live.
+var reloadable = []string{
+	"topics", "defaults", "teams", "auth", "quotas", "limits", "drain", "log.level",
+	"kafka.sasl", "registry.credentials",
+	"alerts.console_url", "alerts.always_notify", "alerts.watch", "alerts.smtp",
+}
+
+// Changes names the keys whose values differ in next, and never the values,
+// which may be secrets. A list counts as one key.
+func (c *Config) Changes(next *Config) []string {
+	return changes(reflect.ValueOf(c).Elem(), reflect.ValueOf(next).Elem(), "")
+}
+
+func changes(before, after reflect.Value, section string) (keys []string) {
+	for _, field := range reflect.VisibleFields(before.Type()) {
+		if field.Anonymous || !field.IsExported() {
+			continue
+		}
+		key, was, is := section+field.Tag.Get("yaml"), before.FieldByIndex(field.Index), after.FieldByIndex(field.Index)
+		if field.Type.Kind() == reflect.Struct {
+			keys = append(keys, changes(was, is, key+".")...)
+		} else if !reflect.DeepEqual(was.Interface(), is.Interface()) && !bothEmptyLists(was, is) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func bothEmptyLists(a, b reflect.Value) bool {
+	return a.Kind() == reflect.Slice && a.Len()+b.Len() == 0
+}
+
+// NeedRestart returns those of the keys that cannot change while the gateway runs.
+func NeedRestart(keys []string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		return slices.ContainsFunc(reloadable, func(section string) bool { return strings.HasPrefix(key+".", section+".") })
+	})
+}
