@@ -27,6 +27,7 @@ const (
 // batch is one request on its way through the pipeline.
 type batch struct {
 	pipeline *Pipeline
+	settings *config.Config // in force when the request came, whatever a reload does meanwhile
 	topic    *config.Topic
 	request  *Request
 	earlier  []Result
@@ -38,6 +39,8 @@ type batch struct {
 	results     []Result
 	invalid     int
 	listedBytes int
+	footprint   footprint
+	turn        turn
 
 	arena    []byte          // the encoded keys and values
 	outgoing []broker.Record // the valid records
@@ -46,9 +49,9 @@ type batch struct {
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
-func newBatch(p *Pipeline, topic *config.Topic, request *Request, earlier []Result) *batch {
+func newBatch(p *Pipeline, settings *config.Config, topic *config.Topic, request *Request, earlier []Result) *batch {
 	b := batches.Get().(*batch)
-	b.pipeline, b.topic, b.request, b.earlier = p, topic, request, earlier
+	b.pipeline, b.settings, b.topic, b.request, b.earlier = p, settings, topic, request, earlier
 	return b
 }
 
@@ -65,7 +68,7 @@ func (b *batch) release() {
 func (b *batch) registry() *registry.Cache  { return b.pipeline.options.Registry }
 func (b *batch) rollouts() *rollout.Manager { return b.pipeline.options.Rollout }
 func (b *batch) kafka() *broker.Client      { return b.pipeline.options.Kafka }
-func (b *batch) limits() config.Limits      { return b.pipeline.options.Config.Now().Limits }
+func (b *batch) limits() config.Limits      { return b.settings.Limits }
 
 // check gives every record the status Valid or Rejected, and encodes the valid
 // ones. An error means that the request as a whole got no verdict.
@@ -86,6 +89,8 @@ func (b *batch) check(ctx context.Context) error {
 func (b *batch) checkRecords(ctx context.Context) error {
 	clear(b.outgoing)
 	b.arena, b.outgoing, b.sources, b.invalid, b.listedBytes = b.arena[:0], b.outgoing[:0], b.sources[:0], 0, 0
+	b.footprint.retired = 0
+	defer b.endTurn()
 	b.results = make([]Result, len(b.request.Records))
 	started, encodedBytes, limits := time.Now(), 0, b.limits()
 
@@ -98,7 +103,15 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		if i > 0 && (ctx.Err() != nil || time.Since(started) > checkTimeout) {
 			return problem.Overloaded.New("checking the request took too long; send fewer records at a time")
 		}
-		encoded, err := b.checkRecord(ctx, &b.request.Records[i], result)
+		record := &b.request.Records[i]
+		if err := b.claimGrowth(encodedBytes); err != nil {
+			return err
+		}
+		if err := b.takeTurn(ctx, len(record.Key.Bytes)+len(record.Value.Bytes)); err != nil {
+			return err
+		}
+		b.makeRoom(record)
+		encoded, err := b.checkRecord(ctx, record, result)
 		if err != nil {
 			return b.noVerdict(i, err)
 		}
@@ -118,7 +131,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		result.Status = Valid
 		b.outgoing, b.sources = append(b.outgoing, encoded), append(b.sources, i)
 	}
-	return nil
+	return b.claimGrowth(encodedBytes)
 }
 
 func (b *batch) noVerdict(index int, err error) error {

@@ -35,20 +35,23 @@ type contractKey struct {
 type contractCache struct {
 	entries sync.Map // contractKey to func() (*contract, error)
 	size    atomic.Int64
+	// filledUnder is the config of the last entry. A reload makes every topic
+	// anew, and the old ones' entries would keep their whole config in memory.
+	filledUnder atomic.Pointer[config.Config]
 }
 
 // maxContracts is far more than are in use at once. Past it the cache starts
 // afresh, which drops those of versions long replaced.
 const maxContracts = 10_000
 
-func (c *contractCache) get(key contractKey, limits config.Limits) (*contract, error) {
+func (c *contractCache) get(key contractKey, settings *config.Config) (*contract, error) {
 	entry, ok := c.entries.Load(key)
 	if !ok {
-		if c.size.Add(1) > maxContracts {
+		if c.filledUnder.Swap(settings) != settings || c.size.Add(1) > maxContracts {
 			c.entries.Clear()
 			c.size.Store(1)
 		}
-		entry, _ = c.entries.LoadOrStore(key, compileOnce(key, limits))
+		entry, _ = c.entries.LoadOrStore(key, compileOnce(key, settings.Limits))
 	}
 	return entry.(func() (*contract, error))()
 }

@@ -7,11 +7,14 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
+	"schemagate/internal/inflight"
 	"schemagate/internal/problem"
+	"schemagate/internal/quota"
 	"schemagate/internal/rollout"
 	"schemagate/registry"
 	"schemagate/reject"
@@ -26,6 +29,10 @@ type Options struct {
 	Rollout  *rollout.Manager
 	Counters []Counter
 	Logger   *slog.Logger
+	// Budget is for requests that bring no claim. If it is nil, they have one to themselves.
+	Budget *inflight.Budget
+	// OnOverQuota, if set, hears of each request that a quota refuses. It must not block.
+	OnOverQuota func(topic, producer string)
 	// CreateProducerTopics is for gateway dev. In production, topics belong to
 	// whoever runs Kafka.
 	CreateProducerTopics bool
@@ -37,14 +44,22 @@ type Pipeline struct {
 	contracts contractCache
 	window    *idempotencyWindow
 	drops     dropCounts
+	quotas    *quota.Ledger
+	turns     *turns
+	running   atomic.Int64
 }
 
 // New returns a pipeline. It starts nothing.
 func New(options Options) *Pipeline {
+	if options.Budget == nil {
+		options.Budget = inflight.New(options.Config)
+	}
 	return &Pipeline{
 		options: options,
 		window:  newIdempotencyWindow(options.Config.Now().Idempotency),
 		drops:   dropCounts{byTopic: map[string]int64{}},
+		quotas:  quota.New(options.Config),
+		turns:   newTurns(),
 	}
 }
 
@@ -53,28 +68,32 @@ func New(options Options) *Pipeline {
 // with it, one for each record, if records were refused or writing had begun.
 // They may be shared with a repeat of the request: do not change them.
 func (p *Pipeline) Ingest(ctx context.Context, request *Request) ([]Result, error) {
-	topic, err := p.Topic(request.Topic)
+	settings := p.options.Config.Now()
+	topic, err := findTopic(settings.Topics, request.Topic)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkOrder(topic, request); err != nil {
 		return nil, err
 	}
-	if err := checkRequest(request, p.options.Config.Now().Limits); err != nil {
+	if err := checkRequest(request, settings.Limits); err != nil {
 		return nil, err
 	}
 	if request.IdempotencyKey == "" || request.DryRun {
-		return p.run(ctx, topic, request, nil)
+		return p.run(ctx, settings, topic, request, nil)
 	}
 	return p.window.once(ctx, request, func(earlier []Result) ([]Result, error) {
 		// A repeat may be waiting for this answer, so it is reached even if this caller hangs up.
-		return p.run(context.WithoutCancel(ctx), topic, request, earlier)
+		return p.run(context.WithoutCancel(ctx), settings, topic, request, earlier)
 	})
 }
 
 // Topic returns the settings of a topic that is open to producers.
 func (p *Pipeline) Topic(name string) (*config.Topic, error) {
-	topics := p.options.Config.Now().Topics
+	return findTopic(p.options.Config.Now().Topics, name)
+}
+
+func findTopic(topics config.Topics, name string) (*config.Topic, error) {
 	if topic, ok := topics.Find(name); ok {
 		return topic, nil
 	}
@@ -86,13 +105,21 @@ func (p *Pipeline) Topic(name string) (*config.Topic, error) {
 
 // run takes a request through its three steps. Records that an earlier attempt
 // settled keep their results and are not written again.
-func (p *Pipeline) run(ctx context.Context, topic *config.Topic, request *Request, earlier []Result) ([]Result, error) {
+func (p *Pipeline) run(ctx context.Context, settings *config.Config, topic *config.Topic, request *Request, earlier []Result) ([]Result, error) {
 	if err := p.checkHalts(ctx, request); err != nil {
 		return earlier, err
 	}
-	batch := newBatch(p, topic, request, earlier)
+	batch := newBatch(p, settings, topic, request, earlier)
 	defer batch.release()
 
+	// Memory comes first, so that a producer does not pay for the gateway's overload.
+	usage := usageOf(request, earlier)
+	if err := batch.reserve(usage.Bytes); err != nil {
+		return earlier, err
+	}
+	if err := p.chargeQuota(request, usage); err != nil {
+		return earlier, err
+	}
 	if err := batch.check(ctx); err != nil {
 		return earlier, err
 	}

@@ -16,11 +16,12 @@ import (
 // Warm loads the schemas of a topic, so that its first request does not wait
 // for the registry and does not depend on it.
 func (p *Pipeline) Warm(ctx context.Context, name string) error {
-	topic, err := p.Topic(name)
+	settings := p.options.Config.Now()
+	topic, err := findTopic(settings.Topics, name)
 	if err != nil {
 		return err
 	}
-	batch := newBatch(p, topic, &Request{Topic: name}, nil)
+	batch := newBatch(p, settings, topic, &Request{Topic: name}, nil)
 	defer batch.release()
 	if topic.SubjectStrategy != config.ByTopic {
 		return batch.resolveKey(ctx)
@@ -103,7 +104,7 @@ func (b *batch) choose(ctx context.Context, active *registry.Version, choice Sch
 }
 
 func (b *batch) contract(version *registry.Version, role role) (*contract, error) {
-	found, err := b.pipeline.contracts.get(contractKey{b.topic, version, role}, b.limits())
+	found, err := b.pipeline.contracts.get(contractKey{b.topic, version, role}, b.settings)
 	if err != nil {
 		return nil, problem.SchemaUnusable.New("version %d of subject %q cannot be used: %v", version.Number, version.Subject, err)
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"schemagate/internal/broker"
@@ -38,6 +40,27 @@ func (r *refusal) Error() string { return r.reason }
 func (s *Service) owed(n *notice, to *destination) []message {
 	got, _ := s.receipts.get(n.ID + "/" + to.id)
 	return slices.DeleteFunc(to.messagesOf(n), func(m message) bool { return m.number <= got.Messages })
+}
+
+// runCouriers returns when the term ends, or a reload changes the destinations.
+// Couriers stop as at a term's end, and the next ones carry on from the receipts.
+func (s *Service) runCouriers(term context.Context) {
+	var couriers sync.WaitGroup
+	defer couriers.Wait()
+	shift, end := context.WithCancel(term)
+	defer end()
+	settings, replaced := s.options.Config.Watch()
+	for _, to := range destinationsOf(settings, s.options) {
+		couriers.Go(func() { s.deliver(shift, to) })
+	}
+	for now := settings; reflect.DeepEqual(now.Teams, settings.Teams) && reflect.DeepEqual(now.Alerts, settings.Alerts); {
+		select {
+		case <-replaced:
+			now, replaced = s.options.Config.Watch()
+		case <-term.Done():
+			return
+		}
+	}
 }
 
 // deliver sends one destination its messages, oldest first, until the term ends.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"schemagate/internal/broker"
+	"schemagate/internal/config"
 )
 
 // message is one thing to send to one destination: an alert in one state, or a digest.
@@ -48,8 +49,7 @@ type destination struct {
 	send func(context.Context, message) error
 }
 
-func destinationsOf(options Options) []*destination {
-	settings := options.Config.Now()
+func destinationsOf(settings *config.Config, options Options) []*destination {
 	all := []*destination{{id: "topic", name: "topic " + settings.Alerts.Topic, hearsAll: true, send: topicSender(options)}}
 	client := newHTTPClient()
 	for _, team := range settings.Teams {
@@ -121,13 +121,17 @@ func topicSender(options Options) func(context.Context, message) error {
 	}
 }
 
+// TopicSpec says how to create the alerts topic.
+func TopicSpec(settings *config.Config) broker.TopicSpec {
+	return broker.TopicSpec{Name: settings.Alerts.Topic, Partitions: 1, ReplicationFactor: settings.Kafka.ReplicationFactor}
+}
+
 func ensureAlertsTopic(ctx context.Context, options Options) error {
 	settings := options.Config.Now()
 	if !settings.Kafka.CreateTopics {
 		return nil
 	}
-	spec := broker.TopicSpec{Name: settings.Alerts.Topic, Partitions: 1, ReplicationFactor: settings.Kafka.ReplicationFactor}
-	if err := options.Kafka.EnsureTopic(ctx, spec); err != nil {
+	if err := options.Kafka.EnsureTopic(ctx, TopicSpec(settings)); err != nil {
 		return fmt.Errorf("creating the topic: %w", err)
 	}
 	return nil

@@ -41,7 +41,7 @@ func (r *round) writeDigests() {
 		delete(marks, team.Name)
 		since := mark.Until
 		if !known {
-			since = floor(r.started, team.Digest)
+			since = floor(r.options.Config.Since(), team.Digest)
 		}
 		if until := r.writeDigest(team.Name, since, team.Digest); !known || until.After(since) {
 			r.changes = append(r.changes, r.digests.set(team.Name, digestMark{until}))

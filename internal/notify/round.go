@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"schemagate/internal/state"
@@ -143,13 +144,14 @@ func (r *round) store(n notice) { r.changes = append(r.changes, r.notices.set(n.
 // receipts, so that a sweep that is cut short sends nothing again.
 func (s *Service) sweep(now time.Time) (changes []state.Entry) {
 	notices := s.notices.all()
+	destinations := sync.OnceValue(func() []*destination { return destinationsOf(s.options.Config.Now(), s.options) })
 	for _, id := range slices.Sorted(maps.Keys(notices)) {
 		n := notices[id]
 		awaited := func(to *destination) bool { return len(s.owed(n, to)) > 0 }
 		switch {
 		case n.delivered() && now.Sub(n.Until) > s.lookback()+s.options.Config.Now().Alerts.Window:
 			changes = append(changes, s.notices.remove(id))
-		case n.delivered() || n.firing() || slices.ContainsFunc(s.destinations, awaited):
+		case n.delivered() || n.firing() || slices.ContainsFunc(destinations(), awaited):
 		case n.Digest != nil:
 			changes = append(changes, s.notices.remove(id))
 		default:

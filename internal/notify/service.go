@@ -48,17 +48,12 @@ type Options struct {
 type Service struct {
 	options Options
 	records
-	started      time.Time
-	destinations []*destination
 }
 
 // New registers the service's views, so it must come before the store runs.
 func New(options Options) *Service {
-	s := &Service{options: options, started: time.Now(), destinations: destinationsOf(options)}
+	s := &Service{options: options}
 	s.register(options.State)
-	for _, warning := range options.Config.Now().AlertWarnings() {
-		options.Logger.Warn(warning)
-	}
 	return s
 }
 
@@ -98,9 +93,11 @@ func (s *Service) serve(term context.Context) {
 
 	var work sync.WaitGroup
 	defer work.Wait()
-	for _, to := range s.destinations {
-		work.Go(func() { s.deliver(term, to) })
-	}
+	work.Go(func() {
+		for term.Err() == nil {
+			s.runCouriers(term)
+		}
+	})
 	work.Go(func() { _ = ensureAlertsTopic(term, s.options) }) // so that consumers can subscribe; the first alert tries again
 	survey := &survey{Service: s}
 	work.Go(func() { survey.run(term) })

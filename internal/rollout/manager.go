@@ -43,7 +43,7 @@ type Manager struct {
 	options  Options
 	view     view
 	trackers sync.Map // place to *tracker
-	newests  sync.Map // usage to *newestSlot
+	newests  sync.Map // usageKey to *newestSlot
 	woken    chan struct{}
 	shadow   *shadow
 }
@@ -70,16 +70,21 @@ func (m *Manager) Run(ctx context.Context) {
 	workers.Go(func() { m.shadow.run(ctx) })
 	tick := time.NewTicker(tendInterval)
 	defer tick.Stop()
+	_, replaced := m.options.Config.Watch()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
 		case <-m.woken:
+		case <-replaced:
+			var settings *config.Config
+			settings, replaced = m.options.Config.Watch()
+			m.forgetClosed(settings.Topics)
 		}
 		// Each on its own, so that one that waits for the registry holds up no other.
 		for _, value := range m.trackers.Range {
-			if t := value.(*tracker); t.tending.CompareAndSwap(false, true) {
+			if t := m.current(value.(*tracker)); t != nil && t.tending.CompareAndSwap(false, true) {
 				workers.Go(func() {
 					defer t.tending.Store(false)
 					m.tend(ctx, t)
@@ -125,8 +130,9 @@ func (m *Manager) decide(ctx context.Context, at place, after *decision, next de
 	if current := m.view.of(at); current == nil || current.id != id && current.After != id {
 		return false, nil
 	}
-	m.options.Logger.Info("the active version is set", "topic", at.topic, "subject", at.subject, "version", next.Version,
-		"action", next.Action, "by", next.By, "forced", next.Forced)
+	if next.Action != Promoted && next.Action != RolledBack { // those are audited
+		m.options.Logger.Info("the active version is set", "topic", at.topic, "subject", at.subject, "version", next.Version, "action", next.Action)
+	}
 	return true, nil
 }
 

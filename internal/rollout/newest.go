@@ -26,6 +26,14 @@ type usage struct {
 	keys     bool
 }
 
+// usageKey outlasts a reload, so that a stand-in does too, even while the registry is away.
+type usageKey struct {
+	entry, subject string
+	keys           bool
+}
+
+func (u usage) key() usageKey { return usageKey{u.settings.Name, u.subject, u.keys} }
+
 // newest is the newest version that a usage can take, for one answer of the registry.
 type newest struct {
 	// version is the registry's own latest, perhaps nil, if no version is usable.
@@ -35,15 +43,16 @@ type newest struct {
 	// problem says why the registry's latest is not usable.
 	problem error
 
-	latest *registry.Version
-	broken error // the registry's word on a latest version that does not compile
+	settings *config.Topic
+	latest   *registry.Version
+	broken   error // the registry's word on a latest version that does not compile
 	// expires is set with a problem, since a stand-in can be deleted while the latest stays.
 	expires time.Time
 	twins   sync.Map // twinKey to a version number, or 0
 }
 
-func (n *newest) holdsFor(latest *registry.Version, broken error) bool {
-	return n != nil && n.latest == latest && errors.Is(n.broken, broken) && (n.problem == nil || time.Now().Before(n.expires))
+func (n *newest) holdsFor(settings *config.Topic, latest *registry.Version, broken error) bool {
+	return n != nil && n.settings == settings && n.latest == latest && errors.Is(n.broken, broken) && (n.problem == nil || time.Now().Before(n.expires))
 }
 
 // newestSlot lets one caller search while the others go on with what is known.
@@ -61,14 +70,14 @@ func (m *Manager) newest(ctx context.Context, u usage) (*newest, error) {
 	if err != nil && broken == nil {
 		return &newest{}, err
 	}
-	found, ok := m.newests.Load(u)
+	found, ok := m.newests.Load(u.key())
 	if !ok {
-		found, _ = m.newests.LoadOrStore(u, &newestSlot{})
+		found, _ = m.newests.LoadOrStore(u.key(), &newestSlot{})
 	}
 	slot := found.(*newestSlot)
 	known := slot.known.Load()
-	if !known.holdsFor(latest, broken) {
-		known = m.renew(ctx, u, slot, &newest{version: latest, latest: latest, broken: broken, problem: broken})
+	if !known.holdsFor(u.settings, latest, broken) {
+		known = m.renew(ctx, u, slot, &newest{version: latest, settings: u.settings, latest: latest, broken: broken, problem: broken})
 	}
 	if known.version == nil {
 		return known, known.problem
@@ -170,7 +179,7 @@ func (m *Manager) KeyVersion(ctx context.Context, settings *config.Topic, subjec
 
 // problemOf says why a subject's latest version is passed over, as last seen.
 func (m *Manager) problemOf(u usage) error {
-	if found, ok := m.newests.Load(u); ok {
+	if found, ok := m.newests.Load(u.key()); ok {
 		if known := found.(*newestSlot).known.Load(); known != nil {
 			return known.problem
 		}

@@ -50,7 +50,11 @@ func (m *Manager) tracker(settings *config.Topic, at place) *tracker {
 	if !ok {
 		found, _ = m.trackers.LoadOrStore(at, &tracker{place: at, settings: settings, settling: semaphore.NewWeighted(1)})
 	}
-	return found.(*tracker)
+	t := found.(*tracker)
+	if t.settings != settings {
+		return m.succeed(t, settings)
+	}
+	return t
 }
 
 func (t *tracker) usage() usage { return usage{settings: t.settings, subject: t.subject} }
