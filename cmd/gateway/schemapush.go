@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"schemagate/internal/cli"
+	"schemagate/internal/config"
 	"schemagate/internal/schemapush"
+	"schemagate/internal/upstream"
 	"schemagate/registry"
 )
 
@@ -17,8 +19,8 @@ const defaultRegistryURL = "http://127.0.0.1:8081"
 
 func newSchemaPushCommand() *cobra.Command {
 	var (
-		registryURL    string
-		dryRun, asJSON bool
+		registryURL, configFile string
+		dryRun, asJSON          bool
 	)
 	cmd := &cobra.Command{
 		Use:   "push DIR",
@@ -28,7 +30,8 @@ func newSchemaPushCommand() *cobra.Command {
 Each <subject>.avsc, .json or .proto at the top of the folder is registered after
 the files that it refers to. All are checked first: if one is invalid or
 incompatible, none is registered, and the exit status is 1.`,
-		Example: "  gateway schema push schemas --dry-run\n  SCHEMA_REGISTRY_URL=https://key:secret@registry.example.com gateway schema push schemas",
+		Example: "  gateway schema push schemas --dry-run\n  gateway schema push schemas --config gateway.yaml\n" +
+			"  SCHEMA_REGISTRY_URL=https://key:secret@registry.example.com gateway schema push schemas",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("name one folder: %s", cmd.UseLine())
@@ -40,7 +43,11 @@ incompatible, none is registered, and the exit status is 1.`,
 			if err != nil {
 				return err
 			}
-			target, err := registry.New(registry.Config{URL: cmp.Or(registryURL, os.Getenv("SCHEMA_REGISTRY_URL"), defaultRegistryURL)})
+			access, err := registryAccess(registryURL, configFile)
+			if err != nil {
+				return err
+			}
+			target, err := registry.New(access)
 			if err != nil {
 				return err
 			}
@@ -58,9 +65,23 @@ incompatible, none is registered, and the exit status is 1.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&registryURL, "registry", "", "the registry's `URL`, with any user and password (default $SCHEMA_REGISTRY_URL, or "+defaultRegistryURL+")")
+	flags.StringVar(&configFile, "config", "", "take the registry's URL, TLS settings and credentials from this gateway config `file`")
+	cmd.MarkFlagsMutuallyExclusive("registry", "config")
 	flags.BoolVar(&dryRun, "dry-run", false, "check, and register nothing")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func registryAccess(registryURL, configFile string) (registry.Config, error) {
+	if configFile == "" {
+		return registry.Config{URL: cmp.Or(registryURL, os.Getenv("SCHEMA_REGISTRY_URL"), defaultRegistryURL)}, nil
+	}
+	settings, err := config.LoadRegistry(configFile)
+	if err != nil {
+		return registry.Config{}, err
+	}
+	client, err := upstream.Registry(config.NewLive(config.Config{Registry: settings}))
+	return registry.Config{URL: settings.URL, RequestsPerSecond: settings.RequestsPerSecond, HTTPClient: client}, err
 }
 
 // readSchemaFolder refuses a folder with nothing to push, which in CI is a wrong path.

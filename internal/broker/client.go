@@ -36,6 +36,8 @@ const (
 type Config struct {
 	// Brokers are host:port addresses from which the cluster is discovered.
 	Brokers []string
+	// Security is zero for plaintext with no sign-in.
+	Security Security
 	// DeliveryTimeout bounds every call, retries included. Zero means 10 s.
 	DeliveryTimeout time.Duration
 	// Compression is none (or empty), gzip, snappy, lz4 or zstd.
@@ -78,7 +80,7 @@ func New(config Config) (*Client, error) {
 		config.dial = new(net.Dialer).DialContext
 	}
 
-	pool := newPool(config.dial, config.Logger)
+	pool := newPool(config.dial, config.Security, config.Logger)
 	metadata := newMetadata(pool, config.Brokers, cmp.Or(config.refreshEvery, defaultRefreshEvery))
 	return &Client{
 		timeout:  config.DeliveryTimeout,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/apiversions"
@@ -24,11 +25,19 @@ const (
 // any error it is out of step and must be discarded.
 type conn struct {
 	net.Conn
+	// socket is Conn, or what lies under its TLS.
+	socket net.Conn
+	// retireAt is when the connection is too near the end of its SASL session to
+	// be used. It is zero if there is no end.
+	retireAt    time.Time
 	address     string
 	reader      *bufio.Reader
 	versions    map[protocol.ApiKey]int16
 	correlation int32
 }
+
+// Close sends no TLS goodbye, which would block on a broker that has stalled.
+func (c *conn) Close() error { return c.socket.Close() }
 
 // negotiate learns which version of each request both sides speak.
 func (c *conn) negotiate() error {
@@ -59,9 +68,16 @@ func (c *conn) send(request protocol.Message, version int16) (int, error) {
 	// other kind of server must not reach it.
 	size, correlation := binary.BigEndian.Uint32(head), int32(binary.BigEndian.Uint32(head[4:]))
 	if correlation != c.correlation || size < 4 || size > maxResponseBytes {
-		return 0, fmt.Errorf("%s does not answer like a plaintext Kafka listener", c.address)
+		return 0, c.notKafka()
 	}
 	return 4 + int(size), nil
+}
+
+func (c *conn) notKafka() error {
+	if c.Conn != c.socket {
+		return fmt.Errorf("%s speaks TLS, but does not answer like a Kafka listener", c.address)
+	}
+	return fmt.Errorf("%s does not answer like a plaintext Kafka listener; if it uses TLS, set kafka.tls", c.address)
 }
 
 // roundTrip sends a request and decodes its response, whose type is R.

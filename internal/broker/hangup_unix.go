@@ -23,6 +23,7 @@ func hungUp(c net.Conn) bool {
 	quiet := false
 	err = raw.Control(func(fd uintptr) {
 		// A broker never speaks unasked, so anything to read is a goodbye.
+		// That holds under TLS too: session tickets precede the first response.
 		var one [1]byte
 		_, err := syscall.Read(int(fd), one[:])
 		quiet = errors.Is(err, syscall.EAGAIN)

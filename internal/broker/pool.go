@@ -1,11 +1,13 @@
 package broker
 
 import (
-	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
@@ -22,30 +24,34 @@ type dialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 
 // pool lends connections to brokers, and logs when one goes and comes back.
 type pool struct {
-	dial   dialFunc
-	logger *slog.Logger
+	dial     dialFunc
+	security Security
+	logger   *slog.Logger
 	// life ends when the client closes.
 	life context.Context
 	end  context.CancelFunc
+	// admitted is set once a broker has served a connection that did not sign in.
+	admitted atomic.Bool
 
-	mu          sync.Mutex
-	open        map[*conn]struct{} // idle or lent
-	idle        map[string][]*conn
-	unreachable map[string]bool
+	mu   sync.Mutex
+	open map[*conn]struct{} // idle or lent
+	idle map[string][]*conn
+	// trouble holds the kind of failure last logged, for each broker that is out of reach.
+	trouble map[string]string
 }
 
-func newPool(dial dialFunc, logger *slog.Logger) *pool {
+func newPool(dial dialFunc, security Security, logger *slog.Logger) *pool {
 	life, end := context.WithCancel(context.Background())
 	return &pool{
-		dial: dial, logger: logger, life: life, end: end,
-		open: map[*conn]struct{}{}, idle: map[string][]*conn{}, unreachable: map[string]bool{},
+		dial: dial, security: security, logger: logger, life: life, end: end,
+		open: map[*conn]struct{}{}, idle: map[string][]*conn{}, trouble: map[string]string{},
 	}
 }
 
 // get lends a connection, to be handed back through put or discard.
 func (p *pool) get(ctx context.Context, address string) (*conn, error) {
 	for c := p.takeIdle(address); c != nil; c = p.takeIdle(address) {
-		if !hungUp(c.Conn) {
+		if !c.retired() && !hungUp(c.socket) {
 			return c, nil
 		}
 		p.discard(c)
@@ -75,15 +81,19 @@ func (p *pool) connect(ctx context.Context, address string) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	defer context.AfterFunc(p.life, cancel)()
+	login, err := p.security.login(ctx)
+	if err != nil {
+		return nil, err
+	}
 	socket, err := p.dial(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: socket, address: address, reader: bufio.NewReader(socket)}
+	c := &conn{Conn: socket, socket: socket, address: address}
 	p.mu.Lock()
 	p.open[c] = struct{}{}
 	p.mu.Unlock()
-	if err := p.during(ctx, c, (*conn).negotiate); err != nil {
+	if err := p.during(ctx, c, func(c *conn) error { return p.handshake(ctx, c, login) }); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -161,15 +171,22 @@ func (p *pool) dropIdle(address string) {
 	}
 }
 
+// noteReach logs an outage once, and again if it proves to be a mismatch of settings.
 func (p *pool) noteReach(address string, err error) {
 	p.mu.Lock()
-	was := p.unreachable[address]
-	p.unreachable[address] = err != nil
+	was := p.trouble[address]
+	now := cmp.Or(was, "no answer")
+	if wrong, ok := errors.AsType[*mismatchError](err); ok {
+		now = wrong.advice
+	} else if err == nil {
+		now = ""
+	}
+	p.trouble[address] = now
 	p.mu.Unlock()
 	switch {
-	case err != nil && !was:
+	case err != nil && now != was:
 		p.logger.Warn("cannot reach a Kafka broker", "broker", address, "error", err)
-	case err == nil && was:
+	case err == nil && was != "":
 		p.logger.Info("a Kafka broker is reachable again", "broker", address)
 	}
 }

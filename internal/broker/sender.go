@@ -116,8 +116,8 @@ func (p *producer) staff(l *lane) {
 }
 
 // send serves a lane over one connection, until nothing is ready or the
-// connection fails. No batch is sealed before the connection is in hand, so
-// records for a broker that cannot be reached are surely not written.
+// connection fails or retires. No batch is sealed before the connection is in
+// hand, so records for a broker that cannot be reached are surely not written.
 func (p *producer) send(l *lane) {
 	c, err := p.pool.get(p.pool.life, l.address)
 	p.mu.Lock()
@@ -136,7 +136,7 @@ func (p *producer) send(l *lane) {
 
 func (p *producer) serve(l *lane, c *conn) {
 	l.starting = false
-	for len(l.ready) > 0 {
+	for len(l.ready) > 0 && !c.retired() {
 		var err error
 		if i := slices.IndexFunc(l.ready, func(part *partition) bool { return !part.identity.valid }); i >= 0 {
 			part := l.ready[i]

@@ -167,5 +167,8 @@ func kafkaProblem(topic string, err error) error {
 	if errors.Is(err, broker.ErrUnknownTopic) {
 		return problem.UnknownTopic.New("topic %s does not exist in Kafka", topic)
 	}
+	if refusal, refused := errors.AsType[*broker.RefusedError](err); refused && refusal.Denied {
+		return problem.KafkaDenied.New("topic %s: %s", topic, refusal.Reason)
+	}
 	return problem.KafkaUnavailable.New("topic %s: %v", topic, err)
 }

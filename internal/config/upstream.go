@@ -76,9 +76,13 @@ func (l Login) tokenSources() (count int) {
 func (f *file) checkUpstreamSecurity(c *Config) {
 	f.checkClientTLS("kafka.tls", &c.Kafka.TLS)
 	f.checkSASL(&c.Kafka.SASL)
-	f.checkClientTLS("registry.tls", &c.Registry.TLS)
-	f.checkRegistryAddress(&c.Registry)
-	credentials := &c.Registry.Credentials
+	f.checkRegistrySecurity(&c.Registry)
+}
+
+func (f *file) checkRegistrySecurity(r *Registry) {
+	f.checkClientTLS("registry.tls", &r.TLS)
+	f.checkRegistryAddress(r)
+	credentials := &r.Credentials
 	f.checkLogin("registry.credentials", &credentials.Login)
 	f.checkOneLine("registry.credentials.logical_cluster", credentials.LogicalCluster)
 	f.checkOneLine("registry.credentials.identity_pool", credentials.IdentityPool)

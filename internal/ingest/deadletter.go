@@ -79,12 +79,20 @@ func (b *batch) writeDeadLetterGroup(ctx context.Context, group []broker.Record,
 			result.DeadLetter = reject.DeadLetter{Time: group[i].Time}.ID(receipt.Partition, receipt.Offset)
 			continue
 		}
-		// Whatever Kafka says of this topic is for the operator to mend, not the producer.
-		result.Status = unwrittenStatus(receipt)
-		result.Err = problem.KafkaUnavailable.New("invalid records could not be dead-lettered: %v", kafkaProblem(name, receipt.Err))
+		result.Status, result.Err = unwrittenStatus(receipt), deadLetterProblem(name, receipt.Err)
 		failure = cmp.Or(failure, result.Err)
 	}
 	return failure
+}
+
+// deadLetterProblem never blames the record: whatever Kafka says of this topic
+// is for the operator to mend.
+func deadLetterProblem(topic string, err error) error {
+	kind, cause := problem.KafkaUnavailable, kafkaProblem(topic, err)
+	if problem.Of(cause).Kind == problem.KafkaDenied {
+		kind = problem.KafkaDenied
+	}
+	return kind.New("invalid records could not be dead-lettered: %v", cause)
 }
 
 func (b *batch) deadLetter(record *Record, result *Result, now time.Time) broker.Record {
