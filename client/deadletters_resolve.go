@@ -36,7 +36,7 @@ type Outcome struct {
 	Counts  OutcomeCounts      `json:"counts"`
 	Results []DeadLetterResult `json:"results"`
 	// Cursor is empty once all is done. If not, call again with it: at most
-	// Remaining dead letters are left.
+	// Remaining dead letters are left. Only operators are told Remaining.
 	Cursor    string `json:"next_cursor"`
 	Remaining int    `json:"remaining,omitempty"`
 }

@@ -34,7 +34,7 @@ type Topic struct {
 
 	Partitions int    `json:"partitions,omitzero"`
 	Halts      []Halt `json:"halts,omitzero"`
-	// Dropped counts on the replica that answered, since it started.
+	// Dropped counts on the replica that answered, since it started. Only operators are told.
 	Dropped        int64           `json:"dropped"`
 	DeadLetters    *Backlog        `json:"dead_letters,omitzero"`
 	ConsumerGroups []ConsumerGroup `json:"consumer_groups,omitzero"`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/metrics"
 )
 
@@ -45,7 +46,7 @@ func (a *App) metricsRoutes() http.Handler {
 func (a *App) standing() metrics.Standing {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
-	standing := metrics.Standing{Topics: a.overview.List(ctx, "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
+	standing := metrics.Standing{Topics: a.overview.List(ctx, access.Everything(), "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
 	standing.Ready = a.ready(ctx) == nil
 	for _, topic := range standing.Topics {
 		standing.Unusable[topic.Name] = a.registry.Problem(topic.Name+"-value") != nil || a.registry.Problem(topic.Name+"-key") != nil

@@ -55,7 +55,9 @@ func (s Schema) printCheck(check client.SchemaCheck) error {
 		printLine(out, "  %s", message)
 	}
 	share := func(count int) string { return fmt.Sprintf("%.1f%%", 100*float64(count)/float64(check.Sampled)) }
-	if check.Sampled == 0 {
+	if why := check.Unavailable["records"]; why != "" {
+		printLine(out, "Records:       not tried: %s", why)
+	} else if check.Sampled == 0 {
 		printLine(out, "Records:       none to try")
 	} else {
 		printLine(out, "Records:       would reject %s of the last %s (%s, an estimate)", number(check.WouldReject), number(check.Sampled), share(check.WouldReject))

@@ -39,7 +39,7 @@ var stalePage = problem.Kind{Name: "stale-page", Status: http.StatusConflict, Ti
 // rolloutAsShown refuses a form that was drawn for other versions than today's,
 // as after a second click, or a colleague's change.
 func (s *server) rolloutAsShown(v *visit) error {
-	status, err := s.Rollout.Status(v.Request().Context(), v.target())
+	status, err := s.Rollout.Status(v.Request().Context(), s.scope(v), v.target())
 	if err != nil {
 		return err
 	}

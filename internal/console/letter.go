@@ -35,7 +35,7 @@ var asTextareaHolds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uF
 
 func (s *server) readLetter(v *visit) (*letterPage, error) {
 	ctx := v.Request().Context()
-	letter, history, err := s.DeadLetters.Get(ctx, v.topic, httpreq.PathParam(v, "id"))
+	letter, history, err := s.DeadLetters.Get(ctx, s.scope(v), v.topic, httpreq.PathParam(v, "id"))
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (s *server) showLetter(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page.Held = whyMissing(s.Pipeline.CheckReplay(v.Request().Context(), v.topic))
+	page.Held = whyMissing(s.Pipeline.CheckReplay(v.Request().Context(), v.topic, s.scope(v), v.caller.Name, page.Producer))
 	return page.render(v, nil)
 }
 
@@ -79,7 +79,7 @@ func (s *server) replayLetter(v *visit) error {
 		fix.Value = asRecord(edited)
 		page.Editor, page.value = edited, shownDatum{bytes: fix.Value}
 	}
-	request := replay.Request{Topic: v.topic, IDs: []string{page.ID}, By: v.caller.Name, DryRun: v.form.Get("action") != "replay"}
+	request := replay.Request{Scope: s.scope(v), Topic: v.topic, IDs: []string{page.ID}, By: v.caller.Name, DryRun: v.form.Get("action") != "replay"}
 	outcome, err := s.DeadLetters.Replay(v.Request().Context(), request, fix)
 	if err != nil {
 		return page.render(v, err)

@@ -69,7 +69,7 @@ func (s *server) showLetters(v *visit) error {
 		return err
 	}
 	cursor := v.form.Get("cursor")
-	found, err := s.DeadLetters.List(v.Request().Context(), v.topic, filter, cursor, lettersPerPage)
+	found, err := s.DeadLetters.List(v.Request().Context(), s.scope(v), v.topic, filter, cursor, lettersPerPage)
 	page.Letters = found.Letters
 	if cursor != "" {
 		page.First = page.Filter.url(v.topic, "")

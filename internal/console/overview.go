@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"schemagate/internal/access"
 	"schemagate/internal/notify"
 	"schemagate/internal/overview"
 	"schemagate/internal/report"
@@ -14,7 +15,7 @@ const topicsPerPage = 48
 
 type overviewPage struct {
 	overview.Page
-	Origin string
+	Viewer viewer
 	Period period
 	Alerts []shownAlert
 	// Calm says that no alert is firing, as far as can be known.
@@ -36,15 +37,15 @@ func (s *server) showOverview(v *visit) error {
 	if err != nil {
 		return err
 	}
-	ctx, now := v.Request().Context(), time.Now()
-	page := overviewPage{Page: s.Overview.List(ctx, v.form.Get("cursor"), topicsPerPage), Origin: v.origin(), Period: shown}
-	rates, ratesErr := s.Reporter.Rates(ctx, shown.start(now))
-	page.Report, err = s.Reporter.Report(ctx, report.Query{Since: shown.start(now)})
-	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), s.withQuietTeams(page.Report.Teams)
+	ctx, scope, now := v.Request().Context(), s.scope(v), time.Now()
+	page := overviewPage{Page: s.Overview.List(ctx, scope, v.form.Get("cursor"), topicsPerPage), Viewer: s.viewer(v), Period: shown}
+	rates, ratesErr := s.Reporter.Rates(ctx, scope, shown.start(now))
+	page.Report, err = s.Reporter.Report(ctx, report.Query{Scope: scope, Since: shown.start(now)})
+	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), s.withQuietTeams(scope, page.Report.Teams)
 	for _, topic := range page.Topics {
 		page.Cards = append(page.Cards, topicCard{topic, chartOf(shown, now, rates[topic.Name])})
 	}
-	page.Alerts = s.alertsBeside(page.Topics...)
+	page.Alerts = s.alertsBeside(scope, page.Topics...)
 	anyHalt := slices.ContainsFunc(page.Topics, func(topic overview.Topic) bool { return len(topic.Halts) > 0 })
 	page.Calm = len(page.Alerts) == 0 && !anyHalt && page.NoCounts == "" && !page.Report.Stale
 	return render(v, "overview.html", frame{Title: "Overview"}, page)
@@ -55,9 +56,9 @@ func (overviewPage) Periods() []period {
 	return slices.DeleteFunc(slices.Clone(periods), func(p period) bool { return p.span > day })
 }
 
-func (s *server) withQuietTeams(rows []report.Row) []report.Row {
+func (s *server) withQuietTeams(scope access.Scope, rows []report.Row) []report.Row {
 	for _, team := range s.Config.Now().Teams {
-		if !slices.ContainsFunc(rows, func(row report.Row) bool { return row.Name == team.Name }) {
+		if scope.HasTeam(team.Name) && !slices.ContainsFunc(rows, func(row report.Row) bool { return row.Name == team.Name }) {
 			rows = append(rows, report.Row{Name: team.Name})
 		}
 	}
@@ -71,13 +72,33 @@ type shownAlert struct {
 }
 
 // alertsBeside leaves out the alerts for the halts of topics, which the page shows in full.
-func (s *server) alertsBeside(topics ...overview.Topic) (alerts []shownAlert) {
+func (s *server) alertsBeside(scope access.Scope, topics ...overview.Topic) (alerts []shownAlert) {
 	for _, alert := range s.Alerts.Firing() {
 		showsHalt := func(topic overview.Topic) bool { return topic.Name == alert.Topic && len(topic.Halts) > 0 }
-		if alert.Kind != notify.Halted || !slices.ContainsFunc(topics, showsHalt) {
+		if alert.Kind == notify.Halted && slices.ContainsFunc(topics, showsHalt) {
+			continue
+		}
+		alert.Groups = slices.DeleteFunc(alert.Groups, func(group report.Group) bool { return !scope.HasProducer(group.Producer) })
+		if concerns(scope, alert, topics) {
 			_, err := s.Pipeline.Topic(alert.Topic)
 			alerts = append(alerts, shownAlert{alert, err != nil})
 		}
 	}
 	return alerts
+}
+
+// concerns reports whether a scope is shown an alert, whose groups have been cut down to the scope's.
+func concerns(scope access.Scope, alert notify.Alert, topics []overview.Topic) bool {
+	if !scope.HasTopic(alert.Topic) {
+		return false
+	}
+	switch {
+	case scope.HasEveryone(), alert.Kind == notify.SchemaUnusable:
+		return true
+	case alert.Kind == notify.DeadLettersExpiring:
+		return slices.ContainsFunc(topics, func(topic overview.Topic) bool {
+			return topic.Name == alert.Topic && topic.DeadLetters != nil && topic.DeadLetters.Open > 0
+		})
+	}
+	return len(alert.Groups) > 0
 }

@@ -26,8 +26,8 @@ type reviewPage struct {
 	More bool
 }
 
-func (v *visit) selection() replay.Request {
-	return replay.Request{Topic: v.topic, IDs: v.form["id"], By: v.caller.Name, Reason: v.form.Get("reason"), Limit: lettersPerReview}
+func (s *server) selection(v *visit) replay.Request {
+	return replay.Request{Scope: s.scope(v), Topic: v.topic, IDs: v.form["id"], By: v.caller.Name, Reason: v.form.Get("reason"), Limit: lettersPerReview}
 }
 
 func (v *visit) patch() (fix replay.Fix) {
@@ -39,7 +39,7 @@ func (v *visit) patch() (fix replay.Fix) {
 
 func (s *server) review(v *visit) (err error) {
 	action, all := strings.CutSuffix(v.form.Get("action"), "-all")
-	request := v.selection()
+	request := s.selection(v)
 	request.DryRun = true
 	if all {
 		filter, err := filterOf(v.form).parse()
@@ -83,12 +83,12 @@ func (p *reviewPage) describe(outcome replay.Outcome) {
 }
 
 func (s *server) replayLetters(v *visit) error {
-	outcome, err := s.DeadLetters.Replay(v.Request().Context(), v.selection(), v.patch())
+	outcome, err := s.DeadLetters.Replay(v.Request().Context(), s.selection(v), v.patch())
 	return v.reportOutcome("Replayed", outcome, err)
 }
 
 func (s *server) discardLetters(v *visit) error {
-	request := v.selection()
+	request := s.selection(v)
 	if strings.TrimSpace(request.Reason) == "" {
 		return problem.BadRequest.New("Nothing was discarded: give a reason, for the history.")
 	}

@@ -11,9 +11,10 @@ import (
 
 type topicPage struct {
 	overview.Topic
-	Owner, Origin string
-	Alerts        []shownAlert
-	Traffic       traffic
+	Viewer  viewer
+	Owner   string
+	Alerts  []shownAlert
+	Traffic traffic
 	// Record picks the subject under the record strategies.
 	Record  string
 	Rollout rollout.Status
@@ -30,15 +31,16 @@ func (s *server) showTopic(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := topicPage{Owner: settings.Team, Origin: v.origin(), Record: v.target().Record}
-	if page.Topic, err = s.Overview.Topic(ctx, v.topic); err != nil {
+	page := topicPage{Viewer: s.viewer(v), Owner: settings.Team, Record: v.target().Record}
+	scope := page.Viewer.Scope
+	if page.Topic, err = s.Overview.Topic(ctx, scope, v.topic); err != nil {
 		return err
 	}
 	if page.Traffic, err = s.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
 		return err
 	}
-	page.Alerts = slices.DeleteFunc(s.alertsBeside(page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
-	page.Rollout, err = s.Rollout.Status(ctx, v.target())
+	page.Alerts = slices.DeleteFunc(s.alertsBeside(scope, page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
+	page.Rollout, err = s.Rollout.Status(ctx, scope, v.target())
 	page.Shown, page.NoRollout = versionsOf(page.Rollout), whyMissing(err)
 	return render(v, "topic.html", frame{Title: "Summary", Tab: "summary"}, page)
 }

@@ -32,7 +32,7 @@ func (s *server) readTraffic(v *visit, query report.Query, defaultPeriod string,
 		return traffic{}, err
 	}
 	now := time.Now()
-	query.Since = shown.start(now)
+	query.Scope, query.Since = s.scope(v), shown.start(now)
 	found, err := s.Reporter.Report(v.Request().Context(), query)
 	rates := found.Minutes
 	if shown.span > day {
@@ -60,6 +60,9 @@ func chartOf(shown period, now time.Time, rates []report.Period) *chart {
 func (s *server) showTeam(v *visit) error {
 	const faultsShown = 100
 	team := httpreq.PathParam(v, "team")
+	if !s.scope(v).HasTeam(team) {
+		return problem.Forbidden.New("only an operator may see the reports of other teams")
+	}
 	if !s.hasTeam(team) {
 		return unknownTeam.New("the config lists no team named %.100q", team)
 	}

@@ -61,13 +61,16 @@ func (h *Halt) Stops(topic string) string {
 // Why says who caused the halt, when and how.
 func (h *Halt) Why() string {
 	act := "halted it"
+	if h.Cause == InvalidRecord {
+		act = "sent an invalid record"
+	}
 	if len(h.Violations) > 0 {
 		first := h.Violations[0]
 		fault := first.Message
 		if where := strings.TrimSpace(first.Part + " " + first.Path); where != "" {
 			fault = where + ": " + fault
 		}
-		act = "sent an invalid record (" + fault + ")"
+		act += " (" + fault + ")"
 	}
 	text := fmt.Sprintf("at %s, %q %s", h.Time.Format(time.RFC3339), h.By, act)
 	if h.Reason != "" {

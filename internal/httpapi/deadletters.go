@@ -36,7 +36,7 @@ func (a *api) listDeadLetters(c echo.Context) error {
 	if err := cmp.Or(q.err, err); err != nil {
 		return err
 	}
-	page, err := a.DeadLetters.List(c.Request().Context(), httpreq.PathParam(c, "topic"), filter, q.values.Get("cursor"), limit)
+	page, err := a.DeadLetters.List(c.Request().Context(), a.scope(c), httpreq.PathParam(c, "topic"), filter, q.values.Get("cursor"), limit)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (a *api) listDeadLetters(c echo.Context) error {
 }
 
 func (a *api) showDeadLetter(c echo.Context) error {
-	letter, history, err := a.DeadLetters.Get(c.Request().Context(), httpreq.PathParam(c, "topic"), httpreq.PathParam(c, "id"))
+	letter, history, err := a.DeadLetters.Get(c.Request().Context(), a.scope(c), httpreq.PathParam(c, "topic"), httpreq.PathParam(c, "id"))
 	if err != nil {
 		return err
 	}
@@ -98,9 +98,10 @@ type letterSelection struct {
 	Limit  int         `json:"limit"`
 }
 
-func (s letterSelection) request(c echo.Context) (request replay.Request, err error) {
+func (s letterSelection) request(c echo.Context, scope access.Scope) (request replay.Request, err error) {
 	request = replay.Request{
-		Topic: httpreq.PathParam(c, "topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit, By: access.CallerOf(c).Name, Reason: s.Reason, DryRun: s.DryRun,
+		Scope: scope, Topic: httpreq.PathParam(c, "topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit,
+		By: access.CallerOf(c).Name, Reason: s.Reason, DryRun: s.DryRun,
 	}
 	if s.Filter != nil {
 		request.Filter = new(replay.Filter)
@@ -118,7 +119,7 @@ func (a *api) replayDeadLetters(c echo.Context) error {
 	if err := readFields(a, c, &body, "ids or filter, and may have patch or value, dry_run, reason, cursor and limit"); err != nil {
 		return err
 	}
-	request, err := body.request(c)
+	request, err := body.request(c, a.scope(c))
 	if err != nil {
 		return err
 	}
@@ -134,7 +135,7 @@ func (a *api) discardDeadLetters(c echo.Context) error {
 	if err := readFields(a, c, &body, "ids or filter, and may have reason, dry_run, cursor and limit"); err != nil {
 		return err
 	}
-	request, err := body.request(c)
+	request, err := body.request(c, a.scope(c))
 	if err != nil {
 		return err
 	}

@@ -1,15 +1,20 @@
 package httpapi
 
 import (
+	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
+	"schemagate/internal/audit"
 	"schemagate/internal/browse"
 	"schemagate/internal/httpreq"
+	"schemagate/reject"
 )
 
 type recordsReply struct {
@@ -57,6 +62,12 @@ func (a *api) getRecords(c echo.Context) error {
 	} else {
 		page, err = a.Browser.Last(ctx, topic, last)
 	}
+	scope := a.scope(c)
+	page.Records = slices.DeleteFunc(page.Records, func(record browse.Record) bool { return isOthersDeadLetter(scope, record) })
+	// One who follows a topic asks several times a second, mostly for nothing.
+	if len(page.Records) > 0 || !q.values.Has("cursor") {
+		audit.Event{Action: audit.Read, Topic: topic, By: access.CallerOf(c).Name, Err: err}.Log(ctx, a.Logger, slog.Int("count", len(page.Records)))
+	}
 	if err != nil {
 		return err
 	}
@@ -65,6 +76,17 @@ func (a *api) getRecords(c echo.Context) error {
 		reply.Records[i] = newStoredRecord(record)
 	}
 	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, reply)
+}
+
+// isOthersDeadLetter keeps a dead-letter topic that several topics share from
+// showing the records of those that are not granted.
+func isOthersDeadLetter(scope access.Scope, record browse.Record) bool {
+	headers := make([]reject.Header, len(record.Headers))
+	for i, header := range record.Headers {
+		headers[i] = reject.Header(header)
+	}
+	letter, writer, _ := reject.ReadDeadLetter(headers)
+	return writer == reject.WriterGateway && !scope.HasTopic(letter.Topic)
 }
 
 func newStoredRecord(record browse.Record) storedRecord {

@@ -24,7 +24,8 @@ func (a *api) getReport(c echo.Context) error {
 		return err
 	}
 	made, err := a.Reporter.Report(c.Request().Context(), report.Query{
-		Topic: q.values.Get("topic"), Team: q.values.Get("team"), Producer: q.values.Get("producer"), Owner: q.values.Get("owner"), Since: since,
+		Scope: a.scope(c), Since: since,
+		Topic: q.values.Get("topic"), Team: q.values.Get("team"), Producer: q.values.Get("producer"), Owner: q.values.Get("owner"),
 	})
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func (a *api) showSchema(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	status, err := a.Rollout.Status(c.Request().Context(), target)
+	status, err := a.Rollout.Status(c.Request().Context(), a.scope(c), target)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (a *api) checkSchema(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := a.SchemaChecker.Check(c.Request().Context(), target, proposal)
+	result, err := a.SchemaChecker.Check(c.Request().Context(), a.scope(c), target, proposal)
 	if err != nil {
 		return err
 	}

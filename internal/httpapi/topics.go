@@ -22,6 +22,8 @@ func (a *api) routeTopics(router *echo.Echo) {
 	router.POST("/v1/topics/:topic/resume", a.resume)
 }
 
+func (a *api) scope(c echo.Context) access.Scope { return access.ScopeOf(c, a.Config.Now()) }
+
 func (a *api) listTopics(c echo.Context) error {
 	const defaultLimit, mostLimit = 100, 1000
 	q := parseQuery(c.Request(), "cursor", "limit")
@@ -29,7 +31,7 @@ func (a *api) listTopics(c echo.Context) error {
 	if q.err != nil {
 		return q.err
 	}
-	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, a.Overview.List(c.Request().Context(), q.values.Get("cursor"), limit))
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, a.Overview.List(c.Request().Context(), a.scope(c), q.values.Get("cursor"), limit))
 }
 
 func (a *api) showTopic(c echo.Context) error {
@@ -37,7 +39,7 @@ func (a *api) showTopic(c echo.Context) error {
 	if strings.Contains(name, "/") { // a route's last parameter takes the rest of the path
 		return echo.ErrNotFound
 	}
-	topic, err := a.Overview.Topic(c.Request().Context(), name)
+	topic, err := a.Overview.Topic(c.Request().Context(), a.scope(c), name)
 	if err != nil {
 		return err
 	}

@@ -4,26 +4,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
+	"schemagate/internal/access"
+	"schemagate/internal/audit"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
 	"schemagate/internal/problem"
 )
 
-// CheckReplay returns why a topic takes no replay now, as a *problem.Error, or
-// nil. A halt of one producer does not stop the replay of its dead letters.
-func (p *Pipeline) CheckReplay(ctx context.Context, topic string) error {
+// CheckReplay returns why a topic takes no replay from a scope now, as a
+// *problem.Error, or nil. A halt of one producer does not stop an operator's
+// replay. Anyone else's is stopped by a halt of any of the producers given.
+func (p *Pipeline) CheckReplay(ctx context.Context, topic string, scope access.Scope, producers ...string) error {
 	settings, err := p.Topic(topic)
 	if err != nil {
 		return err
 	}
-	request := &Request{Topic: topic, Replay: true}
-	if err := checkOrder(settings, request); err != nil {
+	if err := checkOrder(settings, &Request{Topic: topic, Replay: true}); err != nil {
 		return err
 	}
-	return p.checkHalts(ctx, request)
+	if scope.HasEveryone() {
+		producers = nil
+	}
+	for _, producer := range append([]string{""}, producers...) {
+		if stopping, err := p.stopping(ctx, topic, producer); err != nil {
+			return err
+		} else if stopping != nil {
+			return haltedError(topic, stopping.SeenBy(scope))
+		}
+	}
+	return nil
 }
 
 // checkOrder refuses what would let a record overtake an earlier one.
@@ -47,15 +60,32 @@ func (p *Pipeline) checkHalts(ctx context.Context, request *Request) error {
 	if request.Replay {
 		producer = ""
 	}
-	stopping, err := p.options.Halts.Stopping(ctx, request.Topic, producer)
-	switch {
-	case err != nil:
-		return problem.NotReady.New("whether topic %s is halted is not known: %v", request.Topic, err)
-	case stopping != nil:
-		return &halt.Error{Halt: stopping, Problem: problem.Halted.New("%s is halted until an operator resumes it: %s",
-			stopping.Stops(request.Topic), stopping.Why())}
+	stopping, err := p.stopping(ctx, request.Topic, producer)
+	if stopping == nil {
+		return err
 	}
-	return nil
+	return haltedError(request.Topic, stopping.SeenBy(p.scopeOf(request.Producer)))
+}
+
+func (p *Pipeline) stopping(ctx context.Context, topic, producer string) (*halt.Halt, error) {
+	stopping, err := p.options.Halts.Stopping(ctx, topic, producer)
+	if err != nil {
+		return nil, problem.NotReady.New("whether topic %s is halted is not known: %v", topic, err)
+	}
+	return stopping, nil
+}
+
+func haltedError(topic string, stopping *halt.Halt) error {
+	return &halt.Error{Halt: stopping, Problem: problem.Halted.New("%s is halted until an operator resumes it: %s", stopping.Stops(topic), stopping.Why())}
+}
+
+// scopeOf returns what a reply to a producer may tell of other producers.
+func (p *Pipeline) scopeOf(producer string) access.Scope {
+	settings := p.options.Config.Now()
+	if settings.Auth.Disabled {
+		return access.Everything()
+	}
+	return (&access.Caller{Name: producer, Role: config.Producer}).Scope(settings)
 }
 
 // halt stops the topic or the producer for the batch's first invalid record,
@@ -87,7 +117,7 @@ func (b *batch) halt(ctx context.Context, consequence string) error {
 	if stored {
 		options.Logger.Warn("halted by an invalid record", "topic", request.Topic, "stops", inForce.Stops(request.Topic), "cause", inForce.Why())
 	}
-	return &halt.Error{Halt: inForce, Problem: b.invalidError(
+	return &halt.Error{Halt: inForce.SeenBy(b.pipeline.scopeOf(request.Producer)), Problem: b.invalidError(
 		fmt.Sprintf("%s, and %s is halted until an operator resumes it", consequence, inForce.Stops(request.Topic)))}
 }
 
@@ -100,25 +130,37 @@ type Order struct {
 	Reason   string
 }
 
+func (p *Pipeline) audit(ctx context.Context, action audit.Action, order Order, err error, result slog.Attr) {
+	audit.Event{Action: action, Topic: order.Topic, By: order.By, Err: err}.Log(ctx, p.options.Logger,
+		slog.String("reason", order.Reason), result, slog.String("producer", order.Producer))
+}
+
 // Halt stops a topic or a producer, whatever the topic's policy. If it is
 // halted already, the first cause stays. It returns the topic's halts.
 func (p *Pipeline) Halt(ctx context.Context, order Order) ([]halt.Halt, error) {
 	ctx, cancel := context.WithTimeout(ctx, p.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
-	if err := p.checkExists(ctx, order.Topic); err != nil {
+	stored, err := p.addHalt(ctx, order)
+	p.audit(ctx, audit.Halt, order, err, slog.Bool("already", err == nil && !stored))
+	if err != nil {
 		return nil, err
 	}
+	return p.haltsOf(ctx, order.Topic)
+}
+
+func (p *Pipeline) addHalt(ctx context.Context, order Order) (stored bool, err error) {
+	if err := p.checkExists(ctx, order.Topic); err != nil {
+		return false, err
+	}
 	wanted := halt.Halt{Producer: order.Producer, Cause: halt.Manual, By: order.By, Reason: order.Reason}
-	_, stored, err := p.options.Halts.Add(ctx, order.Topic, wanted)
+	_, stored, err = p.options.Halts.Add(ctx, order.Topic, wanted)
 	switch {
 	case errors.Is(err, halt.ErrTooManyProducers), errors.Is(err, halt.ErrTooManyHalts):
-		return nil, problem.TooManyHalts.New("%v; resume some first", err)
+		return false, problem.TooManyHalts.New("%v; resume some first", err)
 	case err != nil:
-		return nil, problem.HaltUnconfirmed.New("%s may not be halted; ask again: %v", wanted.Stops(order.Topic), err)
+		return false, problem.HaltUnconfirmed.New("%s may not be halted; ask again: %v", wanted.Stops(order.Topic), err)
 	}
-	p.options.Logger.Warn("halted by an operator", "topic", order.Topic, "stops", wanted.Stops(order.Topic),
-		"by", order.By, "reason", order.Reason, "already", !stored)
-	return p.haltsOf(ctx, order.Topic)
+	return stored, nil
 }
 
 // Resume lifts a producer's halt, or with no producer every halt on the topic.
@@ -127,16 +169,14 @@ func (p *Pipeline) Resume(ctx context.Context, order Order) (lifted, left []halt
 	ctx, cancel := context.WithTimeout(ctx, p.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	if lifted, err = p.options.Halts.Lift(ctx, order.Topic, order.Producer); err != nil {
-		return nil, nil, problem.HaltUnconfirmed.New("topic %.249q may still be halted; ask again: %v", order.Topic, err)
+		err = problem.HaltUnconfirmed.New("topic %.249q may still be halted; ask again: %v", order.Topic, err)
+	} else if len(lifted) == 0 { // a halt can outlive its topic, and must still be open to lifting
+		err = p.checkExists(ctx, order.Topic)
 	}
-	// A halt can outlive its topic, and must still be open to lifting.
-	if len(lifted) == 0 {
-		if err := p.checkExists(ctx, order.Topic); err != nil {
-			return nil, nil, err
-		}
+	p.audit(ctx, audit.Resume, order, err, slog.Int("lifted", len(lifted)))
+	if err != nil {
+		return nil, nil, err
 	}
-	p.options.Logger.Info("resumed by an operator", "topic", order.Topic, "producer", order.Producer,
-		"by", order.By, "reason", order.Reason, "lifted", len(lifted))
 	left, err = p.haltsOf(ctx, order.Topic)
 	return lifted, left, err
 }

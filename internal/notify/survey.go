@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
@@ -145,7 +146,7 @@ func (s *survey) visitSchema(ctx context.Context, topic string, settings *config
 	var status rollout.Status
 	err := s.options.Pipeline.Warm(ctx, topic)
 	if err == nil && settings.SubjectStrategy == config.ByTopic {
-		status, err = s.options.Rollout.Status(ctx, rollout.Target{Topic: topic})
+		status, err = s.options.Rollout.Status(ctx, access.Everything(), rollout.Target{Topic: topic})
 	}
 	schema := finding{kind: SchemaUnusable, topic: topic}
 	switch {

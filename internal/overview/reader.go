@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
@@ -50,16 +51,18 @@ type Page struct {
 }
 
 // List returns the topics that the config names, and those of the cluster that
-// match one of its globs: at most limit, from after an earlier page's cursor.
-func (r *Reader) List(ctx context.Context, cursor string, limit int) Page {
-	ctx, cancel := context.WithTimeout(ctx, r.options.Config.Now().Kafka.DeliveryTimeout)
+// match one of its globs: at most limit of those in scope, from after an earlier
+// page's cursor.
+func (r *Reader) List(ctx context.Context, scope access.Scope, cursor string, limit int) Page {
+	settings := r.options.Config.Now()
+	ctx, cancel := context.WithTimeout(ctx, settings.Kafka.DeliveryTimeout)
 	defer cancel()
 	var page Page
-	names, err := r.names(ctx)
+	names, err := r.names(ctx, settings.Topics)
 	if err != nil {
 		page.Incomplete = "topics that match a glob are missing: " + err.Error()
 	}
-	if names = slices.DeleteFunc(names, func(name string) bool { return name <= cursor }); len(names) > limit {
+	if names = slices.DeleteFunc(names, func(name string) bool { return name <= cursor || !scope.HasTopic(name) }); len(names) > limit {
 		names, page.Cursor = names[:limit], names[limit-1]
 	}
 	page.Topics = make([]Topic, len(names))
@@ -67,9 +70,9 @@ func (r *Reader) List(ctx context.Context, cursor string, limit int) Page {
 	var reading errgroup.Group
 	reading.SetLimit(topicsAtOnce)
 	for i, name := range names {
-		settings, _ := r.options.Config.Now().Topics.Find(name)
+		topic, _ := settings.Topics.Find(name)
 		reading.Go(func() error {
-			page.Topics[i], _ = r.read(ctx, name, settings, groups)
+			page.Topics[i], _ = r.read(ctx, scope, name, topic, groups)
 			return nil
 		})
 	}
@@ -77,8 +80,8 @@ func (r *Reader) List(ctx context.Context, cursor string, limit int) Page {
 	return page
 }
 
-func (r *Reader) names(ctx context.Context) (names []string, err error) {
-	topics, anyGlob := r.options.Config.Now().Topics, false
+func (r *Reader) names(ctx context.Context, topics config.Topics) (names []string, err error) {
+	anyGlob := false
 	for i := range topics {
 		if topics[i].IsGlob() {
 			anyGlob = true
@@ -99,15 +102,15 @@ func (r *Reader) names(ctx context.Context) (names []string, err error) {
 	return slices.Compact(names), err
 }
 
-// Topic describes one topic. It fails, with a *problem.Error, only if there is no such topic.
-func (r *Reader) Topic(ctx context.Context, name string) (Topic, error) {
+// Topic describes one topic as a scope may see it. It fails, with a *problem.Error, only if there is no such topic.
+func (r *Reader) Topic(ctx context.Context, scope access.Scope, name string) (Topic, error) {
 	settings, err := r.options.Pipeline.Topic(name)
 	if err != nil {
 		return Topic{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
-	topic, missing := r.read(ctx, name, settings, r.groupsOnce(ctx))
+	topic, missing := r.read(ctx, scope, name, settings, r.groupsOnce(ctx))
 	if missing && settings.IsGlob() && len(topic.Halts) == 0 {
 		return Topic{}, problem.UnknownTopic.New("topic %s does not exist in Kafka", name)
 	}
@@ -123,8 +126,11 @@ func (r *Reader) groupsOnce(ctx context.Context) groupSource {
 
 // read asks for the parts side by side, so that a slow one does not use up the
 // others' time. It also reports whether Kafka is known not to have the topic.
-func (r *Reader) read(ctx context.Context, name string, settings *config.Topic, groups groupSource) (_ Topic, missing bool) {
-	topic := Topic{Name: name, Settings: settingsOf(settings, name), Dropped: r.options.Pipeline.Dropped(name), Unavailable: map[string]string{}}
+func (r *Reader) read(ctx context.Context, scope access.Scope, name string, settings *config.Topic, groups groupSource) (_ Topic, missing bool) {
+	topic := Topic{Name: name, Settings: settingsOf(settings, name), Unavailable: map[string]string{}}
+	if scope.HasEveryone() {
+		topic.Dropped = new(r.options.Pipeline.Dropped(name))
+	}
 	var (
 		parts sync.WaitGroup
 		mu    sync.Mutex
@@ -143,12 +149,13 @@ func (r *Reader) read(ctx context.Context, name string, settings *config.Topic, 
 		topic.Partitions, missing = len(found.Partitions), errors.Is(err, broker.ErrUnknownTopic)
 		return err
 	})
-	readPart("halts", func() (err error) {
-		topic.Halts, err = r.options.Halts.InForce(ctx, name)
+	readPart("halts", func() error {
+		halts, err := r.options.Halts.InForce(ctx, name)
+		topic.Halts = halt.Within(scope, halts)
 		return err
 	})
 	readPart("dead_letters", func() (err error) {
-		topic.DeadLetters, err = r.deadLetters(ctx, name, topic.DeadLetterTopic)
+		topic.DeadLetters, err = r.deadLetters(ctx, scope, name, topic.DeadLetterTopic)
 		return err
 	})
 	readPart("consumer_groups", func() error {
@@ -160,8 +167,8 @@ func (r *Reader) read(ctx context.Context, name string, settings *config.Topic, 
 	return topic, missing
 }
 
-func (r *Reader) deadLetters(ctx context.Context, name, deadLetterTopic string) (*DeadLetters, error) {
-	backlog, err := r.options.DeadLetters.Backlog(ctx, name)
+func (r *Reader) deadLetters(ctx context.Context, scope access.Scope, name, deadLetterTopic string) (*DeadLetters, error) {
+	backlog, err := r.options.DeadLetters.Backlog(ctx, scope, name)
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,9 @@ type Topic struct {
 	Settings
 	Partitions int         `json:"partitions,omitzero"`
 	Halts      []halt.Halt `json:"halts,omitzero"`
-	// Dropped counts on this replica alone, since it started.
-	Dropped        int64        `json:"dropped"`
+	// Dropped counts on this replica alone, since it started. It is of every
+	// team's records, so only operators get it.
+	Dropped        *int64       `json:"dropped,omitzero"`
 	DeadLetters    *DeadLetters `json:"dead_letters,omitzero"`
 	ConsumerGroups []Group      `json:"consumer_groups,omitzero"`
 	// Unavailable says why, by the name of the part.

@@ -3,8 +3,13 @@ package replay
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"schemagate/internal/access"
+	"schemagate/internal/config"
 )
 
 // countBytes bounds what one step of a count reads.
@@ -17,9 +22,10 @@ type Backlog struct {
 	Counting bool
 }
 
-// Backlog counts a topic's open dead letters. It reads only those that came
-// since the last call, and leaves them to the background if they are many.
-func (s *Service) Backlog(ctx context.Context, topic string) (Backlog, error) {
+// Backlog counts the open dead letters that a scope has on a topic. It reads
+// only those that came since the last call for the scope's party, and leaves
+// them to the background if they are many.
+func (s *Service) Backlog(ctx context.Context, scope access.Scope, topic string) (Backlog, error) {
 	from, err := s.source(topic)
 	if err != nil {
 		return Backlog{}, err
@@ -27,10 +33,11 @@ func (s *Service) Backlog(ctx context.Context, topic string) (Backlog, error) {
 	if err := s.sync(ctx); err != nil {
 		return Backlog{}, err
 	}
-	backlog, t, err := s.count(ctx, from)
+	wanted := census{from, scope.Party()}
+	backlog, t, err := s.count(ctx, wanted)
 	if backlog.Counting && t.queued.CompareAndSwap(false, true) {
 		select {
-		case s.counting <- from:
+		case s.counting <- wanted:
 		default:
 			t.queued.Store(false) // a later call asks again
 		}
@@ -38,31 +45,70 @@ func (s *Service) Backlog(ctx context.Context, topic string) (Backlog, error) {
 	return backlog, err
 }
 
+// census is a count that is wanted: of a party's letters on a topic.
+type census struct {
+	source
+	party access.Party
+}
+
 func (s *Service) finishCounts(ctx context.Context) {
+	hourly := time.NewTicker(time.Hour)
+	defer hourly.Stop()
 	for {
 		select {
-		case from := <-s.counting:
-			backlog, t, _ := s.count(ctx, from) // the next caller meets the same error
+		case wanted := <-s.counting:
+			backlog, t, _ := s.count(ctx, wanted) // the next caller meets the same error
 			for backlog.Counting {
-				backlog, _, _ = s.count(ctx, from)
+				backlog, _, _ = s.count(ctx, wanted)
 			}
 			t.queued.Store(false)
+		case <-hourly.C:
+			s.dropIdleTallies()
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// tally knows whose letter is at each offset of a dead-letter topic, so that
-// topics which share one read it once between them.
+// dropIdleTallies forgets the parties that have not asked since its last call,
+// since tokens can bring any number of them.
+func (s *Service) dropIdleTallies() {
+	for key, stored := range s.tallies.Range {
+		if key.(tallyKey).party != access.Everything().Party() && !stored.(*tally).used.Swap(false) {
+			s.tallies.Delete(key)
+		}
+	}
+}
+
+type tallyKey struct {
+	queue string
+	party access.Party
+}
+
+// tally knows which offsets of a dead-letter topic hold a party's letters, and
+// for which topic, so that topics which share one read it once between them.
 type tally struct {
-	queued atomic.Bool
+	queued, used atomic.Bool
 
 	mu         sync.Mutex // held for a step
 	partitions map[int]*partitionTally
 	// ledgerResets notices a state topic that was read anew, after which
 	// letters that were skipped as resolved may be open.
 	ledgerResets int
+	// sortedBy notices a reload, which may give letters to other topics or teams.
+	sortedBy *config.Config
+}
+
+// forgetIfStale empties a tally that cannot be carried on.
+func (t *tally) forgetIfStale(settings *config.Config, ledgerResets int) {
+	sameTopic := func(a, b config.Topic) bool { return a.Name == b.Name && a.DeadLetterTopic == b.DeadLetterTopic }
+	sameTeam := func(a, b config.Team) bool { return a.Name == b.Name && slices.Equal(a.Producers, b.Producers) }
+	sortsAlike := t.sortedBy == settings || t.sortedBy != nil &&
+		slices.EqualFunc(t.sortedBy.Topics, settings.Topics, sameTopic) && slices.EqualFunc(t.sortedBy.Teams, settings.Teams, sameTeam)
+	if !sortsAlike || t.ledgerResets != ledgerResets {
+		t.partitions = map[int]*partitionTally{}
+	}
+	t.sortedBy, t.ledgerResets = settings, ledgerResets
 }
 
 type partitionTally struct {
@@ -71,17 +117,21 @@ type partitionTally struct {
 }
 
 // count takes one step.
-func (s *Service) count(ctx context.Context, from source) (Backlog, *tally, error) {
-	stored, _ := s.tallies.LoadOrStore(from.queue, new(tally))
+func (s *Service) count(ctx context.Context, from census) (Backlog, *tally, error) {
+	key := tallyKey{from.queue, from.party}
+	stored, _ := s.tallies.LoadOrStore(key, new(tally))
 	t := stored.(*tally)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.used.Store(true)
+	settings := s.options.Config.Now()
+	t.forgetIfStale(settings, s.ledger.timesReset())
 	sc, err := s.resume(ctx, from.queue, t)
 	if err != nil {
 		return Backlog{}, t, err
 	}
 	if len(sc.lanes) == 0 {
-		s.tallies.Delete(from.queue) // under a glob, callers can make up any number of names
+		s.tallies.Delete(key) // under a glob, callers can make up any number of names
 	}
 	for sc.spent < countBytes {
 		letter, err := sc.next(ctx)
@@ -92,8 +142,11 @@ func (s *Service) count(ctx context.Context, from source) (Backlog, *tally, erro
 			break
 		}
 		p, owner := t.partitions[letter.at.partition], from.owner(letter)
-		if p.last = letter.ID; p.owners[owner] == nil {
-			if _, open := s.options.Config.Now().Topics.Find(owner); !open {
+		if p.last = letter.ID; !from.party.Has(settings.Teams, letter.sender()) {
+			continue
+		}
+		if p.owners[owner] == nil {
+			if _, open := settings.Topics.Find(owner); !open {
 				continue
 			}
 			p.owners[owner] = offsetSet{}
@@ -117,9 +170,6 @@ func (s *Service) count(ctx context.Context, from source) (Backlog, *tally, erro
 // resume returns a scan of what the tally has not read. It drops from the
 // tally what retention, or the topic's deletion, has removed.
 func (s *Service) resume(ctx context.Context, queue string, t *tally) (*scan, error) {
-	if resets := s.ledger.timesReset(); t.ledgerResets != resets {
-		t.partitions, t.ledgerResets = map[int]*partitionTally{}, resets
-	}
 	sc, err := s.newScan(ctx, queue, Open, nil)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"schemagate/internal/access"
 )
 
 // BenchmarkBacklog takes a backlog through its life once, so run it with
@@ -20,7 +22,7 @@ func BenchmarkBacklog(b *testing.B) {
 			s := f.replica()
 			f.fill(s, count)
 			page := func() {
-				if page, err := s.List(b.Context(), f.topic, Filter{}, "", pageSize); err != nil || len(page.Letters) != pageSize {
+				if page, err := s.List(b.Context(), access.Everything(), f.topic, Filter{}, "", pageSize); err != nil || len(page.Letters) != pageSize {
 					b.Fatalf("the page has %d letters, %v", len(page.Letters), err)
 				}
 			}
@@ -28,7 +30,7 @@ func BenchmarkBacklog(b *testing.B) {
 			measure(b, "page", pages, page)
 			measure(b, "replay", 1, func() {
 				for left, cursor := count-pageSize, ""; left > 0; {
-					outcome, err := s.Replay(b.Context(), Request{Topic: f.topic, Filter: &Filter{}, Cursor: cursor, Limit: min(left, MaxLimit)}, rename)
+					outcome, err := s.Replay(b.Context(), Request{Scope: access.Everything(), Topic: f.topic, Filter: &Filter{}, Cursor: cursor, Limit: min(left, MaxLimit)}, rename)
 					if err != nil || outcome.Counts[StatusReplayed] != len(outcome.Results) {
 						b.Fatalf("the replay gave %v, %v", outcome.Counts, err)
 					}

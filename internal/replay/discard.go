@@ -1,11 +1,16 @@
 package replay
 
-import "context"
+import (
+	"context"
+
+	"schemagate/internal/audit"
+)
 
 // Discard closes open dead letters without writing them anywhere. They stay in
 // the dead-letter topic until retention removes them. With an error comes what
 // was done before it.
-func (s *Service) Discard(ctx context.Context, request Request) (Outcome, error) {
+func (s *Service) Discard(ctx context.Context, request Request) (outcome Outcome, err error) {
+	defer func() { s.audit(ctx, audit.Discard, request, outcome, err) }()
 	j, err := s.newJob(request, Discarded)
 	if err != nil {
 		return Outcome{}, err

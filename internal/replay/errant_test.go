@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/ingest"
 	"schemagate/internal/stats"
@@ -42,7 +43,7 @@ func TestErrantRecordCountsOnceAndWithoutTheConsumersWords(t *testing.T) {
 		{Key: "__connect.errors.topic", Value: []byte(f.topic)}, {Key: "__connect.errors.exception.message", Value: []byte(errant.Error)},
 	}}})
 	check(t, err)
-	page, err := s.List(ctx, f.topic, Filter{}, "", 10)
+	page, err := s.List(ctx, access.Everything(), f.topic, Filter{}, "", 10)
 	if check(t, err); len(page.Letters) != 2 {
 		t.Fatalf("the page has %d letters", len(page.Letters))
 	}

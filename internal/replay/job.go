@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 	"unicode/utf8"
 
+	"schemagate/internal/access"
+	"schemagate/internal/audit"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
@@ -31,9 +34,10 @@ const (
 	maxReasonBytes = 1000
 )
 
-// Request says which dead letters to deal with: those with these IDs, or those
-// that match Filter.
+// Request says which dead letters to deal with: of those in Scope, the ones with
+// these IDs, or the ones that match Filter.
 type Request struct {
+	Scope  access.Scope
 	Topic  string
 	IDs    []string
 	Filter *Filter
@@ -77,6 +81,7 @@ type Outcome struct {
 	Counts  map[Status]int
 	Results []Result
 	// Cursor is empty if the request is finished. If not, at most Remaining letters are left.
+	// Remaining counts every team's, so it is zero for a scope that lacks some.
 	Cursor    string
 	Remaining int64
 }
@@ -139,7 +144,6 @@ func (j *job) run(ctx context.Context) (Outcome, error) {
 	if err := j.openScan(ctx); err != nil {
 		return Outcome{}, err
 	}
-	defer j.log()
 	deadline, limit := time.Now().Add(callTime), cmp.Or(j.Limit, MaxLimit)
 	for {
 		batch, err := j.gather(ctx, min(batchLetters, limit-len(j.outcome.Results)), deadline)
@@ -152,7 +156,9 @@ func (j *job) run(ctx context.Context) (Outcome, error) {
 		}
 		cursor := j.scan.cursor()
 		if cursor == "" || len(j.outcome.Results) >= limit || j.resultBytes > callResultBytes || time.Now().After(deadline) {
-			j.outcome.Cursor, j.outcome.Remaining = cursor, j.scan.remaining()
+			if j.outcome.Cursor = cursor; j.Scope.HasEveryone() {
+				j.outcome.Remaining = j.scan.remaining()
+			}
 			return j.outcome, nil
 		}
 	}
@@ -198,7 +204,7 @@ func (j *job) checkIDs(ctx context.Context, ids map[string]bool) error {
 		if letter == nil {
 			break
 		}
-		found[letter.ID] = j.from.owner(letter) == j.Topic
+		found[letter.ID] = j.from.shows(j.Scope, letter)
 	}
 	for _, id := range j.IDs {
 		if !found[id] {
@@ -216,7 +222,7 @@ func (j *job) gather(ctx context.Context, most int, deadline time.Time) (batch [
 		if letter == nil {
 			return batch, err
 		}
-		if j.from.owner(letter) != j.Topic || !j.picks(letter) {
+		if !j.from.shows(j.Scope, letter) || !j.picks(letter) {
 			continue
 		}
 		it := &item{letter: letter, Result: Result{ID: letter.ID}}
@@ -259,10 +265,12 @@ func (j *job) interrupted(err error) error {
 	return &cause
 }
 
-// log leaves out the reason and the patch, which may quote values.
-func (j *job) log() {
-	if done := j.outcome.Counts[Status(j.note.State)]; !j.DryRun {
-		j.options.Logger.Info("dead letters "+string(j.note.State), "topic", j.Topic, "by", j.By, "count", done,
-			"passed_over", len(j.outcome.Results)-done, "changed", j.note.Patch != nil || j.note.Corrected)
+// audit leaves out the reason and the fix, which may quote values.
+func (s *Service) audit(ctx context.Context, action audit.Action, request Request, outcome Outcome, err error, more ...slog.Attr) {
+	if request.DryRun {
+		return
 	}
+	done := outcome.Counts[StatusReplayed] + outcome.Counts[StatusDiscarded]
+	counts := []slog.Attr{slog.Int("count", done), slog.Int("passed_over", len(outcome.Results)-done)}
+	audit.Event{Action: action, Topic: request.Topic, By: request.By, Err: err}.Log(ctx, s.options.Logger, append(counts, more...)...)
 }

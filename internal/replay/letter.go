@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
@@ -147,6 +148,21 @@ func (from source) owner(letter *Letter) string {
 	}
 	topic, _, _ := strings.Cut(letter.Topic, config.RetryTopic("", ""))
 	return topic
+}
+
+// shows reports whether a letter is the topic's, and the scope may see it. To
+// the scope, any other does not exist.
+func (from source) shows(scope access.Scope, letter *Letter) bool {
+	return from.owner(letter) == from.topic && scope.HasProducer(letter.sender())
+}
+
+// sender names the producer whose record this is, or is empty if that is not
+// known: an errant record names its reporter, and another program's headers prove nothing.
+func (l *Letter) sender() string {
+	if l.Writer != reject.WriterGateway || l.Consumed != nil {
+		return ""
+	}
+	return l.Producer
 }
 
 func (from source) unknown(id string) error {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/internal/access"
 )
 
 const (
@@ -23,8 +25,8 @@ type Page struct {
 	Cursor string
 }
 
-// List returns at most limit of a topic's dead letters, from a cursor on.
-func (s *Service) List(ctx context.Context, topic string, filter Filter, cursor string, limit int) (Page, error) {
+// List returns at most limit of the dead letters that a scope has on a topic, from a cursor on.
+func (s *Service) List(ctx context.Context, scope access.Scope, topic string, filter Filter, cursor string, limit int) (Page, error) {
 	from, sc, err := s.open(ctx, topic, filter, cursor)
 	if err != nil {
 		return Page{}, err
@@ -38,7 +40,7 @@ func (s *Service) List(ctx context.Context, topic string, filter Filter, cursor 
 		if letter == nil {
 			break
 		}
-		if from.owner(letter) == topic && filter.matches(letter) {
+		if from.shows(scope, letter) && filter.matches(letter) {
 			page.Letters, size = append(page.Letters, letter), size+letter.size
 		}
 	}
@@ -46,8 +48,8 @@ func (s *Service) List(ctx context.Context, topic string, filter Filter, cursor 
 	return page, nil
 }
 
-// Letters yields all that List would, page after page, and stops after an
-// error. Only ctx and the caller bound its work.
+// Letters yields all that List would give an operator, page after page, and stops
+// after an error. Only ctx and the caller bound its work.
 func (s *Service) Letters(ctx context.Context, topic string, filter Filter) iter.Seq2[*Letter, error] {
 	return func(yield func(*Letter, error) bool) {
 		from, sc, err := s.open(ctx, topic, filter, "")
@@ -103,7 +105,7 @@ type Place struct {
 }
 
 // Get returns a dead letter and its history, oldest event first.
-func (s *Service) Get(ctx context.Context, topic, id string) (*Letter, []Event, error) {
+func (s *Service) Get(ctx context.Context, scope access.Scope, topic, id string) (*Letter, []Event, error) {
 	from, err := s.source(topic)
 	if err != nil {
 		return nil, nil, err
@@ -112,7 +114,7 @@ func (s *Service) Get(ctx context.Context, topic, id string) (*Letter, []Event, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if letter == nil || from.owner(letter) != topic {
+	if letter == nil || !from.shows(scope, letter) {
 		return nil, nil, from.unknown(id)
 	}
 	if err := s.sync(ctx); err != nil {

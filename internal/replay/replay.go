@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"schemagate/internal/audit"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/ingest"
@@ -30,12 +32,16 @@ type Fix struct {
 // Replay sends open dead letters through the pipeline again. Those that are
 // still invalid stay open. With an error comes what was done before it, and
 // making the same request again is safe.
-func (s *Service) Replay(ctx context.Context, request Request, fix Fix) (Outcome, error) {
+func (s *Service) Replay(ctx context.Context, request Request, fix Fix) (outcome Outcome, err error) {
+	defer func() {
+		changed := fix.Patch != nil || fix.Value != nil
+		s.audit(ctx, audit.Replay, request, outcome, err, slog.Int("unconfirmed", outcome.Counts[StatusUnknown]), slog.Bool("changed", changed))
+	}()
 	j, err := s.newJob(request, Replayed)
 	if err != nil {
 		return Outcome{}, err
 	}
-	r := &replayer{job: j, value: fix.Value, requestSize: min(batchLetters, s.options.Config.Now().Limits.Records)}
+	r := &replayer{job: j, tab: ingest.Tab{Payer: request.By}, value: fix.Value, requestSize: min(batchLetters, s.options.Config.Now().Limits.Records)}
 	switch {
 	case fix.Value != nil && fix.Patch != nil:
 		return Outcome{}, problem.BadRequest.New("give a patch or a value, not both")
@@ -47,10 +53,8 @@ func (s *Service) Replay(ctx context.Context, request Request, fix Fix) (Outcome
 		}
 		j.note.Patch = r.patch.text
 	}
-	if !request.DryRun {
-		if err := s.options.Pipeline.CheckReplay(ctx, request.Topic); err != nil {
-			return Outcome{}, err
-		}
+	if err := r.checkHalts(ctx, request.By); err != nil {
+		return Outcome{}, err
 	}
 	j.action, j.note.Corrected = r, fix.Value != nil
 	return j.run(ctx)
@@ -62,6 +66,16 @@ type replayer struct {
 	value jsontext.Value
 	// requestSize is the most records to hand to the pipeline at once.
 	requestSize int
+	tab         ingest.Tab
+}
+
+// checkHalts keeps a halted producer from writing by way of a replay, whether
+// it asks for one itself or a teammate replays in its name.
+func (r *replayer) checkHalts(ctx context.Context, producers ...string) error {
+	if r.DryRun {
+		return nil
+	}
+	return r.options.Pipeline.CheckReplay(ctx, r.Topic, r.Scope, producers...)
 }
 
 // unfit is why one letter cannot be replayed as asked. It is no failure of the request.

@@ -41,14 +41,14 @@ type Service struct {
 	claims  claims
 	reports reports
 
-	tallies  sync.Map // a dead-letter topic's name to its *tally
-	counting chan source
+	tallies  sync.Map // a tallyKey to its *tally
+	counting chan census
 }
 
 // New registers the service's views, so it must come before the store runs.
 func New(options Options) *Service {
 	const queuedCounts = 256
-	s := &Service{options: options, counting: make(chan source, queuedCounts)}
+	s := &Service{options: options, counting: make(chan census, queuedCounts)}
 	for prefix, view := range map[string]state.View{resolvedPrefix: &s.ledger, claimPrefix: &s.claims, errantPrefix: &s.reports} {
 		view.Reset()
 		options.State.Register(prefix, view)
@@ -78,11 +78,12 @@ func (s *Service) source(topic string) (source, error) {
 		return source{}, err
 	}
 	found := source{topic: topic, settings: settings, queue: settings.DeadLetterTopicOf(topic)}
-	for i := range s.options.Config.Now().Topics {
-		other := &s.options.Config.Now().Topics[i]
+	topics := s.options.Config.Now().Topics
+	for i := range topics {
+		other := &topics[i]
 		if other.IsGlob() {
 			found.shared = found.shared || other.DeadLetterTopic == found.queue
-		} else if other != settings {
+		} else if other.Name != topic {
 			found.shared = found.shared || other.DeadLetterTopicOf(other.Name) == found.queue
 		}
 	}

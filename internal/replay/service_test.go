@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/devstack/devbroker"
@@ -121,14 +122,14 @@ func (f *fleet) fill(s *Service, count int) {
 }
 
 func (f *fleet) discard(s *Service, limit int) {
-	_, err := s.Discard(f.t.Context(), Request{Topic: f.topic, Filter: &Filter{}, Limit: limit})
+	_, err := s.Discard(f.t.Context(), Request{Scope: access.Everything(), Topic: f.topic, Filter: &Filter{}, Limit: limit})
 	check(f.t, err)
 }
 
 func (f *fleet) wantOpen(s *Service, want int64) {
 	f.t.Helper()
 	testenv.Eventually(f.t, "the count is finished", func() bool {
-		backlog, err := s.Backlog(f.t.Context(), f.topic)
+		backlog, err := s.Backlog(f.t.Context(), access.Everything(), f.topic)
 		if check(f.t, err); backlog.Open > want || !backlog.Counting && backlog.Open != want {
 			f.t.Fatalf("the backlog is %+v, want %d", backlog, want)
 		}
@@ -142,7 +143,7 @@ func TestLargeBacklogIsCountedInStepsAndResolvedInBatches(t *testing.T) {
 	f := newFleet(t, 2)
 	s := f.replica()
 	f.fill(s, count)
-	if backlog, err := s.Backlog(t.Context(), f.topic); err != nil || !backlog.Counting || backlog.Open == 0 {
+	if backlog, err := s.Backlog(t.Context(), access.Everything(), f.topic); err != nil || !backlog.Counting || backlog.Open == 0 {
 		t.Errorf("the first call gave %+v, %v", backlog, err)
 	}
 	f.wantOpen(s, count)
@@ -150,7 +151,7 @@ func TestLargeBacklogIsCountedInStepsAndResolvedInBatches(t *testing.T) {
 	f.wantOpen(s, count-discarded)
 
 	replayed := 0
-	for request := (Request{Topic: f.topic, Filter: &Filter{}}); ; {
+	for request := (Request{Scope: access.Everything(), Topic: f.topic, Filter: &Filter{}}); ; {
 		outcome, err := s.Replay(t.Context(), request, rename)
 		check(t, err)
 		// Only a machine so busy that the call's time runs out needs a second.

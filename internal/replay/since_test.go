@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/reject"
 	"schemagate/validate"
@@ -36,7 +37,7 @@ func TestSinceSkipsOldLettersAndMissesNone(t *testing.T) {
 	if check(t, err); sc.lanes[0].next < old-1000 {
 		t.Errorf("the scan starts at offset %d", sc.lanes[0].next)
 	}
-	page, err := s.List(t.Context(), f.topic, Filter{Since: since}, "", 10)
+	page, err := s.List(t.Context(), access.Everything(), f.topic, Filter{Since: since}, "", 10)
 	if check(t, err); len(page.Letters) != 1 || page.Letters[0].at.offset != old {
 		t.Errorf("the page is %+v", page)
 	}

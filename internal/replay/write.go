@@ -21,6 +21,9 @@ type route struct {
 // apply sends items through the pipeline, one request after another.
 func (r *replayer) apply(ctx context.Context, items []*item) error {
 	for _, request := range intoRequests(items, r.requestSize, r.from.settings.Key) {
+		if err := r.checkHalts(ctx, r.By, request[0].route.producer); err != nil && ctx.Err() == nil {
+			return err
+		}
 		if err := r.send(ctx, request); err != nil {
 			return err
 		}
@@ -123,7 +126,7 @@ func (r *replayer) request(items []*item) *ingest.Request {
 	route := items[0].route
 	request := &ingest.Request{
 		Topic: r.Topic, Producer: route.producer, RecordName: route.recordName, DecimalStringsAreBytes: route.decimalsAreBytes,
-		Replay: true, RetryGroup: route.group, Partial: true, DryRun: r.DryRun,
+		Replay: true, RetryGroup: route.group, Partial: true, DryRun: r.DryRun, Tab: &r.tab,
 		Records: make([]ingest.Record, len(items)),
 	}
 	for i, it := range items {

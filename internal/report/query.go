@@ -8,13 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/internal/stats"
 )
 
-// Query picks records. A field that is empty picks all.
+// Query picks records, of those in its scope. Any other field that is empty picks all.
 type Query struct {
+	Scope access.Scope
 	// Team picks what the team's producers sent, and the errant records of the
 	// topics that it owns.
 	Topic, Team, Producer string
@@ -63,10 +65,16 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// check refuses a misspelt team, whose empty report would say that all is well.
+// check refuses a misspelt team, and what is out of scope, whose empty report
+// would say that all is well.
 func (r *Reporter) check(q Query, now time.Time) error {
-	if q.Since.After(now.Add(time.Minute)) {
+	switch {
+	case q.Since.After(now.Add(time.Minute)):
 		return problem.BadRequest.New("since is in the future")
+	case q.Topic != "" && !q.Scope.HasTopic(q.Topic):
+		return problem.Forbidden.New("the caller is not granted topic %.249q", q.Topic)
+	case q.Producer != "" && !q.Scope.HasProducer(q.Producer), q.Team != "" && !q.Scope.HasTeam(q.Team), q.Owner != "" && !q.Scope.HasTeam(q.Owner):
+		return problem.Forbidden.New("only an operator may see the reports of other teams and their producers")
 	}
 	for _, name := range []string{q.Team, q.Owner} {
 		listed := slices.ContainsFunc(r.Config.Now().Teams, func(team config.Team) bool { return team.Name == name })
@@ -80,12 +88,23 @@ func (r *Reporter) check(q Query, now time.Time) error {
 
 func (r *Reporter) filter(q Query) stats.Filter {
 	teamOf, ownerOf := remembered(r.Config.Now().Teams.Of), remembered(r.ownerOf)
+	inScope := r.scopeFilter(q.Scope)
 	return func(s stats.Series) bool {
-		return s.Outcome != stats.ShadowPassed && s.Outcome != stats.ShadowFailed &&
+		return s.Outcome != stats.ShadowPassed && s.Outcome != stats.ShadowFailed && inScope(s) &&
 			(q.Topic == "" || s.Topic == q.Topic) &&
 			(q.Producer == "" || s.Producer == q.Producer) &&
 			(q.Owner == "" || ownerOf(s.Topic) == q.Owner) &&
 			(q.Team == "" || teamOf(s.Producer) == q.Team || s.Outcome == stats.Errant && ownerOf(s.Topic) == q.Team)
+	}
+}
+
+// scopeFilter gives a team what Query.Team picks. Counts that had no room for
+// their producer's name may be anyone's, so they are for operators.
+func (r *Reporter) scopeFilter(scope access.Scope) stats.Filter {
+	hasTopic, hasProducer := remembered(scope.HasTopic), remembered(scope.HasProducer)
+	return func(s stats.Series) bool {
+		return hasTopic(s.Topic) && (scope.HasEveryone() || s.Producer != stats.Other && hasProducer(s.Producer) ||
+			s.Outcome == stats.Errant && scope.HasTeam(r.ownerOf(s.Topic)))
 	}
 }
 
@@ -97,9 +116,9 @@ func (r *Reporter) ownerOf(name string) string {
 }
 
 // remembered saves matching the same name against globs for every period.
-func remembered(find func(string) string) func(string) string {
-	found := map[string]string{}
-	return func(name string) string {
+func remembered[Answer any](find func(string) Answer) func(string) Answer {
+	found := map[string]Answer{}
+	return func(name string) Answer {
 		if _, known := found[name]; !known {
 			found[name] = find(name)
 		}

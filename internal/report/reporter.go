@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/internal/stats"
@@ -60,9 +61,9 @@ func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
 }
 
 // Rates returns the minutes, oldest first and with no gaps, of each topic that
-// has had records since a time: an hour ago if it is zero, and a day at most.
+// has had a scope's records since a time: an hour ago if it is zero, and a day at most.
 // Its errors are *problem.Error.
-func (r *Reporter) Rates(ctx context.Context, since time.Time) (map[string][]Period, error) {
+func (r *Reporter) Rates(ctx context.Context, scope access.Scope, since time.Time) (map[string][]Period, error) {
 	if _, err := r.catchUp(ctx); err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (r *Reporter) Rates(ctx context.Context, since time.Time) (map[string][]Per
 	since, _ = span(earlier(since, now), now)
 	since = later(since, now.Add(-stats.MinutesKept))
 	rates := map[string][]Period{}
-	r.Stats.Each(stats.Minutes, since, r.filter(Query{}), func(start time.Time, count stats.Count) {
+	r.Stats.Each(stats.Minutes, since, r.filter(Query{Scope: scope}), func(start time.Time, count stats.Count) {
 		if rates[count.Topic] == nil {
 			rates[count.Topic] = newTimeline(since, now, time.Minute).periods
 		}

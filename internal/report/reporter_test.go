@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/stats"
@@ -51,7 +52,7 @@ func TestRatesHaveEveryMinuteOfEachTopic(t *testing.T) {
 		t.Fatal(err)
 	}
 	for since, minutes := range map[time.Time]int{{}: 61, time.Now().Add(-stats.HoursKept): 24*60 + 1} {
-		rates, err := reporter.Rates(t.Context(), since)
+		rates, err := reporter.Rates(t.Context(), access.Everything(), since)
 		var sum Period
 		for _, period := range rates["orders"] {
 			sum.Accepted, sum.Invalid = sum.Accepted+period.Accepted, sum.Invalid+period.Invalid

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/internal/report"
@@ -46,7 +47,7 @@ type Candidate struct {
 	Failed  int64 `json:"failed"`
 	// Failing says that some producer still sends what the candidate would refuse.
 	Failing bool `json:"failing"`
-	// Breaking names those producers.
+	// Breaking names those producers. One access.AnotherTeam stands for all that are out of scope.
 	Breaking []string `json:"breaking"`
 	// RolledBack says that only an operator can promote it.
 	RolledBack bool           `json:"rolled_back"`
@@ -65,10 +66,10 @@ func versionOf(v *registry.Version) Version {
 	return Version{Version: v.Number, ID: v.ID, Format: v.Compiled.Format(), Schema: v.Source.Text}
 }
 
-// Status covers the whole fleet. If Kafka does not answer within a second, it
-// gives what this replica knows. An active version that the topic cannot use is
+// Status covers the whole fleet, and counts the records of the scope's producers.
+// If Kafka does not answer within a second, it gives what this replica knows. An active version that the topic cannot use is
 // problem.SchemaUnusable.
-func (m *Manager) Status(ctx context.Context, target Target) (Status, error) {
+func (m *Manager) Status(ctx context.Context, scope access.Scope, target Target) (Status, error) {
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	if m.options.State.Sync(brief) == nil {
@@ -81,7 +82,7 @@ func (m *Manager) Status(ctx context.Context, target Target) (Status, error) {
 	if _, err := m.trialOf(settings, standing.Active); err != nil {
 		return Status{}, problem.SchemaUnusable.New("%s", unusable(standing.Active, err))
 	}
-	return m.describe(ctx, settings, at, standing), nil
+	return m.describe(ctx, scope, settings, at, standing), nil
 }
 
 // look returns the standing after a look for a newer version.
@@ -127,10 +128,10 @@ func unusable(version *registry.Version, cause error) string {
 	return fmt.Sprintf("version %d of subject %q cannot be used: %v", version.Number, version.Subject, cause)
 }
 
-func (m *Manager) describe(ctx context.Context, settings *config.Topic, at place, standing Standing) Status {
+func (m *Manager) describe(ctx context.Context, scope access.Scope, settings *config.Topic, at place, standing Standing) Status {
 	status := Status{
 		Subject: at.subject, Rollout: settings.Rollout, MinVersion: settings.MinVersion,
-		Active: versionOf(standing.Active), Producers: m.uses(ctx, settings, at),
+		Active: versionOf(standing.Active), Producers: m.uses(ctx, scope, settings, at),
 	}
 	if d := standing.decision; d != nil && d.Version == standing.Active.Number && d.Action != Followed {
 		status.Change = &d.Change
@@ -140,12 +141,8 @@ func (m *Manager) describe(ctx context.Context, settings *config.Topic, at place
 	case c.unusable != nil:
 		status.Problem = unusable(c.Version, c.unusable)
 	default:
-		e := m.evidenceOn(at.topic, c)
-		status.Candidate = &Candidate{
-			Version: versionOf(c.Version), Checked: e.passed.Count + e.failed.Count, Failed: e.failed.Count,
-			Failing: len(e.breaking) > 0, Breaking: e.breaking, RolledBack: standing.decision.holdsBack(c.Version),
-			Groups: report.Groups(m.options.Config.Now().Teams, e.Totals),
-		}
+		status.Candidate = m.describeCandidate(scope, at.topic, c)
+		status.Candidate.RolledBack = standing.decision.holdsBack(c.Version)
 	}
 	values, keys := usage{settings: settings, subject: at.subject}, usage{settings: settings, subject: at.topic + "-key", keys: true}
 	if err := cmp.Or(m.problemOf(values), m.problemOf(keys)); err != nil {
@@ -154,8 +151,31 @@ func (m *Manager) describe(ctx context.Context, settings *config.Topic, at place
 	return status
 }
 
-func (m *Manager) uses(ctx context.Context, settings *config.Topic, at place) []Use {
-	accepted := func(s stats.Series) bool { return s.Topic == at.topic && s.Outcome == stats.Accepted && s.Version != 0 }
+func (m *Manager) describeCandidate(scope access.Scope, topic string, c *candidate) *Candidate {
+	e := m.evidenceOn(topic, c)
+	own := stats.Totals{
+		Counts: slices.DeleteFunc(e.Counts, func(count stats.Count) bool { return !isIn(scope, count.Producer) }),
+		Groups: slices.DeleteFunc(e.Groups, func(group stats.Group) bool { return !isIn(scope, group.Producer) }),
+	}
+	breaking := slices.DeleteFunc(e.breaking, func(producer string) bool { return !isIn(scope, producer) })
+	if len(breaking) < len(e.breaking) {
+		breaking = append(breaking, access.AnotherTeam)
+	}
+	return &Candidate{
+		Version: versionOf(c.Version), Checked: own.Records(stats.ShadowPassed, stats.ShadowFailed), Failed: own.Records(stats.ShadowFailed),
+		Failing: len(breaking) > 0, Breaking: breaking, Groups: report.Groups(m.options.Config.Now().Teams, own),
+	}
+}
+
+// isIn keeps stats.Other, which may be anyone, from passing for a name that a team's glob matches.
+func isIn(scope access.Scope, producer string) bool {
+	return scope.HasEveryone() || producer != stats.Other && scope.HasProducer(producer)
+}
+
+func (m *Manager) uses(ctx context.Context, scope access.Scope, settings *config.Topic, at place) []Use {
+	accepted := func(s stats.Series) bool {
+		return s.Topic == at.topic && s.Outcome == stats.Accepted && s.Version != 0 && isIn(scope, s.Producer)
+	}
 	uses := []Use{}
 	for _, count := range m.options.Stats.Total(stats.Hours, time.Now().Add(-evidenceKept), time.Time{}, accepted).Counts {
 		if settings.SubjectStrategy != config.ByTopic { // the topic has other subjects' records too

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
+	"schemagate/internal/access"
+	"schemagate/internal/audit"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/internal/report"
@@ -14,7 +17,10 @@ import (
 )
 
 // Promote makes the candidate active. by names the operator.
-func (m *Manager) Promote(ctx context.Context, target Target, by string, force bool) (Status, error) {
+func (m *Manager) Promote(ctx context.Context, target Target, by string, force bool) (status Status, err error) {
+	defer func() {
+		m.audit(ctx, audit.Promote, target, by, status.Active.Version, err, slog.Bool("forced", force))
+	}()
 	return m.step(ctx, target, func(settings *config.Topic, at place, standing Standing) (decision, error) {
 		c, passedOver := standing.candidate, m.problemOf(usage{settings: settings, subject: at.subject})
 		switch {
@@ -31,6 +37,17 @@ func (m *Manager) Promote(ctx context.Context, target Target, by string, force b
 		}
 		return promotion(standing, by, force), nil
 	})
+}
+
+// audit gives the subject, and if the step was taken, the version that is then active.
+func (m *Manager) audit(ctx context.Context, action audit.Action, target Target, by string, version int, err error, details ...slog.Attr) {
+	if _, subject, err := target.Find(m.options.Config.Now().Topics); err == nil {
+		details = append(details, slog.String("subject", subject))
+	}
+	if err == nil {
+		details = append(details, slog.Int("version", version))
+	}
+	audit.Event{Action: action, Topic: target.Topic, By: by, Err: err}.Log(ctx, m.options.Logger, details...)
 }
 
 func promotion(standing Standing, by string, force bool) decision {
@@ -64,7 +81,8 @@ func (m *Manager) objection(ctx context.Context, topic string, c *candidate) err
 
 // Rollback makes the version before the active one active: the one that a
 // promotion replaced, or else the nearest older one that the topic can use.
-func (m *Manager) Rollback(ctx context.Context, target Target, by string) (Status, error) {
+func (m *Manager) Rollback(ctx context.Context, target Target, by string) (status Status, err error) {
+	defer func() { m.audit(ctx, audit.Rollback, target, by, status.Active.Version, err) }()
 	return m.step(ctx, target, func(settings *config.Topic, at place, standing Standing) (decision, error) {
 		earlier, err := m.earlier(ctx, settings, at, standing)
 		if err != nil {
@@ -126,7 +144,7 @@ func (m *Manager) step(ctx context.Context, target Target, plan func(*config.Top
 	if !won && standing.Active.Number != next.Version {
 		return Status{}, problem.RolloutConflict.New("another change came first and made version %d active; this one was not made", standing.Active.Number)
 	}
-	return m.describe(ctx, settings, at, standing), nil
+	return m.describe(ctx, access.Everything(), settings, at, standing), nil
 }
 
 // promoteIfProven runs on every replica. They all name the same decision to follow, so only one counts.
@@ -135,7 +153,12 @@ func (m *Manager) promoteIfProven(ctx context.Context, t *tracker, standing Stan
 	if !automatic || !standing.Shadowed() || standing.decision.holdsBack(standing.candidate.Version) || !m.proven(t, standing.candidate) {
 		return
 	}
-	if m.options.Stats.Sync(ctx) == nil && m.proven(t, standing.candidate) {
-		_, _ = m.decide(ctx, t.place, standing.decision, promotion(standing, "automatic", false))
+	if m.options.Stats.Sync(ctx) != nil || !m.proven(t, standing.candidate) {
+		return
+	}
+	next := promotion(standing, "automatic", false)
+	if won, _ := m.decide(ctx, t.place, standing.decision, next); won {
+		audit.Event{Action: audit.Promote, Topic: t.topic, By: next.By}.Log(ctx, m.options.Logger,
+			slog.Bool("forced", false), slog.String("subject", t.subject), slog.Int("version", next.Version))
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"schemagate/internal/access"
 	"schemagate/internal/browse"
 	"schemagate/internal/config"
 	"schemagate/internal/overview"
@@ -71,13 +72,14 @@ type Result struct {
 	Groups         []report.Group   `json:"groups"`
 	DeadLetters    Cures            `json:"dead_letters"`
 	ConsumerGroups []overview.Group `json:"consumer_groups"`
-	// Unavailable says why consumer_groups is not known, under that name.
+	// Unavailable says why records or consumer_groups are not known, under those names.
 	Unavailable map[string]string `json:"unavailable,omitempty"`
 }
 
 // check is one run.
 type check struct {
 	Options
+	scope    access.Scope
 	target   rollout.Target
 	settings *config.Topic
 	trial    *rollout.Trial
@@ -85,7 +87,7 @@ type check struct {
 }
 
 // Check tries a proposal as the next version of the target's subject.
-func (c *Checker) Check(ctx context.Context, target rollout.Target, sent Proposal) (Result, error) {
+func (c *Checker) Check(ctx context.Context, scope access.Scope, target rollout.Target, sent Proposal) (Result, error) {
 	settings, subject, err := target.Find(c.options.Config.Now().Topics)
 	if err != nil {
 		return Result{}, err
@@ -97,7 +99,7 @@ func (c *Checker) Check(ctx context.Context, target rollout.Target, sent Proposa
 	}
 	defer c.turns.Release(1)
 
-	run := check{Options: c.options, target: target, settings: settings, Result: Result{Subject: subject}}
+	run := check{Options: c.options, scope: scope, target: target, settings: settings, Result: Result{Subject: subject, Unavailable: map[string]string{}}}
 	if err := run.askRegistry(ctx, sent); err != nil {
 		return Result{}, err
 	}
@@ -107,9 +109,9 @@ func (c *Checker) Check(ctx context.Context, target rollout.Target, sent Proposa
 	if err := run.tryDeadLetters(ctx); err != nil {
 		return Result{}, err
 	}
-	topic, err := c.options.Overview.Topic(ctx, target.Topic)
+	topic, err := c.options.Overview.Topic(ctx, scope, target.Topic)
 	if why := topic.Unavailable["consumer_groups"]; why != "" {
-		run.Unavailable = map[string]string{"consumer_groups": why}
+		run.Unavailable["consumer_groups"] = why
 	}
 	run.ConsumerGroups = topic.ConsumerGroups
 	return run.Result, err

@@ -32,7 +32,13 @@ type Cures struct {
 
 var errTooSlow = problem.Overloaded.New("the check took over %v", timeout)
 
+// tryRecords is for operators and the topic's owner. Stored records do not say
+// who sent them, and a schema can be written so that its counts spell out their values.
 func (c *check) tryRecords(ctx context.Context) error {
+	if !c.scope.HasTeam(c.settings.Team) {
+		c.Unavailable["records"] = "they may be other teams', so only an operator or the team that owns the topic can have them tried"
+		return nil
+	}
 	records, err := c.Browser.Sample(ctx, c.target.Topic, sampleSize)
 	// A topic that Kafka does not have yet has no records to break.
 	if err != nil && problem.Of(err).Kind != problem.UnknownTopic {
@@ -89,7 +95,7 @@ func (c *check) storedValue(ctx context.Context, stored []byte) (_ rollout.Value
 }
 
 func (c *check) tryDeadLetters(ctx context.Context) error {
-	page, err := c.Options.DeadLetters.List(ctx, c.target.Topic, replay.Filter{}, "", sampleSize)
+	page, err := c.Options.DeadLetters.List(ctx, c.scope, c.target.Topic, replay.Filter{}, "", sampleSize)
 	if err != nil {
 		return err
 	}

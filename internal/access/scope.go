@@ -1,0 +1,73 @@
+package access
+
+import (
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/config"
+)
+
+// Scope is what a caller may see: on the topics granted to it, an operator sees
+// what every producer sent, and anyone else what its own team sent. A scope
+// holds the teams as they were when it was made, so it is for one request. The
+// zero value sees nothing.
+type Scope struct {
+	caller *Caller
+	party  Party
+	teams  config.Teams
+}
+
+// ScopeOf returns the scope of the caller that the Guard admitted.
+func ScopeOf(c echo.Context, settings *config.Config) Scope { return CallerOf(c).Scope(settings) }
+
+// Scope returns what the caller may see under a configuration.
+func (c *Caller) Scope(settings *config.Config) Scope {
+	party := Party{everyone: true}
+	if !c.IsOperator() {
+		party = partyOf(settings.Teams, c.Name)
+	}
+	return Scope{caller: c, party: party, teams: settings.Teams}
+}
+
+// Everything is the scope of the gateway's own work, such as alerts and metrics.
+func Everything() Scope {
+	return Scope{caller: &Caller{Role: config.Operator, Topics: []string{"*"}}, party: Party{everyone: true}}
+}
+
+// HasTopic reports whether the caller is granted a topic.
+func (s Scope) HasTopic(topic string) bool { return s.caller != nil && s.caller.MayUse(topic) }
+
+// HasEveryone is true of operators.
+func (s Scope) HasEveryone() bool { return s.party.everyone }
+
+// HasTeam is true of the caller's own team, and for an operator of any.
+func (s Scope) HasTeam(team string) bool {
+	return s.party.everyone || team != "" && team == s.party.team
+}
+
+// HasProducer reports whether the caller may see what a producer sent.
+func (s Scope) HasProducer(producer string) bool { return s.party.Has(s.teams, producer) }
+
+// Party returns whose records the scope covers.
+func (s Scope) Party() Party { return s.party }
+
+// Party is everyone, a team, or one producer that has no team. Callers of one
+// party get equal values, which outlast a reload.
+type Party struct {
+	everyone       bool
+	team, producer string
+}
+
+// Has reports whether a producer is of the party.
+func (p Party) Has(teams config.Teams, producer string) bool {
+	return p.everyone || producer != "" && partyOf(teams, producer) == p
+}
+
+func partyOf(teams config.Teams, producer string) Party {
+	if team := teams.Of(producer); team != "" {
+		return Party{team: team}
+	}
+	return Party{producer: producer}
+}
+
+// AnotherTeam takes the place of a producer's name that a caller may not see.
+const AnotherTeam = "(another team)"

@@ -1,0 +1,47 @@
+// Package audit logs what callers do to topics, one line for each action,
+// whichever way it came in:
+//
+//	msg=audit action=replay topic=orders outcome=ok by=ana count=2 passed_over=0 changed=true
+package audit
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"schemagate/internal/problem"
+)
+
+// Action is what a caller asked for.
+type Action string
+
+// The actions.
+const (
+	Halt     Action = "halt"
+	Resume   Action = "resume"
+	Promote  Action = "promote"
+	Rollback Action = "rollback"
+	Replay   Action = "replay"
+	Discard  Action = "discard"
+	Read     Action = "read"
+)
+
+// Event is one action, whether or not it succeeded.
+type Event struct {
+	Action    Action
+	Topic, By string
+	// Err is logged by its problem's name alone, since its text may quote a record.
+	Err error
+}
+
+// Log writes the event's line. The details must hold no value from a record.
+func (e Event) Log(ctx context.Context, logger *slog.Logger, details ...slog.Attr) {
+	outcome := "ok"
+	if e.Err != nil {
+		outcome = problem.Of(e.Err).Kind.Name
+	}
+	logger.LogAttrs(ctx, slog.LevelInfo, "audit", append([]slog.Attr{
+		slog.String("action", string(e.Action)), slog.String("topic", fmt.Sprintf("%.249s", e.Topic)),
+		slog.String("outcome", outcome), slog.String("by", e.By),
+	}, details...)...)
+}
