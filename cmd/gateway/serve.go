@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -17,23 +21,24 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve --config FILE",
 		Short: "Run the gateway against Kafka and a Schema Registry",
-		Args:  cobra.NoArgs,
+		Long: `Run the gateway against Kafka and a Schema Registry.
+
+The config is reloaded when its file changes, and on SIGHUP. SIGTERM drains.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if configFile == "" {
 				return errors.New(`serve needs --config FILE; to try the gateway without one, run "gateway dev"`)
 			}
-			settings, err := config.Load(configFile, config.Default())
+			settings, source, err := openConfig(configFile, config.Default(), listen)
 			if err != nil {
 				return err
 			}
-			if listen != "" {
-				settings.Listen = listen
-			}
-			logger := newLogger(cmd.ErrOrStderr(), settings.Log)
-			gateway, err := app.Start(app.Options{Config: settings, Logger: logger})
+			logger, level := newLogger(cmd.ErrOrStderr(), settings.Log)
+			gateway, err := app.Start(app.Options{Config: settings, Source: source, Logger: logger, LogLevel: level})
 			if err != nil {
 				return err
 			}
+			go gateway.LimitMemory(cmd.Context())
 			logger.Info("listening", "url", gateway.URL())
 			if len(settings.Topics) == 0 {
 				logger.Warn("the config lists no topics, so nothing can be posted")
@@ -44,6 +49,27 @@ func newServeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&configFile, "config", "", "the YAML config `file`")
 	cmd.Flags().StringVar(&listen, "listen", "", "the `address` to listen on, in place of the config's")
 	return cmd
+}
+
+// openConfig reads the file, if there is one, over base; listen, if not empty,
+// overrides both. From here to the process's end, SIGHUP asks for a reload.
+func openConfig(file string, base config.Config, listen string) (config.Config, app.Source, error) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	load := func() (settings config.Config, err error) {
+		if settings = base; file != "" {
+			settings, err = config.Load(file, base)
+		}
+		settings.Listen = cmp.Or(listen, settings.Listen)
+		return settings, err
+	}
+	source := app.Source{Asked: hangups}
+	// A pipe would be empty the second time, or never answer.
+	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+		source.Load = load
+	}
+	settings, err := load()
+	return settings, source, err
 }
 
 type runningGateway interface {
@@ -65,10 +91,12 @@ func runUntilStopped(ctx context.Context, gateway runningGateway, logger *slog.L
 	return nil
 }
 
-func newLogger(out io.Writer, settings config.Log) *slog.Logger {
-	options := &slog.HandlerOptions{Level: settings.Level}
+func newLogger(out io.Writer, settings config.Log) (*slog.Logger, *slog.LevelVar) {
+	level := new(slog.LevelVar)
+	level.Set(settings.Level)
+	options := &slog.HandlerOptions{Level: level}
 	if settings.Format == "json" {
-		return slog.New(slog.NewJSONHandler(out, options))
+		return slog.New(slog.NewJSONHandler(out, options)), level
 	}
-	return slog.New(slog.NewTextHandler(out, options))
+	return slog.New(slog.NewTextHandler(out, options)), level
 }

@@ -43,6 +43,7 @@ func (a *App) assemble() []func(context.Context) {
 	a.guard = access.New(access.Options{Config: a.config, State: a.state, Logger: logger})
 	a.bodies = httpreq.NewBodies(a.config)
 	a.metrics = metrics.New()
+	a.metrics.WatchBudget(a.bodies.Budget())
 	a.reporter = &report.Reporter{Config: a.config, Stats: a.stats}
 	a.halts = halt.New(a.state)
 	a.rollout = rollout.New(rollout.Options{Config: a.config, Registry: a.registry, State: a.state, Stats: a.stats, Logger: logger})
@@ -52,6 +53,8 @@ func (a *App) assemble() []func(context.Context) {
 		Registry:             a.registry,
 		Halts:                a.halts,
 		Rollout:              a.rollout,
+		Budget:               a.bodies.Budget(),
+		OnOverQuota:          a.metrics.AddOverQuota,
 		Counters:             []ingest.Counter{a.stats, a.metrics},
 		Logger:               logger,
 		CreateProducerTopics: a.options.CreateProducerTopics,
@@ -66,7 +69,7 @@ func (a *App) assemble() []func(context.Context) {
 	})
 	a.browser = &browse.Browser{Config: a.config, Kafka: a.kafka, Registry: a.registry}
 	a.overview = overview.New(overview.Options{Config: a.config, Kafka: a.kafka, Pipeline: a.pipeline, Halts: a.halts, DeadLetters: a.deadLetters})
-	return []func(context.Context){a.state.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.newAlerts(), a.warmSchemas, a.createOwnTopics}
+	return []func(context.Context){a.state.Run, a.lastGood.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.newAlerts(), a.warmSchemas, a.createOwnTopics}
 }
 
 // routes takes a context that ends when the drain begins.

@@ -6,6 +6,7 @@ package console
 import (
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
@@ -15,6 +16,7 @@ import (
 	"schemagate/internal/ingest"
 	"schemagate/internal/notify"
 	"schemagate/internal/overview"
+	"schemagate/internal/problem"
 	"schemagate/internal/replay"
 	"schemagate/internal/report"
 	"schemagate/internal/rollout"
@@ -49,8 +51,6 @@ func (s *server) routes() []route {
 		{http.MethodGet, "/", s.showOverview},
 		{http.MethodGet, "/console", toOverview},
 		{http.MethodGet, "/console/", toOverview},
-		{http.MethodGet, "/console/console.css", serveFile("static/console.css", "text/css; charset=utf-8")},
-		{http.MethodGet, "/console/icon.svg", serveFile("static/icon.svg", "image/svg+xml")},
 		{http.MethodGet, "/console/teams/:team", s.showTeam},
 		{http.MethodGet, topic, s.showTopic},
 		{http.MethodPost, topic + "/halt", s.halt},
@@ -68,22 +68,67 @@ func (s *server) routes() []route {
 	}
 }
 
+// openRoutes are for those who are not signed in, too. Their forms are read with limits of their own.
+func (s *server) openRoutes() []route {
+	return []route{
+		{http.MethodGet, "/console/console.css", serveFile("static/console.css", "text/css; charset=utf-8")},
+		{http.MethodGet, "/console/icon.svg", serveFile("static/icon.svg", "image/svg+xml")},
+		{http.MethodGet, "/console/sign-in", s.showSignIn},
+		{http.MethodPost, "/console/sign-in", s.signIn},
+		{http.MethodGet, "/console/sign-in/provider", s.beginSingleSignOn},
+		{http.MethodGet, access.CallbackPath, s.finishSingleSignOn},
+		{http.MethodPost, "/console/sign-out", s.signOut},
+	}
+}
+
 // Mount adds the console to a router, which must refuse cross-origin POSTs.
+// The guard's refusals on its routes are then answered with pages.
 func Mount(router *echo.Echo, options Options) {
 	s := &server{options}
-	for _, r := range s.routes() {
-		router.Add(r.method, r.path, func(c echo.Context) error {
-			setHeaders(c.Response().Header())
-			v, err := s.begin(c)
-			if err == nil {
-				err = r.handle(v)
-			}
-			if err != nil && !c.Response().Committed {
-				return s.renderFailure(v, err)
-			}
-			return err
-		})
+	guarded := s.routes()
+	for _, r := range guarded {
+		router.Add(r.method, r.path, s.serve(s.begin, r.handle))
 	}
+	for _, r := range s.openRoutes() {
+		router.Add(r.method, r.path, s.serve(bareVisit, r.handle))
+	}
+	otherwise := router.HTTPErrorHandler
+	router.HTTPErrorHandler = func(err error, c echo.Context) {
+		isPage := slices.ContainsFunc(guarded, func(r route) bool { return r.method == c.Request().Method && r.path == c.Path() })
+		if kind := problem.Of(err).Kind; !isPage || c.Response().Committed || kind == problem.CrossOrigin || kind == problem.Internal {
+			otherwise(err, c)
+			return
+		}
+		_ = s.serve(bareVisit, func(v *visit) error { return s.refuse(v, err) })(c) // it fails only if the caller has gone
+	}
+}
+
+func bareVisit(c echo.Context) (*visit, error) {
+	return &visit{Context: c, caller: access.CallerOf(c)}, nil
+}
+
+func (s *server) serve(begin func(echo.Context) (*visit, error), handle func(*visit) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		setHeaders(c.Response().Header())
+		v, err := begin(c)
+		if err == nil {
+			err = handle(v)
+		}
+		if err != nil && !c.Response().Committed {
+			return s.renderFailure(v, err)
+		}
+		return err
+	}
+}
+
+func (s *server) refuse(v *visit, cause error) error {
+	if problem.Of(cause).Kind != problem.Unauthenticated {
+		return cause
+	}
+	if v.Request().Method == http.MethodGet {
+		return s.renderSignIn(v, v.Request().URL.RequestURI(), cause)
+	}
+	return s.renderSignIn(v, "", problem.Unauthenticated.New("nothing was done, because you are not signed in"))
 }
 
 func setHeaders(header http.Header) {

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -23,6 +22,8 @@ type visit struct {
 	caller *access.Caller
 	// form is the body of a POST, or the query of a GET.
 	form url.Values
+	// body holds a POST's share of the memory budget until end.
+	body *httpreq.Body
 }
 
 func (s *server) begin(c echo.Context) (v *visit, err error) {
@@ -34,26 +35,38 @@ func (s *server) begin(c echo.Context) (v *visit, err error) {
 		v.topic = topic
 	}
 	if c.Request().Method == http.MethodPost {
-		v.form, err = s.readForm(c)
+		v.form, err = s.readForm(v)
 	}
 	return v, err
 }
 
-func (s *server) readForm(c echo.Context) (url.Values, error) {
+func (v *visit) end() {
+	if v.body != nil {
+		v.body.Release()
+	}
+}
+
+func (s *server) readForm(v *visit) (form url.Values, err error) {
 	// A browser sends most punctuation as three bytes, and there are other fields.
-	limit := 3*int64(s.Config.Now().Limits.RecordBytes) + 256<<10
-	request := c.Request()
-	if httpreq.MediaType(request) != echo.MIMEApplicationForm {
+	recordBytes := s.Config.Now().Limits.RecordBytes
+	limit := 3*recordBytes + 256<<10
+	if httpreq.MediaType(v.Request()) != echo.MIMEApplicationForm {
 		return nil, problem.UnsupportedMedia.New("the console takes only its own forms; programs should call the API under /v1")
 	}
-	request.Body = http.MaxBytesReader(c.Response().Writer, request.Body, limit)
-	err := request.ParseForm()
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, problem.TooLarge.New("the form is over %s; a record may have %s", count(limit, "byte"), number(int64(s.Config.Now().Limits.RecordBytes)))
-	} else if err != nil {
+	if v.body, err = s.Bodies.Read(v.Request(), limit); err != nil {
+		if problem.Of(err).Kind == problem.TooLarge {
+			err = problem.TooLarge.New("the form is over %s; a record may have %s, which is limits.record_bytes", count(int64(limit), "byte"), number(int64(recordBytes)))
+		}
+		return nil, err
+	}
+	// The page that answers shows the record again, escaped and laid out.
+	if err := v.body.ClaimDecoded(); err != nil {
+		return nil, err
+	}
+	if form, err = url.ParseQuery(string(v.body.Bytes())); err != nil {
 		return nil, problem.BadRequest.New("the form cannot be read")
 	}
-	return request.PostForm, nil
+	return form, nil
 }
 
 // textarea undoes the CRLF that a browser puts at the end of each line.

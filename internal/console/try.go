@@ -26,6 +26,7 @@ func (s *server) try(v *visit) error {
 	}
 	results, err := s.Pipeline.Ingest(v.Request().Context(), &ingest.Request{
 		Topic: v.topic, Producer: v.caller.Name, RecordName: page.Record, Records: []ingest.Record{record}, DryRun: true,
+		Memory: v.body.Claim(),
 	})
 	around := tryFrame
 	if err != nil && problem.Of(err).Kind != problem.InvalidRecords {

@@ -59,6 +59,9 @@ func (l *recordList) readEntry(walker *split.Walker) error {
 	if record.Value.Encoding == ingest.Absent {
 		return fmt.Errorf(`%s has no "value"`, place)
 	}
+	if err := l.headers.Add(len(record.Headers) - len(l.shared.Headers)); err != nil {
+		return err
+	}
 	return l.add(record)
 }
 

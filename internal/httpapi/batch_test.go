@@ -9,6 +9,7 @@ import (
 
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/inflight"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 )
@@ -23,7 +24,9 @@ func FuzzBatch(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		list := recordList{limits: config.Limits{Records: 4}}
+		var memory inflight.Claim
+		memory.Open(inflight.New(config.NewLive(config.Default())))
+		list := recordList{limits: config.Limits{Records: 4}, headers: ingest.HeaderCount{Memory: &memory, BodyBytes: 1 << 20}}
 		if list.readBatch(body) != nil {
 			return
 		}

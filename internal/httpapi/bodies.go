@@ -15,6 +15,7 @@ type recordList struct {
 	// shared holds the key and headers that the request gives every record.
 	shared  ingest.Record
 	records []ingest.Record
+	headers ingest.HeaderCount
 	// lines has each record's line, for NDJSON only.
 	lines []int
 }

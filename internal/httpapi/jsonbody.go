@@ -17,11 +17,14 @@ func readFields[Body any](a *api, c echo.Context, into *Body, fields string) err
 	if c.Request().URL.RawQuery != "" {
 		return problem.BadRequest.New("this route takes no query; its body must have %s", fields)
 	}
-	body, err := a.Bodies.Read(c.Response().Writer, c.Request(), a.Config.Now().Limits.BodyBytes)
+	body, err := a.Bodies.Read(c.Request(), a.Config.Now().Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
+	if err := body.ClaimDecoded(); err != nil {
+		return err
+	}
 	err = json.Unmarshal(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), into, json.RejectUnknownMembers(true))
 	if err == nil {
 		return nil
@@ -42,13 +45,17 @@ func readFields[Body any](a *api, c echo.Context, into *Body, fields string) err
 
 // readOptional takes an empty body as the zero value.
 func readOptional[Body any](a *api, c echo.Context, limit int, shape string, options ...json.Options) (sent Body, _ error) {
-	body, err := a.Bodies.Read(c.Response().Writer, c.Request(), limit)
-	if err != nil && problem.Of(err).Kind == problem.TooLarge {
+	bodyBytes := a.Config.Now().Limits.BodyBytes
+	body, err := a.Bodies.Read(c.Request(), min(limit, bodyBytes))
+	if err != nil && problem.Of(err).Kind == problem.TooLarge && limit < bodyBytes {
 		return sent, problem.TooLarge.New("the body is over %d bytes", limit)
 	} else if err != nil {
 		return sent, err
 	}
 	defer body.Release()
+	if err := body.ClaimDecoded(); err != nil {
+		return sent, err
+	}
 	if text := bytes.TrimSpace(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF"))); len(text) > 0 && json.Unmarshal(text, &sent, options...) != nil {
 		return sent, problem.BadRequest.New("the body must be %s", shape)
 	}

@@ -55,6 +55,7 @@ func buildOpenAPI(extra [][]byte) ([]byte, error) {
 		}
 	}
 	addRefusals(document)
+	addLimits(document)
 	return json.Marshal(document, json.Deterministic(true))
 }
 
@@ -80,6 +81,28 @@ func addRefusals(document map[string]any) {
 				if responses[status] == nil {
 					responses[status] = map[string]any{"$ref": "#/components/responses/" + name}
 				}
+			}
+		}
+	}
+}
+
+// addLimits gives every POST the reply to a slow body, and REST Proxy's, which all produce, that of a quota.
+func addLimits(document map[string]any) {
+	paths, _ := document["paths"].(map[string]any)
+	for _, path := range paths {
+		members, _ := path.(map[string]any)
+		operation, _ := members["post"].(map[string]any)
+		responses, isOperation := operation["responses"].(map[string]any)
+		if !isOperation {
+			continue
+		}
+		added := map[string]string{"408": "Problem"}
+		if id, _ := operation["operationId"].(string); strings.HasPrefix(id, "restProxy") {
+			added = map[string]string{"408": "RestProxyTimeout", "429": "RestProxyOverQuota"}
+		}
+		for status, name := range added {
+			if responses[status] == nil {
+				responses[status] = map[string]any{"$ref": "#/components/responses/" + name}
 			}
 		}
 	}

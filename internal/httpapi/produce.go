@@ -46,7 +46,7 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 	if _, err := a.Pipeline.Topic(request.Topic); err != nil {
 		return err // before reading a body that has nowhere to go
 	}
-	body, err := a.Bodies.Read(c.Response().Writer, c.Request(), a.Config.Now().Limits.BodyBytes)
+	body, err := a.Bodies.Read(c.Request(), a.Config.Now().Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
@@ -56,6 +56,7 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 	}
 
 	list := recordList{limits: a.Config.Now().Limits, shared: ingest.Record{Headers: recordHeaders(c.Request().Header)}}
+	request.Memory, list.headers = body.Claim(), ingest.HeaderCount{Memory: body.Claim(), BodyBytes: list.limits.BodyBytes}
 	if q.values.Has("key") {
 		list.shared.Key = ingest.Datum{Encoding: ingest.Text, Bytes: []byte(q.values.Get("key"))}
 	}

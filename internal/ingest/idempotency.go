@@ -99,11 +99,16 @@ func (w *idempotencyWindow) finish(a *attempt) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	defer close(a.done)
+	// A flood of these would push real answers out, and they say nothing of the key.
+	if a.results == nil && TurnedAway(a.err) {
+		delete(w.attempts, a.key)
+		return
+	}
 	now := time.Now()
 	a.expires, a.bytes, a.place = now.Add(w.bounds.Window), attemptBytes(a), w.finished.PushBack(a)
 	w.bytes += a.bytes
 	w.evict(now)
-	close(a.done)
 }
 
 func (w *idempotencyWindow) evict(now time.Time) {
@@ -128,7 +133,7 @@ func (a *attempt) final() bool {
 	if a.err == nil || problem.Of(a.err).Kind == problem.Internal {
 		return true
 	}
-	if problem.Of(a.err).Kind == problem.HaltUnconfirmed {
+	if problem.Of(a.err).Kind == problem.HaltUnconfirmed || TurnedAway(a.err) {
 		return false
 	}
 	for i := range a.results {

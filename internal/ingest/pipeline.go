@@ -79,6 +79,10 @@ func (p *Pipeline) Ingest(ctx context.Context, request *Request) ([]Result, erro
 	if err := checkRequest(request, settings.Limits); err != nil {
 		return nil, err
 	}
+	defer p.leave(request)
+	if err := p.admit(request, settings.Limits); err != nil {
+		return nil, err
+	}
 	if request.IdempotencyKey == "" || request.DryRun {
 		return p.run(ctx, settings, topic, request, nil)
 	}

@@ -106,6 +106,7 @@ func (b *batch) checkFramed(ctx context.Context, c *contract, role role, framed 
 		if choice != (SchemaChoice{}) {
 			return refused(otherVersion(id, c.name)), nil
 		}
+		b.endTurn()
 		version, err := b.registry().WithID(ctx, c.name.Subject, id)
 		if errors.Is(err, registry.ErrNotFound) {
 			return refused(foreignID(id, c.name)), nil
@@ -118,6 +119,9 @@ func (b *batch) checkFramed(ctx context.Context, c *contract, role role, framed 
 		if c, err = b.contract(version, role); err != nil {
 			return checked{}, err
 		}
+	}
+	if err := b.takeTurn(ctx, len(framed)); err != nil {
+		return checked{}, err
 	}
 	verdict, err := c.version.Compiled.Check(payload, b.optionsFor(c, recordName))
 	if !c.framed {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"schemagate/internal/broker"
+	"schemagate/internal/inflight"
 	"schemagate/validate"
 )
 
@@ -87,6 +88,18 @@ type Request struct {
 	// RetryGroup sends a replay to that consumer group's retry topic, so that
 	// other groups do not see the records twice.
 	RetryGroup string
+
+	// Memory is the claim that the request's memory is counted in, which the caller
+	// releases once it has sent the results on. Without one, it counts until Ingest returns.
+	Memory *inflight.Claim
+	// Tab, if set, is charged in place of Producer's quota.
+	Tab *Tab
+	// Unmetered is for the gateway's own dry runs of records that it will then send.
+	Unmetered bool
+
+	// What the pipeline has taken from Memory, and whether it made that itself.
+	workBytes, resultBytes int
+	ownMemory              bool
 }
 
 // Status is what became of a record.

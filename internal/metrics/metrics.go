@@ -22,6 +22,7 @@ type Metrics struct {
 	records    *children[recordsKey, prometheus.Counter]
 	violations *children[violationsKey, prometheus.Counter]
 	requests   *children[requestKey, requestMetrics]
+	overQuota  *children[source, prometheus.Counter]
 }
 
 type recordsKey struct {
@@ -53,7 +54,8 @@ func New() *Metrics {
 		violations: newChildren(func(key violationsKey) prometheus.Counter {
 			return violations.WithLabelValues(label(key.topic), string(key.code))
 		}),
-		requests: newRequestMetrics(registry),
+		requests:  newRequestMetrics(registry),
+		overQuota: newQuotaRefusals(registry),
 	}
 }
 

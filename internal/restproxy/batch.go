@@ -22,18 +22,21 @@ func (p *proxy) produceBatch(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := p.Bodies.Read(c.Response().Writer, c.Request(), p.Config.Now().Limits.BodyBytes)
+	body, err := p.Bodies.Read(c.Request(), p.Config.Now().Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
-	entries, err := parseBatch(body.Bytes(), p.Config.Now().Limits.Records)
+	s.memory, s.keepsReplies = body.Claim(), true
+	entries, err := parseBatch(body.Bytes(), newEntryCount(p.Config.Now().Limits, s.memory))
 	if err != nil {
 		return err
 	}
 	var answer batchReply
 	s.emit = answer.add
-	s.produce(c.Request().Context(), entries)
+	if s.produce(c.Request().Context(), entries); s.refusal != nil {
+		return s.refusal
+	}
 	if len(answer.Successes) == 0 && answer.Failures[0].Code == http.StatusConflict {
 		return problem.IdempotencyConflict.New("%s", answer.Failures[0].Message)
 	}
@@ -58,12 +61,12 @@ func (b *batchReply) add(answer v3Reply) {
 }
 
 // parseBatch reads {"entries":[…]}. It returns at least one entry, or an error.
-func parseBatch(body []byte, mostRecords int) ([]entry, error) {
+func parseBatch(body []byte, count *entryCount) ([]entry, error) {
 	var entries []entry
 	walker, ids := split.NewWalker(body), map[string]bool{}
 	readEntry := func() error {
-		if len(entries) == mostRecords {
-			return ingest.TooManyRecords(mostRecords)
+		if len(entries) == count.most {
+			return ingest.TooManyRecords(count.most)
 		}
 		value, err := walker.Value()
 		if err != nil {
@@ -74,7 +77,7 @@ func parseBatch(body []byte, mostRecords int) ([]entry, error) {
 			return problem.BadRequest.New(`entries[%d] needs an "id": a string that no other entry has`, len(entries))
 		}
 		entries, ids[e.id] = append(entries, e), true
-		return nil
+		return count.add(&e, value)
 	}
 	err := readObject(walker, "the body", []string{"entries"}, func(string) error { return walker.Array("entries", readEntry) })
 	if err == nil {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"schemagate/internal/inflight"
+	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 )
 
@@ -18,14 +20,17 @@ type frames struct {
 	limit   int
 	// taken counts the bytes given to the decoder, and start is where the last value ended.
 	taken, start int64
+	// claimed is the largest that the decoder's buffer has been, which memory holds until its release.
+	claimed int
+	memory  *inflight.Claim
 }
 
 var errFrameTooLarge = errors.New("the value is too large")
 
 // newFrames blocks until the body has begun. A value may have up to limit bytes.
-func newFrames(body io.Reader, limit int) *frames {
+func newFrames(body io.Reader, limit int, memory *inflight.Claim) *frames {
 	const byteOrderMark = "\uFEFF"
-	f := &frames{source: bufio.NewReader(body), limit: limit}
+	f := &frames{source: bufio.NewReader(body), limit: limit, memory: memory}
 	// A failure to read recurs in next.
 	if first, _ := f.source.Peek(1); string(first) == byteOrderMark[:1] {
 		if mark, _ := f.source.Peek(len(byteOrderMark)); string(mark) == byteOrderMark {
@@ -46,6 +51,12 @@ func (f *frames) Read(p []byte) (int, error) {
 		}
 		return 0, errFrameTooLarge
 	}
+	if buffer := int(f.taken-f.start) + len(p); buffer > f.claimed {
+		if err := f.memory.Take(buffer - f.claimed); err != nil {
+			return 0, err
+		}
+		f.claimed = buffer
+	}
 	n, err := f.source.Read(p[:min(int64(len(p)), allowed)])
 	f.taken += int64(n)
 	return n, err
@@ -63,6 +74,8 @@ func (f *frames) next() (jsontext.Value, error) {
 		return value.Clone(), nil
 	case errors.Is(err, io.EOF):
 		return nil, io.EOF
+	case ingest.TurnedAway(err):
+		return nil, problem.Of(err)
 	case errors.Is(err, errFrameTooLarge):
 		return nil, problem.TooLarge.New("the record's JSON is over %d bytes, which is limits.body_bytes"+consequence, f.limit)
 	case badSyntax && !errors.Is(err, io.ErrUnexpectedEOF):

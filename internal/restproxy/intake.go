@@ -9,15 +9,18 @@ import (
 	"time"
 
 	"schemagate/internal/httpreq"
+	"schemagate/internal/inflight"
+	"schemagate/internal/ingest"
 )
 
-// readAheadBytes bounds, with longestRun and the size of one record, what a
-// stream holds beyond the records being written.
-const readAheadBytes = 1 << 20
+// readAheadBytes bounds, with longestRun and the size of one record, the memory
+// that a stream holds beyond the records being written.
+const readAheadBytes = 4 << 20
 
 // intake reads a stream's records while earlier ones are being written.
 type intake struct {
-	body *watchedBody
+	body   *watchedBody
+	memory *inflight.Claim
 	// ready says that take may have something new.
 	ready    chan struct{}
 	done     chan struct{}
@@ -26,10 +29,11 @@ type intake struct {
 	mu      sync.Mutex
 	room    sync.Cond
 	entries []entry
-	bytes   int
-	ended   bool
-	err     error
-	stopped bool
+	// bytes is what memory holds for entries, and lent what it holds for those last taken.
+	bytes, lent int
+	ended       bool
+	err         error
+	stopped     bool
 }
 
 // watchedBody notes that a request's body has been read to its end.
@@ -47,8 +51,8 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 }
 
 // startIntake starts reading. One record's JSON may have up to limit bytes. The caller must call stop.
-func startIntake(request *http.Request, limit int) *intake {
-	in := &intake{body: &watchedBody{ReadCloser: request.Body}, ready: make(chan struct{}, 1), done: make(chan struct{})}
+func startIntake(request *http.Request, limit int, memory *inflight.Claim) *intake {
+	in := &intake{body: &watchedBody{ReadCloser: request.Body}, memory: memory, ready: make(chan struct{}, 1), done: make(chan struct{})}
 	in.room.L = &in.mu
 	go func() {
 		defer close(in.done)
@@ -73,12 +77,12 @@ func (in *intake) discard() {
 
 // read returns an error only if the body has no entries.
 func (in *intake) read(request *http.Request, limit int) error {
-	plain, err := httpreq.Decompress(request, io.NopCloser(in.body))
+	plain, err := httpreq.Decompress(request, in.body, in.memory)
 	if err != nil {
 		return err
 	}
 	defer plain.Close()
-	values := newFrames(plain, limit)
+	values := newFrames(plain, limit, in.memory)
 	for empty := true; ; empty = false {
 		value, err := values.next()
 		switch {
@@ -89,7 +93,14 @@ func (in *intake) read(request *http.Request, limit int) error {
 		case err != nil:
 			in.add(entry{err: err}, 0)
 			return nil
-		case !in.add(parseEntry(value, entryFields), len(value)):
+		}
+		e := parseEntry(value, entryFields)
+		cost := entryCost(value) + len(e.record.Headers)*ingest.HeaderCost
+		if err := in.memory.Take(cost); err != nil {
+			in.add(entry{err: err}, 0)
+			return nil
+		}
+		if !in.add(e, cost) {
 			return nil
 		}
 	}
@@ -118,9 +129,17 @@ func (in *intake) signal() {
 func (in *intake) take() (entries []entry, ended bool, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	entries, in.entries, in.bytes = in.entries, nil, 0
+	entries, in.entries, in.lent, in.bytes = in.entries, nil, in.lent+in.bytes, 0
 	in.room.Signal()
 	return entries, in.ended, in.err
+}
+
+// answered gives back the memory of the entries that were taken.
+func (in *intake) answered() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.memory.Give(in.lent)
+	in.lent = 0
 }
 
 // stop blocks until reading is over. interrupt must make a read of the body fail soon.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"schemagate/internal/config"
+	"schemagate/internal/inflight"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 )
@@ -31,6 +33,7 @@ func FuzzBodies(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		const most = 4
+		limits := config.Limits{Records: most, BodyBytes: 1 << 20}
 		isJSON := json.Valid(bytes.TrimPrefix(body, []byte("\uFEFF")))
 		for _, f := range []format{formatBinary, formatJSON, formatAvro} {
 			parsed, err := parseV2(body, f, most)
@@ -38,11 +41,11 @@ func FuzzBodies(f *testing.F) {
 				t.Errorf("v2 gave %+v", parsed)
 			}
 		}
-		batch, err := parseBatch(body, most)
+		batch, err := parseBatch(body, newEntryCount(limits, newClaim()))
 		if mustBlameCaller(t, err); err == nil && (!isJSON || len(batch) == 0 || len(batch) > most) {
 			t.Errorf("the batch is %+v", batch)
 		}
-		entries, err := parseEntries(body, most)
+		entries, err := parseEntries(body, newEntryCount(limits, newClaim()))
 		mustBlameCaller(t, err)
 		for _, e := range append(entries, batch...) {
 			mustBlameCaller(t, e.err)
@@ -57,6 +60,12 @@ func FuzzBodies(f *testing.F) {
 	})
 }
 
+func newClaim() *inflight.Claim {
+	claim := new(inflight.Claim)
+	claim.Open(inflight.New(config.NewLive(config.Default())))
+	return claim
+}
+
 func mustBlameCaller(t *testing.T, err error) {
 	t.Helper()
 	if err != nil && problem.Of(err).Kind.Status >= http.StatusInternalServerError {
@@ -65,7 +74,7 @@ func mustBlameCaller(t *testing.T, err error) {
 }
 
 func allFrames(body io.Reader) (all []string) {
-	for values := newFrames(body, 300); ; {
+	for values := newFrames(body, 300, newClaim()); ; {
 		value, err := values.next()
 		if err != nil {
 			return append(all, map[bool]string{true: "end", false: "fault"}[errors.Is(err, io.EOF)])

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/httpreq"
+	"schemagate/internal/inflight"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 	"schemagate/reject"
@@ -30,6 +31,14 @@ type sequence struct {
 	// again, and on an ordered topic by any. It is the answer to later records,
 	// which would overtake that one.
 	stopped error
+
+	response *echo.Response
+	// refusal takes the place of all replies if the first record is turned away
+	// while the HTTP status can still say so.
+	refusal error
+	// memory counts the runs. Unless keepsReplies is set, each gives its part back once it is answered.
+	memory       *inflight.Claim
+	keepsReplies bool
 }
 
 func (p *proxy) newSequence(c echo.Context) (*sequence, error) {
@@ -41,12 +50,14 @@ func (p *proxy) newSequence(c echo.Context) (*sequence, error) {
 		return nil, problem.UnsupportedMedia.New("Content-Type %.80q is not supported here: use application/json", mediaType)
 	}
 	to.common.Partial = !to.topic.Ordered && to.topic.OnInvalid != reject.PolicyHalt
-	return &sequence{destination: to, cluster: httpreq.PathParam(c, "cluster")}, nil
+	return &sequence{destination: to, cluster: httpreq.PathParam(c, "cluster"), response: c.Response()}, nil
 }
 
-// produce blocks until every entry is answered.
+// produce blocks until every entry is answered, or refusal is set. A quota
+// takes the entries together.
 func (s *sequence) produce(ctx context.Context, entries []entry) {
-	for len(entries) > 0 {
+	s.common.Tab = &ingest.Tab{Payer: s.common.Producer}
+	for len(entries) > 0 && s.refusal == nil {
 		length := s.runLength(entries)
 		if length > 1 && !s.common.Partial {
 			length = s.validLength(ctx, entries[:length])
@@ -76,9 +87,13 @@ func (s *sequence) runLength(entries []entry) int {
 // validLength cuts a run before its first invalid record, which then goes alone.
 // Without partial writes it would sink its neighbours, and which those are depends on timing.
 func (s *sequence) validLength(ctx context.Context, run []entry) int {
-	results, err := s.ingest(ctx, run, true)
+	results, release, err := s.ingest(ctx, run, true)
+	release()
 	if first := slices.IndexFunc(results, func(r ingest.Result) bool { return r.Invalid() }); first >= 0 {
 		return max(first, 1)
+	}
+	if ingest.TurnedAway(err) {
+		return 1 // nothing is known of the others
 	}
 	if len(run) > 1 && mayBeOneRecords(err) {
 		return s.validLength(ctx, run[:len(run)/2])
@@ -87,7 +102,17 @@ func (s *sequence) validLength(ctx context.Context, run []entry) int {
 }
 
 func (s *sequence) produceRun(ctx context.Context, run []entry) {
-	results, err := s.ingest(ctx, run, false)
+	if s.refusal != nil {
+		return
+	}
+	results, release, err := s.ingest(ctx, run, false)
+	if !s.keepsReplies {
+		defer release()
+	}
+	if results == nil && ingest.TurnedAway(err) && s.answered == 0 && !s.response.Committed {
+		s.refusal = err
+		return
+	}
 	if results == nil && len(run) > 1 && mayBeOneRecords(err) {
 		// Nothing was written, so halving finds the record at fault and spares the others.
 		s.produceRun(ctx, run[:len(run)/2])
@@ -110,12 +135,14 @@ func (s *sequence) produceRun(ctx context.Context, run []entry) {
 	}
 }
 
-func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) ([]ingest.Result, error) {
+// ingest also returns what gives the results' memory back.
+func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) (_ []ingest.Result, release func(), _ error) {
+	release = func() {}
 	switch {
 	case run[0].err != nil:
-		return nil, run[0].err
+		return nil, release, run[0].err
 	case s.stopped != nil:
-		return nil, s.stopped
+		return nil, release, s.stopped
 	}
 	records := make([]ingest.Record, len(run))
 	for i := range run {
@@ -123,14 +150,15 @@ func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) ([]inge
 	}
 	request, err := s.request(ctx, run[0].key.claim, run[0].value.claim, records)
 	if err != nil {
-		return nil, err
+		return nil, release, err
 	}
-	request.DryRun = dryRun
+	request.DryRun, request.Unmetered, request.Memory = dryRun, dryRun, s.memory
 	if request.IdempotencyKey != "" {
 		// No header can hold a zero byte, so this is nobody else's key.
 		request.IdempotencyKey += "\x00" + strconv.Itoa(s.answered)
 	}
-	return s.Pipeline.Ingest(ctx, request)
+	results, err := s.Pipeline.Ingest(ctx, request)
+	return results, request.ReleaseResults, err
 }
 
 // mayBeOneRecords reports whether a single record can have caused the refusal of a whole run.
@@ -149,7 +177,7 @@ func haltUnconfirmed(err error) bool {
 // stopAfter returns the answer to all the records that follow this one, or nil if they may go.
 func (s *sequence) stopAfter(result *ingest.Result) error {
 	switch {
-	case result.Err != nil && problem.Of(result.Err).Kind == problem.Halted:
+	case result.Err != nil && slices.Contains([]problem.Kind{problem.Halted, problem.OverQuota}, problem.Of(result.Err).Kind):
 		return result.Err
 	case stopsSequence(result), s.topic.Ordered && result.Status != ingest.Accepted:
 		return errNotSent

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/inflight"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 )
@@ -25,6 +26,8 @@ const (
 	linger = 500 * time.Millisecond
 	// flushBytes is how much of the replies is gathered for one write.
 	flushBytes = 64 << 10
+	// streamCost is what an open stream holds. It is never small, so idle ones cannot keep small requests out.
+	streamCost = flushBytes + inflight.SmallBytes/2
 )
 
 const endOfStream = "; the stream ends here, and no record after the last one answered was written"
@@ -55,13 +58,19 @@ func (p *proxy) serveStream(c echo.Context) (err error) {
 	// Setting a deadline fails only on a broken connection, which the next read or write finds too.
 	// This one outlasts the lingering: net/http closes gently only a connection that it can still read.
 	stopReading := func() { _ = s.control.SetReadDeadline(time.Now().Add(2 * linger)) }
-	if s.sequence, err = p.newSequence(c); err != nil {
+	var memory inflight.Claim
+	memory.Open(p.Bodies.Budget())
+	defer memory.Release()
+	if s.sequence, err = p.newSequence(c); err == nil {
+		s.memory, err = &memory, memory.Take(streamCost)
+	}
+	if err != nil {
 		s.closeUnlessRead(false)
 		stopReading()
 		return err
 	}
 	_ = s.control.SetReadDeadline(time.Time{})
-	s.emit, s.intake = s.gather, startIntake(c.Request(), s.Config.Now().Limits.BodyBytes)
+	s.emit, s.intake = s.gather, startIntake(c.Request(), s.Config.Now().Limits.BodyBytes, s.memory)
 	defer s.intake.stop(stopReading)
 
 	cause := s.run()
@@ -96,7 +105,10 @@ func (s *stream) run() error {
 			return err
 		}
 		s.produce(ctx, entries)
+		s.intake.answered()
 		switch {
+		case s.refusal != nil:
+			return s.refusal
 		case ended:
 			return nil
 		case s.Serving.Err() != nil:
@@ -117,6 +129,9 @@ func (s *stream) afterStop(ctx context.Context) error {
 	entries, ended, _ := s.intake.take()
 	if s.produce(ctx, entries); ended {
 		return nil
+	}
+	if cause := problem.Of(s.stopped); cause.Kind == problem.OverQuota {
+		return problem.OverQuota.New("%s"+endOfStream, cause.Detail)
 	}
 	return errStopped
 }

@@ -36,11 +36,15 @@ func (p *proxy) produceV2(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := p.Bodies.Read(c.Response().Writer, c.Request(), p.Config.Now().Limits.BodyBytes)
+	body, err := p.Bodies.Read(c.Request(), p.Config.Now().Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
+	// Keys and values in base64 are decoded into copies.
+	if err := body.Claim().Take(len(body.Bytes())); err != nil {
+		return err
+	}
 	parsed, err := parseV2(body.Bytes(), f, p.Config.Now().Limits.Records)
 	if err != nil {
 		return err
@@ -53,6 +57,7 @@ func (p *proxy) produceV2(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	request.Memory = body.Claim()
 	results, err := p.Pipeline.Ingest(ctx, request)
 	if err != nil && noneStored(results) {
 		switch kind := problem.Of(err).Kind; {

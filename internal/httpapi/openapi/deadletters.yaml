@@ -106,6 +106,11 @@ paths:
         "413": *problem
         "415": *problem
         "423": *interrupted
+        "429":
+          description: The caller is over its quota, and nothing was written.
+          headers:
+            Retry-After: {required: true, description: Seconds to wait before trying again., schema: {type: integer}}
+          content: *interruption
         "503": &outage
           description: Kafka, the registry or the schema is unusable. `counts` and `results` say what was done before that.
           headers:

@@ -64,6 +64,7 @@ paths:
                 $ref: "#/components/schemas/Problem"
                 required: [counts, results]
         "423": {$ref: "#/components/responses/Halted"}
+        "429": {$ref: "#/components/responses/OverQuota"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/topics/{topic}/batch:
     post:
