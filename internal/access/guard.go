@@ -2,7 +2,6 @@ package access
 
 import (
 	"log/slog"
-	"net/http"
 	"sync"
 	"sync/atomic"
 
@@ -25,19 +24,14 @@ type Options struct {
 type Guard struct {
 	options    Options
 	onLoopback bool
+	sessions   *sessions
 	indexed    atomic.Pointer[directory]
 	indexing   sync.Mutex
 }
 
-// directory is one config's callers, indexed for look-up.
-type directory struct {
-	config *config.Config
-	keys   map[digest]*Caller
-}
-
 // New returns a guard. It comes before the state store runs, and starts nothing.
 func New(options Options) *Guard {
-	g := &Guard{options: options, onLoopback: isLoopback(options.Config.Now().Listen)}
+	g := &Guard{options: options, onLoopback: isLoopback(options.Config.Now().Listen), sessions: newSessions(options.State)}
 	g.indexed.Store(&directory{})
 	return g
 }
@@ -64,7 +58,7 @@ func (g *Guard) Check(c echo.Context) error {
 	if rule.role == anyone {
 		return nil
 	}
-	caller, err := g.identify(c.Request(), d)
+	caller, err := g.identify(c, d, rule.inConsole)
 	if err != nil {
 		return err
 	}
@@ -72,18 +66,39 @@ func (g *Guard) Check(c echo.Context) error {
 	return rule.authorize(c, caller)
 }
 
-func (g *Guard) identify(request *http.Request, d *directory) (*Caller, error) {
+// identify never falls back from a wrong Authorization header to a cookie or a certificate.
+func (g *Guard) identify(c echo.Context, d *directory, inConsole bool) (*Caller, error) {
+	request := c.Request()
 	secret, sent, err := httpreq.Credential(request)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !sent:
-		return nil, problem.Unauthenticated.New(`no credentials were sent; send a key or token as "Authorization: Bearer KEY"`)
 	}
-	if caller := d.keys[digestOf(secret)]; caller != nil {
+	if sent {
+		caller, _, err := d.holderOf(request.Context(), secret)
+		return caller, err
+	}
+	if inConsole {
+		if caller, err := g.signedIn(c, d); caller != nil || err != nil {
+			return caller, err
+		}
+	}
+	if caller := d.holderOfCertificate(request.TLS); caller != nil {
 		return caller, nil
 	}
-	return nil, problem.Unauthenticated.New("the key is not known; it may be mistyped, or have been removed")
+	return nil, ErrNoCredentials
+}
+
+// ErrNoCredentials refuses a request that does not say who sent it.
+var ErrNoCredentials = problem.Unauthenticated.New(`no credentials were sent; send a key or token as "Authorization: Bearer KEY"`)
+
+// signedIn returns nil for a browser with no live session.
+func (g *Guard) signedIn(c echo.Context, d *directory) (*Caller, error) {
+	id := cookieOf(c, sessionCookie)
+	if id == "" {
+		return nil, nil
+	}
+	found, err := g.sessions.find(c.Request().Context(), id)
+	return found.holder(d), err
 }
 
 func (g *Guard) directory() *directory {
@@ -94,16 +109,19 @@ func (g *Guard) directory() *directory {
 	defer g.indexing.Unlock()
 	d, settings := g.indexed.Load(), g.options.Config.Now()
 	if d.config != settings {
-		d = &directory{config: settings, keys: indexKeys(settings.Auth.Keys)}
+		d = newDirectory(settings, d, g.options.Logger)
 		g.indexed.Store(d)
 	}
 	return d
 }
 
+// Challenge is the WWW-Authenticate header of a 401. It leaves Basic out, for which browsers open a dialog.
+const Challenge = `Bearer realm="schemagate"`
+
 func prepareRefusal(c echo.Context, err error) {
 	request, header := c.Request(), c.Response().Header()
 	if problem.Of(err).Kind == problem.Unauthenticated {
-		header.Set("WWW-Authenticate", `Bearer realm="schemagate"`)
+		header.Set("WWW-Authenticate", Challenge)
 	}
 	// To keep the connection, net/http would wait for the body before it sent the refusal.
 	if request.ProtoMajor == 1 && request.ContentLength != 0 {

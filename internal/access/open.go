@@ -29,7 +29,7 @@ func (g *Guard) admitAnyone(c echo.Context, auth *config.Auth) error {
 	if err != nil {
 		return err
 	}
-	c.Set(callerKey, &Caller{Name: name, Role: config.Operator, Topics: everyTopic})
+	c.Set(callerKey, &Caller{Name: name, Role: config.Operator, Topics: everyTopic, proof: byOwnWord})
 	return nil
 }
 
@@ -38,13 +38,9 @@ func hostOf(address string) string {
 }
 
 // isUnregistrable reports whether no stranger can own the name in public DNS.
-// Docker and Podman reach their host by names under .internal.
 func isUnregistrable(host string) bool {
-	if !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") || strings.HasSuffix(host, ".internal") {
-		return true
-	}
 	_, err := netip.ParseAddr(host)
-	return err == nil
+	return err == nil || config.IsLocalName(host)
 }
 
 func isLoopback(address string) bool {

@@ -85,7 +85,7 @@ var consolePermissions = []permission{
 		"GET /console/sign-in",
 		"POST /console/sign-in",
 		"GET /console/sign-in/provider",
-		"GET /console/sign-in/callback",
+		"GET " + CallbackPath,
 		"POST /console/sign-out",
 		"GET /console/console.css",
 		"GET /console/icon.svg",

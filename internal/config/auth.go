@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,6 +18,20 @@ type Auth struct {
 	// Hosts are the names, beside local ones, by which an open gateway on loopback may be called.
 	Hosts []string `yaml:"hosts"`
 	Keys  []Key    `yaml:"keys"`
+	OIDC  OIDC     `yaml:"oidc"`
+	// Certificates name the callers that send no Authorization header. The first match wins.
+	Certificates []ClientCertificate `yaml:"certificates"`
+}
+
+// ClientCertificate is a caller known by one name in a certificate that tls.client_ca_file vouches for.
+type ClientCertificate struct {
+	Name string `yaml:"name"`
+	// CN is the subject's common name.
+	CN string `yaml:"cn"`
+	// SAN is a DNS name, URI or email address among the subject's alternative names.
+	SAN    string   `yaml:"san"`
+	Role   Role     `yaml:"role"`
+	Topics []string `yaml:"topics"`
 }
 
 // Key is one API key. Two keys may share a name, so that one can replace the other.
@@ -67,8 +82,8 @@ var globSyntax = strings.NewReplacer("*", "x", "?", "x", "[^", "x", "[", "x", "]
 // checkAuth also settles what the file leaves unsaid: whether auth is on, and an operator's topics.
 func (f *file) checkAuth(c *Config) {
 	auth := &c.Auth
-	hasCallers := len(auth.Keys) > 0
-	if !f.has("auth.disabled") && (hasCallers || f.has("auth.keys")) {
+	hasCallers := len(auth.Keys) > 0 || auth.OIDC.Enabled() || len(auth.Certificates) > 0
+	if !f.has("auth.disabled") && (hasCallers || slices.ContainsFunc([]string{"auth.keys", "auth.oidc", "auth.certificates"}, f.has)) {
 		auth.Disabled = false // gateway dev starts from an open config, which must not outlive the file's keys
 	}
 	switch {
@@ -79,6 +94,10 @@ func (f *file) checkAuth(c *Config) {
 			"or be {disabled: true}, which lets anyone who can reach the gateway produce and read")
 	}
 	f.checkKeys(auth.Keys)
+	f.checkCertificates(auth.Certificates, c.TLS)
+	if auth.OIDC.Enabled() {
+		f.checkOIDC(&auth.OIDC)
+	}
 }
 
 func (f *file) has(key string) bool { return f.lines[key] != 0 }
@@ -99,6 +118,20 @@ func (f *file) checkKeys(keys []Key) {
 			f.report(section+".sha256", "is the same as that of %s; each entry needs a key of its own", seen[digest])
 		default:
 			seen[digest] = section
+		}
+	}
+}
+
+func (f *file) checkCertificates(certificates []ClientCertificate, listener ListenerTLS) {
+	if len(certificates) > 0 && listener.ClientCAFile == "" {
+		f.report("auth.certificates", "needs tls.client_ca_file, the authorities that vouch for them")
+	}
+	for i := range certificates {
+		certificate, section := &certificates[i], fmt.Sprintf("auth.certificates[%d]", i)
+		f.checkCallerName(section+".name", certificate.Name)
+		f.checkGrant(section, certificate.Role, &certificate.Topics)
+		if (certificate.CN == "") == (certificate.SAN == "") {
+			f.report(section, "needs either a cn or a san")
 		}
 	}
 }

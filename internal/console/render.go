@@ -9,6 +9,7 @@ import (
 	"path"
 	"sync"
 
+	"schemagate/internal/access"
 	"schemagate/internal/problem"
 )
 
@@ -33,17 +34,23 @@ type frame struct {
 	Tab string
 	// Failure is why the form on the page was not acted on. It sets the status.
 	Failure error
+	// Quiet leaves the failure unsaid, where the page itself is the answer to it.
+	Quiet bool
 
 	// render fills these in.
 	Topic, Notice string
+	Caller        *access.Caller
 }
 
 func render[Content any](v *visit, page string, around frame, content Content) error {
-	around.Topic, around.Notice = v.topic, v.takeNotice()
+	around.Topic, around.Notice, around.Caller = v.topic, v.takeNotice(), v.caller
 	status := http.StatusOK
 	if around.Failure != nil {
 		known := problem.Of(around.Failure)
 		status, around.Failure = known.Kind.Status, known
+		if wait := known.RetryAfterHeader(); wait != "" {
+			v.Response().Header().Set("Retry-After", wait)
+		}
 	}
 	var html bytes.Buffer
 	err := pages()[page].Execute(&html, struct {

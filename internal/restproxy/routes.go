@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/time/rate"
 
+	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/httpreq"
@@ -30,6 +31,7 @@ var OpenAPI []byte
 
 // Options are what the handlers call.
 type Options struct {
+	Guard    *access.Guard
 	Pipeline *ingest.Pipeline
 	Kafka    *broker.Client
 	Registry *registry.Cache

@@ -1,0 +1,92 @@
+package access
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"schemagate/internal/access/idp"
+	"schemagate/internal/config"
+)
+
+const (
+	mostCachedTokens = 10_000
+	// longestCached lets a long-lived token lapse soon after its signing key is withdrawn.
+	longestCached = 5 * time.Minute
+)
+
+// tokens identifies the holders of one config's OIDC tokens.
+type tokens struct {
+	settings *config.OIDC
+	provider *idp.Provider
+	// rules changes with anything that could change what a token is good for.
+	rules digest
+
+	mu       sync.RWMutex
+	verified map[digest]verifiedToken
+}
+
+type verifiedToken struct {
+	caller               *Caller
+	expires, cachedUntil time.Time
+}
+
+// newTokens keeps the signing keys of the tokens before, if any, so that a reload during an outage locks nobody out.
+func newTokens(settings *config.OIDC, before *tokens, logger *slog.Logger) *tokens {
+	rules, _ := json.Marshal(config.OIDC{ // text that came through YAML always marshals
+		Issuer: settings.Issuer, Audience: settings.Audience, NameClaim: settings.NameClaim, Grants: settings.Grants,
+		Console: config.OIDCClient{ClientID: settings.Console.ClientID},
+	})
+	t := &tokens{settings: settings, rules: digestOf(string(rules)), verified: map[digest]verifiedToken{}}
+	address := idp.Address{Issuer: settings.Issuer, JWKSURL: settings.JWKSURL, CAFile: settings.CAFile}
+	if before != nil && before.provider.Address == address {
+		t.provider = before.provider
+	} else {
+		t.provider = idp.New(address, logger)
+	}
+	return t
+}
+
+func (t *tokens) verify(ctx context.Context, jwt string, sum digest) (verifiedToken, error) {
+	t.mu.RLock()
+	known := t.verified[sum]
+	t.mu.RUnlock()
+	now := time.Now()
+	if now.Before(known.cachedUntil) {
+		return known, nil
+	}
+	token, err := t.provider.Verify(ctx, jwt, t.settings.Audience)
+	if err != nil {
+		return verifiedToken{}, err
+	}
+	caller, err := callerOfClaims(token.Claims, t.settings)
+	if err != nil {
+		return verifiedToken{}, err
+	}
+	known = verifiedToken{caller, token.Expires, earlier(token.Expires, now.Add(longestCached))}
+	t.remember(sum, known)
+	return known, nil
+}
+
+// remember makes room at random. That costs a live token one more verification, and never a scan.
+func (t *tokens) remember(sum digest, token verifiedToken) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for other := range t.verified {
+		if len(t.verified) < mostCachedTokens {
+			break
+		}
+		delete(t.verified, other)
+	}
+	t.verified[sum] = token
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
