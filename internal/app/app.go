@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/labstack/echo/v4"
+
 	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/browse"
@@ -56,6 +58,7 @@ type App struct {
 	alerts      *notify.Service
 	overview    *overview.Reader
 	browser     *browse.Browser
+	router      *echo.Echo
 
 	main, monitoring *listener // monitoring is nil without metrics.listen
 	failed           chan error

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/labstack/echo/v4"
+
 	"schemagate/internal/access"
 	"schemagate/internal/browse"
 	"schemagate/internal/halt"
@@ -93,6 +95,7 @@ func (a *App) routes(serving context.Context) http.Handler {
 		Logger:        a.options.Logger,
 	})
 	restproxy.Mount(router, restproxy.Options{
+		Guard:    a.guard,
 		Pipeline: a.pipeline,
 		Kafka:    a.kafka,
 		Registry: a.registry,
@@ -103,5 +106,9 @@ func (a *App) routes(serving context.Context) http.Handler {
 	})
 	a.mountMetrics(router)
 	a.mountConsole(router)
+	a.router = router
 	return router
 }
+
+// Routes lists what the main listener serves.
+func (a *App) Routes() []*echo.Route { return a.router.Routes() }
