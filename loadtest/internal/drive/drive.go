@@ -123,11 +123,12 @@ type schedule struct {
 }
 
 func (s *schedule) next() (due time.Time, more bool) {
+	earlier := s.given.Add(1) - 1
 	if s.rate == 0 {
 		now := time.Now()
-		return now, now.Sub(s.start) < s.length
+		return now, earlier == 0 || now.Sub(s.start) < s.length // however short, a run sends something
 	}
-	seconds := float64(s.given.Add(1)-1) / s.rate
+	seconds := float64(earlier) / s.rate
 	return s.start.Add(time.Duration(seconds * float64(time.Second))), seconds < s.length.Seconds()
 }
 
