@@ -25,6 +25,13 @@ linters:
           deny:
             - pkg: github.com/segmentio/kafka-go
               desc: Kafka traffic goes through internal/broker
+        avro:
+          files: ["!$test", "!**/validate/internal/avro/**", "!**/loadtest/**"]
+          deny:
+            - pkg: github.com/hamba/avro
+              desc: its decoders trust their input; see docs/vulnerabilities.md
+            - pkg: github.com/linkedin/goavro
+              desc: Avro is decoded by validate alone; see docs/vulnerabilities.md
         srclient:
           files: ["!$test", "!**/registry/**"]
           deny:
