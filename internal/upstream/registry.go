@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -129,6 +130,9 @@ func explainTLS(err error) error {
 	}
 	if _, notTLS := errors.AsType[tls.RecordHeaderError](err); notTLS {
 		return errors.New("it does not speak TLS; check the scheme and port in registry.url")
+	}
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		return fmt.Errorf("it refused the TLS handshake; if it wants a client certificate, check registry.tls.cert_file (%w)", err)
 	}
 	return err
 }
