@@ -49,7 +49,7 @@ func (a *App) standing() metrics.Standing {
 	standing := metrics.Standing{Topics: a.overview.List(ctx, access.Everything(), "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
 	standing.Ready = a.ready(ctx) == nil
 	for _, topic := range standing.Topics {
-		standing.Unusable[topic.Name] = a.registry.Problem(topic.Name+"-value") != nil || a.registry.Problem(topic.Name+"-key") != nil
+		standing.Unusable[topic.Name] = a.rollout.PassesOver(ctx, topic.Name)
 	}
 	return standing
 }
