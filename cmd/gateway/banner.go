@@ -30,6 +30,13 @@ func printBanner(out io.Writer, dev *app.Dev, dataDir, schemasDir string) {
 
 `, url, url, dev.Stack.Broker.Addr(), dev.Stack.Registry.URL(), dataDir, listed)
 
+	if !dev.Config().Auth.Disabled {
+		fmt.Fprint(out, "The config has auth, so give curl -H 'Authorization: Bearer KEY', and gateway --token KEY.\n\n")
+	}
+	if dev.Config().TLS.Enabled() {
+		fmt.Fprint(out, "The config has tls. If the system does not trust its certificate, give curl --cacert FILE.\n\n")
+	}
+
 	topic := "orders"
 	switch {
 	case schemasDir == "":

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"schemagate/internal/app"
-	"schemagate/internal/config"
 	"schemagate/internal/demo"
 	"schemagate/schemas"
 )
@@ -40,13 +39,11 @@ in the data folder from one run to the next.`,
 					options.DataDir = filepath.Join(options.DataDir, "demo")
 				}
 			}
-			if configFile != "" {
-				if options.Config, err = config.Load(configFile, options.Config); err != nil {
-					return err
-				}
+			if !cmd.Flags().Changed("listen") {
+				listen = ""
 			}
-			if cmd.Flags().Changed("listen") {
-				options.Config.Listen = listen
+			if options.Config, options.Source, err = openConfig(configFile, options.Config, listen); err != nil {
+				return err
 			}
 			if schemasDir != "" {
 				if _, err := os.ReadDir(schemasDir); err != nil {
@@ -54,7 +51,7 @@ in the data folder from one run to the next.`,
 				}
 				options.Schemas = os.DirFS(schemasDir)
 			}
-			options.Logger = newLogger(cmd.ErrOrStderr(), options.Config.Log)
+			options.Logger, options.LogLevel = newLogger(cmd.ErrOrStderr(), options.Config.Log)
 			dev, err := app.StartDev(options)
 			if err != nil {
 				return err
@@ -77,7 +74,7 @@ in the data folder from one run to the next.`,
 	flags.StringVar(&options.RegistryListen, "registry-listen", "127.0.0.1:8081", "the embedded registry's `address`")
 	flags.StringVar(&options.DataDir, "data", ".gateway-data", "the `folder` for records and schemas")
 	flags.StringVar(&schemasDir, "schemas", "", "a `folder` of <subject>.avsc, .json and .proto files to register, now and when saved (default: built-in examples)")
-	flags.StringVar(&configFile, "config", "", "a YAML config `file`; its brokers and registry URL are not used")
+	flags.StringVar(&configFile, "config", "", "a YAML config `file`, reloaded when saved; its brokers and registry URL are not used")
 	flags.BoolVar(&withDemo, "demo", false, "send made-up traffic, some of it bad, so that the console and alerts have something to show")
 	return cmd
 }

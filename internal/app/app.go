@@ -5,8 +5,10 @@ package app
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +22,7 @@ import (
 	"schemagate/internal/halt"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
+	"schemagate/internal/lastgood"
 	"schemagate/internal/metrics"
 	"schemagate/internal/notify"
 	"schemagate/internal/overview"
@@ -33,39 +36,50 @@ import (
 
 // Options say how to run the gateway.
 type Options struct {
+	// Config is what the gateway starts with, and Source where a reload finds the next.
 	Config config.Config
+	Source Source
 	Logger *slog.Logger
+	// LogLevel, if not nil, is the Logger's level, which a reload sets.
+	LogLevel *slog.LevelVar
 	// CreateProducerTopics is for gateway dev.
 	CreateProducerTopics bool
 }
 
 // App is a running gateway.
 type App struct {
-	options     Options
-	config      *config.Live
-	guard       *access.Guard
-	bodies      *httpreq.Bodies
-	kafka       *broker.Client
-	registry    *registry.Cache
-	state       *state.Store
-	halts       *halt.Board
-	pipeline    *ingest.Pipeline
-	deadLetters *replay.Service
-	stats       *stats.Stats
-	metrics     *metrics.Metrics
-	rollout     *rollout.Manager
-	reporter    *report.Reporter
-	alerts      *notify.Service
-	overview    *overview.Reader
-	browser     *browse.Browser
-	router      *echo.Echo
+	options      Options
+	config       *config.Live
+	guard        *access.Guard
+	bodies       *httpreq.Bodies
+	kafka        *broker.Client
+	registry     *registry.Cache
+	lastGood     *lastgood.Store
+	registryHTTP *http.Client
+	state        *state.Store
+	halts        *halt.Board
+	pipeline     *ingest.Pipeline
+	deadLetters  *replay.Service
+	stats        *stats.Stats
+	metrics      *metrics.Metrics
+	rollout      *rollout.Manager
+	reporter     *report.Reporter
+	alerts       *notify.Service
+	overview     *overview.Reader
+	browser      *browse.Browser
+	router       *echo.Echo
 
 	main, monitoring *listener // monitoring is nil without metrics.listen
 	failed           chan error
 
+	reloading  sync.Mutex
+	noteReload func(inForce bool)
+
 	kafkaProbe probe
 	warm       atomic.Bool
 	draining   atomic.Bool
+
+	registryTrouble atomic.Pointer[error]
 
 	stopBackground context.CancelFunc
 	background     sync.WaitGroup
@@ -85,10 +99,20 @@ func Start(options Options) (_ *App, err error) {
 	if err := a.connect(); err != nil {
 		return nil, err
 	}
-	work := a.assemble()
-	if err := a.listen(); err != nil {
+	work := append(a.assemble(), a.watchConfig, a.afterEachReload(a.warmSchemas), a.afterEachReload(a.createOwnTopics))
+	a.noteReload = a.metrics.ConfigGauge()
+	var secure *tls.Config
+	if options.Config.TLS.Enabled() {
+		files, err := loadCertificates(options.Config.TLS, options.Logger)
+		if err != nil {
+			return nil, err
+		}
+		secure, work = files.forListener(), append(work, files.watch)
+	}
+	if err := a.listen(secure); err != nil {
 		return nil, err
 	}
+	a.logWarnings(nil)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	a.stopBackground = cancel
@@ -106,6 +130,9 @@ func Start(options Options) (_ *App, err error) {
 // URL returns where the gateway listens.
 func (a *App) URL() string { return a.main.url() }
 
+// Config returns the configuration in force, which must not be changed.
+func (a *App) Config() *config.Config { return a.config.Now() }
+
 // MetricsURL returns where /metrics is served, with that path.
 func (a *App) MetricsURL() string { return cmp.Or(a.monitoring, a.main).url() + "/metrics" }
 
@@ -116,21 +143,18 @@ func (a *App) Failed() <-chan error { return a.failed }
 // Requests still running after drain.timeout are cut off, which is an error:
 // their callers cannot know what was written.
 func (a *App) Drain() error {
-	drain := a.options.Config.Drain
+	drain := a.config.Now().Drain
 	a.draining.Store(true)
 	time.Sleep(drain.Delay) // for load balancers to see /readyz fail
 
-	ctx, cancel := context.WithTimeout(context.Background(), drain.Timeout)
-	defer cancel()
-	err := a.main.server.Shutdown(ctx)
-	if err != nil {
-		_ = a.main.server.Close() // the listener is closed already, so there is nothing to report
+	var err error
+	if !a.main.drain(drain.Timeout) {
 		err = fmt.Errorf("requests still running after drain.timeout (%v) were cut off", drain.Timeout)
 	}
 	a.stopBackground()
 	a.background.Wait()
 	if a.monitoring != nil { // last, so that a drain can be watched
-		_ = a.monitoring.server.Close() // a scrape that is cut off loses nothing
+		a.monitoring.close()
 	}
 	a.serving.Wait()
 	a.closeClients()
@@ -140,6 +164,7 @@ func (a *App) Drain() error {
 func (a *App) closeClients() {
 	if a.registry != nil {
 		a.registry.Close()
+		a.registryHTTP.CloseIdleConnections()
 	}
 	if a.kafka != nil {
 		a.kafka.Close()

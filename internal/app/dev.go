@@ -18,12 +18,14 @@ import (
 type DevOptions struct {
 	// Config's brokers and registry URL are replaced with the embedded ones.
 	Config         config.Config
+	Source         Source
 	KafkaListen    string
 	RegistryListen string
 	DataDir        string
 	// Schemas holds the files to register, now and whenever one is saved.
-	Schemas fs.FS
-	Logger  *slog.Logger
+	Schemas  fs.FS
+	Logger   *slog.Logger
+	LogLevel *slog.LevelVar
 }
 
 // Dev is a running gateway dev.
@@ -65,7 +67,7 @@ func StartDev(options DevOptions) (*Dev, error) {
 	schemas := &devstack.SchemaSync{Files: options.Schemas, Registry: stack.Registry, Logger: options.Logger}
 	var a *App
 	if err = schemas.Register(); err == nil {
-		a, err = Start(Options{Config: onStack(options.Config, stack), Logger: options.Logger, CreateProducerTopics: true})
+		a, err = Start(options.forGateway(stack))
 	}
 	if err != nil {
 		stack.Close()
@@ -79,12 +81,30 @@ func StartDev(options DevOptions) (*Dev, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	dev := &Dev{App: a, Stack: stack, stopWatching: cancel}
 	dev.watching.Go(func() { schemas.Watch(ctx) })
+	reopen := a.afterEachReload(func(ctx context.Context) {
+		for _, name := range dev.Topics() {
+			a.openTopic(ctx, name)
+		}
+	})
+	dev.watching.Go(func() { reopen(ctx) })
 	return dev, nil
+}
+
+func (o DevOptions) forGateway(stack *devstack.Stack) Options {
+	options := Options{Config: onStack(o.Config, stack), Source: o.Source, Logger: o.Logger, LogLevel: o.LogLevel, CreateProducerTopics: true}
+	if o.Source.Load != nil {
+		options.Source.Load = func() (config.Config, error) {
+			settings, err := o.Source.Load()
+			return onStack(settings, stack), err
+		}
+	}
+	return options
 }
 
 // onStack points the config at the embedded servers, and opens every topic that it does not list.
 func onStack(settings config.Config, stack *devstack.Stack) config.Config {
 	settings.Kafka.Brokers, settings.Registry.URL = []string{stack.Broker.Addr()}, stack.Registry.URL()
+	settings.Kafka.KafkaSecurity, settings.Registry.RegistrySecurity = config.KafkaSecurity{}, config.RegistrySecurity{}
 	settings.Kafka.CreateTopics, settings.Kafka.ReplicationFactor = true, 0
 	settings.Topics = append(slices.Clip(settings.Topics), config.Topic{Name: "*", TopicSettings: settings.Defaults})
 	return settings
@@ -94,12 +114,18 @@ func onStack(settings config.Config, stack *devstack.Stack) config.Config {
 // request, and creates the subject's topic so that consumers can subscribe.
 func (a *App) openSubject(subject string) {
 	a.registry.Invalidate(subject)
-	name, isValue := strings.CutSuffix(subject, "-value")
-	topic, open := a.options.Config.Topics.Find(name)
-	if !isValue || !open {
+	if name, isValue := strings.CutSuffix(subject, "-value"); isValue {
+		a.openTopic(context.Background(), name)
+	}
+}
+
+func (a *App) openTopic(ctx context.Context, name string) {
+	settings := a.config.Now()
+	topic, open := settings.Topics.Find(name)
+	if !open || ctx.Err() != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), a.options.Config.Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, settings.Kafka.DeliveryTimeout)
 	defer cancel()
 	if err := a.createTopics(ctx, topic, name); err != nil {
 		a.options.Logger.Warn("a topic could not be created yet", "topic", name, "cause", err)
@@ -111,7 +137,7 @@ func (d *Dev) Topics() []string {
 	var names []string
 	for _, subject := range d.Stack.Registry.Subjects() {
 		name, isValue := strings.CutSuffix(subject, "-value")
-		if _, open := d.options.Config.Topics.Find(name); isValue && open {
+		if _, open := d.config.Now().Topics.Find(name); isValue && open {
 			names = append(names, name)
 		}
 	}

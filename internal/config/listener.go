@@ -67,7 +67,7 @@ func (f *file) checkListenerTLS(t ListenerTLS) {
 // ExposureWarnings names what other machines can reach unprotected.
 func (c *Config) ExposureWarnings() (warnings []string) {
 	switch {
-	case isLoopbackAddress(c.Listen):
+	case c.ListensLocally():
 	case c.Auth.Disabled:
 		warnings = append(warnings, "auth is disabled, so anyone who can reach "+c.Listen+" can produce, read and operate")
 	case !c.TLS.Enabled():
@@ -78,6 +78,9 @@ func (c *Config) ExposureWarnings() (warnings []string) {
 	}
 	return warnings
 }
+
+// ListensLocally reports whether only the gateway's own machine can reach its main listener.
+func (c *Config) ListensLocally() bool { return isLoopbackAddress(c.Listen) }
 
 func isLoopbackAddress(address string) bool {
 	host, _, _ := net.SplitHostPort(address) // it was checked at load

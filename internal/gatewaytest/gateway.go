@@ -72,29 +72,25 @@ func (b *Backend) Register(subject string, format validate.Format, text string, 
 type Gateway struct {
 	*Backend
 	URL string
+	// MetricsURL includes the path.
+	MetricsURL string
 	// Drain stops the gateway as SIGTERM does. The test's end calls it too.
-	Drain func() error
-	log   lockedBuffer
+	Drain   func() error
+	log     lockedBuffer
+	running *app.App
 }
 
 // Start runs a gateway as gateway serve does. settings is YAML in which TOPIC
 // stands for b.Topic; the addresses and auth are filled in.
 func (b *Backend) Start(settings string) *Gateway {
 	b.t.Helper()
-	base := config.Default()
-	base.Listen, base.Kafka.Brokers, base.Registry.URL, base.Auth.Disabled = "127.0.0.1:0", b.Brokers, b.RegistryURL, true
-	base.Kafka.Prefix, base.Registry.RequestsPerSecond = "_"+b.Topic, 1000
-	base.Alerts.Topic = "_" + b.Topic + ".alerts"
-	parsed, err := config.Parse("test config", []byte(b.expand(settings)), base)
-	if err != nil {
-		b.t.Fatal(err)
-	}
 	g := &Gateway{Backend: b}
-	running, err := app.Start(app.Options{Config: parsed, Logger: slog.New(slog.NewTextHandler(&g.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
+	running, err := app.Start(app.Options{Config: b.Config(settings), Logger: slog.New(slog.NewTextHandler(&g.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	if err != nil {
 		b.t.Fatal(err)
 	}
 	g.URL, g.Drain = running.URL(), sync.OnceValue(running.Drain)
+	g.MetricsURL, g.running = running.MetricsURL(), running
 	b.t.Cleanup(func() {
 		httpClient.CloseIdleConnections() // a drain waits for connections that have sent nothing yet
 		if err := g.Drain(); err != nil {
@@ -105,6 +101,26 @@ func (b *Backend) Start(settings string) *Gateway {
 		}
 	})
 	return g
+}
+
+// Config returns what Start would run with.
+func (b *Backend) Config(settings string) config.Config {
+	b.t.Helper()
+	base := config.Default()
+	base.Listen, base.Kafka.Brokers, base.Registry.URL, base.Auth.Disabled = "127.0.0.1:0", b.Brokers, b.RegistryURL, true
+	base.Kafka.Prefix, base.Registry.RequestsPerSecond = "_"+b.Topic, 1000
+	base.Alerts.Topic = "_" + b.Topic + ".alerts"
+	parsed, err := config.Parse("test config", []byte(b.expand(settings)), base)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return parsed
+}
+
+// Reload is a saved config file, with settings as for Start. It returns why the gateway refused it.
+func (g *Gateway) Reload(settings string) error {
+	g.t.Helper()
+	return g.running.Reload(g.Config(settings))
 }
 
 // Start runs a gateway with one topic of three partitions, whose subject has one

@@ -1,0 +1,150 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"schemagate/internal/config"
+)
+
+// pollInterval is how often files are read again. Reading, where others ask the
+// system for events, sees every way of saving: in place, by rename and by symlink.
+const pollInterval = time.Second
+
+// Source is where a running gateway finds its config again.
+type Source struct {
+	// Load returns what the config is now. If it is nil, there is nothing to read again.
+	Load func() (config.Config, error)
+	// Asked delivers requests to reload at once.
+	Asked <-chan os.Signal
+}
+
+// Reload puts the whole of a checked config in force, or returns why none of it is.
+func (a *App) Reload(next config.Config) error {
+	a.reloading.Lock()
+	defer a.reloading.Unlock()
+	before := a.config.Now()
+	changed := before.Changes(&next)
+	if len(changed) == 0 {
+		return nil
+	}
+	// Taking the rest would run a mix that nobody wrote, such as new credentials for the old registry.
+	if fixed := config.NeedRestart(changed); len(fixed) > 0 {
+		return fmt.Errorf("only a restart can change %s", strings.Join(fixed, ", "))
+	}
+	if err := a.rollout.CheckTopics(next.Topics); err != nil {
+		return err
+	}
+	a.config.Replace(next)
+	a.setLogLevel(min(before.Log.Level, next.Log.Level)) // so that a change of level is logged either way
+	a.options.Logger.Info("the config is reloaded", "changed", strings.Join(changed, ", "))
+	a.setLogLevel(next.Log.Level)
+	a.logWarnings(warningsOf(before))
+	return nil
+}
+
+func (a *App) setLogLevel(level slog.Level) {
+	if a.options.LogLevel != nil {
+		a.options.LogLevel.Set(level)
+	}
+}
+
+func warningsOf(settings *config.Config) []string {
+	return append(settings.ExposureWarnings(), settings.AlertWarnings()...)
+}
+
+func (a *App) logWarnings(alreadyTold []string) {
+	for _, warning := range warningsOf(a.config.Now()) {
+		if !slices.Contains(alreadyTold, warning) {
+			a.options.Logger.Warn(warning)
+		}
+	}
+}
+
+// reading is the outcome of one look at the source.
+type reading struct {
+	settings config.Config
+	err      error
+}
+
+func (r *reading) equal(other *reading) bool {
+	if r.err != nil || other.err != nil {
+		return r.err != nil && other.err != nil && r.err.Error() == other.err.Error()
+	}
+	return len(r.settings.Changes(&other.settings)) == 0
+}
+
+// watchConfig waits for two readings in a row to agree, since half a file may
+// well parse. A refused one is tried again each time: a rule that does not fit
+// a topic's schema may fit the version that is about to come.
+func (a *App) watchConfig(ctx context.Context) {
+	source, logger := a.options.Source, a.options.Logger
+	tick := time.NewTicker(pollInterval)
+	defer tick.Stop()
+	last, told := &reading{err: errors.New("not read yet")}, ""
+	for {
+		asked := false
+		select {
+		case <-tick.C:
+		case <-source.Asked:
+			asked = true
+		case <-ctx.Done():
+			return
+		}
+		if source.Load == nil {
+			if asked {
+				logger.Warn("there is no config file to reload")
+			}
+			continue
+		}
+		now := new(reading)
+		now.settings, now.err = source.Load()
+		settled := now.equal(last)
+		if last = now; asked || settled {
+			told = a.takeReading(now, asked, told)
+		}
+	}
+}
+
+// takeReading returns the refusal that now stands in the log, if any.
+func (a *App) takeReading(now *reading, asked bool, told string) string {
+	before, err := a.config.Now(), now.err
+	if err == nil {
+		err = a.Reload(now.settings)
+	}
+	a.noteReload(err == nil)
+	if err == nil {
+		if a.config.Now() == before && (asked || told != "") {
+			a.options.Logger.Info("the config file says what is already in force")
+		}
+		return ""
+	}
+	if asked || err.Error() != told {
+		for cause := range strings.SplitSeq(err.Error(), "\n") {
+			a.options.Logger.Error("the config file is refused, and nothing has changed", "cause", cause)
+		}
+	}
+	return err.Error()
+}
+
+// afterEachReload returns work that runs prepare whenever the config has been replaced.
+func (a *App) afterEachReload(prepare func(context.Context)) func(context.Context) {
+	_, replaced := a.config.Watch()
+	return func(ctx context.Context) {
+		for {
+			select {
+			case <-replaced:
+				_, replaced = a.config.Watch()
+				prepare(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
