@@ -53,6 +53,7 @@ Exit status: 0 if all is well, 1 for invalid data, 2 if the command could not ru
 	root.AddCommand(
 		newDevCommand(),
 		newServeCommand(),
+		newConfigCommand(),
 		newSendCommand(),
 		newValidateCommand(),
 		newTailCommand(),

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"schemagate/internal/configcheck"
+)
+
+func newConfigCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "config",
+		Short: "Check the gateway's config file",
+		Args:  cobra.NoArgs,
+		// Without RunE, cobra answers a mistyped subcommand with its help and exit status 0.
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newConfigCheckCommand())
+	return cmd
+}
+
+func newConfigCheckCommand() *cobra.Command {
+	var (
+		file   string
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Check a config file for gateway serve, without Kafka or the registry",
+		Long: `Check a config file for gateway serve, without Kafka or the registry.
+
+It prints each mistake with its line, or else any warnings. With
+kafka.create_topics: false, it also prints the commands that create the
+gateway's own topics.
+
+Exit status: 0 if the file is fine, 1 if it has mistakes, 2 if it cannot be read.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if (file == "") == (len(args) == 0) {
+				return errors.New("config check needs one file: give FILE or --config FILE")
+			}
+			if len(args) > 0 {
+				file = args[0]
+			}
+			report, err := configcheck.File(file)
+			if err != nil {
+				return err
+			}
+			write := report.WriteText
+			if asJSON {
+				write = report.WriteJSON
+			}
+			if err = write(cmd.OutOrStdout()); !report.Valid {
+				return cmp.Or(err, errInvalid)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&file, "config", "", "the YAML config `file`, in place of FILE")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}

@@ -1,0 +1,144 @@
+// Package configcheck says what gateway serve would make of a config file, and
+// what must exist in Kafka for it. It uses no network, and prints no secret.
+package configcheck
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/internal/app"
+	"schemagate/internal/config"
+)
+
+// Report is the verdict on one file. A file with mistakes gets nothing else.
+type Report struct {
+	File     string           `json:"file"`
+	Valid    bool             `json:"valid"`
+	Mistakes []config.Mistake `json:"mistakes"`
+	Warnings []string         `json:"warnings"`
+	// Create is empty if the gateway creates its own topics.
+	Create []Topic `json:"create"`
+
+	mistakesText string
+	secured      bool // Kafka's own tools need settings to connect
+}
+
+// Topic is one topic to create. Partitions and ReplicationFactor are 0 where the broker's default will do.
+type Topic struct {
+	Name              string            `json:"name"`
+	Purpose           string            `json:"purpose"`
+	Template          bool              `json:"template,omitzero"`
+	Partitions        int               `json:"partitions,omitzero"`
+	ReplicationFactor int               `json:"replication_factor,omitzero"`
+	Configs           map[string]string `json:"configs"`
+	Command           string            `json:"command"`
+}
+
+// File fails only if the file cannot be read.
+func File(path string) (Report, error) {
+	settings, err := config.Load(path, config.Default())
+	if bad, read := errors.AsType[*config.BadFileError](err); read {
+		return Report{File: path, Mistakes: bad.Mistakes, mistakesText: bad.Error()}, nil
+	} else if err != nil {
+		return Report{}, err
+	}
+	kafka := settings.Kafka
+	report := Report{File: path, Valid: true, Warnings: warningsOf(&settings), secured: kafka.TLS.Enabled || kafka.SASL.Mechanism != ""}
+	if kafka.CreateTopics {
+		return report, nil
+	}
+	for _, own := range app.OwnTopics(&settings) {
+		report.Create = append(report.Create, Topic{
+			Name: own.Name, Purpose: own.Purpose, Template: own.Template, Partitions: own.Partitions,
+			ReplicationFactor: own.ReplicationFactor, Configs: own.Configs, Command: commandFor(own, kafka.Brokers),
+		})
+	}
+	return report, nil
+}
+
+func warningsOf(settings *config.Config) []string {
+	warnings := settings.ExposureWarnings()
+	if settings.Auth.Disabled && settings.ListensLocally() {
+		warnings = append(warnings, "auth is disabled, so anyone on the gateway's machine can produce, read and operate")
+	}
+	if len(settings.Topics) == 0 {
+		warnings = append(warnings, "the config lists no topics, so nothing can be posted")
+	}
+	// Only a warning, since the check often runs where the gateway's keys are not.
+	if settings.TLS.Enabled() {
+		if err := app.CheckCertificates(settings.TLS); err != nil {
+			warnings = append(warnings, "on this machine the gateway would not start: "+err.Error())
+		}
+	}
+	return append(warnings, settings.AlertWarnings()...)
+}
+
+func commandFor(topic app.OwnTopic, brokers []string) string {
+	words := []string{"kafka-topics.sh", "--bootstrap-server", strings.Join(brokers, ","), "--create", "--if-not-exists", "--topic", topic.Name}
+	if topic.Partitions > 0 {
+		words = append(words, "--partitions", strconv.Itoa(topic.Partitions))
+	}
+	if topic.ReplicationFactor > 0 {
+		words = append(words, "--replication-factor", strconv.Itoa(topic.ReplicationFactor))
+	}
+	for _, name := range slices.Sorted(maps.Keys(topic.Configs)) {
+		words = append(words, "--config", name+"="+topic.Configs[name])
+	}
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w.,:=-]+$`)
+
+// WriteText prints a good file's report as a shell script, in which all but the commands is comment.
+func (r Report) WriteText(out io.Writer) error {
+	if !r.Valid {
+		_, err := fmt.Fprintln(out, r.mistakesText)
+		return err
+	}
+	var text strings.Builder
+	say := func(line string) {
+		if len(r.Create) > 0 {
+			line = "# " + strings.ReplaceAll(line, "\n", "\n# ")
+		}
+		text.WriteString(line + "\n")
+	}
+	say(r.File + " is fine.")
+	for _, warning := range r.Warnings {
+		say("warning: " + warning)
+	}
+	if len(r.Create) > 0 {
+		say("kafka.create_topics is false, so create these, beside the producers' own topics.")
+		if r.secured {
+			say("Give each command --command-config FILE, with the TLS and SASL settings of an administrator.")
+		}
+	}
+	for _, topic := range r.Create {
+		text.WriteString("\n")
+		if say(topic.Purpose); topic.Template {
+			say(topic.Command)
+		} else {
+			text.WriteString(topic.Command + "\n")
+		}
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+// WriteJSON prints the report as one object.
+func (r Report) WriteJSON(out io.Writer) error {
+	return json.MarshalEncode(jsontext.NewEncoder(out, jsontext.Multiline(true), jsontext.AllowInvalidUTF8(true)), r, json.Deterministic(true))
+}
