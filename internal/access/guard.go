@@ -85,6 +85,9 @@ func (g *Guard) identify(c echo.Context, d *directory, inConsole bool) (*Caller,
 	if caller := d.holderOfCertificate(request.TLS); caller != nil {
 		return caller, nil
 	}
+	if request.TLS != nil && len(request.TLS.VerifiedChains) > 0 && !inConsole {
+		return nil, problem.Unauthenticated.New("no key or token was sent, and auth.certificates does not name the client certificate")
+	}
 	return nil, ErrNoCredentials
 }
 

@@ -111,6 +111,7 @@ func (s *server) serve(begin func(echo.Context) (*visit, error), handle func(*vi
 	return func(c echo.Context) error {
 		setHeaders(c.Response().Header())
 		v, err := begin(c)
+		defer v.end()
 		if err == nil {
 			err = handle(v)
 		}

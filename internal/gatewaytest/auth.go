@@ -19,3 +19,11 @@ func KeyOf(name string) string { return "key-of-" + name }
 
 // As returns the header that sends KeyOf(name).
 func As(name string) string { return "Authorization: Bearer " + KeyOf(name) }
+
+// Routes lists the router's routes, each as "METHOD /path/:parameter".
+func (g *Gateway) Routes() (routes []string) {
+	for _, route := range g.running.Routes() {
+		routes = append(routes, route.Method+" "+route.Path)
+	}
+	return routes
+}

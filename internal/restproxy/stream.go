@@ -104,6 +104,10 @@ func (s *stream) run() error {
 		if ended && s.answered+len(entries) == 0 {
 			return err
 		}
+		// A stream can outlive the key or token that opened it.
+		if err := s.Guard.Check(s.c); err != nil && len(entries) > 0 {
+			return problem.Of(err).Kind.New("%v"+endOfStream, err)
+		}
 		s.produce(ctx, entries)
 		s.intake.answered()
 		switch {

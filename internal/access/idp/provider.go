@@ -68,7 +68,7 @@ var algorithms = []jose.SignatureAlgorithm{
 func (p *Provider) Verify(ctx context.Context, jwt, audience string) (Token, error) {
 	signed, err := jose.ParseSignedCompact(jwt, algorithms)
 	if err != nil {
-		return Token{}, problem.Unauthenticated.New("this is neither a known key, nor a JWT signed with one of %v", algorithms)
+		return Token{}, problem.Unauthenticated.New("this is neither a known key, nor a JWT signed with RSA, ECDSA or Ed25519")
 	}
 	header := signed.Signatures[0].Header
 	all, err := p.keys.get(ctx, func(keys signingKeys) bool { return len(keys.named(header.KeyID)) > 0 })
