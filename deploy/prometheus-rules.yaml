@@ -31,6 +31,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.topic }} has a halt; see gateway topic show {{ $labels.topic }}"
+      - alert: SchemagateConfigRefused
+        expr: schemagate_config_last_reload_successful == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} runs on an earlier config than its file's; its log says why"
       - alert: SchemagateSchemaUnusable
         expr: max by (topic) (schemagate_schema_unusable) > 0
         for: 5m
