@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strings"
 	"sync/atomic"
 )
 
@@ -38,13 +40,16 @@ func attempt[Answer any](ctx context.Context, c *Client, call *call, answer *Ans
 		return err
 	}
 	response, err := c.http.Do(request)
-	if err != nil {
+	if refusesCertificate(err) {
+		return fmt.Errorf("%w (%w)", ErrCertificateRefused, withoutURL(err))
+	} else if err != nil {
 		// Only net/http's own transport is known to report its connections.
 		_, traced := c.http.Transport.(*http.Transport)
 		call.inDoubt = call.inDoubt || connected.Load() || !traced && c.http.Transport != nil
 		return fmt.Errorf("no reply from %s: %w", request.URL.Host, withoutURL(err))
 	}
 	defer response.Body.Close()
+	c.answered.Store(true)
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
 		call.inDoubt = true
@@ -60,6 +65,13 @@ func attempt[Answer any](ctx context.Context, c *Client, call *call, answer *Ans
 		return errForeignReply
 	}
 	return nil
+}
+
+// refusesCertificate knows the server's alert by its text, since crypto/tls
+// exports no type for it. Under TLS 1.3 it comes after the request is sent.
+func refusesCertificate(err error) bool {
+	alert, ok := errors.AsType[*net.OpError](err)
+	return ok && alert.Op == "remote error" && strings.Contains(alert.Err.Error(), "certificate")
 }
 
 // withoutURL drops the URL from an error, since its query may hold a record's key.
@@ -84,9 +96,10 @@ func (c *Client) newRequest(ctx context.Context, call *call) (*http.Request, err
 		request.Header.Set("Gateway-Producer", c.config.Producer)
 	}
 	// A server that refuses a large body unread hangs up, and its reply can be
-	// lost in the reset. Asking first makes a 413 or 404 arrive as one.
+	// lost in the reset. Asking first makes a 413 or 404 arrive as one. The same
+	// goes for the alert that refuses a client certificate, with any body.
 	const largeBody = 256 << 10
-	if len(call.body) > largeBody {
+	if untried := request.URL.Scheme == "https" && !c.answered.Load(); len(call.body) > largeBody || untried && len(call.body) > 0 {
 		request.Header.Set("Expect", "100-continue")
 	}
 	return request, nil

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 )
@@ -22,12 +23,13 @@ import (
 type Config struct {
 	// URL is the gateway's address, such as "http://127.0.0.1:8080". It may have a path.
 	URL string
-	// Token is sent as a bearer token.
+	// Token is an API key or an OIDC token.
 	Token string
 	// Producer names the caller to a gateway that has authentication off.
 	Producer string
 	// HTTPClient makes each attempt; the default gives one a minute. Redirects
-	// are never followed, since they can turn a POST into a GET.
+	// are never followed, since they can turn a POST into a GET. A private
+	// authority or a client certificate goes in its Transport's TLSClientConfig.
 	HTTPClient *http.Client
 	// RetryFor is how long after a call began another attempt may start. Zero
 	// means a minute, and a negative value means one attempt only. Keep it
@@ -43,6 +45,8 @@ type Config struct {
 type Client struct {
 	config Config
 	http   http.Client
+	// answered says that a reply has come, so the client certificate is accepted.
+	answered atomic.Bool
 }
 
 // New checks the config. It makes no connection.

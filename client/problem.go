@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -17,6 +18,10 @@ import (
 // those that the returned Reply counts as such.
 var ErrOutcomeUnknown = errors.New("the records may or may not have been written")
 
+// ErrCertificateRefused is matched by the error of a call to a gateway that wants
+// a client certificate, and got none that it trusts. Nothing was written.
+var ErrCertificateRefused = errors.New("the gateway wants a client certificate")
+
 // ProblemType is the stable name of a cause of failure.
 type ProblemType string
 
@@ -28,6 +33,9 @@ const (
 	ProblemTooLarge           ProblemType = "urn:schemagate:problem:too-large"
 	ProblemUnknownTopic       ProblemType = "urn:schemagate:problem:unknown-topic"
 	ProblemOutcomeUnknown     ProblemType = "urn:schemagate:problem:outcome-unknown"
+	ProblemUnauthenticated    ProblemType = "urn:schemagate:problem:unauthenticated"
+	ProblemForbidden          ProblemType = "urn:schemagate:problem:forbidden"
+	ProblemOverQuota          ProblemType = "urn:schemagate:problem:over-quota"
 )
 
 // Problem is an HTTP reply that is not a success. Find it with errors.As.
@@ -58,7 +66,7 @@ func readProblem(response *http.Response, body []byte) *Problem {
 		Reply
 	}
 	if json.Unmarshal(body, &document) != nil || !strings.HasPrefix(string(document.Type), "urn:schemagate:") {
-		document.Problem, document.Reply = foreignProblem(response), Reply{}
+		document.Problem, document.Reply = foreignProblem(response, body), Reply{}
 	}
 	problem := document.Problem
 	problem.Status, problem.reply = response.StatusCode, document.Reply
@@ -66,12 +74,15 @@ func readProblem(response *http.Response, body []byte) *Problem {
 	return &problem
 }
 
-func foreignProblem(response *http.Response) Problem {
+func foreignProblem(response *http.Response, body []byte) Problem {
 	problem := Problem{Title: http.StatusText(response.StatusCode)}
 	problem.Detail = fmt.Sprintf("something other than the gateway answered %q", problem.Title)
 	switch response.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		problem.Retriable = true
+	}
+	if bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server")) { // net/http's words
+		problem.Detail = "the gateway speaks TLS, so its URL must start with https://"
 	}
 	if location := response.Header.Get("Location"); location != "" {
 		problem.Detail = fmt.Sprintf("the URL redirects to %.200q; use the gateway's own", location)

@@ -46,5 +46,5 @@ func retryHint(err error) (least time.Duration, retriable bool) {
 		return problem.retryAfter, passing || problem.Status == http.StatusTooManyRequests
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return 0, !untrusted && !errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, errForeignReply)
+	return 0, !untrusted && !errors.Is(err, ErrCertificateRefused) && !errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, errForeignReply)
 }

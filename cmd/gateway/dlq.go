@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,9 +39,12 @@ func (d *dlq) command(cmd *cobra.Command, run func(context.Context) error) *cobr
 		if err := d.readFilter(cmd); err != nil {
 			return err
 		}
-		config := d.gateway.config()
+		config, err := d.gateway.config()
+		if err != nil {
+			return err
+		}
 		// A call may have to wait out the lease of a replica that crashed.
-		config.HTTPClient = &http.Client{Timeout: 5 * time.Minute}
+		config.HTTPClient.Timeout = 5 * time.Minute
 		if d.Client, err = client.New(config); err != nil {
 			return err
 		}

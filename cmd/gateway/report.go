@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"schemagate/client"
 	"schemagate/internal/cli"
 )
 
@@ -21,7 +20,7 @@ Counts are kept for a week. A report holds no value from any record.`,
 		Example: "  gateway report\n  gateway report --team payments --since 7d --format markdown\n  gateway report --topic orders --format csv > faults.csv",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if quality.Client, err = client.New(gateway.config()); err != nil {
+			if quality.Client, err = gateway.client(); err != nil {
 				return err
 			}
 			if quality.Out = cmd.OutOrStdout(); gateway.json {

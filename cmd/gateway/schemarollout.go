@@ -73,7 +73,7 @@ func rolloutCommand(cmd *cobra.Command, topicAt int, run func(cli.Schema, []stri
 		case target.Topic == "":
 			return fmt.Errorf("name a topic: %s", cmd.UseLine())
 		}
-		caller, err := client.New(gateway.config())
+		caller, err := gateway.client()
 		if err != nil {
 			return err
 		}

@@ -26,11 +26,14 @@ A file holds NDJSON, JSON values or a JSON array, and may be of any size. With n
 file, or "-", standard input is read.`,
 		Example: "  gateway send orders orders.ndjson --rejects to-fix.ndjson\n  gunzip -c export.json.gz | gateway send orders --dry-run",
 		Args:    needsTopic,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if send.Skip < 0 || send.Options.Version < 0 {
 				return errors.New("--skip and --version cannot be negative")
 			}
-			send.Topic, send.Files, send.Output, send.Gateway = args[0], args[1:], gateway.output(cmd), gateway.config()
+			if send.Gateway, err = gateway.config(); err != nil {
+				return err
+			}
+			send.Topic, send.Files, send.Output = args[0], args[1:], gateway.output(cmd)
 			send.Gateway.RetryFor = cmp.Or(retryFor, -1)
 			return verdictError(send.Run(cmd.Context()))
 		},

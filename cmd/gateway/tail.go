@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"schemagate/client"
 	"schemagate/internal/cli"
 )
 
@@ -26,7 +25,7 @@ On a dead-letter topic, each record is followed by what is wrong with it.`,
 			if tail.Count < 0 || tail.Count > 1000 {
 				return errors.New("-n must be from 0 to 1000")
 			}
-			if tail.Client, err = client.New(gateway.config()); err != nil {
+			if tail.Client, err = gateway.client(); err != nil {
 				return err
 			}
 			tail.Topic, tail.Output = args[0], gateway.output(cmd)

@@ -51,7 +51,7 @@ func topicCommand(cmd *cobra.Command, run func(context.Context, cli.Topics, []st
 	var gateway clientFlags
 	gateway.addTo(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		caller, err := client.New(gateway.config())
+		caller, err := gateway.client()
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,10 @@ func haltCommand(cmd *cobra.Command, change func(cli.Topics, context.Context, st
 		if producer.Changed && gateway.producer == "" {
 			return errors.New("--producer is empty; leave it out to " + cmd.Name() + " the whole topic")
 		}
-		config := gateway.config()
+		config, err := gateway.config()
+		if err != nil {
+			return err
+		}
 		config.Producer = as
 		caller, err := client.New(config)
 		if err != nil {
