@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"schemagate/internal/clip"
 	"schemagate/internal/report"
 )
 
@@ -82,20 +83,11 @@ func largest(groups []report.Group) []report.Group {
 	kept, ofTeam := []report.Group{}, map[string]int{}
 	for _, group := range groups {
 		if ofTeam[group.Team]++; ofTeam[group.Team] <= groupsOfTeam && len(kept) < groupsOfAlert {
-			group.Message, group.Hint = clip(group.Message, maxText), clip(group.Hint, maxText)
+			group.Message, group.Hint = clip.To(group.Message, maxText), clip.To(group.Hint, maxText)
 			kept = append(kept, group)
 		}
 	}
 	return kept
-}
-
-// clip cuts text to at most limit bytes.
-func clip(text string, limit int) string {
-	const mark = "…"
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
 }
 
 // nameOf derives an id, which any replica would derive alike.

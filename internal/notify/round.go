@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"schemagate/internal/clip"
 	"schemagate/internal/state"
 	"schemagate/internal/stats"
 )
@@ -122,7 +123,7 @@ func (r *round) fire(cause string, e edition) {
 	if _, known := r.notices.get(e.ID); known || r.open[cause] != nil {
 		return
 	}
-	e.State, e.Time, e.Message = Firing, r.now, clip(e.Message, 2*maxText)
+	e.State, e.Time, e.Message = Firing, r.now, clip.To(e.Message, 2*maxText)
 	if topic, open := r.options.Config.Now().Topics.Find(e.Topic); open && !strings.HasSuffix(cause, "/"+watchedDetail) {
 		e.Team, e.URL = topic.Team, r.link("topics", e.Topic)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"schemagate/internal/clip"
 	"schemagate/internal/config"
 )
 
@@ -73,7 +74,7 @@ var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // slackEscape returns at most limit bytes, and never half of an escape.
 func slackEscape(content string, limit int) string {
-	escaped := clip(slackEscaper.Replace(content), limit)
+	escaped := clip.To(slackEscaper.Replace(content), limit)
 	if last := strings.LastIndexByte(escaped, '&'); last >= 0 && !strings.Contains(escaped[last:], ";") {
 		return escaped[:last] + "…"
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"schemagate/internal/clip"
 	"schemagate/internal/report"
 	"schemagate/internal/stats"
 )
@@ -74,7 +75,7 @@ func (t *text) addGroups(groups []report.Group, more int) {
 		if g.Code == stats.ErrantCode {
 			role = "Reported by"
 		}
-		paragraph := fmt.Sprintf("%s %q on %s: %s, first seen %s", role, clip(g.Producer, 100), oneLine(g.Topic), recordCount(g.Count), g.FirstSeen.Format(timeLayout))
+		paragraph := fmt.Sprintf("%s %q on %s: %s, first seen %s", role, clip.To(g.Producer, 100), oneLine(g.Topic), recordCount(g.Count), g.FirstSeen.Format(timeLayout))
 		if where := strings.TrimSpace(g.Part + " " + g.Path); where != "" {
 			paragraph += "\nField: " + oneLine(where)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"schemagate/internal/broker"
+	"schemagate/internal/clip"
 	"schemagate/internal/config"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
@@ -115,10 +116,10 @@ func (s *Service) reportOnce(ctx context.Context, from source, key string, lette
 // letters of it, after a crash, are replayed as the same record.
 func (s *Service) errantLetter(ctx context.Context, from source, errant Errant, original *broker.Stored, name string) (broker.Record, error) {
 	const maxErrorBytes, maxClassBytes = 4000, 300
-	errant.ExceptionClass = clip(errant.ExceptionClass, maxClassBytes)
+	errant.ExceptionClass = clip.To(errant.ExceptionClass, maxClassBytes)
 	letter := reject.DeadLetter{
 		Topic: from.topic, Producer: errant.By, Time: time.Now(), Timestamp: boundedTime(original.Time), Consumed: &errant.Consumed,
-		Violations: []validate.Violation{{Stage: validate.StageConsumer, Code: validate.CodeConstraint, Message: clip(errant.Error, maxErrorBytes)}},
+		Violations: []validate.Violation{{Stage: validate.StageConsumer, Code: validate.CodeConstraint, Message: clip.To(errant.Error, maxErrorBytes)}},
 	}
 	if err := s.describeStored(ctx, from, original, &letter); err != nil {
 		return broker.Record{}, err

@@ -9,6 +9,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"schemagate/internal/clip"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 )
@@ -75,7 +76,7 @@ func (p *patch) apply(value []byte) (patched []byte, err error) {
 		}
 	}()
 	if patched, err = p.operations.ApplyWithOptions(value, &p.options); err != nil {
-		return nil, unfit{fmt.Errorf("the patch does not apply: %s", clip(err.Error(), 300))}
+		return nil, unfit{fmt.Errorf("the patch does not apply: %s", clip.To(err.Error(), 300))}
 	}
 	return patched, nil
 }

@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 
 	"schemagate/internal/broker"
@@ -111,12 +110,4 @@ func kafkaProblem(topic string, err error) error {
 		return problem.TooLarge.New("topic %s: %s", topic, refusal.Reason)
 	}
 	return problem.KafkaUnavailable.New("topic %s: %v", topic, err)
-}
-
-// clip cuts text to about limit bytes.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unique"
 
+	"schemagate/internal/clip"
 	"schemagate/validate"
 )
 
@@ -40,14 +41,7 @@ func faultOf(series Series, violation validate.Violation) Fault {
 		}
 		path = strings.Join(segments, "/")
 	}
-	return Fault{Series: series, Part: violation.Part, Path: clip(path, maxPathBytes), Code: violation.Code, Rule: violation.Rule}
-}
-
-func clip(text string, bytes int) string {
-	if len(text) <= bytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:bytes], "") + "…"
+	return Fault{Series: series, Part: violation.Part, Path: clip.To(path, maxPathBytes), Code: violation.Code, Rule: violation.Rule}
 }
 
 var (
@@ -64,7 +58,7 @@ func wordingOf(violation validate.Violation) wording {
 	if general.Path != faultOf(Series{}, general).Path {
 		general.Message = indexInName.ReplaceAllString(general.Message, "[*]")
 	}
-	return wording{clip(position.ReplaceAllString(general.Message, ""), maxWordingBytes), clip(general.Hint, maxWordingBytes)}
+	return wording{clip.To(position.ReplaceAllString(general.Message, ""), maxWordingBytes), clip.To(general.Hint, maxWordingBytes)}
 }
 
 // Grouper groups violations as reports do, for records that are not to be
