@@ -76,7 +76,7 @@ func topicFacts(topic *client.Topic) [][]string {
 	if len(topic.Rules) > 0 {
 		facts = append(facts, []string{"Rules", strings.Join(topic.Rules, ", ")})
 	}
-	if topic.OnInvalid == "drop" {
+	if topic.Dropped > 0 {
 		facts = append(facts, []string{"Dropped", number(int(topic.Dropped)) + " by this replica since it started"})
 	}
 	letters := openCount(topic) + " open"

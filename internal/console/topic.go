@@ -39,6 +39,9 @@ func (s *server) showTopic(v *visit) error {
 	if page.Traffic, err = s.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
 		return err
 	}
+	if v.wantsDownload() {
+		return page.Traffic.download(v)
+	}
 	page.Alerts = slices.DeleteFunc(s.alertsBeside(scope, page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
 	page.Rollout, err = s.Rollout.Status(ctx, scope, v.target())
 	page.Shown, page.NoRollout = versionsOf(page.Rollout), whyMissing(err)

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -23,6 +22,7 @@ type traffic struct {
 	Markdown, CSV string
 	// Missing says why there is no report.
 	Missing string
+	failure error
 }
 
 // readTraffic fails only for a period that does not exist.
@@ -38,15 +38,27 @@ func (s *server) readTraffic(v *visit, query report.Query, defaultPeriod string,
 	if shown.span > day {
 		rates = found.Hours
 	}
-	link := url.Values{"since": {shown.Name}, "team": {query.Team}}
-	if query.Topic != "" {
-		link = url.Values{"since": {shown.Name}, "topic": {query.Topic}}
-	}
-	base := "/v1/reports?" + link.Encode() + "&format="
+	// A session's cookie opens no route of the API, so the page serves its own report.
+	base := "?period=" + shown.Name + "&format="
 	return traffic{
 		Report: found, Chart: chartOf(shown, now, rates), Faults: found.Groups[:min(len(found.Groups), faults)],
-		Markdown: base + "markdown", CSV: base + "csv", Missing: whyMissing(err),
+		Markdown: base + "markdown", CSV: base + "csv", Missing: whyMissing(err), failure: err,
 	}, nil
+}
+
+func (v *visit) wantsDownload() bool { return v.form.Has("format") }
+
+func (t traffic) download(v *visit) error {
+	switch format := v.form.Get("format"); {
+	case t.failure != nil:
+		return t.failure
+	case format == "markdown":
+		return v.Blob(http.StatusOK, "text/markdown; charset=utf-8", t.Report.Markdown())
+	case format == "csv":
+		v.Response().Header().Set("Content-Disposition", `attachment; filename="report.csv"`)
+		return v.Blob(http.StatusOK, "text/csv; charset=utf-8", t.Report.CSV())
+	}
+	return problem.BadRequest.New("format must be markdown or csv")
 }
 
 func chartOf(shown period, now time.Time, rates []report.Period) *chart {
@@ -69,6 +81,9 @@ func (s *server) showTeam(v *visit) error {
 	page, err := s.readTraffic(v, report.Query{Team: team}, "24h", faultsShown)
 	if err != nil {
 		return err
+	}
+	if v.wantsDownload() {
+		return page.download(v)
 	}
 	return render(v, "team.html", frame{Title: team}, page)
 }

@@ -97,7 +97,7 @@ components:
   schemas:
     TopicStatus:
       type: object
-      required: [name, on_invalid, halt_scope, ordered, dead_letter_topic, dropped]
+      required: [name, on_invalid, halt_scope, ordered, dead_letter_topic]
       properties:
         name: {type: string}
         on_invalid: {enum: [reject, dead_letter, drop, halt]}
@@ -116,7 +116,7 @@ components:
         halts:
           type: array
           items: {$ref: "#/components/schemas/Halt"}
-        dropped: {type: integer, minimum: 0, description: "Invalid records thrown away by the replica that answered, since it started."}
+        dropped: {type: integer, minimum: 0, description: "Invalid records thrown away by the replica that answered, since it started. Only operators are told."}
         dead_letters:
           type: object
           required: [open]
