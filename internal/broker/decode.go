@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go/compress"
+
+	"schemagate/internal/unzstd"
 )
 
 // Bits of a batch's attributes.
@@ -121,6 +123,9 @@ func inflate(records []byte, compression compress.Compression) ([]byte, error) {
 	if codec == nil {
 		return nil, fmt.Errorf("compression type %d is not supported", int(compression))
 	}
+	if compression == compress.Zstd {
+		return inflateZstd(records)
+	}
 	if compression == compress.Snappy {
 		if err := checkSnappySizes(records); err != nil {
 			return nil, err
@@ -136,6 +141,22 @@ func inflate(records []byte, compression compress.Compression) ([]byte, error) {
 		return nil, errBatchTooLarge
 	}
 	return inflated, nil
+}
+
+// inflateZstd stands in for kafka-go's reader, which sets aside whatever window a
+// frame asks for. It tries ever larger buffers, since Java does not state a batch's size.
+func inflateZstd(records []byte) ([]byte, error) {
+	const growth = 4
+	for size := len(records) + 1; size < maxInflatedBytes; {
+		size = min(growth*size, maxInflatedBytes)
+		inflated, err := unzstd.Into(make([]byte, 0, size), records)
+		if err == nil {
+			return inflated, nil
+		} else if !errors.Is(err, unzstd.ErrNoRoom) {
+			return nil, fmt.Errorf("%w: zstd: %w", errCorruptBatch, err)
+		}
+	}
+	return nil, errBatchTooLarge
 }
 
 // checkSnappySizes goes before kafka-go's reader, which sets aside whatever size

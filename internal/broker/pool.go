@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"sync"
@@ -18,6 +19,8 @@ const (
 	// answer a small request, before another is tried.
 	attemptTimeout = 3 * time.Second
 	maxIdleConns   = 16 // for each broker
+	// noAnswer is the trouble of a broker that fails in any way but a mismatch.
+	noAnswer = "no answer"
 )
 
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
@@ -62,8 +65,21 @@ func (p *pool) get(ctx context.Context, address string) (*conn, error) {
 	}
 	if ctx.Err() == nil {
 		p.noteReach(address, err)
+	} else if err != nil {
+		err = p.withLastMismatch(address, err)
 	}
 	return c, err
+}
+
+// withLastMismatch explains the failure of a caller who could not wait for the
+// cause: brokers are slow to refuse a password, on purpose.
+func (p *pool) withLastMismatch(address string, err error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if advice := p.trouble[address]; advice != "" && advice != noAnswer {
+		return fmt.Errorf("%w; before that, %s", err, advice)
+	}
+	return err
 }
 
 func (p *pool) takeIdle(address string) *conn {
@@ -175,7 +191,7 @@ func (p *pool) dropIdle(address string) {
 func (p *pool) noteReach(address string, err error) {
 	p.mu.Lock()
 	was := p.trouble[address]
-	now := cmp.Or(was, "no answer")
+	now := cmp.Or(was, noAnswer)
 	if wrong, ok := errors.AsType[*mismatchError](err); ok {
 		now = wrong.advice
 	} else if err == nil {

@@ -57,7 +57,7 @@ func (l *Login) refusedBy(address string, cause error) error {
 	if l.Refused != nil {
 		l.Refused()
 	}
-	what := fmt.Sprintf("the password of user %q", l.Username)
+	what := "the gateway's user and password"
 	if l.Mechanism == oauthBearer {
 		what = "the gateway's token"
 	}

@@ -85,7 +85,7 @@ func TestPasswordsAreCheckedAndRotate(t *testing.T) {
 		const section = "kafka: {tls: {ca_file: %q}, sasl: {mechanism: %s, username: gateway, password: %s}}"
 		live := config.NewLive(parse(t, section, ca.File, mechanism, "hunter2"))
 		write := writer(t, cluster, live)
-		wantFailure(t, write(), `did not accept the password of user "gateway"`)
+		wantFailure(t, write(), "did not accept the gateway's user and password")
 		live.Replace(parse(t, section, ca.File, mechanism, "right"))
 		check(t, write())
 	}
