@@ -3,7 +3,10 @@ package app
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
@@ -13,20 +16,24 @@ import (
 )
 
 // warmSchemas loads the schemas of the topics that the config names, so that an
-// outage of the registry before a topic's first request does it no harm.
+// outage of the registry before a topic's first request does it no harm. It
+// returns once the registry has answered, and may be run again.
 func (a *App) warmSchemas(ctx context.Context) {
-	if !a.retry(ctx, "waiting for the registry", a.registry.Ping) {
+	ctx, cancel := context.WithCancel(ctx)
+	var fallback sync.WaitGroup
+	defer fallback.Wait()
+	defer cancel()
+	fallback.Go(func() { a.warmFromLastGood(ctx) })
+
+	if !a.retry(ctx, "waiting for the registry", a.pingRegistry) {
 		return
 	}
-	for _, topic := range a.options.Config.Topics {
-		if topic.IsGlob() {
-			continue
-		}
+	for _, name := range a.namedTopics() {
 		a.retry(ctx, "waiting for the registry", func(ctx context.Context) error {
-			err := a.pipeline.Warm(ctx, topic.Name)
+			err := a.pipeline.Warm(ctx, name)
 			if err != nil && problem.Of(err).Kind != problem.RegistryUnavailable {
 				// One team's broken schema must not keep the replica from serving the others.
-				a.options.Logger.Warn("the topic answers 503 until its schema is mended", "topic", topic.Name, "cause", err)
+				a.options.Logger.Warn("the topic answers 503 until its schema is mended", "topic", name, "cause", err)
 				return nil
 			}
 			return err
@@ -35,11 +42,58 @@ func (a *App) warmSchemas(ctx context.Context) {
 	a.warm.Store(true)
 }
 
+// warmFromLastGood makes the replica ready if the registry is away and Kafka has
+// schemas. It does not wait for a topic that has none there: no other replica
+// could serve that one either, and the rest need this replica.
+func (a *App) warmFromLastGood(ctx context.Context) {
+	const pause, topicWait, topicsAtOnce = 200 * time.Millisecond, 2 * time.Second, 32
+	for !a.warm.Load() && (!a.lastGood.HasSchemas() || a.state.Ready() != nil || a.registryAnswers(ctx)) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
+	if a.warm.Load() {
+		return
+	}
+	var warming errgroup.Group
+	warming.SetLimit(topicsAtOnce)
+	for _, name := range a.namedTopics() {
+		warming.Go(func() error {
+			brief, cancel := context.WithTimeout(ctx, topicWait)
+			defer cancel()
+			if err := a.pipeline.Warm(brief, name); err != nil && ctx.Err() == nil {
+				a.options.Logger.Warn("the topic could not be loaded from the last good schemas", "topic", name, "cause", err)
+			}
+			return nil
+		})
+	}
+	_ = warming.Wait() // Each failure is logged.
+	a.warm.Store(true)
+}
+
+func (a *App) registryAnswers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return a.registry.Ping(ctx) == nil
+}
+
+func (a *App) namedTopics() (names []string) {
+	for _, topic := range a.config.Now().Topics {
+		if !topic.IsGlob() {
+			names = append(names, topic.Name)
+		}
+	}
+	return names
+}
+
 // createOwnTopics creates dead-letter topics ahead of need, so that consumers
 // can subscribe. Those of topics that match a glob are created at first use.
 func (a *App) createOwnTopics(ctx context.Context) {
-	for i := range a.options.Config.Topics {
-		topic := &a.options.Config.Topics[i]
+	topics := a.config.Now().Topics
+	for i := range topics {
+		topic := &topics[i]
 		if topic.IsGlob() {
 			continue
 		}

@@ -17,9 +17,20 @@ func (a *App) ready(context.Context) error {
 		return fmt.Errorf("it cannot reach Kafka: %w", err)
 	}
 	if !a.warm.Load() {
-		return errors.New("it has not yet loaded its schemas from the registry")
+		const cold = "it has not yet loaded its schemas from the registry or from their copy in Kafka"
+		if last := a.registryTrouble.Load(); last != nil && *last != nil {
+			return fmt.Errorf("%s: %w", cold, *last)
+		}
+		return errors.New(cold)
 	}
 	return a.state.Ready()
+}
+
+// pingRegistry keeps the answer for /readyz to give.
+func (a *App) pingRegistry(ctx context.Context) error {
+	err := a.registry.Ping(ctx)
+	a.registryTrouble.Store(&err)
+	return err
 }
 
 // probe shares one answer among callers, so that /readyz cannot be used to load Kafka.
