@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	maxRecordsPerRequest = 300
+	// The pauses keep the load to what two cores can carry beside three brokers.
+	singlePause = 60 * time.Millisecond
+	batchPause  = 300 * time.Millisecond
+	retryPause  = 100 * time.Millisecond
+)
+
+// load is the producers at work.
+type load struct {
+	seed   seed
+	names  namespace
+	fleet  *fleet
+	ledger *ledger
+	client *http.Client
+	// acknowledged counts each record once, however often it was sent.
+	acknowledged atomic.Int64
+	producers    []*producer
+	ending       atomic.Bool
+	running      sync.WaitGroup
+}
+
+// producer has one request open at a time, which gives each of its keys an order.
+type producer struct {
+	*load
+	habits *habits
+	random *rand.Rand
+	lastID eventID
+	// served is the number of its last request that went well.
+	served atomic.Int64
+}
+
+// startLoad runs until stop, or until ctx ends.
+func startLoad(ctx context.Context, s seed, names namespace, f *fleet) *load {
+	transport := &http.Transport{MaxIdleConnsPerHost: len(producers)}
+	l := &load{seed: s, names: names, fleet: f, ledger: &ledger{}, client: &http.Client{Transport: transport, Timeout: patience}}
+	for number := range producers {
+		p := &producer{
+			load: l, habits: &producers[number], lastID: eventID(number) * idsPerProducer,
+			random: rand.New(rand.NewPCG(uint64(number), uint64(s))),
+		}
+		l.producers = append(l.producers, p)
+		l.running.Go(func() { p.run(ctx) })
+	}
+	return l
+}
+
+// stop waits for the replies that are due.
+func (l *load) stop() {
+	l.ending.Store(true)
+	l.running.Wait()
+	l.client.CloseIdleConnections()
+}
+
+// servedSince reports whether each producer has had a request go well, from the given one on.
+func (l *load) servedSince(number int) bool {
+	return !slices.ContainsFunc(l.producers, func(p *producer) bool { return p.served.Load() < int64(number) })
+}
+
+func (p *producer) run(ctx context.Context) {
+	count, pause := maxRecordsPerRequest, batchPause
+	if p.habits.shape == single {
+		count, pause = 1, singlePause
+	}
+	for p.goesOn(ctx, rand.N(pause)) {
+		pending := make([]eventID, 1+p.random.IntN(count))
+		for i := range pending {
+			p.lastID++
+			pending[i] = p.lastID
+		}
+		for {
+			if pending = p.send(ctx, pending); len(pending) == 0 || !p.goesOn(ctx, retryPause) {
+				break
+			}
+		}
+	}
+}
+
+func (p *producer) goesOn(ctx context.Context, after time.Duration) bool {
+	return sleep(ctx, after) == nil && !p.ending.Load()
+}
+
+// send returns the records to send again, in a new request.
+func (p *producer) send(ctx context.Context, events []eventID) (again []eventID) {
+	to := p.fleet.pick(p.habits.home)
+	r := p.ledger.open(p.habits, to.number, events)
+	got := p.attempt(ctx, to, r)
+	for p.habits.idempotent && got.has(failed, noAnswer) && p.goesOn(ctx, retryPause) {
+		if to.retired.Load() {
+			to = p.fleet.pick(p.habits.home)
+			r = p.ledger.move(r, to.number)
+		}
+		got = p.attempt(ctx, to, r)
+	}
+	for i, id := range events {
+		switch o := got.answer(i).Outcome; {
+		case o.acknowledged():
+			p.acknowledged.Add(1)
+		case o == failed || o == skipped || o.doubtful() && p.habits.persistent:
+			again = append(again, id)
+		}
+	}
+	return again
+}
+
+func (p *producer) attempt(ctx context.Context, to *gateway, r *request) reply {
+	began := time.Now()
+	got := p.post(ctx, to, r)
+	p.ledger.note(r, got, time.Since(began))
+	switch {
+	case got.status == 0:
+		to.unanswered.Add(1)
+	case got.has(accepted) && !got.has(failed, unknown):
+		p.served.Store(int64(r.number))
+		to.served[p.habits.topic].Store(int64(r.number))
+	}
+	return got
+}

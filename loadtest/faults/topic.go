@@ -1,0 +1,145 @@
+package main
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/linkedin/goavro/v2"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"schemagate/validate"
+)
+
+// topicID is an index into topics.
+type topicID int
+
+const (
+	jsonDeadLetter topicID = iota
+	protobufDeadLetter
+	avroOrdered
+	avroPartial
+	topicCount
+)
+
+// topic is how a topic is set up, and how the checker reads it. No decoder here
+// shares code with the gateway's validators.
+type topic struct {
+	suffix      string
+	format      validate.Format
+	schema      string
+	deadLetters bool
+	ordered     bool
+	decode      func(payload []byte) (event, error)
+}
+
+var topics = [topicCount]topic{
+	jsonDeadLetter:     {suffix: "json", format: validate.JSONSchema, schema: jsonSchema, deadLetters: true, decode: decodeJSON},
+	protobufDeadLetter: {suffix: "protobuf", format: validate.Protobuf, schema: protobufSchema, deadLetters: true, decode: decodeProtobuf},
+	avroOrdered:        {suffix: "avro-ordered", format: validate.Avro, schema: avroSchema, ordered: true, decode: decodeAvro},
+	avroPartial:        {suffix: "avro", format: validate.Avro, schema: avroSchema, decode: decodeAvro},
+}
+
+// namespace is one run's share of a cluster and a registry.
+type namespace struct {
+	prefix    string
+	schemaIDs [topicCount]int
+}
+
+func (n namespace) topic(id topicID) string       { return n.prefix + "." + topics[id].suffix }
+func (n namespace) deadLetters(id topicID) string { return n.topic(id) + ".dlq" }
+
+// framing is the start of each of a topic's values, in Confluent's wire format.
+func (n namespace) framing(id topicID) []byte {
+	return binary.BigEndian.AppendUint32([]byte{0}, uint32(n.schemaIDs[id]))
+}
+
+const jsonSchema = `{
+  "$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "additionalProperties": false,
+  "required": ["id", "account", "quantity", "currency", "note"],
+  "properties": {
+    "id": {"type": "integer"}, "account": {"type": "string"}, "quantity": {"type": "integer"},
+    "currency": {"enum": ["EUR", "GBP", "USD"]}, "note": {"type": "string"}}}`
+
+func decodeJSON(payload []byte) (e event, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(payload))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&e); err == nil && decoder.InputOffset() < int64(len(payload)) {
+		err = errTrailingBytes
+	}
+	return e, err
+}
+
+var errTrailingBytes = errors.New("bytes follow the record")
+
+const avroSchema = `{"type": "record", "name": "Event", "fields": [
+  {"name": "id", "type": "long"}, {"name": "account", "type": "string"}, {"name": "quantity", "type": "long"},
+  {"name": "currency", "type": {"type": "enum", "name": "Currency", "symbols": ["EUR", "GBP", "USD"]}},
+  {"name": "note", "type": "string"}]}`
+
+var avroCodec = sync.OnceValues(func() (*goavro.Codec, error) { return goavro.NewCodec(avroSchema) })
+
+func decodeAvro(payload []byte) (event, error) {
+	codec, err := avroCodec()
+	if err != nil {
+		return event{}, err
+	}
+	native, rest, err := codec.NativeFromBinary(payload)
+	if err != nil {
+		return event{}, err
+	}
+	if len(rest) > 0 {
+		return event{}, errTrailingBytes
+	}
+	fields := native.(map[string]any)
+	return event{
+		ID: eventID(fields["id"].(int64)), Account: fields["account"].(string), Quantity: fields["quantity"].(int64),
+		Currency: fields["currency"].(string), Note: fields["note"].(string),
+	}, nil
+}
+
+const protobufSchema = `syntax = "proto3";
+message Event {
+  enum Currency { EUR = 0; GBP = 1; USD = 2; }
+  int64 id = 1;
+  string account = 2;
+  int64 quantity = 3;
+  Currency currency = 4;
+  string note = 5;
+}`
+
+func decodeProtobuf(payload []byte) (event, error) {
+	payload, isFirstMessage := bytes.CutPrefix(payload, []byte{0})
+	if !isFirstMessage {
+		return event{}, errors.New("the message index is not that of Event")
+	}
+	e := event{Currency: currencies[0]}
+	for len(payload) > 0 {
+		field, kind, length := protowire.ConsumeField(payload)
+		if length < 0 {
+			return e, protowire.ParseError(length)
+		}
+		value := payload[protowire.SizeTag(field):length]
+		payload = payload[length:]
+		number, _ := protowire.ConsumeVarint(value)
+		text, _ := protowire.ConsumeString(value)
+		switch isNumber, isText := kind == protowire.VarintType, kind == protowire.BytesType; {
+		case field == 1 && isNumber:
+			e.ID = eventID(number)
+		case field == 2 && isText:
+			e.Account = text
+		case field == 3 && isNumber:
+			e.Quantity = int64(number)
+		case field == 4 && isNumber && number < uint64(len(currencies)):
+			e.Currency = currencies[number]
+		case field == 5 && isText:
+			e.Note = text
+		default:
+			return e, fmt.Errorf("field %d does not fit the schema", field)
+		}
+	}
+	return e, nil
+}
