@@ -9,10 +9,12 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
 	"schemagate/internal/restproxy"
+	"schemagate/internal/state"
 )
 
 // The records here are refused as they are read, so the server needs no Kafka.
@@ -25,7 +27,10 @@ func TestStreamOutlivesTheServersTimeouts(t *testing.T) {
 		}
 		router := echo.New()
 		live := config.NewLive(settings)
-		restproxy.Mount(router, restproxy.Options{Pipeline: ingest.New(ingest.Options{Config: live}), Config: live, Bodies: httpreq.NewBodies(live), Serving: t.Context()})
+		guard := access.New(access.Options{Config: live, State: state.New(state.Config{})})
+		restproxy.Mount(router, restproxy.Options{
+			Guard: guard, Pipeline: ingest.New(ingest.Options{Config: live}), Config: live, Bodies: httpreq.NewBodies(live), Serving: t.Context(),
+		})
 		server := httptest.NewUnstartedServer(router)
 		server.Config.ReadTimeout, server.Config.WriteTimeout, server.Config.Protocols = timeout, timeout, new(http.Protocols)
 		server.Config.Protocols.SetHTTP1(true)
