@@ -14,6 +14,7 @@ import (
 
 	"schemagate/internal/inflight"
 	"schemagate/internal/problem"
+	"schemagate/internal/unzstd"
 )
 
 type coding int
@@ -86,39 +87,25 @@ func (b *Body) gunzip(packed []byte, limit int) error {
 	return b.fill(reader, limit)
 }
 
-// wholeZstd decodes straight into the body's buffer, and so needs no window,
-// however large a one a frame asks for. It takes one body for each CPU at a time.
-var wholeZstd = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
-})
-
+// unzstd tries ever larger buffers if the size is not stated.
 func (b *Body) unzstd(packed []byte, limit int) error {
-	decoder, err := wholeZstd()
-	if err != nil {
-		return err
-	}
-	var header zstd.Header
-	_ = header.Decode(packed)                    // DecodeAll reports a bad one
-	if header.FrameContentSize > uint64(limit) { //nolint:gosec // limit is positive
+	guess, stated := unzstd.StatedSize(packed)
+	if !stated {
+		guess = growth * uint64(len(packed))
+	} else if guess > uint64(limit) { //nolint:gosec // limit is positive
 		return errOverLimit
 	}
-	if !header.HasFCS {
-		header.FrameContentSize = growth * uint64(len(packed))
-	}
-	for err = b.startInflating(header.FrameContentSize, limit); err == nil; {
-		plain, decodeErr := decoder.DecodeAll(packed, b.bytes)
-		switch {
-		case len(plain) > limit:
+	largest := limit + unzstd.Slack
+	err := b.startInflating(guess, limit)
+	for ; err == nil; err = b.grow(min(growth*cap(b.bytes), largest)) {
+		plain, err := unzstd.Into(b.bytes, packed)
+		noRoom := errors.Is(err, unzstd.ErrNoRoom)
+		if len(plain) > limit || noRoom && cap(b.bytes) >= largest {
 			return errOverLimit
-		case decodeErr == nil:
+		} else if !noRoom {
 			b.bytes = plain
-			return nil
-		case !errors.Is(decodeErr, zstd.ErrDecoderSizeExceeded):
-			return decodeErr
-		case cap(b.bytes) > limit:
-			return errOverLimit
+			return err
 		}
-		err = b.grow(min(growth*cap(b.bytes), limit+1))
 	}
 	return err
 }

@@ -42,10 +42,13 @@ func (s *Schema) AppendJSON(dst, payload []byte, run *codec.Run) ([]byte, error)
 }
 
 // RuleInput returns a valid payload as a dynamic message.
-func (s *Schema) RuleInput(payload []byte, _ *codec.Run) (any, error) {
+func (s *Schema) RuleInput(payload []byte, run *codec.Run) (any, error) {
 	found, binary := s.readIndexes(payload, new(fault.List))
 	if found == nil {
 		return nil, codec.ErrUnknownRecord
+	}
+	if weigh(found.message, binary, run); run.Exhausted() {
+		return nil, nil //nolint:nilnil // the run has the verdict
 	}
 	return s.decode(found, binary)
 }

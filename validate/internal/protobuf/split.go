@@ -56,6 +56,10 @@ func (r *reader) splitOne(m *message, at, end int) int {
 		}
 	default:
 		o.field = f
+		// append grows a large list by a quarter at a time, which allocates five times its size in all.
+		if len(r.occurrences) == cap(r.occurrences) {
+			r.occurrences = slices.Grow(r.occurrences, len(r.occurrences))
+		}
 		r.occurrences = append(r.occurrences, o)
 	}
 	return at + length
