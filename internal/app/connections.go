@@ -11,7 +11,7 @@ import (
 )
 
 // sweepEvery is the least time for which a connection has had no request when it is closed to make room.
-const sweepEvery = 500 * time.Millisecond
+const sweepEvery = time.Second
 
 // What a connection is doing. One whose request's header is still coming is quiet.
 const (

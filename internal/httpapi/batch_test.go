@@ -14,6 +14,12 @@ import (
 	"schemagate/internal/problem"
 )
 
+func newHeaderCount() ingest.HeaderCount {
+	memory := new(inflight.Claim)
+	memory.Open(inflight.New(config.NewLive(config.Default())))
+	return ingest.HeaderCount{Memory: memory, BodyBytes: config.Default().Limits.BodyBytes}
+}
+
 // FuzzBatch holds what readBatch takes to what encoding/json reads in it.
 func FuzzBatch(f *testing.F) {
 	for _, seed := range []string{
@@ -24,9 +30,7 @@ func FuzzBatch(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		var memory inflight.Claim
-		memory.Open(inflight.New(config.NewLive(config.Default())))
-		list := recordList{limits: config.Limits{Records: 4}, headers: ingest.HeaderCount{Memory: &memory, BodyBytes: 1 << 20}}
+		list := recordList{limits: config.Limits{Records: 4}, headers: newHeaderCount()}
 		if list.readBatch(body) != nil {
 			return
 		}
@@ -76,7 +80,7 @@ func TestWhatEveryRecordSharesCountsForEach(t *testing.T) {
 		"a long header": {headers(1, 50_000), true},
 		"a long key":    {ingest.Record{Key: ingest.Datum{Encoding: ingest.Text, Bytes: make([]byte, 50_000)}}, true},
 	} {
-		list := recordList{limits: limits, shared: test.shared}
+		list := recordList{limits: limits, shared: test.shared, headers: newHeaderCount()}
 		if err := list.readBatch(body); (err != nil) != test.refused || err != nil && problem.Of(err).Kind != problem.TooLarge {
 			t.Errorf("%s: got %v", name, err)
 		}

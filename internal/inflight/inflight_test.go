@@ -1,0 +1,98 @@
+package inflight
+
+import (
+	"sync"
+	"testing"
+
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+)
+
+const limit = 16 << 20
+
+func newBudget() *Budget {
+	return New(config.NewLive(config.Config{Limits: config.Limits{InFlightBytes: limit}}))
+}
+
+func take(t *testing.T, budget *Budget, bytes int, granted bool) *Claim {
+	t.Helper()
+	claim := new(Claim)
+	claim.Open(budget)
+	if err := claim.Take(bytes); (err == nil) != granted || err != nil && problem.Of(err).Kind != problem.Overloaded {
+		t.Fatalf("taking %d with %d held: got %v", bytes, budget.Held(), err)
+	}
+	return claim
+}
+
+func TestLastQuarterIsForSmallClaims(t *testing.T) {
+	budget := newBudget()
+	take(t, budget, limit*3/4, true)
+	take(t, budget, SmallBytes+1, false)
+	for range limit / 4 / SmallBytes {
+		take(t, budget, SmallBytes, true)
+	}
+	take(t, budget, 1, false)
+}
+
+func TestOneLargeClaimAtATimeStandsOutside(t *testing.T) {
+	budget := newBudget()
+	first, second := take(t, budget, limit/3, true), take(t, budget, limit/3, true)
+	if first.Take(10*limit) != nil || second.Take(limit) == nil {
+		t.Fatal("of two claims that outgrow the budget, only the first must go on")
+	}
+	take(t, budget, limit/3, true).Release() // in the room that the first left
+	if first.Give(10 * limit); second.Take(limit) != nil {
+		t.Fatal("a claim that fits again kept the place outside")
+	}
+	first.Release()
+	if second.Release(); budget.Held() != 0 {
+		t.Fatalf("%d bytes are still held", budget.Held())
+	}
+	take(t, budget, 10*limit, true)
+}
+
+func TestExpectingHoldsNothingButEarnsThePlaceOutside(t *testing.T) {
+	budget := newBudget()
+	take(t, budget, limit*3/4, true)
+	claim := take(t, budget, 0, true)
+	if claim.Expect(limit) != nil || budget.Held() != limit*3/4 || claim.Take(SmallBytes+1) != nil {
+		t.Fatal("a large request could not make its first steps beside a full budget")
+	}
+	if take(t, budget, 0, true).Expect(limit) == nil {
+		t.Fatal("a second was not refused at once")
+	}
+}
+
+func TestRacingClaimsStayWithinTheBudgetAndReturnIt(t *testing.T) {
+	budget := newBudget()
+	var requests sync.WaitGroup
+	for i := range 32 {
+		requests.Go(func() {
+			var claim Claim
+			for range 500 {
+				claim.Open(budget)
+				for step := 0; step < 8 && claim.Take(i<<15) == nil; step++ {
+					if shared := budget.shared.Load(); shared > limit {
+						t.Errorf("%d bytes are held within the budget", shared)
+					}
+					claim.Give(i)
+				}
+				claim.Release()
+			}
+		})
+	}
+	if requests.Wait(); budget.Held() != 0 || budget.outsideTaken.Load() {
+		t.Errorf("%d bytes are still held; the place outside is taken: %v", budget.Held(), budget.outsideTaken.Load())
+	}
+}
+
+func BenchmarkClaim(b *testing.B) {
+	var claim Claim
+	claim.Open(newBudget())
+	b.ReportAllocs()
+	for b.Loop() {
+		_, _ = claim.Take(13<<10), claim.Take(500)
+		claim.Give(12 << 10)
+		claim.Release()
+	}
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// load is one kind of traffic.
+type load struct {
+	name string
+	post
+	// status is that of a request that is served.
+	status int
+	// clients are enough to keep the gateway busy, and capacity is what they are served a second.
+	clients  int
+	capacity float64
+}
+
+func newLoads() []*load {
+	items := func(record string, count int) post {
+		return post{path: recordsOf("items"), contentType: ndjson, body: []byte(strings.Repeat(record+"\n", count))}
+	}
+	large := items(`{"sku":"`+strings.Repeat("x", 4000)+`"}`, 4000)
+	var unknownFields strings.Builder
+	for i := range 20 {
+		fmt.Fprintf(&unknownFields, `"f%d":1,`, i)
+	}
+	return []*load{
+		{name: "1 small record", post: items(`{"sku":"a"}`, 1), status: http.StatusOK, clients: 64},
+		{name: "10,000 tiny records", post: items(`{"sku":""}`, 10_000), status: http.StatusOK, clients: 4},
+		{name: "16 MB", post: large, status: http.StatusOK, clients: 2},
+		{name: "16 MB in gzip", post: post{large.path, ndjson, "gzip", gzipped(large.body)}, status: http.StatusOK, clients: 2},
+		{name: "16 MB in zstd", post: post{large.path, ndjson, "zstd", zstd.EncodeTo(nil, large.body)}, status: http.StatusOK, clients: 2},
+		{name: "10,000 invalid records", post: items("{"+unknownFields.String()+`"sku":1}`, 10_000), status: http.StatusUnprocessableEntity, clients: 2},
+	}
+}
+
+// tally counts what became of the requests that were offered.
+type tally struct {
+	offered, sent, served, turnedAway, broken atomic.Int64
+	// wrong is an answer that overload does not explain.
+	wrong atomic.Pointer[answer]
+	// lastServed is when the latest request to be served was answered.
+	lastServed atomic.Pointer[time.Time]
+}
+
+func (t *tally) send(ctx context.Context, url string, l *load) {
+	t.sent.Add(1)
+	switch got := l.send(ctx, url); {
+	case got.status == l.status:
+		t.served.Add(1)
+		if l.status == http.StatusOK {
+			t.lastServed.Store(new(time.Now()))
+		}
+	case got.turnedAway():
+		t.turnedAway.Add(1)
+	case got.status != 0:
+		t.wrong.Store(&got)
+	case ctx.Err() == nil:
+		t.broken.Add(1)
+	}
+}
+
+// measure has each client send its next request when its last is answered.
+func (l *load) measure(ctx context.Context, url string, length time.Duration) error {
+	var (
+		counts  tally
+		clients sync.WaitGroup
+	)
+	started := time.Now()
+	for range l.clients {
+		clients.Go(func() {
+			for time.Since(started) < length && ctx.Err() == nil {
+				counts.send(ctx, url, l)
+			}
+		})
+	}
+	clients.Wait()
+	if l.capacity = float64(counts.served.Load()) / time.Since(started).Seconds(); l.capacity == 0 {
+		return fmt.Errorf("%s: no request was served: %+v", l.name, counts.wrong.Load())
+	}
+	return nil
+}
+
+// offer starts requests at a multiple of each load's capacity, whatever becomes
+// of earlier ones, until ctx ends. One that finds every client busy is not sent.
+func (t *tally) offer(ctx context.Context, url string, loads []*load, multiple float64) {
+	var requests sync.WaitGroup
+	defer requests.Wait()
+	started, ticker := time.Now(), time.NewTicker(5*time.Millisecond)
+	defer ticker.Stop()
+	// Each load has clients of its own, or the one of smallest requests would take them all.
+	offered, busy := make([]int, len(loads)), make([]atomic.Int64, len(loads))
+	for ; ctx.Err() == nil; <-ticker.C {
+		for i, l := range loads {
+			for due := int(multiple * l.capacity * time.Since(started).Seconds()); offered[i] < due; offered[i]++ {
+				if t.offered.Add(1); busy[i].Load() < int64(mostClients/len(loads)) {
+					busy[i].Add(1)
+					requests.Go(func() {
+						defer busy[i].Add(-1)
+						t.send(ctx, url, l)
+					})
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"schemagate/loadtest/internal/process"
+)
+
+const (
+	multiple                   = 10
+	measureTime, overloadTime  = time.Second, 4 * time.Second
+	beforeOutage, outageLength = time.Second, 12 * time.Second // past kafka.delivery_timeout
+)
+
+func (t *trial) measureCapacities(ctx context.Context, loads []*load) (err error) {
+	t.metered("measuring capacity", func() {
+		for i := 0; i < len(loads) && err == nil; i++ {
+			err = loads[i].measure(ctx, t.url, measureTime)
+		}
+	})
+	return err
+}
+
+const loadRow = "%-24s %10v %8v %8v %8v %8v %7v %9v %9v %10v\n"
+
+func printLoadHeading() {
+	fmt.Printf("\n"+loadRow, "Each request", "capacity/s", "offered", "sent", "served", "503", "broken", "peak MiB", "/healthz", "recovery")
+}
+
+func (t *trial) overloadEach(ctx context.Context, loads []*load) {
+	printLoadHeading()
+	for _, l := range loads {
+		t.overload(ctx, l.name, fmt.Sprintf("%.1f", l.capacity), []*load{l}, func(*tally) { pause(ctx, overloadTime) })
+	}
+}
+
+// stopKafka offers all the loads together, and takes the broker away meanwhile.
+func (t *trial) stopKafka(ctx context.Context, loads []*load) (err error) {
+	printLoadHeading()
+	var resumed time.Duration
+	t.overload(ctx, "all, with Kafka stopped", "", loads, func(counts *tally) {
+		pause(ctx, beforeOutage)
+		t.stopBroker()
+		pause(ctx, outageLength)
+		if err = t.startBroker(); err != nil {
+			return
+		}
+		restarted := time.Now()
+		resumed = t.await(ctx, "writes did not resume under load", func() bool {
+			served := counts.lastServed.Load()
+			return served != nil && served.After(restarted)
+		})
+	})
+	fmt.Printf("Writes resumed, still under load, %v after the broker's restart.\n", resumed)
+	return err
+}
+
+// overload offers the loads for as long as during runs, and prints a row.
+func (t *trial) overload(ctx context.Context, name, capacity string, loads []*load, during func(*tally)) {
+	var (
+		counts           tally
+		health, recovery time.Duration
+	)
+	peak := t.metered(name, func() {
+		loading, stop := context.WithCancel(ctx)
+		var work sync.WaitGroup
+		work.Go(func() { counts.offer(loading, t.url, loads, multiple/float64(len(loads))) })
+		work.Go(func() { health = t.slowestHealthCheck(loading) })
+		during(&counts)
+		stop()
+		work.Wait()
+		httpClient.CloseIdleConnections()
+		recovery = t.await(ctx, name+": the gateway did not recover", func() bool { return t.isAtRest(ctx) })
+	})
+	if wrong := counts.wrong.Load(); wrong != nil {
+		t.miss("%s: a request got %d %s", name, wrong.status, wrong.start)
+	}
+	fmt.Printf(loadRow, name, capacity, counts.offered.Load(), counts.sent.Load(), counts.served.Load(), counts.turnedAway.Load(),
+		counts.broken.Load(), peak, health.Round(time.Millisecond), recovery)
+}
+
+// slowestHealthCheck asks on a new connection each time, as an orchestrator does.
+// A check that is still waiting when ctx ends counts for as long as it has waited.
+func (t *trial) slowestHealthCheck(ctx context.Context) (slowest time.Duration) {
+	for ; ctx.Err() == nil; pause(ctx, 200*time.Millisecond) {
+		started := time.Now()
+		if err := process.Answers(t.url + "/healthz")(ctx); err != nil && ctx.Err() == nil {
+			t.miss("/healthz failed: %v", err)
+			return slowest
+		}
+		slowest = max(slowest, time.Since(started))
+	}
+	return slowest
+}
+
+// isAtRest reports whether a record is accepted, and no request holds any memory.
+func (t *trial) isAtRest(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, longestRecovery)
+	defer cancel()
+	if (post{path: recordsOf("items"), body: []byte(`{"sku":"a"}`)}).send(ctx, t.url).status != http.StatusOK {
+		return false
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url+"/metrics", nil)
+	if err != nil {
+		return false
+	}
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	metrics, err := io.ReadAll(response.Body)
+	return err == nil && strings.Contains(string(metrics), "\nschemagate_in_flight_bytes 0\n")
+}
+
+// await returns how long a condition took to hold.
+func (t *trial) await(ctx context.Context, otherwise string, condition func() bool) time.Duration {
+	started := time.Now()
+	for ; !condition() && ctx.Err() == nil; pause(ctx, 20*time.Millisecond) {
+		if time.Since(started) > longestRecovery {
+			t.miss("%s within %v", otherwise, longestRecovery)
+			break
+		}
+	}
+	return time.Since(started).Round(time.Millisecond)
+}
+
+func pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"schemagate/internal/devstack/devbroker"
+	"schemagate/internal/devstack/devregistry"
+	"schemagate/loadtest/internal/process"
+	"schemagate/validate"
+)
+
+// settings leaves every limit at its default.
+const settings = `
+listen: %s
+kafka: {brokers: ["%s"]}
+registry: {url: "%s"}
+auth: {disabled: true}
+topics:
+  - {name: items}
+  - {name: nulls}
+  - {name: branches}
+  - {name: patterns}
+  - name: triples
+    rules: [{name: cubic, expr: "message.all(a, message.all(b, message.all(c, a + b + c >= 0)))"}]
+  - name: messages
+    rules: [{name: few, expr: "size(message.parts) < 10"}]
+`
+
+var subjects = map[string]devregistry.Registration{
+	"items": {Format: validate.JSONSchema, Text: `{"type":"object","required":["sku"],"additionalProperties":false,
+		"properties":{"sku":{"type":"string"},"price":{"type":"number","multipleOf":0.01}}}`},
+	"nulls": {Format: validate.Avro, Text: `{"type":"array","items":"null"}`},
+	"branches": {Format: validate.JSONSchema, Text: `{"anyOf":[{"type":"array","items":{"$ref":"#"}},
+		{"type":"array","items":{"$ref":"#"},"maxItems":9},{"type":"string"}]}`},
+	"patterns": {Format: validate.JSONSchema, Text: `{"type":"object","properties":{
+		"plain":{"type":"string","pattern":"^(a+)+$"},"lookahead":{"type":"string","pattern":"^(?=a)(a+)+$"}}}`},
+	"triples":  {Format: validate.Avro, Text: `{"type":"array","items":"long"}`},
+	"messages": {Format: validate.Protobuf, Text: `syntax = "proto3"; message Whole { repeated Whole parts = 1; }`},
+}
+
+// stack is a gateway in a process of its own, with a broker and a registry in this one.
+type stack struct {
+	dir, url     string
+	brokerConfig devbroker.Config
+	broker       *devbroker.Broker // nil while it is stopped
+	registry     *devregistry.Server
+	gateway      *process.Process
+	schemaIDs    map[string]int
+}
+
+func startStack(ctx context.Context, binary string) (_ *stack, err error) {
+	s := &stack{schemaIDs: map[string]int{}}
+	if s.dir, err = os.MkdirTemp("", "overload"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	if binary == "" {
+		if binary, err = process.BuildGateway(ctx, s.dir); err != nil {
+			return nil, err
+		}
+	}
+	s.brokerConfig = devbroker.Config{Listen: "127.0.0.1:0", Dir: filepath.Join(s.dir, "kafka")}
+	if err := s.startBroker(); err != nil {
+		return nil, err
+	}
+	if s.registry, err = devregistry.Start(devregistry.Config{Dir: filepath.Join(s.dir, "registry")}); err != nil {
+		return nil, err
+	}
+	if err := s.createTopics(ctx); err != nil {
+		return nil, err
+	}
+	return s, s.startGateway(ctx, binary)
+}
+
+func (s *stack) startBroker() (err error) {
+	if s.broker, err = devbroker.Start(s.brokerConfig); err == nil {
+		s.brokerConfig.Listen = s.broker.Addr()
+	}
+	return err
+}
+
+func (s *stack) stopBroker() {
+	if s.broker != nil {
+		s.broker.Close()
+		s.broker = nil
+	}
+}
+
+func (s *stack) createTopics(ctx context.Context) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.broker.Addr()))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for topic, schema := range subjects {
+		if _, err := kadm.NewClient(client).CreateTopic(ctx, 3, 1, nil, topic); err != nil {
+			return err
+		}
+		if s.schemaIDs[topic], _, err = s.registry.Register(topic+"-value", schema); err != nil {
+			return fmt.Errorf("registering the schema of %s: %w", topic, err)
+		}
+	}
+	return nil
+}
+
+func (s *stack) startGateway(ctx context.Context, binary string) error {
+	address, err := process.FreeAddress()
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(s.dir, "gateway.yaml")
+	if err := os.WriteFile(file, fmt.Appendf(nil, settings, address, s.broker.Addr(), s.registry.URL()), 0o600); err != nil {
+		return err
+	}
+	s.url = "http://" + address
+	s.gateway, err = process.Start(process.Command{
+		Name: "the gateway", Path: binary, Args: []string{"serve", "--config", file}, Env: []string{"GOMEMLIMIT=", "GOGC="},
+	})
+	if err != nil {
+		return err
+	}
+	return s.gateway.WaitReady(ctx, process.Answers(s.url+"/readyz"))
+}
+
+func (s *stack) close() {
+	if s.gateway != nil {
+		s.gateway.Kill()
+	}
+	if s.registry != nil {
+		s.registry.Close()
+	}
+	s.stopBroker()
+	_ = os.RemoveAll(s.dir) // it is in the system's temporary folder
+}
