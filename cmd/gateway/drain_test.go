@@ -3,12 +3,14 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,11 +63,12 @@ type producers struct {
 	hungUpOn atomic.Int64
 }
 
-func clientSpeaking(http2 bool) *http.Client {
+func clientSpeaking(http2 bool, secure *tls.Config) *http.Client {
 	var protocols http.Protocols
 	protocols.SetHTTP1(!http2)
+	protocols.SetHTTP2(http2)
 	protocols.SetUnencryptedHTTP2(http2)
-	return &http.Client{Transport: &http.Transport{Protocols: &protocols, MaxIdleConnsPerHost: 16}}
+	return &http.Client{Transport: &http.Transport{Protocols: &protocols, TLSClientConfig: secure.Clone(), MaxIdleConnsPerHost: 16}}
 }
 
 func (p *producers) post(client *http.Client, url string) {
@@ -148,12 +151,16 @@ func (p *producers) wantExactlyTheAcceptedOn(b *gatewaytest.Backend) {
 }
 
 // beginRequest returns once the gateway has taken a request and waits for its body.
-func beginRequest(t *testing.T, url string, length int) (finish func(body string) (status int)) {
+func beginRequest(t *testing.T, url string, secure *tls.Config, length int) (finish func(body string) (status int)) {
 	t.Helper()
-	host, path, _ := strings.Cut(strings.TrimPrefix(url, "http://"), "/")
+	_, address, _ := strings.Cut(url, "://")
+	host, path, _ := strings.Cut(address, "/")
 	connection, err := net.Dial("tcp", host)
 	if err != nil {
 		t.Fatal(err)
+	}
+	if secure != nil {
+		connection = tls.Client(connection, secure)
 	}
 	t.Cleanup(func() { connection.Close() })
 	replies := bufio.NewReader(connection)
@@ -173,10 +180,27 @@ func beginRequest(t *testing.T, url string, length int) (finish func(body string
 }
 
 func TestADrainUnderLoadAnswersEveryRequestThatItTook(t *testing.T) {
-	b, folder := numbersBackend(t), t.TempDir()
-	saveFile(t, folder, "gateway.yaml", onBackend(b, "auth: {disabled: true}\nmetrics: {listen: '127.0.0.1:0'}\ntopics: [{name: TOPIC}]"))
-	serve := startProcess(t, folder, "serve", "--config", "gateway.yaml")
-	url, metrics := serve.awaitReady(), serve.await(`"serving metrics" url=(\S+)`)[0]
+	t.Parallel()
+	t.Run("plain", func(t *testing.T) { drainUnderLoad(t, t.TempDir(), "", nil) })
+	t.Run("TLS", func(t *testing.T) {
+		ca := testenv.NewCA(t)
+		besideTheFiles := filepath.Dir(ca.Server(t).CertFile)
+		drainUnderLoad(t, besideTheFiles, "tls: {cert_file: cert.pem, key_file: key.pem}", &tls.Config{RootCAs: ca.Pool, ServerName: "localhost"})
+	})
+}
+
+func drainUnderLoad(t *testing.T, folder, settings string, secure *tls.Config) {
+	b := numbersBackend(t)
+	saveFile(t, folder, "gateway.yaml", onBackend(b, "auth: {disabled: true}\nmetrics: {listen: '127.0.0.1:0'}\ntopics: [{name: TOPIC}]\n"+settings))
+	serve := startProcess(t, t.TempDir(), "serve", "--config", filepath.Join(folder, "gateway.yaml"))
+	url, metrics := serve.await(`msg=listening url=(\S+)`)[0], serve.await(`"serving metrics" url=(\S+)`)[0]
+	readyIs := func(value string) func() bool {
+		return func() bool {
+			_, scraped := call(t, metrics, "")
+			return strings.Contains(scraped, "\nschemagate_ready "+value+"\n")
+		}
+	}
+	testenv.Eventually(t, "it is ready", readyIs("1"))
 	records := url + "/v1/topics/" + b.Topic + "/records"
 
 	const posters = 8
@@ -185,20 +209,20 @@ func TestADrainUnderLoadAnswersEveryRequestThatItTook(t *testing.T) {
 	defer load.Wait()
 	defer serve.stop(syscall.SIGKILL)
 	for _, http2 := range []bool{false, true} {
-		client := clientSpeaking(http2)
+		client := clientSpeaking(http2, secure)
 		for range posters {
 			load.Go(func() { p.post(client, records) })
 		}
 		load.Go(func() { p.stream(client, url+"/v3/clusters/any/topics/"+b.Topic+"/records") })
 	}
-	finishSlowRequest := beginRequest(t, records, len("-1"))
+	finishSlowRequest := beginRequest(t, records, secure, len("-1"))
 	testenv.Eventually(t, "every producer is under way", func() bool { return t.Failed() || p.underWay.Load() == 2*(posters+1) })
 
 	serve.signal(syscall.SIGTERM)
 	load.Wait()
 	serve.signal(syscall.SIGHUP)
 	serve.await("already in force")
-	wantReply(t, metrics, "", http.StatusOK, "\nschemagate_ready 0\n")
+	testenv.Eventually(t, "the metrics show the drain", readyIs("0"))
 	if status := finishSlowRequest("-1"); status != http.StatusOK {
 		t.Errorf("a request taken before the drain got %d", status)
 	}
@@ -214,7 +238,7 @@ func TestADrainCutsOffWhatOutlastsItsTimeout(t *testing.T) {
 	b, folder := numbersBackend(t), t.TempDir()
 	saveFile(t, folder, "gateway.yaml", onBackend(b, "auth: {disabled: true}\ndrain: {timeout: 1s}\ntopics: [{name: TOPIC}]"))
 	serve := startProcess(t, folder, "serve", "--config", "gateway.yaml")
-	beginRequest(t, serve.awaitReady()+"/v1/topics/"+b.Topic+"/records", 1)
+	beginRequest(t, serve.awaitReady()+"/v1/topics/"+b.Topic+"/records", nil, 1)
 	serve.signal(syscall.SIGTERM)
 	serve.wantFailure("were cut off")
 }

@@ -38,7 +38,7 @@ type Metrics struct {
 
 func (f *file) checkListeners(c *Config) {
 	f.checkAddress("listen", c.Listen)
-	f.checkListenerTLS(c.TLS)
+	f.checkListenerTLS(&c.TLS)
 	switch own := c.Metrics.Listen; {
 	case own == "" && c.Metrics.Profiling:
 		f.report("metrics.profiling", "needs metrics.listen: profiles are never served on the listener that producers reach")
@@ -49,11 +49,15 @@ func (f *file) checkListeners(c *Config) {
 	}
 }
 
-func (f *file) checkListenerTLS(t ListenerTLS) {
+func (f *file) checkListenerTLS(t *ListenerTLS) {
+	t.CertFile, t.KeyFile, t.ClientCAFile = f.besideConfig(t.CertFile), f.besideConfig(t.KeyFile), f.besideConfig(t.ClientCAFile)
 	// A variable that is set but empty must not quietly leave the listener in the clear.
-	named := f.lines["tls.cert_file"]+f.lines["tls.key_file"] != 0
-	if (named || t != ListenerTLS{}) && (t.CertFile == "" || t.KeyFile == "") {
+	named := f.has("tls.cert_file") || f.has("tls.key_file")
+	if (named || *t != ListenerTLS{}) && (t.CertFile == "" || t.KeyFile == "") {
 		f.report("tls", "needs both cert_file and key_file")
+	}
+	if f.has("tls.client_ca_file") && t.ClientCAFile == "" {
+		f.report("tls.client_ca_file", "is empty; leave it out to ask for no client certificates")
 	}
 	if t.ClientAuth == "" {
 		return

@@ -73,6 +73,9 @@ func warningsOf(settings *config.Config) []string {
 	if len(settings.Topics) == 0 {
 		warnings = append(warnings, "the config lists no topics, so nothing can be posted")
 	}
+	if settings.Drain.Timeout < settings.Kafka.DeliveryTimeout {
+		warnings = append(warnings, "drain.timeout is under kafka.delivery_timeout, so a drain may cut off a request whose records are written")
+	}
 	// Only a warning, since the check often runs where the gateway's keys are not.
 	if settings.TLS.Enabled() {
 		if err := app.CheckCertificates(settings.TLS); err != nil {

@@ -130,9 +130,10 @@ func TestWarnings(t *testing.T) {
 	keys := fmt.Sprintf("auth: {keys: [%s]}\n", gatewaytest.Key("a", config.Producer, "*"))
 	pair := testenv.NewCA(t).Server(t)
 	for settings, want := range map[string]string{
-		keys:                       "",
-		keys + "listen: '[::1]:1'": "",
-		keys + "listen: ':8080'":   "in the clear",
+		keys:                          "",
+		keys + "drain: {timeout: 2s}": "may cut off",
+		keys + "listen: '[::1]:1'":    "",
+		keys + "listen: ':8080'":      "in the clear",
 		keys + fmt.Sprintf("listen: ':8080'\ntls: {cert_file: %q, key_file: %q}", pair.CertFile, pair.KeyFile): "",
 		keys + fmt.Sprintf("tls: {cert_file: %q, key_file: %[1]q}", pair.CertFile):                             "would not start",
 		keys + "metrics: {listen: ':9090', profiling: true}":                                                   "can take profiles",
