@@ -174,6 +174,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"must be like http://": {"--url", "nowhere", "--topic", "t", "--records", records},
 		"needs --records":      {"--schema", schema},
 		"holds no records":     {"--schema", schema, "--records", save(t, "empty", "\r\n")},
+		"over 64 MiB":          {"--url", "http://127.0.0.1:0", "--topic", "t", "--per-request", "10000", "--records", save(t, "big", strings.Repeat("1", 7000))},
 		"--per-request must":   {"--per-request", "0"},
 		"--rate must":          {"--rate", "NaN"},
 		"has no <!--":          {"--page", schema},

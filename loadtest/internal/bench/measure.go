@@ -43,8 +43,13 @@ func (r *rig) runCase(ctx context.Context, c *testCase, round int) (sample figur
 		m.alongside = func() error { return saveProfile(ctx, server.metricsURL, r.Duration, file) }
 	}
 	sample, written, err := m.take(ctx)
+	select {
+	case <-server.Exited():
+		return sample, fmt.Errorf("the server ended under load:\n%s", server.Output())
+	default:
+	}
 	if err != nil {
-		return sample, fmt.Errorf("%w\n%s", err, server.Output())
+		return sample, err
 	}
 	// Whatever the server has yet to write is lost, as it would be in a crash.
 	server.Kill()

@@ -30,13 +30,21 @@ type request struct {
 	recordBytes int
 }
 
+// requestBytes is four times what a gateway takes by default.
+const requestBytes = 64 << 20
+
 // buildRequests covers every record at least once on every topic.
 func buildRequests(load Load, root *url.URL) ([]request, error) {
 	var requests []request
 	for first := 0; first < len(load.Records); first += load.PerRequest {
 		records := make([][]byte, load.PerRequest)
+		size := 0
 		for i := range records {
 			records[i] = load.Records[(first+i)%len(load.Records)]
+			size += len(records[i])
+		}
+		if size > requestBytes {
+			return nil, fmt.Errorf("%d records make a request of over %d MiB", load.PerRequest, requestBytes>>20)
 		}
 		body := bytes.Join(records, []byte("\n"))
 		for topic, name := range load.Topics {
@@ -44,7 +52,7 @@ func buildRequests(load Load, root *url.URL) ([]request, error) {
 			if err != nil {
 				return nil, fmt.Errorf("preparing a request: %w", err)
 			}
-			requests = append(requests, request{wire: wire, topic: topic, firstRecord: first, recordBytes: len(body) - (len(records) - 1)})
+			requests = append(requests, request{wire: wire, topic: topic, firstRecord: first, recordBytes: size})
 		}
 	}
 	return requests, nil

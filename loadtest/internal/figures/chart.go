@@ -28,7 +28,7 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 
 const (
 	chartWidth, margin      = 720, 16
-	barsLeft, longestBar    = 190, 380
+	barsLeft, longestBar    = 206, 380
 	barHeight, barPitch     = 16, 22
 	panelGap, titleBaseline = 34, 28
 )
