@@ -29,14 +29,14 @@ func (a *App) LimitMemory(ctx context.Context) {
 	}
 }
 
-// softMemoryLimit adds up what the config lets the gateway hold: 416 MiB by default.
+// softMemoryLimit adds up what the config lets the gateway hold: 384 MiB by default.
 func softMemoryLimit(c *config.Config) int64 {
 	const (
 		// The one request outside the budget: its body, its records encoded, its reply.
 		largestRequestBodies = 6
 		connectionBytes      = 32 << 10
 		// Checks under way, schemas, reports and the runtime.
-		otherBytes = 64 << 20
+		otherBytes = 32 << 20
 	)
 	l := c.Limits
 	return int64(l.InFlightBytes) + largestRequestBodies*int64(l.BodyBytes) + connectionBytes*int64(l.Connections) +

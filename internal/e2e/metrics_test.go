@@ -10,9 +10,11 @@ import (
 )
 
 func TestMetricsShowTrafficAndAllThatTheRulesAndDocsName(t *testing.T) {
-	g := startItems(t, "on_invalid: dead_letter")
+	g, _ := startWithQuotas(t, "on_invalid: dead_letter", allowing("hasty", 1))
 	waitForReadiness(t, g, 200)
 	g.Want(g.Post(records, lines(good, good, `{"sku":1,"qty":"x"}`), ndjson, "Gateway-Producer: checkout"), 202, "accepted accepted dead_lettered")
+	g.Want(g.Post(records+"?dry_run=true", good, fromProducer("hasty")), 200, "valid")
+	g.Want(g.Post(records, good, fromProducer("hasty")), 429, "")
 	equal(t, "halting", g.Post("/v1/topics/TOPIC/halt", "{}").Status, 200)
 	equal(t, "a halted post", g.Post(records, good).Status, 423)
 	g.Get("/v1/topics/made-up")

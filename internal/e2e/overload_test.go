@@ -158,7 +158,7 @@ func TestConnectionsAreKeptForHealthChecks(t *testing.T) {
 	}
 	var overHTTP2 sync.WaitGroup
 	overHTTP2.Go(func() { equal(t, "the HTTP/2 status", postOverHTTP2(t, g, len(good), strings.NewReader(good)), 200) })
-	awaitInFlight(t, g, func(bytes int) bool { return bytes > 6*13<<10 })
+	awaitInFlight(t, g, func(bytes int) bool { return bytes > 6*12<<10 })
 	wantProblem(t, g.Post(records, good), 503, "overloaded", "limits.connections")
 
 	var silent []net.Conn

@@ -65,7 +65,7 @@ func (l *recordList) add(record ingest.Record) error {
 			"which is limits.body_bytes; send fewer records at a time", l.limits.BodyBytes)
 	}
 	l.records = append(l.records, record)
-	return nil
+	return ingest.ClaimListed(l.headers.Memory, len(l.records))
 }
 
 func (l *recordList) sharedBytes() int {

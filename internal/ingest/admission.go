@@ -11,8 +11,10 @@ import (
 const (
 	// requestCost is its goroutine's stack and its HTTP state.
 	requestCost = 12 << 10
-	// recordCost is a record's place in each list on its way, and its part of the reply.
-	recordCost = 1 << 10
+	// listedCost is a record's place in the growing list that a body is cut into.
+	listedCost = 384
+	// recordCost is its place in each later list on its way, and its part of the reply.
+	recordCost = 768
 	// HeaderCost is a record header's place in a list that was grown to hold it.
 	HeaderCost = 100
 	// violationCopies are the violation itself, and its text in a reply's growing buffer or a dead letter.
@@ -111,6 +113,16 @@ func TurnedAway(err error) bool {
 	}
 	kind := problem.Of(err).Kind
 	return kind == problem.OverQuota || kind == problem.Overloaded
+}
+
+// ClaimListed is for whoever cuts a body into records, after each, with the count
+// so far. A body of 20 kB can have records whose list takes 4 MB.
+func ClaimListed(memory *inflight.Claim, records int) error {
+	const atATime = 64
+	if records%atATime != 0 {
+		return nil
+	}
+	return memory.Take(atATime * listedCost)
 }
 
 // HeaderCount bounds the record headers that one body spells out, and claims

@@ -36,7 +36,7 @@ func FuzzBodies(f *testing.F) {
 		limits := config.Limits{Records: most, BodyBytes: 1 << 20}
 		isJSON := json.Valid(bytes.TrimPrefix(body, []byte("\uFEFF")))
 		for _, f := range []format{formatBinary, formatJSON, formatAvro} {
-			parsed, err := parseV2(body, f, most)
+			parsed, err := parseV2(body, f, most, newClaim())
 			if mustBlameCaller(t, err); err == nil && (!isJSON || len(parsed.records) == 0 || len(parsed.records) > most) {
 				t.Errorf("v2 gave %+v", parsed)
 			}

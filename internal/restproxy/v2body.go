@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"schemagate/internal/inflight"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 	"schemagate/internal/split"
@@ -41,11 +42,11 @@ var (
 	v2RecordFields = []string{"key", "value", "partition"}
 )
 
-func parseV2(body []byte, f format, mostRecords int) (*v2Body, error) {
+func parseV2(body []byte, f format, mostRecords int, memory *inflight.Claim) (*v2Body, error) {
 	parsed, walker := &v2Body{format: f, value: claim{avroJSON: f == formatAvro}}, split.NewWalker(body)
 	err := readObject(walker, "the body", v2BodyFields, func(name string) error {
 		if name == "records" {
-			return walker.Array("records", func() error { return parsed.readRecord(walker, mostRecords) })
+			return walker.Array("records", func() error { return parsed.readRecord(walker, mostRecords, memory) })
 		}
 		value, err := walker.Value()
 		if err != nil {
@@ -79,7 +80,7 @@ func (b *v2Body) setSchema(name string, value jsontext.Value) (err error) {
 	return err
 }
 
-func (b *v2Body) readRecord(walker *split.Walker, mostRecords int) error {
+func (b *v2Body) readRecord(walker *split.Walker, mostRecords int, memory *inflight.Claim) error {
 	if len(b.records) == mostRecords {
 		return ingest.TooManyRecords(mostRecords)
 	}
@@ -100,8 +101,11 @@ func (b *v2Body) readRecord(walker *split.Walker, mostRecords int) error {
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
 	b.records = append(b.records, record)
-	return err
+	return ingest.ClaimListed(memory, len(b.records))
 }
 
 // dropUnusedKeySchema serves clients that send key_schema whether or not they
