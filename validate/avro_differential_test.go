@@ -193,7 +193,7 @@ func TestAvroAgreesWithGoavro(t *testing.T) {
 			if err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
-			ours, result, err := schema.Encode(nil, []byte(text), validate.Options{})
+			ours, result, err := encodeBothWays(t, schema, []byte(text), validate.Options{})
 			if err != nil || !result.Valid() {
 				t.Fatalf("seed %d: %s under %s: %v %+v", seed, text, generated.schema, err, result.Violations)
 			}

@@ -49,7 +49,7 @@ func FuzzAvroEncode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pick uint8, record []byte, drop, asBytes bool) {
 		schema := schemas[int(pick)%len(schemas)]
 		options := validate.Options{DropUnknownFields: drop, DecimalStringsAreBytes: asBytes, Limits: validate.Limits{Nesting: 100}}
-		if payload, result, err := schema.Encode(nil, record, options); err == nil && result.Valid() {
+		if payload, result, err := encodeBothWays(t, schema, record, options); err == nil && result.Valid() {
 			avroRequireStable(t, schema, payload)
 		} else if err != nil && !errors.Is(err, validate.ErrTooLarge) {
 			t.Fatal(err)
@@ -93,7 +93,7 @@ func FuzzAvroCompile(f *testing.F) {
 			return
 		}
 		options := validate.Options{Limits: validate.Limits{RecordBytes: 10_000, Steps: 100_000}}
-		if payload, result, err := schema.Encode(nil, record, options); err == nil && result.Valid() {
+		if payload, result, err := encodeBothWays(t, schema, record, options); err == nil && result.Valid() {
 			avroRequireStable(t, schema, payload)
 		}
 	})

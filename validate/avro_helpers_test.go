@@ -49,7 +49,7 @@ func avroFaults(violations []validate.Violation) string {
 // avroVerdict encodes a record, and spells its payload in hex or else its faults.
 func avroVerdict(t testing.TB, schema *validate.Schema, record string, options validate.Options) string {
 	t.Helper()
-	payload, result, err := schema.Encode(nil, []byte(record), options)
+	payload, result, err := encodeBothWays(t, schema, []byte(record), options)
 	if err != nil {
 		t.Fatalf("encoding %.300s: %v", record, err)
 	}

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"schemagate/validate/internal/codec"
-	"schemagate/validate/internal/jsontape"
 )
 
 // The errors for which a record gets no verdict. Match them with errors.Is.
@@ -39,16 +38,12 @@ func (s *Schema) Encode(dst, record []byte, options Options) ([]byte, Result, er
 	run := startRun(options)
 	defer endRun(run)
 
-	value, ok := run.Parse(record)
-	if !ok {
-		return dst, verdict(run), nil
-	}
-	encoded, err := s.codec.Encode(dst, value, run)
+	encoded, err := s.encode(dst, record, run)
 	if err == nil && passed(run) {
 		if payload := encoded[len(dst):]; len(payload) > run.Limits.RecordBytes {
 			err = ErrTooLarge
 		} else {
-			err = options.Rules.evaluate(s, payload, value, run)
+			err = options.Rules.evaluate(s, payload, record, run)
 		}
 	}
 	if err != nil {
@@ -58,6 +53,21 @@ func (s *Schema) Encode(dst, record []byte, options Options) ([]byte, Result, er
 		return dst, verdict(run), nil
 	}
 	return encoded, verdict(run), nil
+}
+
+func (s *Schema) encode(dst, record []byte, run *codec.Run) ([]byte, error) {
+	if s.onePass != nil {
+		// One pass spends no more steps than two, so a spent budget is not worth spending again.
+		if encoded, valid, err := s.onePass.EncodeAtOnce(dst, record, run); valid || err != nil || run.Exhausted() {
+			return encoded, err
+		}
+		run.Reset(run.Limits)
+	}
+	value, ok := run.Parse(record)
+	if !ok {
+		return dst, nil
+	}
+	return s.codec.Encode(dst, value, run)
 }
 
 // Check reads in full a payload that someone else encoded: what follows the
@@ -71,7 +81,7 @@ func (s *Schema) Check(payload []byte, options Options) (Result, error) {
 	}
 	err := s.codec.Check(payload, run)
 	if err == nil && passed(run) {
-		err = options.Rules.evaluate(s, payload, jsontape.Value{}, run)
+		err = options.Rules.evaluate(s, payload, nil, run)
 	}
 	if err != nil {
 		return Result{}, err

@@ -25,7 +25,7 @@ func jsonSchemaCompile(t testing.TB, text string, references ...validate.Referen
 
 func jsonSchemaJudge(t testing.TB, schema *validate.Schema, record string, options validate.Options) validate.Result {
 	t.Helper()
-	_, result, err := schema.Encode(nil, []byte(record), options)
+	_, result, err := encodeBothWays(t, schema, []byte(record), options)
 	if err != nil {
 		t.Fatalf("checking %.300s: %v", record, err)
 	}

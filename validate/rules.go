@@ -46,8 +46,8 @@ func (s *Schema) CompileRules(rules []Rule) (*Rules, error) {
 
 // evaluate reads the payload, not the JSON that was sent, so that rules see
 // what consumers will: defaults filled in and unknown fields gone. sent is that
-// JSON, which does not exist for binary input.
-func (r *Rules) evaluate(s *Schema, payload []byte, sent jsontape.Value, run *codec.Run) error {
+// JSON, which is nil for binary input.
+func (r *Rules) evaluate(s *Schema, payload, sent []byte, run *codec.Run) error {
 	if r == nil {
 		return nil
 	}
@@ -56,9 +56,13 @@ func (r *Rules) evaluate(s *Schema, payload []byte, sent jsontape.Value, run *co
 		return err
 	}
 	var locate celrule.Locate
-	if locator, ok := s.codec.(codec.Locator); ok && sent.Exists() {
+	if locator, ok := s.codec.(codec.Locator); ok && sent != nil {
+		var record jsontape.Value // indexed only once a rule has failed
 		locate = func(path []string) (string, []string) {
-			reached, rest := locator.Locate(sent, path, run)
+			if !record.Exists() {
+				record, _ = run.Parse(sent) // it has been found valid
+			}
+			reached, rest := locator.Locate(record, path, run)
 			return reached.Pointer(), rest
 		}
 	}

@@ -41,8 +41,9 @@ type Reference = codec.Reference
 
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
-	format Format
-	codec  codec.Codec
+	format  Format
+	codec   codec.Codec
+	onePass codec.OnePass // nil if the codec has no such way
 }
 
 // Compile prepares a schema for use. It is slow next to checking a record:
@@ -78,7 +79,8 @@ func Compile(source Source) (schema *Schema, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Schema{format: source.Format, codec: compiled}, nil
+	onePass, _ := compiled.(codec.OnePass)
+	return &Schema{format: source.Format, codec: compiled, onePass: onePass}, nil
 }
 
 // Format returns the schema's language.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	hamba "github.com/hamba/avro/v2"
+
+	"schemagate/validate/internal/jsontape"
 )
 
 // builder turns hamba's reading of a normalized schema into nodes.
@@ -57,6 +59,7 @@ func (b *builder) build(parsed hamba.Schema) *node {
 
 func (b *builder) record(n *node, parsed *hamba.RecordSchema) {
 	n.kind, n.index = kindRecord, map[string]int{}
+	var names []string
 	for i, source := range parsed.Fields() {
 		f := &field{name: property[string](source, propName), defaultText: property[string](source, propDefault)}
 		if f.defaultText != "" {
@@ -64,8 +67,9 @@ func (b *builder) record(n *node, parsed *hamba.RecordSchema) {
 		}
 		f.quoted, f.node = quote(f.name), b.build(source.Type())
 		n.fields, n.index[f.name] = append(n.fields, f), i
-		b.fields = append(b.fields, f)
+		b.fields, names = append(b.fields, f), append(names, f.name)
 	}
+	n.fieldNumbers = jsontape.NewFields(names)
 }
 
 var timeTypes = map[string]struct {

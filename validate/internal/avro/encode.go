@@ -26,6 +26,10 @@ type encoder struct {
 	choices map[choiceKey]choice
 	digits  []byte
 	decimal decimalScratch
+
+	// While streaming, written stands in for members, and unsorted holds fields that came out of order.
+	written  []written
+	unsorted []byte
 }
 
 // outcome is how well a value fits a type.
@@ -38,9 +42,8 @@ var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
 // Encode checks a JSON record and appends its Avro binary to dst.
 func (s *schema) Encode(dst []byte, record jsontape.Value, run *codec.Run) ([]byte, error) {
-	e := encoders.Get().(*encoder)
+	e := startEncoding(dst, run)
 	defer e.release()
-	e.run, e.out, e.limit = run, dst, len(dst)+run.Limits.RecordBytes
 	e.value(s.root, record)
 	if e.tooLarge {
 		return dst, codec.ErrTooLarge
@@ -48,13 +51,20 @@ func (s *schema) Encode(dst []byte, record jsontape.Value, run *codec.Run) ([]by
 	return e.out, nil
 }
 
+func startEncoding(dst []byte, run *codec.Run) *encoder {
+	e := encoders.Get().(*encoder)
+	e.run, e.out, e.limit = run, dst, len(dst)+run.Limits.RecordBytes
+	return e
+}
+
 // release pools the encoder, unless an unusual record made it large.
 func (e *encoder) release() {
 	const kept = 4096
-	if len(e.choices) > kept || cap(e.members) > kept || cap(e.digits) > kept {
+	if max(len(e.choices), cap(e.members), cap(e.digits), cap(e.written), cap(e.unsorted)/16) > kept {
 		return
 	}
 	clear(e.choices)
+	e.written = e.written[:0]
 	e.run, e.out, e.tooLarge, e.outcome = nil, nil, false, outcome{}
 	encoders.Put(e)
 }

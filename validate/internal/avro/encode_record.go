@@ -38,18 +38,11 @@ func (e *encoder) record(n *node, v jsontape.Value) {
 
 // placeMembers puts v's members in the order of n's fields, and counts those that have a place.
 func placeMembers(n *node, v jsontape.Value, members []jsontape.Value) (known int) {
-	next := 0 // most producers keep the schema's order, which spares the look-up
-	for name, member := range v.Members() {
-		if next >= len(n.fields) || n.fields[next].name != string(name) {
-			i, ok := n.index[string(name)]
-			if !ok {
-				continue
-			}
-			next = i
+	for _, member := range v.Members() {
+		if i := n.fieldNumbers.Of(member); i >= 0 {
+			members[i] = member
+			known++
 		}
-		members[next] = member
-		next++
-		known++
 	}
 	return known
 }

@@ -1,6 +1,10 @@
 package avro
 
-import "math/big"
+import (
+	"math/big"
+
+	"schemagate/validate/internal/jsontape"
+)
 
 // kind is an Avro type, which decides the bytes on the wire.
 type kind uint8
@@ -48,13 +52,14 @@ type node struct {
 	name    string // the full name of a record, enum or fixed
 	label   string // what wraps a value of this type in a union: name, or "long", "map"…
 
-	fields  []*field
-	symbols []string
-	quoted  []string       // the symbols as JSON text
-	index   map[string]int // of fields or symbols
-	element *node          // of an array or map
-	union   *union
-	size    int // of a fixed
+	fields       []*field
+	fieldNumbers *jsontape.Fields
+	symbols      []string
+	quoted       []string       // the symbols as JSON text
+	index        map[string]int // of fields or symbols
+	element      *node          // of an array or map
+	union        *union
+	size         int // of a fixed
 
 	logicalName string
 	precision   int      // of a decimal

@@ -23,7 +23,11 @@ const (
 )
 
 func shapeOf(v jsontape.Value) shape {
-	switch v.Kind() {
+	return shapeOfKind(v.Kind(), v.Kind() == jsontape.Number && !bytes.ContainsAny(v.Raw(), ".eE"))
+}
+
+func shapeOfKind(kind jsontape.Kind, whole bool) shape {
+	switch kind {
 	case jsontape.Null:
 		return shapeNull
 	case jsontape.String:
@@ -33,10 +37,10 @@ func shapeOf(v jsontape.Value) shape {
 	case jsontape.Array:
 		return shapeArray
 	case jsontape.Number:
-		if bytes.ContainsAny(v.Raw(), ".eE") {
-			return shapeFraction
+		if whole {
+			return shapeInteger
 		}
-		return shapeInteger
+		return shapeFraction
 	}
 	return shapeBoolean
 }

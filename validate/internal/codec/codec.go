@@ -28,6 +28,14 @@ type Codec interface {
 	RecordNames() []string
 }
 
+// OnePass is a Codec with a quicker way to encode most valid records.
+type OnePass interface {
+	// EncodeAtOnce appends what Encode would, if the record is valid and has no
+	// warnings. Where it reports false and no error it has decided nothing, and
+	// the run must be reset for Encode.
+	EncodeAtOnce(dst, record []byte, run *Run) (encoded []byte, valid bool, err error)
+}
+
 // Reference is a schema that another one refers to by Name.
 type Reference struct {
 	// Name is an Avro full name, a Protobuf import path or a JSON Schema $ref.
@@ -80,8 +88,16 @@ func (r *Run) Reset(limits Limits) {
 
 // Parse reads JSON text onto the run's tape, replacing what was there.
 func (r *Run) Parse(text []byte) (jsontape.Value, bool) {
-	limits := jsontape.Limits{Nesting: r.Limits.Nesting, NumberLength: r.Limits.NumberLength, Exponent: r.Limits.Exponent}
-	return r.Tape.Parse(text, limits, &r.Faults)
+	return r.Tape.Parse(text, r.textLimits(), &r.Faults)
+}
+
+// Stream starts to read JSON text without indexing it.
+func (r *Run) Stream(text []byte) (stream *jsontape.Stream, at int) {
+	return r.Tape.Stream(text, r.textLimits())
+}
+
+func (r *Run) textLimits() jsontape.Limits {
+	return jsontape.Limits{Nesting: r.Limits.Nesting, NumberLength: r.Limits.NumberLength, Exponent: r.Limits.Exponent}
 }
 
 // Spend takes steps from the record's budget. Once it returns false the codec

@@ -15,11 +15,36 @@ func (r *Run) ParseFloat(text []byte, bits int) (float64, error) {
 	if r.Exhausted() {
 		return 0, nil
 	}
+	if value, exact := shortFloat(text); exact && bits == 64 {
+		return value, nil
+	}
 	value, err := strconv.ParseFloat(string(text), bits)
 	if SlowFloat(text, value) {
 		r.Spend(SlowFloatSteps)
 	}
 	return value, err
+}
+
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
+
+// shortFloat reads the usual price or measure, such as 12.5. Its digits and the
+// power of ten are both exact as floats, so their quotient is rightly rounded.
+func shortFloat(text []byte) (value float64, ok bool) {
+	if len(text) == 0 || len(text) > len(powersOfTen) {
+		return 0, false
+	}
+	digits, places := int64(0), 0
+	for i, c := range text {
+		switch {
+		case c-'0' <= 9:
+			digits = digits*10 + int64(c-'0')
+		case c == '.' && places == 0 && i < len(text)-1:
+			places = len(text) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+	return float64(digits) / powersOfTen[places], true
 }
 
 // SlowFloat reports whether strconv may have needed long arithmetic to read text

@@ -36,6 +36,7 @@ func buildNodes(lib *library, compiler *v5.Compiler) (*node, error) {
 	}
 	for _, n := range b.built {
 		shapeOf(n)
+		n.streamed = streamedTypes(n)
 	}
 	return root, nil
 }
@@ -146,10 +147,10 @@ func (b *builder) objectRules(s *v5.Schema) *objectRules {
 	}
 	fields := map[string]field{}
 	for _, name := range rules.names {
-		fields[name] = field{name: name, schema: b.node(s.Properties[name])}
+		fields[name] = field{schema: b.node(s.Properties[name])}
 	}
 	for _, name := range s.Required {
-		fields[name] = field{name: name, schema: fields[name].schema, required: true}
+		fields[name] = field{schema: fields[name].schema, required: true}
 	}
 	rules.fields = newFieldTable(fields)
 	bySource := func(x, y *regexp.Regexp) int { return cmp.Compare(x.String(), y.String()) }

@@ -85,11 +85,15 @@ func (w *walker) isAmong(set *valueSet, v jsontape.Value) bool {
 	case set.types&typeOfKind[kind] == 0:
 		return false
 	case kind == jsontape.String:
-		return w.run.Spend(len(v.Text())/bytesPerStep) && set.strings[string(v.Text())]
+		return w.isStringAmong(set, v.Text())
 	case !w.run.Spend(len(v.Raw()) / 4):
 		return false
 	}
 	w.canon.text = w.canon.text[:0]
 	w.canon.add(v)
 	return set.others[string(w.canon.text)]
+}
+
+func (w *walker) isStringAmong(set *valueSet, text []byte) bool {
+	return w.run.Spend(len(text)/bytesPerStep) && set.strings[string(text)]
 }

@@ -18,6 +18,8 @@ type node struct {
 
 	scope *dynamicScope // nil unless its resource has dynamic anchors
 	shape *shape
+	// streamed is the types of value that need no index to be checked; see stream.go.
+	streamed typeSet
 
 	title, location string
 }

@@ -136,35 +136,35 @@ func bigDigits(d decimal) *big.Int {
 	return digits
 }
 
-func (w *walker) decimal(v jsontape.Value) decimal {
-	w.run.Spend(len(v.Raw()) / 16)
-	d := parseDecimal(v.Raw(), w.digits)
+func (w *walker) decimal(number []byte) decimal {
+	w.run.Spend(len(number) / 16)
+	d := parseDecimal(number, w.digits)
 	w.digits = d.digits
 	return d
 }
 
-func (w *walker) isInteger(v jsontape.Value) bool {
-	raw := v.Raw()
-	for _, c := range raw {
-		if c == '.' || c > '9' || len(raw) > bytesPerStep {
-			return w.decimal(v).exponent() >= 0
+func (w *walker) isInteger(number []byte) bool {
+	for _, c := range number {
+		if c == '.' || c > '9' || len(number) > bytesPerStep {
+			return w.decimal(number).exponent() >= 0
 		}
 	}
 	return true
 }
 
-func (w *walker) checkNumber(rules *numberRules, v jsontape.Value) bool {
+// checkNumber needs v, whose text number is, only while listing.
+func (w *walker) checkNumber(rules *numberRules, number []byte, v jsontape.Value) bool {
 	for i := range rules.bounds {
 		b := &rules.bounds[i]
-		side := b.quickSide(v.Raw())
+		side := b.quickSide(number)
 		if side == 0 {
-			side = w.decimal(v).compare(b.limit)
+			side = w.decimal(number).compare(b.limit)
 		}
 		if side != b.side && (side != 0 || b.exclusive) && !w.refuse(miss{kind: missRange, value: v, name: b.wording}) {
 			return false
 		}
 	}
-	return rules.multipleOf == nil || w.isMultiple(w.decimal(v), rules.multipleOf) ||
+	return rules.multipleOf == nil || w.isMultiple(w.decimal(number), rules.multipleOf) ||
 		w.refuse(miss{kind: missMultiple, value: v, name: rules.multipleOf.text})
 }
 

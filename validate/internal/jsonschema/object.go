@@ -15,7 +15,10 @@ func (w *walker) checkObject(n *node, v jsontape.Value, track bool) bool {
 		if len(name) > bytesPerStep && !w.run.Spend(len(name)/bytesPerStep) {
 			return false
 		}
-		known := rules.fields.find(name)
+		var known field
+		if number := rules.fields.numbers.Of(member); number >= 0 {
+			known = rules.fields.list[number]
+		}
 		if known.required {
 			present++
 		}

@@ -6,8 +6,8 @@ import (
 	"schemagate/validate/internal/jsontape"
 )
 
-func (w *walker) checkString(n *node, v jsontape.Value) bool {
-	rules, text := n.text, v.Text()
+// checkString needs v, whose content text is, only while listing.
+func (w *walker) checkString(rules *stringRules, text []byte, v jsontape.Value) bool {
 	// A character takes one to four bytes, which settles most lengths without counting.
 	if !rules.length.holds(len(text)) || !rules.length.holds((len(text)+3)/4) {
 		if !w.run.Spend(len(text) / bytesPerStep) {

@@ -48,17 +48,8 @@ var walkers = sync.Pool{New: func() any { return new(walker) }}
 
 // judge decides whether a record is valid, and if not adds its faults to the run.
 func judge(root *node, record jsontape.Value, run *codec.Run) (valid bool, err error) {
-	w := walkers.Get().(*walker)
-	w.run = run
-	defer func() {
-		// The cause's text could quote the record, and errors are logged.
-		if cause := recover(); cause != nil {
-			valid, err = false, fmt.Errorf("checking the record failed with an internal %T", cause)
-			return
-		}
-		w.release()
-	}()
-
+	w := startWalk(run)
+	defer w.end(&valid, &err)
 	valid = w.check(root, record, false)
 	if !valid && !w.halted() {
 		w.listing = true
@@ -70,7 +61,19 @@ func judge(root *node, record jsontape.Value, run *codec.Run) (valid bool, err e
 	return valid && !w.halted(), w.err
 }
 
-func (w *walker) release() {
+func startWalk(run *codec.Run) *walker {
+	w := walkers.Get().(*walker)
+	w.run = run
+	return w
+}
+
+// end must be deferred. It turns a panic into an error.
+func (w *walker) end(valid *bool, err *error) {
+	// The cause's text could quote the record, and errors are logged.
+	if cause := recover(); cause != nil {
+		*valid, *err = false, fmt.Errorf("checking the record failed with an internal %T", cause)
+		return
+	}
 	const kept = 16 << 10
 	if max(cap(w.evaluated), cap(w.canon.text), cap(w.canon.members), cap(w.keys)) > kept {
 		return
@@ -122,7 +125,7 @@ func (w *walker) check(n *node, v jsontape.Value, track bool) bool {
 		return w.refuse(miss{kind: missForbidden, value: v})
 	}
 	kind := v.Kind()
-	if n.types&typeOfKind[kind] == 0 && (kind != jsontape.Number || n.types&typeInteger == 0 || !w.isInteger(v)) {
+	if n.types&typeOfKind[kind] == 0 && (kind != jsontape.Number || n.types&typeInteger == 0 || !w.isInteger(v.Raw())) {
 		return w.refuse(miss{kind: missType, node: n, value: v})
 	}
 	for i, allowed := range n.enums {
@@ -134,11 +137,11 @@ func (w *walker) check(n *node, v jsontape.Value, track bool) bool {
 	case jsontape.Object, jsontape.Array:
 		return w.checkNested(n, v, track)
 	case jsontape.String:
-		if n.text != nil && !w.checkString(n, v) {
+		if n.text != nil && !w.checkString(n.text, v.Text(), v) {
 			return false
 		}
 	case jsontape.Number:
-		if n.number != nil && !w.checkNumber(n.number, v) {
+		if n.number != nil && !w.checkNumber(n.number, v.Raw(), v) {
 			return false
 		}
 	}

@@ -143,41 +143,45 @@ func skipPlainText(source []byte, at int) int {
 }
 
 func (t *Tape) scanNumber(start int) int {
-	at := start
-	if t.byteAt(at) == '-' {
+	end, _ := t.numberEnd(start)
+	if end != refused {
+		t.add(Number, start, end)
+	}
+	return end
+}
+
+// numberEnd also reports whether the number has neither a point nor an exponent.
+func (t *Tape) numberEnd(start int) (at int, whole bool) {
+	if at = start; t.byteAt(at) == '-' {
 		at++
 	}
 	if t.byteAt(at) == '0' {
 		at++
-	} else if at = t.scanDigits(at); at == refused {
-		return refused
+	} else {
+		at = skipDigits(t.source, at)
 	}
-	if t.byteAt(at) == '.' {
-		if at = t.scanDigits(at + 1); at == refused {
-			return refused
-		}
+	if whole = t.byteAt(at) != '.'; !whole {
+		at = skipDigits(t.source, at+1)
 	}
-	hasExponent := t.byteAt(at) == 'e' || t.byteAt(at) == 'E'
+	hasExponent := t.byteAt(at)|0x20 == 'e'
 	if hasExponent {
 		if at++; t.byteAt(at) == '+' || t.byteAt(at) == '-' {
 			at++
 		}
-		if at = t.scanDigits(at); at == refused {
-			return refused
-		}
+		at = skipDigits(t.source, at)
 	}
-	if hasExponent || at-start > t.limits.NumberLength {
+	if at != refused && (hasExponent || at-start > t.limits.NumberLength) {
 		if complaint, _ := checkNumber(t.source[start:at], t.limits); complaint != "" {
-			return refused
+			return refused, false
 		}
 	}
-	t.add(Number, start, at)
-	return at
+	return at, whole && !hasExponent
 }
 
-func (t *Tape) scanDigits(start int) int {
+// skipDigits refuses to skip none.
+func skipDigits(source []byte, start int) int {
 	at := start
-	for t.byteAt(at)-'0' <= 9 {
+	for uint(at) < uint(len(source)) && source[at]-'0' <= 9 {
 		at++
 	}
 	if at == start {
@@ -213,7 +217,10 @@ func (t *Tape) skipSpace(at int) int {
 
 func (t *Tape) add(kind Kind, start, end int) (index int32) {
 	index = int32(len(t.nodes))
-	t.nodes = append(t.nodes, node{kind: kind, start: int32(start), end: int32(end), next: index + 1})
+	// Filled in place: copying a node that was just built stalls the processor.
+	t.nodes = append(t.nodes, node{})
+	n := &t.nodes[index]
+	n.kind, n.start, n.end, n.next = kind, int32(start), int32(end), index+1
 	return index
 }
 

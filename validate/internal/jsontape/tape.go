@@ -33,8 +33,9 @@ type Tape struct {
 	source    []byte
 	nodes     []node
 	unescaped []byte
-	spaced    bool    // whether there is white space between tokens
-	suspects  []int32 // the objects that may repeat a name
+	spaced    bool     // whether there is white space between tokens
+	suspects  []int32  // the objects that may repeat a name
+	names     []uint64 // a Stream's hashes of the names in its open objects
 	limits    Limits
 }
 
@@ -66,7 +67,7 @@ func (t *Tape) Parse(text []byte, limits Limits, faults *fault.List) (Value, boo
 func (t *Tape) Release() {
 	const keptNodes, keptText = 16 << 10, 64 << 10
 	t.source = nil
-	if cap(t.nodes) > keptNodes || cap(t.unescaped) > keptText {
+	if max(cap(t.nodes), cap(t.names)) > keptNodes || cap(t.unescaped) > keptText {
 		*t = Tape{}
 	}
 }

@@ -131,19 +131,32 @@ func (v Value) Pointer() string {
 // AppendCompact appends the value's text without white space between tokens.
 // Strings and numbers keep their spelling.
 func (v Value) AppendCompact(dst []byte) []byte {
-	kind := v.Kind()
-	if !v.tape.spaced || kind != Object && kind != Array {
+	if !v.tape.spaced {
 		return append(dst, v.Raw()...)
 	}
-	nodes := v.tape.nodes
-	dst = append(dst, byte(kind))
-	for i, at := 0, v.index+1; at < nodes[v.index].next; i, at = i+1, nodes[at].next {
-		if kind == Object && i%2 == 1 {
-			dst = append(dst, ':')
-		} else if i > 0 {
-			dst = append(dst, ',')
+	return appendCompact(dst, v.Raw())
+}
+
+// appendCompact takes text that is known to be JSON.
+func appendCompact(dst, text []byte) []byte {
+	for at := 0; at < len(text); at++ {
+		start := at
+		for ; at < len(text) && text[at] > ' '; at++ {
+			if text[at] == '"' {
+				at = closingQuote(text, at)
+			}
 		}
-		dst = Value{v.tape, at}.AppendCompact(dst)
+		dst = append(dst, text[start:at]...)
 	}
-	return append(dst, v.tape.source[nodes[v.index].end-1])
+	return dst
+}
+
+func closingQuote(text []byte, opening int) int {
+	at := skipPlainText(text, opening+1)
+	for ; text[at] != '"'; at = skipPlainText(text, at+1) {
+		if text[at] == '\\' {
+			at++
+		}
+	}
+	return at
 }

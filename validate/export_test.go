@@ -1,0 +1,4 @@
+package validate
+
+// IndexedOnly returns the schema without its one-pass way, which must change no result.
+func (s *Schema) IndexedOnly() *Schema { return &Schema{format: s.format, codec: s.codec} }

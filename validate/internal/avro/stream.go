@@ -1,0 +1,215 @@
+package avro
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/jsontape"
+)
+
+// Most values can be encoded while a record is read, with no index of it. Any
+// other is indexed and given to encoder.value, so the conversions that are hard
+// to get right are written once. Each method here returns the offset after its
+// value, or jsontape.Refused unless the value surely fits.
+
+// EncodeAtOnce implements codec.OnePass.
+func (s *schema) EncodeAtOnce(dst, record []byte, run *codec.Run) (encoded []byte, valid bool, err error) {
+	e := startEncoding(dst, run)
+	defer e.release()
+	text, at := run.Stream(record)
+	if !text.Ends(e.stream(s.root, text, at, 0)) || !e.hasRoom(0) || run.Exhausted() {
+		return dst, false, nil
+	}
+	return e.out, true, nil
+}
+
+func (e *encoder) stream(n *node, text *jsontape.Stream, at, depth int) (end int) {
+	switch sent := text.Kind(at); {
+	case sent == jsontape.String && n.kind == kindString && n.logical == plain:
+		var content []byte
+		content, end = text.String(at)
+		e.bytes(content)
+	case sent == jsontape.String && n.kind == kindEnum:
+		end = e.streamSymbol(n, text, at)
+	case sent == jsontape.Number && (n.kind == kindInt || n.kind == kindLong || n.kind == kindDouble):
+		end = e.streamNumber(n, text, at)
+	case sent == jsontape.Null && n.kind == kindNull:
+		end = text.Literal(at)
+	case sent == jsontape.False && n.kind == kindBoolean:
+		e.out, end = append(e.out, 0), text.Literal(at)
+	case sent == jsontape.True && n.kind == kindBoolean:
+		e.out, end = append(e.out, 1), text.Literal(at)
+	case sent == jsontape.Object && n.kind == kindRecord:
+		end = e.streamRecord(n, text, at, depth)
+	case sent == jsontape.Object && n.kind == kindMap, sent == jsontape.Array && n.kind == kindArray:
+		end = e.streamBlock(n, text, at, depth)
+	case n.kind == kindUnion:
+		branch, plain := n.union.plainBranch(text, at, depth)
+		if !plain {
+			return e.indexed(n, text, at, depth)
+		}
+		e.long(int64(branch))
+		end = e.stream(n.union.branches[branch], text, at, depth)
+	default:
+		return e.indexed(n, text, at, depth)
+	}
+	if end == unusual {
+		return e.indexed(n, text, at, depth)
+	}
+	if !e.run.Spend(1) {
+		return jsontape.Refused
+	}
+	return end
+}
+
+// unusual is returned, with nothing written, for a scalar that is left to encoder.value.
+const unusual = jsontape.Refused - 1
+
+func (e *encoder) indexed(n *node, text *jsontape.Stream, at, depth int) int {
+	v, end := text.Index(at, depth)
+	if end == jsontape.Refused {
+		return end
+	}
+	e.value(n, v)
+	if len(e.choices) > 0 {
+		e.choices = nil // they are by position, and the next value has the same positions
+	}
+	if e.failed || e.dropped > 0 || e.tooLarge {
+		return jsontape.Refused
+	}
+	return end
+}
+
+func (e *encoder) streamSymbol(n *node, text *jsontape.Stream, at int) int {
+	name, end := text.String(at)
+	symbol, known := n.index[string(name)]
+	if !known {
+		return jsontape.Refused
+	}
+	e.long(int64(symbol))
+	return end
+}
+
+func (e *encoder) streamNumber(n *node, text *jsontape.Stream, at int) int {
+	number, _, end := text.Number(at)
+	if end == jsontape.Refused {
+		return end
+	}
+	if n.kind == kindDouble {
+		value, err := e.run.ParseFloat(number, 64)
+		if err != nil {
+			return jsontape.Refused
+		}
+		e.float(n, value)
+		return end
+	}
+	value, short := shortInteger(number)
+	if least, most := n.bounds(); !short || value < least || value > most {
+		return unusual
+	}
+	e.long(value)
+	return end
+}
+
+// plainBranch returns the branch for a value that only one can take, and that is surely no wrapper.
+func (u *union) plainBranch(text *jsontape.Stream, at, depth int) (branch int, found bool) {
+	kind, whole := text.Kind(at), false
+	switch kind {
+	case jsontape.Number:
+		_, whole, _ = text.Number(at)
+	case jsontape.Object:
+		first, _ := text.Enter(at, depth, '}')
+		name, _ := text.Name(first)
+		if _, mayWrap := u.wrappers[string(name)]; mayWrap {
+			return 0, false
+		}
+	}
+	if candidates := u.bare[shapeOfKind(kind, whole)]; len(candidates) == 1 {
+		return candidates[0], true
+	}
+	return 0, false
+}
+
+// streamBlock writes an array or a map as one block, whose count is filled in last.
+func (e *encoder) streamBlock(n *node, text *jsontape.Stream, at, depth int) int {
+	closing := byte(']')
+	if n.kind == kindMap {
+		closing = '}'
+	}
+	start, count, keys := len(e.out), int64(0), text.OpenNames()
+	e.long(0)
+	at, more := text.Enter(at, depth, closing)
+	for ; more; count++ {
+		if n.kind == kindMap {
+			var key []byte
+			if key, at = text.Name(at); !text.IsNew(keys, key) {
+				return jsontape.Refused
+			}
+			e.bytes(key)
+		}
+		at, more = text.Next(e.stream(n.element, text, at, depth+1), closing)
+	}
+	text.CloseNames(keys)
+	if count > 0 {
+		var encoded [binary.MaxVarintLen64]byte
+		e.out = slices.Replace(e.out, start, start+1, binary.AppendVarint(encoded[:0], count)...)
+		e.long(0)
+	}
+	return at
+}
+
+// written places a field's bytes in encoder.out. The zero value is a field that has not come.
+type written struct {
+	start, end int
+	present    bool
+}
+
+// streamRecord writes fields as they come, and then sorts them if they came in another order.
+func (e *encoder) streamRecord(n *node, text *jsontape.Stream, at, depth int) int {
+	base, start := len(e.written), len(e.out)
+	e.written = append(e.written, make([]written, len(n.fields))...)
+	inOrder := 0 // counts the fields that are where they belong
+	at, more := text.Enter(at, depth, '}')
+	for size := 0; more; size++ {
+		i, _, value := text.Field(n.fieldNumbers, at)
+		if i < 0 || e.written[base+i].present {
+			return jsontape.Refused
+		}
+		if i == size && inOrder == size {
+			inOrder++
+		}
+		from := len(e.out)
+		at, more = text.Next(e.stream(n.fields[i].node, text, value, depth+1), '}')
+		e.written[base+i] = written{from, len(e.out), true}
+	}
+	fields := e.written[base:]
+	if inOrder > 0 {
+		start = fields[inOrder-1].end
+	}
+	if at == jsontape.Refused || !e.arrange(n.fields[inOrder:], fields[inOrder:], start) {
+		return jsontape.Refused
+	}
+	e.run.Spend(len(n.fields) / 8)
+	e.written = e.written[:base]
+	return at
+}
+
+// arrange puts the bytes from start on into the order of fields, with defaults for those that did not come.
+func (e *encoder) arrange(fields []*field, came []written, start int) bool {
+	if len(fields) == 0 {
+		return true
+	}
+	e.unsorted, e.out = append(e.unsorted[:0], e.out[start:]...), e.out[:start]
+	for i, f := range fields {
+		switch {
+		case came[i].present:
+			e.out = append(e.out, e.unsorted[came[i].start-start:came[i].end-start]...)
+		case f.defaultState == defaultUsable:
+			e.absent(f, jsontape.Value{})
+		default:
+			return false
+		}
+	}
+	return !e.failed && !e.tooLarge
+}

@@ -1,0 +1,160 @@
+package jsontape
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math"
+	"slices"
+)
+
+// Stream reads JSON text front to back without indexing it, which takes about
+// half as long. It is for a first try at a record, and explains nothing: where
+// it is refused, Parse says why, or finds that the text is good after all.
+//
+// Methods take the offset of what they read, and return the offset of what
+// follows, or Refused. Given Refused, they return it.
+type Stream Tape
+
+// Refused is the offset of what cannot be read.
+const Refused = refused
+
+// Stream starts on text, and returns the offset of its value. That ends the life
+// of the tape's values.
+func (t *Tape) Stream(text []byte, limits Limits) (s *Stream, at int) {
+	t.source, t.limits = text, limits
+	t.unescaped, t.names, t.spaced = t.unescaped[:0], t.names[:0], false
+	if len(text) > math.MaxInt32 {
+		return (*Stream)(t), refused
+	}
+	return (*Stream)(t), t.skipSpace(0)
+}
+
+// Ends reports whether only white space is left.
+func (s *Stream) Ends(at int) bool {
+	return at == len(s.source) || at != refused && len(bytes.TrimLeft(s.source[at:], whiteSpace)) == 0
+}
+
+// Kind guesses a value's kind from its first byte. It is 0 where no value can start.
+func (s *Stream) Kind(at int) Kind { return kindOfByte[(*Tape)(s).byteAt(at)] }
+
+var kindOfByte = func() (kinds [256]Kind) {
+	for _, kind := range []Kind{Null, False, True, String, Object, Array} {
+		kinds[kind] = kind
+	}
+	for _, c := range "-0123456789" {
+		kinds[c] = Number
+	}
+	return kinds
+}()
+
+// String reads a string, and returns its content unescaped.
+func (s *Stream) String(at int) (text []byte, end int) {
+	source := s.source
+	if uint(at) >= uint(len(source)) || source[at] != '"' {
+		return nil, refused
+	}
+	if end = skipPlainText(source, at+1); end < len(source) && source[end] == '"' {
+		return source[at+1 : end], end + 1
+	}
+	s.nodes = s.nodes[:0]
+	if end = (*Tape)(s).scanString(at); end == refused {
+		return nil, refused
+	}
+	return Value{tape: (*Tape)(s)}.Text(), end
+}
+
+// Number reads a number. whole says that it has neither a point nor an exponent.
+func (s *Stream) Number(at int) (text []byte, whole bool, end int) {
+	if end, whole = (*Tape)(s).numberEnd(at); end == refused {
+		return nil, false, refused
+	}
+	return s.source[at:end], whole, end
+}
+
+// Literal reads null, false or true.
+func (s *Stream) Literal(at int) (end int) {
+	if at == refused {
+		return refused
+	}
+	switch rest := s.source[at:]; {
+	case len(rest) >= 4 && (string(rest[:4]) == "null" || string(rest[:4]) == "true"):
+		return at + 4
+	case len(rest) >= 5 && string(rest[:5]) == "false":
+		return at + 5
+	}
+	return refused
+}
+
+// Index reads any value onto the tape, in place of the last that it read. depth
+// is how many arrays and objects are around the value.
+func (s *Stream) Index(at, depth int) (v Value, end int) {
+	if at == refused {
+		return Value{}, refused
+	}
+	s.nodes, s.suspects = s.nodes[:0], s.suspects[:0]
+	if end = (*Tape)(s).scanValue(at, depth); end == refused || len(s.suspects) > 0 {
+		return Value{}, refused
+	}
+	return Value{tape: (*Tape)(s)}, end
+}
+
+// Enter steps into the array or object that starts at the offset, and ends with
+// closing. With more, next is its first element or member; without, what follows it.
+func (s *Stream) Enter(at, depth int, closing byte) (next int, more bool) {
+	if depth >= s.limits.Nesting {
+		return refused, false
+	}
+	if at = (*Tape)(s).skipSpace(at + 1); (*Tape)(s).byteAt(at) == closing {
+		return at + 1, false
+	}
+	return at, true
+}
+
+// Next is like Enter, from the end of an element or of a member's value.
+func (s *Stream) Next(at int, closing byte) (next int, more bool) {
+	t := (*Tape)(s)
+	switch at = t.skipSpace(at); t.byteAt(at) {
+	case ',':
+		return t.skipSpace(at + 1), true
+	case closing:
+		return at + 1, false
+	}
+	return refused, false
+}
+
+// Name reads a member's name and its colon. Whoever calls it must see to it that
+// no name comes twice in an object.
+func (s *Stream) Name(at int) (name []byte, value int) {
+	t := (*Tape)(s)
+	name, at = s.String(at)
+	if at = t.skipSpace(at); t.byteAt(at) != ':' {
+		return nil, refused
+	}
+	return name, t.skipSpace(at + 1)
+}
+
+// Names marks where an object's names start among those that IsNew has noted.
+type Names int
+
+// OpenNames starts an object's names, which CloseNames must end.
+func (s *Stream) OpenNames() Names { return Names(len(s.names)) }
+
+// CloseNames forgets an object's names.
+func (s *Stream) CloseNames(object Names) { s.names = s.names[:object] }
+
+var nameSeed = maphash.MakeSeed()
+
+// IsNew notes a name, and reports whether it is surely the first of its spelling.
+func (s *Stream) IsNew(object Names, name []byte) bool {
+	earlier, hash := s.names[object:], maphash.Bytes(nameSeed, name)
+	s.names = append(s.names, hash)
+	return len(earlier) < manyMembers && !slices.Contains(earlier, hash)
+}
+
+// AppendCompact appends the whole text, once it is read, as Value.AppendCompact would.
+func (s *Stream) AppendCompact(dst []byte) []byte {
+	if last := len(s.source) - 1; !s.spaced && s.source[last] > ' ' {
+		return append(dst, s.source...)
+	}
+	return appendCompact(dst, s.source)
+}

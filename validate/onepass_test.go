@@ -1,0 +1,131 @@
+package validate_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"schemagate/internal/workload"
+	"schemagate/validate"
+)
+
+// encodeBothWays is Encode, held to what it gives without its one-pass way.
+func encodeBothWays(t testing.TB, schema *validate.Schema, record []byte, options validate.Options) ([]byte, validate.Result, error) {
+	t.Helper()
+	payload, result, err := schema.Encode(nil, record, options)
+	if errors.Is(err, validate.ErrTimeout) || len(result.Violations) == 1 && result.Violations[0].Code == validate.CodeLimit {
+		return payload, result, err // one pass may meet a limit before a later fault, and to meet it again is slow
+	}
+	indexed, indexedResult, indexedErr := schema.IndexedOnly().Encode(nil, record, options)
+	if !bytes.Equal(payload, indexed) || !reflect.DeepEqual(result, indexedResult) || (err == nil) != (indexedErr == nil) {
+		t.Fatalf("%.500q\ngives %.200x, %+v, %v\nbut indexed %.200x, %+v, %v", record, payload, result, err, indexed, indexedResult, indexedErr)
+	}
+	return payload, result, err
+}
+
+func onePassSchemas(t testing.TB) []*validate.Schema {
+	return []*validate.Schema{jsonSchemaCompile(t, workload.JSONSchema), avroCompile(t, workload.Avro), jsonSchemaCompile(t, `{"additionalProperties":{"items":{},"additionalProperties":{}}}`)}
+}
+
+// respell writes a decoded value with its members shuffled, and now and then
+// one missing, one twice, an escape in a name, or white space.
+func respell(random *rand.Rand, value any) string {
+	space := func() string { return []string{"", "", "", " ", "\r\n\t"}[random.IntN(5)] }
+	var parts []string
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			parts = append(parts, respell(random, element))
+		}
+		return "[" + strings.Join(parts, ",") + space() + "]"
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			for range []int{0, 2, 1}[min(random.IntN(100), 2)] {
+				spelled := name
+				if random.IntN(10) == 0 {
+					spelled = fmt.Sprintf(`\u%04x%s`, name[0], name[1:])
+				}
+				parts = append(parts, space()+`"`+spelled+`"`+space()+":"+respell(random, value[name]))
+			}
+		}
+		random.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
+		return "{" + strings.Join(parts, ",") + space() + "}"
+	}
+	return space() + avroJSON(value) + space()
+}
+
+func TestOnePassChangesNoResult(t *testing.T) {
+	const stray = "\"\\,:{}[]0.e-E tn\x00\xff"
+	random, verdicts := rand.New(rand.NewPCG(9, 9)), map[bool]int{}
+	schemas := onePassSchemas(t)
+	for _, order := range workload.Orders() {
+		var decoded any
+		if err := json.Unmarshal(order, &decoded); err != nil {
+			t.Fatal(err)
+		}
+		records := [][]byte{order[:random.IntN(len(order))], append(bytes.Clone(order), stray[random.IntN(len(stray))])}
+		for range 6 {
+			damaged := bytes.Clone(order)
+			damaged[random.IntN(len(damaged))] = stray[random.IntN(len(stray))]
+			records = append(records, damaged, []byte(respell(random, decoded)))
+		}
+		for _, record := range records {
+			for _, schema := range schemas {
+				options := validate.Options{DropUnknownFields: random.IntN(2) == 0}
+				_, result, _ := encodeBothWays(t, schema, record, options)
+				verdicts[result.Valid()]++
+			}
+		}
+	}
+	if verdicts[true] < 5000 || verdicts[false] < 5000 {
+		t.Errorf("too few of one verdict to tell: %v", verdicts)
+	}
+}
+
+func TestOnePassMeetsNoLimitThatTwoWouldNot(t *testing.T) {
+	order := workload.Orders()[0]
+	for _, schema := range onePassSchemas(t) {
+		for limit := 1; limit < 150; limit++ {
+			for _, limits := range []validate.Limits{{Steps: limit}, {Nesting: limit}, {NumberLength: limit}} {
+				_, once, _ := schema.Encode(nil, order, validate.Options{Limits: limits})
+				_, twice, _ := schema.IndexedOnly().Encode(nil, order, validate.Options{Limits: limits})
+				if once.Valid() != twice.Valid() && (twice.Valid() || limits.Steps == 0) {
+					t.Fatalf("%s under %+v: %+v, but indexed %+v", schema.Format(), limits, once, twice)
+				}
+			}
+		}
+	}
+}
+
+func TestShortDoublesAreRoundedAsStrconvRoundsThem(t *testing.T) {
+	random, schema := rand.New(rand.NewPCG(3, 3)), avroCompile(t, `"double"`)
+	for range 20_000 {
+		number := strconv.FormatFloat(random.Float64()*math.Pow10(random.IntN(16)), 'f', random.IntN(16), 64)
+		want, _ := strconv.ParseFloat(number, 64)
+		payload, _, _ := schema.Encode(nil, []byte(number), validate.Options{})
+		if got := math.Float64frombits(binary.LittleEndian.Uint64(payload)); got != want {
+			t.Fatalf("%s was read as %v", number, got)
+		}
+	}
+}
+
+func FuzzOnePass(f *testing.F) {
+	schemas := onePassSchemas(f)
+	f.Add(workload.Orders()[0])
+	f.Add([]byte(`{"labels":{"a":"\n","\u0061":""},"items":[{"price":1e2,"quantity":2.0,"sku":"é"}]} `))
+	f.Fuzz(func(t *testing.T, record []byte) {
+		for _, schema := range schemas {
+			_, _, _ = encodeBothWays(t, schema, record, validate.Options{})
+		}
+	})
+}
