@@ -68,6 +68,8 @@ func codeError(code int16, message string) error {
 			"(message.timestamp.before.max.ms and message.timestamp.after.max.ms)"}
 	case kafka.TopicAuthorizationFailed:
 		return &RefusedError{Denied: true, Reason: "Kafka's ACLs deny the gateway this use of the topic"}
+	case kafka.GroupAuthorizationFailed:
+		return &RefusedError{Denied: true, Reason: "Kafka's ACLs deny the gateway this use of the consumer group"}
 	case kafka.ClusterAuthorizationFailed:
 		return &RefusedError{Denied: true, Reason: "Kafka's ACLs deny the gateway this use of the cluster"}
 	case kafka.InvalidRecord:

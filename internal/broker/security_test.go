@@ -52,7 +52,7 @@ func TestAHangUpIsSeenUnderTLSAndOnlyThen(t *testing.T) {
 	})
 }
 
-// agingConn notes writes that a broker would answer by hanging up.
+// agingConn is slow, and notes writes that a broker would answer by hanging up.
 type agingConn struct {
 	net.Conn
 	expires time.Time
@@ -63,6 +63,7 @@ func (c agingConn) Write(data []byte) (int, error) {
 	if time.Now().After(c.expires) {
 		c.late.Add(1)
 	}
+	time.Sleep(100 * time.Millisecond)
 	return c.Conn.Write(data)
 }
 
@@ -77,13 +78,11 @@ func TestNoRequestMeetsTheEndOfASession(t *testing.T) {
 	}
 	client := must(New(config))
 	defer client.Close()
-	// Calls overlap, so that the sender never hands its connection back.
-	waiting := []func() []Receipt{}
-	for start := time.Now(); time.Since(start) < session+session/6; {
-		if waiting = append(waiting, produceLater(t, client, "orders", values("v"))); len(waiting) > 64 {
-			wantOutcomes(t, waiting[0](), Written)
-			waiting = waiting[1:]
-		}
+	// Calls come faster than answers, so the sender never runs out of work.
+	var waiting []func() []Receipt
+	pace := time.Tick(10 * time.Millisecond)
+	for start := time.Now(); (<-pace).Sub(start) < session+session/2; {
+		waiting = append(waiting, produceLater(t, client, "orders", values("v")))
 	}
 	for _, wait := range waiting {
 		wantOutcomes(t, wait(), Written)
