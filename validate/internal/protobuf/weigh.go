@@ -19,7 +19,7 @@ func weigh(m *message, binary []byte, run *codec.Run) {
 		}
 		binary = binary[tagLength:]
 		var content []byte
-		length := 0
+		var length int
 		switch wireType {
 		case protowire.BytesType:
 			content, length = protowire.ConsumeBytes(binary)
