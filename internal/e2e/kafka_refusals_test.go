@@ -47,6 +47,9 @@ func wantKafkaRefusal(t *testing.T, g *gatewaytest.Gateway, topic, value string,
 	}
 }
 
+// checksKeys is false of the embedded broker, which lets a compacted topic take a record with no key.
+func checksKeys() bool { return testenv.ApacheKafka() != nil }
+
 func withStrictTopic(t *testing.T) *gatewaytest.Gateway {
 	t.Helper()
 	t.Parallel()
@@ -59,7 +62,9 @@ func withStrictTopic(t *testing.T) *gatewaytest.Gateway {
 
 func TestKafkasRefusalsAreFinalOnEveryRoute(t *testing.T) {
 	g := withStrictTopic(t)
-	wantKafkaRefusal(t, g, "TOPIC", good, refusedAs{400, "kafka-refused", 200, 400, "every record needs a key"})
+	if checksKeys() {
+		wantKafkaRefusal(t, g, "TOPIC", good, refusedAs{400, "kafka-refused", 200, 400, "every record needs a key"})
+	}
 	wantKafkaRefusal(t, g, "TOPIC", skuOfSize(3000), refusedAs{413, "too-large", 200, 413, "max.message.bytes"})
 	wantKafkaRefusal(t, g, "TOPIC-missing", good, refusedAs{404, "unknown-topic", 404, 40403, "does not exist in Kafka"})
 	equal(t, "records and dead letters", len(g.Stored(g.Topic))+len(g.Stored(g.Topic+".dlq")), 0)
@@ -70,6 +75,9 @@ func TestOneCallersRefusedRecordSparesOtherCallers(t *testing.T) {
 	const callers, rounds = 12, 4
 	var posting sync.WaitGroup
 	for caller := range callers {
+		if keyless := caller%3 == 1; keyless && !checksKeys() {
+			continue
+		}
 		posting.Go(func() {
 			for round := range rounds {
 				key := fmt.Sprintf(`"key":"%d-%d",`, caller, round)
