@@ -1,7 +1,9 @@
 package httpapi
 
 import (
+	"slices"
 	"strings"
+	"sync"
 
 	"schemagate/internal/config"
 	"schemagate/internal/ingest"
@@ -18,6 +20,27 @@ type recordList struct {
 	headers ingest.HeaderCount
 	// lines has each record's line, for NDJSON only.
 	lines []int
+	// results is room for the pipeline's.
+	results []ingest.Result
+}
+
+var recordLists = sync.Pool{New: func() any { return new(recordList) }}
+
+// release keeps the lists for another request, unless they are unusually long.
+func (l *recordList) release() {
+	const keptRecords = 2000
+	if cap(l.records) > keptRecords {
+		return
+	}
+	clear(l.records)
+	clear(l.results)
+	*l = recordList{records: l.records[:0], lines: l.lines[:0], results: l.results[:0]}
+	recordLists.Put(l)
+}
+
+func (l *recordList) roomForResults() []ingest.Result {
+	l.results = slices.Grow(l.results, len(l.records))[:len(l.records)]
+	return l.results
 }
 
 // bodyReader cuts a body into records. An error that is no problem.Error is the caller's mistake.

@@ -55,18 +55,22 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 		return problem.BadRequest.New("the body is empty")
 	}
 
-	list := recordList{limits: a.Config.Now().Limits, shared: ingest.Record{Headers: recordHeaders(c.Request().Header)}}
+	list := recordLists.Get().(*recordList)
+	defer list.release()
+	list.limits, list.shared.Headers = a.Config.Now().Limits, recordHeaders(c.Request().Header)
 	request.Memory, list.headers = body.Claim(), ingest.HeaderCount{Memory: body.Claim(), BodyBytes: list.limits.BodyBytes}
 	if q.values.Has("key") {
 		list.shared.Key = ingest.Datum{Encoding: ingest.Text, Bytes: []byte(q.values.Get("key"))}
 	}
-	if err := read(&list, body.Bytes()); err != nil {
+	if err := read(list, body.Bytes()); err != nil {
 		if _, known := errors.AsType[*problem.Error](err); !known {
 			err = problem.BadRequest.New("%v; nothing was written", err)
 		}
 		return err
 	}
-	request.Records = list.records
+	if request.Records = list.records; request.IdempotencyKey == "" {
+		request.RoomForResults = list.roomForResults()
+	}
 
 	results, err := a.Pipeline.Ingest(c.Request().Context(), request)
 	if results == nil && err != nil {

@@ -97,7 +97,7 @@ func (r produceReply) encodeResults(out *bytes.Buffer) error {
 			continue
 		}
 		entry := newRecordResult(i, result)
-		if r.lines != nil && (result.Invalid() || len(result.Warnings) > 0) {
+		if len(r.lines) > 0 && (result.Invalid() || len(result.Warnings) > 0) {
 			entry.Line = r.lines[i]
 		}
 		if err := json.MarshalWrite(out, &entry, replyOptions); err != nil {

@@ -91,7 +91,9 @@ func (b *batch) checkRecords(ctx context.Context) error {
 	b.arena, b.outgoing, b.sources, b.invalid, b.listedBytes = b.arena[:0], b.outgoing[:0], b.sources[:0], 0, 0
 	b.footprint.retired = 0
 	defer b.endTurn()
-	b.results = make([]Result, len(b.request.Records))
+	if b.results = b.request.RoomForResults; b.results == nil {
+		b.results = make([]Result, len(b.request.Records))
+	}
 	started, encodedBytes, limits := time.Now(), 0, b.limits()
 
 	for i := range b.request.Records {
@@ -103,6 +105,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		if i > 0 && (ctx.Err() != nil || time.Since(started) > checkTimeout) {
 			return problem.Overloaded.New("checking the request took too long; send fewer records at a time")
 		}
+		*result = Result{} // of an earlier check, against another version
 		record := &b.request.Records[i]
 		if err := b.claimGrowth(encodedBytes); err != nil {
 			return err

@@ -64,6 +64,9 @@ type Request struct {
 	Topic    string
 	Producer string
 	Records  []Record
+	// RoomForResults, if it is set, has an entry for each record, and is where the results are put.
+	// A request with an idempotency key must have none, since its results are kept.
+	RoomForResults []Result
 
 	ValueSchema, KeySchema SchemaChoice
 	// RecordName is the record's full name under the record strategies, and

@@ -26,18 +26,26 @@ type Piece struct {
 func Lines(text []byte) iter.Seq[Piece] {
 	return func(yield func(Piece) bool) {
 		pretty := recordfile.NewText(text)
-		for start, line := 0, 1; start < len(text); {
+		for start, number := 0, 1; start < len(text); {
 			end := start + lineLength(text[start:])
+			if line := text[start:end]; len(line) > 3 && line[0] == '{' && line[len(line)-2] == '}' && line[len(line)-1] == '\n' {
+				// The usual line needs no trimming.
+				if !yield(Piece{Text: line[:len(line)-1], Line: number}) {
+					return
+				}
+				start, number = end, number+1
+				continue
+			}
 			unmarked := bytes.TrimPrefix(text[start:end], byteOrderMark)
 			content := bytes.Trim(unmarked, whiteSpace)
 			if string(content) == "{" || string(content) == "[" {
 				indent := bytes.IndexByte(unmarked, content[0])
 				end = pretty.End(end-len(unmarked)+indent, indent)
 			}
-			if len(content) > 0 && !yield(Piece{Text: bytes.TrimRight(text[start:end], "\r\n"), Line: line}) {
+			if len(content) > 0 && !yield(Piece{Text: bytes.TrimRight(text[start:end], "\r\n"), Line: number}) {
 				return
 			}
-			start, line = end, line+bytes.Count(text[start:end], []byte("\n"))
+			start, number = end, number+bytes.Count(text[start:end], []byte("\n"))
 		}
 	}
 }
