@@ -38,9 +38,10 @@ func newListener(socket net.Listener, server *http.Server, secure *tls.Config) *
 		routes.ServeHTTP(w, r)
 	})
 	server.ConnState = func(connection net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			l.connections.Add(1)
-		} else if state == http.StateClosed || state == http.StateHijacked {
+		case http.StateClosed, http.StateHijacked:
 			l.connections.Add(-1)
 		}
 		if observe != nil {
