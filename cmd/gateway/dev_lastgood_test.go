@@ -30,7 +30,7 @@ func TestDevForgetsKeptSchemasThatItsRegistryNoLongerHas(t *testing.T) {
 	if err := os.Remove(filepath.Join(folder, "data", "registry", "registry.json")); err != nil {
 		t.Fatal(err)
 	}
-	url, kafka, registry = launchDev(t, folder, "--data", "data").devAddresses()
+	url, kafka, registry = launchDev(t, folder, "--data", "data", "--registry-listen", strings.TrimPrefix(registry, "http://")).devAddresses()
 	wantReply(t, url+"/v1/topics/changed/records", "1", 503, "is not registered")
 	wantReply(t, registry+"/subjects/changed-value/versions", `{"schema":"\"string\""}`, 200, "id")
 	wantReply(t, url+"/v1/topics/changed/records", "1", 422, "rejected")

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"schemagate/internal/devstack/devregistry"
@@ -19,7 +22,8 @@ import (
 // keptNames lists what the topic of last good schemas holds, as "subject/latest" or "subject/number/id".
 func keptNames(b *gatewaytest.Backend) (names []string) {
 	for _, record := range b.Stored("_" + b.Topic + ".schemas") {
-		name := strings.Replace(strings.TrimPrefix(string(record.Key), "schemas/v1/"), b.Topic, "TOPIC", 1)
+		_, name, _ := strings.Cut(string(record.Key), "/v1/")
+		name = strings.Replace(name, b.Topic, "TOPIC", 1)
 		if names = slices.DeleteFunc(names, func(other string) bool { return other == name }); record.Value != nil {
 			names = append(names, name)
 		}
@@ -35,14 +39,62 @@ func awaitKept(t *testing.T, b *gatewaytest.Backend, names ...string) {
 	})
 }
 
-// startInOutage starts a replica whose registry answers as a load balancer with no servers does.
-func startInOutage(t *testing.T, b *gatewaytest.Backend, settings string) (g *gatewaytest.Gateway, endOutage func()) {
+// registryFront stands before the registry, so that an outage leaves its address as it was.
+type registryFront struct {
+	t       *testing.T
+	backend *gatewaytest.Backend
+	instead atomic.Pointer[http.HandlerFunc]
+}
+
+func withRegistryFront(t *testing.T, b *gatewaytest.Backend) *registryFront {
 	t.Helper()
-	down, _ := withRegistryOutage(t, b)
-	down.Store(true)
-	g = b.Start(settings)
-	waitForReadiness(t, g, 200)
-	return g, func() { down.Store(false) }
+	target, err := url.Parse(b.RegistryURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	front, proxy := &registryFront{t: t, backend: b}, httputil.NewSingleHostReverseProxy(target)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if instead := front.instead.Load(); instead != nil {
+			(*instead)(w, r)
+		} else {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	b.RegistryURL = server.URL
+	return front
+}
+
+func (f *registryFront) answerWith(handler http.HandlerFunc) { f.instead.Store(&handler) }
+
+// startInOutage starts a replica whose registry answers as a load balancer with no servers does.
+func (f *registryFront) startInOutage(settings string) (g *gatewaytest.Gateway, endOutage func()) {
+	f.t.Helper()
+	f.answerWith(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	g = f.backend.Start(settings)
+	waitForReadiness(f.t, g, 200)
+	return g, func() { f.instead.Store(nil) }
+}
+
+func TestOneRegistrysSchemasNeverStandInForAnothers(t *testing.T) {
+	b := newBackend(t)
+	front := withRegistryFront(t, b)
+	b.Register(b.Topic+"-value", validate.Avro, itemAvro)
+	const settings = "topics: [{name: TOPIC}]"
+	b.Start(settings)
+	awaitKept(t, b, "TOPIC-value/latest", "TOPIC-key/latest")
+
+	sameURL := b.RegistryURL + "/"
+	b.RegistryURL += "/another"
+	front.answerWith(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	moved := b.Start(settings)
+	b.RegistryURL = sameURL
+	stayed, _ := front.startInOutage(settings)
+	stayed.Want(stayed.Post(records, good), 200, "accepted")
+	equal(t, "the outage is in the metrics", strings.Contains(stayed.Get("/metrics").Body, "\nschemagate_registry_up 0\n"), true)
+
+	wantProblem(t, moved.Post(records, good), 503, "registry-unavailable", "")
+	equal(t, "readiness", moved.Get("/readyz").Status, 503)
 }
 
 func TestAReplicaThatStartsInAnOutageServesEveryFormat(t *testing.T) {
@@ -82,6 +134,7 @@ func TestAReplicaThatStartsInAnOutageServesEveryFormat(t *testing.T) {
 
 func TestInAnOutageWhatWasNeverKeptIs503(t *testing.T) {
 	b := newBackend(t)
+	front := withRegistryFront(t, b)
 	for _, suffix := range []string{"-used", "-unused", ".new"} {
 		b.CreateTopic(b.Topic+suffix, 1, nil)
 		b.Register(b.Topic+suffix+"-value", validate.JSONSchema, itemJSON)
@@ -100,7 +153,7 @@ func TestInAnOutageWhatWasNeverKeptIs503(t *testing.T) {
 	awaitKept(t, b, "TOPIC-value/latest", "TOPIC-key/latest", "TOPIC-used-value/latest", "TOPIC-used-key/latest",
 		fmt.Sprint("TOPIC-value/1/", ids[0]), fmt.Sprint("TOPIC-value/2/", ids[1]))
 
-	g, endOutage := startInOutage(t, b, fmt.Sprintf(settings, ", {name: TOPIC.new}"))
+	g, endOutage := front.startInOutage(fmt.Sprintf(settings, ", {name: TOPIC.new}"))
 	seen(g)
 	unseen := func() []gatewaytest.Response {
 		return []gatewaytest.Response{
@@ -120,6 +173,7 @@ func TestInAnOutageWhatWasNeverKeptIs503(t *testing.T) {
 
 func TestTheRegistryWinsSoonAfterItIsBack(t *testing.T) {
 	b := newBackend(t)
+	front := withRegistryFront(t, b)
 	old := b.Register(b.Topic+"-value", validate.Avro, orderV1)
 	const settings = "{registry: {refresh: 1h}, topics: [{name: TOPIC}]}"
 	b.Start(settings)
@@ -127,7 +181,7 @@ func TestTheRegistryWinsSoonAfterItIsBack(t *testing.T) {
 	newer := b.Register(b.Topic+"-value", validate.Avro, orderV2)
 	b.Register(b.Topic+"-key", validate.Avro, `"int"`)
 
-	g, endOutage := startInOutage(t, b, settings)
+	g, endOutage := front.startInOutage(settings)
 	equal(t, "the id", g.Want(g.Post(records+"?key=k", good), 200, "accepted").Reply.Results[0].SchemaID, old)
 	endOutage()
 	testenv.Eventually(t, "keys are checked", func() bool { return g.Post(records+"?key=k", good).Status == 422 })
@@ -138,6 +192,7 @@ func TestTheRegistryWinsSoonAfterItIsBack(t *testing.T) {
 
 func TestAReplicaIsReadyWhileTheRegistryHangs(t *testing.T) {
 	b := newBackend(t)
+	front := withRegistryFront(t, b)
 	// Random text does not compress, so its record is over Kafka's default limit.
 	var padding strings.Builder
 	for padding.Len() < 2<<20 {
@@ -147,9 +202,7 @@ func TestAReplicaIsReadyWhileTheRegistryHangs(t *testing.T) {
 	b.Start("topics: [{name: TOPIC}]")
 	awaitKept(t, b, "TOPIC-value/latest", "TOPIC-key/latest")
 
-	hung := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-	t.Cleanup(hung.Close)
-	b.RegistryURL = hung.URL
+	front.answerWith(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	g := b.Start("topics: [{name: TOPIC}]")
 	waitForReadiness(t, g, 200)
 	g.Want(g.Post(records+"?key=k", good), 200, "accepted")
@@ -167,6 +220,7 @@ func TestTheActiveVersionOutlastsAnOutage(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b, settings := newBackend(t), quickRefresh(c.settings)
 			r := withLaxRegistry(t, b, "-value")
+			front := withRegistryFront(t, b)
 			r.put(1, 101, orderV1)
 			first := b.Start(settings)
 			awaitSchemaID(t, 101, first)
@@ -178,7 +232,7 @@ func TestTheActiveVersionOutlastsAnOutage(t *testing.T) {
 				awaitProblem(t, first, "version 2")
 				awaitKept(t, b, "TOPIC-value/versions")
 			}
-			g, _ := startInOutage(t, b, settings)
+			g, _ := front.startInOutage(settings)
 			equal(t, "the id", g.Want(g.Post(records, good), 200, "accepted").Reply.Results[0].SchemaID, 101)
 		})
 	}
@@ -187,6 +241,7 @@ func TestTheActiveVersionOutlastsAnOutage(t *testing.T) {
 func TestRecordSubjectsAndTheirRulesAreKeptButNotMadeUpNames(t *testing.T) {
 	b := newBackend(t)
 	r := withLaxRegistry(t, b, "")
+	front := withRegistryFront(t, b)
 	r.subject = "shop.Item"
 	r.versions[1] = laxVersion{Subject: r.subject, Version: 1, ID: 101, Schema: itemAvro,
 		RuleSet: json.RawMessage(`{"domainRules":[{"name":"few","kind":"CONDITION","type":"CEL","mode":"WRITE","expr":"message.qty < 5"}]}`)}
@@ -200,7 +255,7 @@ func TestRecordSubjectsAndTheirRulesAreKeptButNotMadeUpNames(t *testing.T) {
 	awaitKept(t, b, "shop.Item/latest", "TOPIC-key/latest")
 	equal(t, "what is kept", fmt.Sprint(slices.Sorted(slices.Values(keptNames(b)))), "[TOPIC-key/latest shop.Item/1/101 shop.Item/latest]")
 
-	g, _ := startInOutage(t, b, settings)
+	g, _ := front.startInOutage(settings)
 	g.Want(g.Post(records+"?record=shop.Item", good), 200, "accepted")
 	g.Want(g.Post(records+"?record=shop.Item", `{"sku":"a","qty":9}`), 422, "rejected")
 	// Nobody has asked whether this topic has a key schema.

@@ -2,6 +2,7 @@ package lastgood
 
 import (
 	"bytes"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -31,6 +32,7 @@ type Options struct {
 type Store struct {
 	options Options
 	topic   broker.TopicSpec
+	scope   string // starts the names of this registry's facts, in the topic and in the maps below
 	log     *state.Store
 	woken   chan struct{}
 	warned  map[string]bool // by message; only Run's goroutine uses it
@@ -50,16 +52,28 @@ func New(options Options) *Store {
 		options: options, topic: TopicSpec(kafka.SchemasTopic(), kafka.ReplicationFactor), woken: make(chan struct{}, 1),
 		warned: map[string]bool{}, stored: map[string]*record{}, pending: map[string]*registry.Fact{},
 	}
+	s.scope = scopeOf(options.Config.Now().Registry.URL)
 	s.log = state.New(state.Config{Kafka: options.Kafka, Topic: s.topic, Create: kafka.CreateTopics, Timeout: kafka.DeliveryTimeout, Logger: options.Logger})
 	s.log.Register(keyPrefix, view{s})
 	return s
 }
 
-// HasSchemas reports whether the topic has been read to its end, and holds anything.
+// scopeOf keeps registries apart, since a record framed with one's id is
+// unreadable under another. Only its address tells one that is away from the next.
+func scopeOf(registryURL string) string {
+	return fmt.Sprintf("%.8x/", digestOf([]byte(strings.TrimRight(registryURL, "/"))))
+}
+
+// HasSchemas reports whether the topic has been read to its end, and holds anything of this registry's.
 func (s *Store) HasSchemas() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.readable()) > 0
+	for name := range s.readable() {
+		if strings.HasPrefix(name, s.scope) {
+			return true
+		}
+	}
+	return false
 }
 
 // readable is empty until the topic has been read to its end, since any record
@@ -73,6 +87,7 @@ func (s *Store) readable() map[string]*record {
 
 // Load implements registry.Backup.
 func (s *Store) Load(name string) []byte {
+	name = s.scope + name
 	s.mu.Lock()
 	fact, stored := s.pending[name], s.readable()[name]
 	s.mu.Unlock()
@@ -87,16 +102,17 @@ func (s *Store) Load(name string) []byte {
 
 // Names implements registry.Backup.
 func (s *Store) Names(prefix string) (names []string) {
+	prefix = s.scope + prefix
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name := range s.readable() {
 		if strings.HasPrefix(name, prefix) && s.pending[name] == nil {
-			names = append(names, name)
+			names = append(names, name[len(s.scope):])
 		}
 	}
 	for name, fact := range s.pending {
 		if strings.HasPrefix(name, prefix) && fact.Value != nil {
-			names = append(names, name)
+			names = append(names, name[len(s.scope):])
 		}
 	}
 	return names
@@ -105,6 +121,7 @@ func (s *Store) Names(prefix string) (names []string) {
 // Save implements registry.Backup. A fact that finds no room in the queue is
 // dropped: the next refresh brings it again.
 func (s *Store) Save(fact registry.Fact) {
+	fact.Name = s.scope + fact.Name
 	digest := digestOf(fact.Value)
 	s.mu.Lock()
 	defer s.mu.Unlock()

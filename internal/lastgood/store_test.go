@@ -122,7 +122,7 @@ func TestTheLaterWordStands(t *testing.T) {
 	lagging.want("y", "right")
 
 	// This is a write that was already on its way.
-	if err := lagging.log.Put(t.Context(), entryOf("x", encode(fact("x", "old", time.Minute)))); err != nil {
+	if err := lagging.log.Put(t.Context(), entryOf(lagging.scope+"x", encode(fact("x", "old", time.Minute)))); err != nil {
 		t.Fatal(err)
 	}
 	lagging.keep()
@@ -177,7 +177,7 @@ func TestRecordsThatCannotBeReadAreNotServed(t *testing.T) {
 		"damaged":      strings.Replace(whole, `"zstd":"`, `"zstd":"AAAA`, 1),
 		"not JSON":     "?",
 	} {
-		if err := r.log.Put(t.Context(), entryOf(name, []byte(value))); err != nil {
+		if err := r.log.Put(t.Context(), entryOf(r.scope+name, []byte(value))); err != nil {
 			t.Fatal(err)
 		}
 		r.want(name, "")
