@@ -16,9 +16,9 @@ import (
 )
 
 // Backup keeps what caches have learned, for one that lacks it while the
-// registry is away. Many caches may share it. Its methods are called
-// concurrently and must not block. It may lose any fact, but should not keep one
-// in place of a later one.
+// registry is away. Many caches may share it, if they read the same registry.
+// Its methods are called concurrently and must not block. It may lose any fact,
+// but should not keep one in place of a later one.
 type Backup interface {
 	// Save is called at every answer of the registry, whether or not it is news.
 	Save(Fact)
@@ -198,6 +198,12 @@ func (b backup) noteVersion(k key, p pin, version savedVersion, asked time.Time)
 	b.forget(subjectPrefix(k.subject), asked, func(name savedName) bool {
 		return name.number == p.number && name.id != p.id || k.isLatest() && name.number > p.number
 	})
+	// A registry that was filled anew can give the same number and id to another schema.
+	if spellings := versionName(k.subject, p) + "/"; len(b.names(spellings)) > 0 {
+		if earlier, ok := loadSaved[savedVersion](b, versionName(k.subject, p)); ok && earlier.Text != version.Text {
+			b.forget(spellings, asked, func(savedName) bool { return true })
+		}
+	}
 	save(b, Fact{Name: versionName(k.subject, p), Asked: asked}, version)
 	if k.isLatest() {
 		save(b, Fact{Name: subjectPrefix(k.subject) + latestName, Asked: asked}, savedLatest{Number: p.number, ID: p.id})

@@ -184,3 +184,17 @@ func TestRestoredReferencesGiveWayToTheRegistrys(t *testing.T) {
 		return !errors.Is(err, registry.ErrUnavailable) && version.Source.References[0].Text == changed
 	})
 }
+
+func TestASpellingDoesNotOutliveItsSchemaInARegistryFilledAnew(t *testing.T) {
+	t.Parallel()
+	r, backup, ctx := newRig(t), new(memoryBackup), t.Context()
+	spaced := record("A") + " "
+	r.register("a", record("A"))
+	must(r.cacheOn(backup, never).Lookup(ctx, "a", "", spaced))
+
+	r.reset()
+	r.register("a", record("B"))
+	must(r.cacheOn(backup, never).Latest(ctx, "a"))
+	r.inject(dropping)
+	wantError(t, errorOf(r.cacheOn(backup, never).Lookup(ctx, "a", "", spaced)), registry.ErrUnavailable, "")
+}
