@@ -9,6 +9,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} is not ready; its /readyz says why"
+      - alert: SchemagateStateStale
+        expr: schemagate_state_staleness_seconds > 30 and schemagate_ready == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} takes records but cannot read the state topic, so it misses new halts"
+      - alert: SchemagateRegistryAway
+        expr: schemagate_registry_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} sees no new schemas; its log says why"
       - alert: SchemagateRequestsFailing
         expr: |
           sum(rate(schemagate_http_requests_total{method="POST", status=~"5.."}[5m]))
@@ -36,7 +48,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} runs on an earlier config than its file's; its log says why"
+          summary: "{{ $labels.instance }} runs on an earlier config than its file's, with any key since removed; its log says why"
       - alert: SchemagateSchemaUnusable
         expr: max by (topic) (schemagate_schema_unusable) > 0
         for: 5m

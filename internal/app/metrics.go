@@ -12,8 +12,12 @@ import (
 	"schemagate/internal/metrics"
 )
 
+// scrapeWait gives up on Kafka and the registry well within a scrape's usual 10 seconds.
+const scrapeWait = 3 * time.Second
+
 func (a *App) mountMetrics(router *echo.Echo) {
 	a.metrics.Watch(a.standing)
+	a.metrics.WatchUpstream(a.state.Staleness, func() bool { return a.registryAnswers(context.Background(), scrapeWait) })
 	if a.config.Now().Metrics.Listen == "" {
 		router.GET("/metrics", echo.WrapHandler(a.metrics.Handler()))
 	}
@@ -42,9 +46,8 @@ func (a *App) metricsRoutes() http.Handler {
 	return routes
 }
 
-// standing gives up on Kafka well within a scrape's usual 10 seconds.
 func (a *App) standing() metrics.Standing {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeWait)
 	defer cancel()
 	standing := metrics.Standing{Topics: a.overview.List(ctx, access.Everything(), "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
 	standing.Ready = a.ready(ctx) == nil

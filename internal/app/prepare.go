@@ -47,7 +47,7 @@ func (a *App) warmSchemas(ctx context.Context) {
 // could serve that one either, and the rest need this replica.
 func (a *App) warmFromLastGood(ctx context.Context) {
 	const pause, topicWait, topicsAtOnce = 200 * time.Millisecond, 2 * time.Second, 32
-	for !a.warm.Load() && (!a.lastGood.HasSchemas() || a.state.Ready() != nil || a.registryAnswers(ctx)) {
+	for !a.warm.Load() && (!a.lastGood.HasSchemas() || a.state.Ready() != nil || a.registryAnswers(ctx, time.Second)) {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -73,8 +73,8 @@ func (a *App) warmFromLastGood(ctx context.Context) {
 	a.warm.Store(true)
 }
 
-func (a *App) registryAnswers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+func (a *App) registryAnswers(ctx context.Context, within time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	return a.registry.Ping(ctx) == nil
 }

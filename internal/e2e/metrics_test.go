@@ -26,7 +26,7 @@ func TestMetricsShowTrafficAndAllThatTheRulesAndDocsName(t *testing.T) {
 		`schemagate_violations_total{code="type",topic="T"} 1`,
 		`schemagate_http_requests_total{method="POST",route="/v1/topics/:topic/records",status="423"} 1`,
 		`schemagate_http_requests_total{method="GET",route="/v1/topics/:topic",status="404"} 1`,
-		`schemagate_halts{topic="T"} 1`, `schemagate_dead_letters_open{topic="T"} 1`, `schemagate_ready 1`,
+		`schemagate_halts{topic="T"} 1`, `schemagate_dead_letters_open{topic="T"} 1`, `schemagate_ready 1`, `schemagate_registry_up 1`,
 	} {
 		if !strings.Contains(scraped, "\n"+line+"\n") {
 			t.Errorf("%s is not in:\n%s", line, scraped)

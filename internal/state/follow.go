@@ -74,7 +74,9 @@ func (r *reader) step(ctx context.Context) error {
 		r.latest = markOf(page.Records[len(page.Records)-1])
 		r.witness = cmp.Or(r.witness, r.latest)
 	}
-	r.position = page.Next
+	if r.position = page.Next; r.position >= page.End {
+		r.noteCurrent()
+	}
 	r.advance(r.position, r.position >= r.target)
 	return nil
 }

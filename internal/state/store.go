@@ -78,11 +78,12 @@ type Store struct {
 	next     int64         // the offset up to which the views are current
 	progress chan struct{} // closed and replaced when next or caughtUp changes
 	trouble  error         // why the last read failed, if it did
+	current  time.Time     // when a read last reached the topic's end
 }
 
 // New returns a store that reads nothing until Run.
 func New(config Config) *Store {
-	return &Store{config: config, views: map[string]View{}, progress: make(chan struct{})}
+	return &Store{config: config, views: map[string]View{}, progress: make(chan struct{}), current: time.Now()}
 }
 
 // Register gives a view the entries whose keys are prefix + "/" + anything.
@@ -140,6 +141,20 @@ func (s *Store) Ready() error {
 		return nil
 	}
 	return s.behind()
+}
+
+// Staleness returns how long ago a read last reached the topic's end, or else
+// how old the store is. It stays under a second or so while all is well.
+func (s *Store) Staleness() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(s.current)
+}
+
+func (s *Store) noteCurrent() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current = time.Now()
 }
 
 func (s *Store) waitFor(ctx context.Context, offset int64) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"schemagate/internal/broker"
 	"schemagate/internal/testenv"
@@ -140,6 +141,21 @@ func TestReplicaWithoutItsTopicSaysWhatToCreate(t *testing.T) {
 	}
 	must(t, store.config.Kafka.EnsureTopic(t.Context(), TopicSpec(topic, 0)))
 	must(t, store.CaughtUp(t.Context()))
+}
+
+func TestStalenessGrowsOnlyWhileTheTopicCannotBeRead(t *testing.T) {
+	t.Parallel()
+	cluster := startCluster(t)
+	store, _ := startReplica(t, cluster, false)
+	testenv.Eventually(t, "the view is stale", func() bool { return store.Staleness() > 2*fetchWait })
+	must(t, store.config.Kafka.EnsureTopic(t.Context(), TopicSpec(topic, 0)))
+	testenv.Eventually(t, "a topic with no news is current", func() bool { return store.Staleness() < fetchWait })
+	cluster.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		return nil, errors.New("cut off"), true
+	})
+	testenv.Eventually(t, "the view is stale again", func() bool { return store.Staleness() > 3*fetchWait })
+	must(t, store.Ready())
 }
 
 // The reader is stepped by hand, as if its process were frozen meanwhile.
