@@ -87,7 +87,8 @@ func (a *App) watchConfig(ctx context.Context) {
 	source, logger := a.options.Source, a.options.Logger
 	tick := time.NewTicker(pollInterval)
 	defer tick.Stop()
-	last, told := &reading{err: errors.New("not read yet")}, ""
+	last := &reading{err: errors.New("not read yet")}
+	var told *refusal
 	for {
 		asked := false
 		select {
@@ -112,25 +113,46 @@ func (a *App) watchConfig(ctx context.Context) {
 	}
 }
 
-// takeReading returns the refusal that now stands in the log, if any.
-func (a *App) takeReading(now *reading, asked bool, told string) string {
+// refusal is a reading that was not taken, and why.
+type refusal struct {
+	*reading
+	cause string
+}
+
+// takeReading returns the refusal that now stands in the log, if any. Each edit
+// is told anew, or one made behind a standing refusal would seem to have been taken.
+func (a *App) takeReading(now *reading, asked bool, told *refusal) *refusal {
 	before, err := a.config.Now(), now.err
 	if err == nil {
 		err = a.Reload(now.settings)
 	}
 	a.noteReload(err == nil)
 	if err == nil {
-		if a.config.Now() == before && (asked || told != "") {
+		if a.config.Now() == before && (asked || told != nil) {
 			a.options.Logger.Info("the config file says what is already in force")
 		}
-		return ""
+		return nil
 	}
-	if asked || err.Error() != told {
-		for cause := range strings.SplitSeq(err.Error(), "\n") {
-			a.options.Logger.Error("the config file is refused, and nothing has changed", "cause", cause)
-		}
+	refused := &refusal{now, err.Error()}
+	if asked || told == nil || told.cause != refused.cause || !told.equal(now) {
+		a.logRefusal(refused, before)
 	}
-	return err.Error()
+	return refused
+}
+
+func (a *App) logRefusal(refused *refusal, inForce *config.Config) {
+	logger := a.options.Logger
+	for cause := range strings.SplitSeq(refused.cause, "\n") {
+		logger.Error("the config file is refused, and nothing has changed", "cause", cause)
+	}
+	if refused.err != nil {
+		return // What a file with mistakes means is not known.
+	}
+	access := slices.DeleteFunc(inForce.Changes(&refused.settings), func(key string) bool { return !strings.HasPrefix(key, "auth.") })
+	if len(access) > 0 {
+		logger.Error("the refused file's changes of access are not in force: whoever it shuts out is still let in",
+			"changed", strings.Join(access, ", "), "removed_keys", strings.Join(inForce.RemovedKeys(&refused.settings), ", "))
+	}
 }
 
 // afterEachReload returns work that runs prepare whenever the config has been replaced.

@@ -49,6 +49,45 @@ func TestAFileCaughtHalfWrittenIsNeverInForce(t *testing.T) {
 	}
 }
 
+// logLines delivers each line of a log.
+type logLines chan string
+
+func (l logLines) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
+}
+
+func TestAKeyRemovedBehindAStandingRefusalIsToldOf(t *testing.T) {
+	t.Parallel()
+	b := gatewaytest.NewBackend(t)
+	kept, leaked := gatewaytest.Key("kept", config.Producer, "*"), gatewaytest.Key("leaked", config.Producer, "*")
+	settings := func(format string, keys ...string) *config.Config {
+		return new(b.Config(fmt.Sprintf("log: {format: %s}\nauth: {keys: [%s]}", format, strings.Join(keys, ", "))))
+	}
+	var file atomic.Pointer[config.Config]
+	file.Store(settings("json", kept, leaked))
+	log := make(logLines, 100)
+	running, err := app.Start(app.Options{
+		Config: *settings("text", kept, leaked), Source: app.Source{Load: func() (config.Config, error) { return *file.Load(), nil }},
+		Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError})),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer running.Drain() //nolint:errcheck // No request is in progress.
+	next := func(want string) {
+		t.Helper()
+		testenv.Eventually(t, "the log says "+want, func() bool { return len(log) > 0 })
+		if line := <-log; !strings.Contains(line, want) {
+			t.Fatalf("the log says %s, want %s", line, want)
+		}
+	}
+	next("only a restart can change log.format")
+	file.Store(settings("json", kept))
+	next("only a restart can change log.format")
+	next("changed=auth.keys removed_keys=leaked\n")
+}
+
 func TestReplacedConfigsAreFreed(t *testing.T) {
 	t.Parallel()
 	b := gatewaytest.NewBackend(t)

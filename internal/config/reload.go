@@ -45,3 +45,13 @@ func NeedRestart(keys []string) []string {
 		return slices.ContainsFunc(reloadable, func(section string) bool { return strings.HasPrefix(key+".", section+".") })
 	})
 }
+
+// RemovedKeys names the callers that have an API key which next lacks.
+func (c *Config) RemovedKeys(next *Config) (names []string) {
+	for _, key := range c.Auth.Keys {
+		if !slices.ContainsFunc(next.Auth.Keys, func(kept Key) bool { return strings.EqualFold(kept.SHA256, key.SHA256) }) {
+			names = append(names, key.Name)
+		}
+	}
+	return names
+}
