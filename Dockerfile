@@ -1,4 +1,5 @@
-FROM golang:1.26-alpine AS build
+# Earlier releases have advisories that the gateway reaches: see docs/vulnerabilities.md.
+FROM golang:1.26.10-alpine AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -76,7 +76,7 @@ services:
       SCHEMA_REGISTRY_URL: http://registry:8081
     volumes: ["./deploy/gateway.yaml:/etc/schemagate/gateway.yaml:ro"]
     read_only: true
-    stop_grace_period: 35s # longer than drain.timeout
+    stop_grace_period: 45s # longer than drain.timeout and kafka.delivery_timeout together
     healthcheck:
       test: [CMD, wget, --quiet, --output-document=-, "http://127.0.0.1:8080/readyz"]
       interval: 5s

@@ -2,9 +2,11 @@ package config
 
 import (
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"testing"
+	"testing/fstest"
 
 	"schemagate/internal/testenv"
 )
@@ -14,6 +16,25 @@ func TestComposesConfigLoads(t *testing.T) {
 	t.Setenv("SCHEMA_REGISTRY_URL", "http://registry:8081")
 	if _, err := Load(testenv.Root("deploy", "gateway.yaml"), Default()); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestTheProductionExampleLoadsWithoutWarnings(t *testing.T) {
+	folder := t.TempDir()
+	text, err := os.ReadFile(testenv.Root("deploy", "production.yaml"))
+	if err == nil {
+		secret := &fstest.MapFile{Data: []byte("secret\n")}
+		err = os.CopyFS(folder, fstest.MapFS{"production.yaml": {Data: text}, "secrets/kafka-password": secret, "secrets/registry-password": secret})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	settings, err := Load(filepath.Join(folder, "production.yaml"), Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if warnings := append(settings.ExposureWarnings(), settings.AlertWarnings()...); len(warnings) > 0 {
+		t.Error(warnings)
 	}
 }
 
