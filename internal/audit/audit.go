@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"schemagate/internal/problem"
 )
@@ -34,14 +35,17 @@ type Event struct {
 	Err error
 }
 
-// Log writes the event's line. The details must hold no value from a record.
+// Log writes the event's line, whatever the logger's level. The details must hold no value from a record.
 func (e Event) Log(ctx context.Context, logger *slog.Logger, details ...slog.Attr) {
 	outcome := "ok"
 	if e.Err != nil {
 		outcome = problem.Of(e.Err).Kind.Name
 	}
-	logger.LogAttrs(ctx, slog.LevelInfo, "audit", append([]slog.Attr{
+	line := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
+	line.AddAttrs(
 		slog.String("action", string(e.Action)), slog.String("topic", fmt.Sprintf("%.249s", e.Topic)),
 		slog.String("outcome", outcome), slog.String("by", e.By),
-	}, details...)...)
+	)
+	line.AddAttrs(details...)
+	_ = logger.Handler().Handle(ctx, line) // a log that cannot be written has nowhere to say so
 }
