@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,6 +37,9 @@ func newKeyNewCommand() *cobra.Command {
 		Example: `  gateway key new --name checkout --role producer --topics 'orders*,payments'`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			for i, pattern := range made.Topics {
+				made.Topics[i] = strings.TrimSpace(pattern)
+			}
 			if err := made.check(); err != nil {
 				return err
 			}

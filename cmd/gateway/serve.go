@@ -56,9 +56,9 @@ The config is reloaded when its file changes, and on SIGHUP. SIGTERM drains.`,
 func openConfig(file string, base config.Config, listen string) (config.Config, app.Source, error) {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
-	load := func() (settings config.Config, err error) {
+	load := func(read func(string, config.Config) (config.Config, error)) (settings config.Config, err error) {
 		if settings = base; file != "" {
-			settings, err = config.Load(file, base)
+			settings, err = read(file, base)
 		}
 		settings.Listen = cmp.Or(listen, settings.Listen)
 		return settings, err
@@ -66,9 +66,9 @@ func openConfig(file string, base config.Config, listen string) (config.Config, 
 	source := app.Source{Asked: hangups}
 	// A pipe would be empty the second time, or never answer.
 	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
-		source.Load = load
+		source.Load = func() (config.Config, error) { return load(config.Reload) }
 	}
-	settings, err := load()
+	settings, err := load(config.Load)
 	return settings, source, err
 }
 

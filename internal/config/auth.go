@@ -23,6 +23,10 @@ type Auth struct {
 	Certificates []ClientCertificate `yaml:"certificates"`
 }
 
+func (a *Auth) hasCallers() bool {
+	return len(a.Keys) > 0 || a.OIDC.Enabled() || len(a.Certificates) > 0
+}
+
 // ClientCertificate is a caller known by one name in a certificate that tls.client_ca_file vouches for.
 type ClientCertificate struct {
 	Name string `yaml:"name"`
@@ -82,14 +86,15 @@ var globSyntax = strings.NewReplacer("*", "x", "?", "x", "[^", "x", "[", "x", "]
 // checkAuth also settles what the file leaves unsaid: whether auth is on, and an operator's topics.
 func (f *file) checkAuth(c *Config) {
 	auth := &c.Auth
-	hasCallers := len(auth.Keys) > 0 || auth.OIDC.Enabled() || len(auth.Certificates) > 0
-	if !f.has("auth.disabled") && (hasCallers || slices.ContainsFunc([]string{"auth.keys", "auth.oidc", "auth.certificates"}, f.has)) {
-		auth.Disabled = false // gateway dev starts from an open config, which must not outlive the file's keys
+	hasCallers := auth.hasCallers()
+	listsCallers := slices.ContainsFunc([]string{"auth.keys", "auth.oidc", "auth.certificates"}, f.has)
+	if !f.has("auth.disabled") && (hasCallers || listsCallers || f.has("auth") && !f.has("auth.hosts")) {
+		auth.Disabled = false // gateway dev starts from an open config, which must not outlive the file's auth section
 	}
 	switch {
 	case auth.Disabled && hasCallers:
 		f.report("auth.disabled", "cannot be true beside keys, oidc or certificates, which would not be asked for; remove one or the other")
-	case !auth.Disabled && !hasCallers:
+	case !auth.Disabled && !hasCallers && (!f.reloading || !listsCallers):
 		f.report("auth", `must have keys (make one with "gateway key new"), oidc or certificates; `+
 			"or be {disabled: true}, which lets anyone who can reach the gateway produce and read")
 	}

@@ -19,10 +19,13 @@ func TestAuthMistakesGiveTheirLineAndNoSecret(t *testing.T) {
 		grants   = "    grants: [{claim: groups, value: sre, role: operator}]\n"
 	)
 	for text, want := range map[string]string{
-		keys + "{name: a, sha256: sgk_SECRET, role: operator}": "line 3: auth.keys[0].sha256 must be the 64 hex digits",
-		keys + "{name: a, sha256: abcd, role: operator}":       "line 3: auth.keys[0].sha256 must be the 64 hex digits",
-		keys + "{name: a, key: sgk_SECRET, role: operator}":    `line 3: unknown key "auth.keys[0].key"`,
-		keys + "sgk_SECRET": "line 3: auth.keys[0] must be a mapping",
+		keys + "{name: a, sha256: sgk_SECRET, role: operator}":             "line 3: auth.keys[0].sha256 must be the 64 hex digits",
+		keys + "{name: a, sha256: abcd, role: operator}":                   "line 3: auth.keys[0].sha256 must be the 64 hex digits",
+		keys + "{name: a, key: sgk_SECRET, role: operator}":                `line 3: unknown key "auth.keys[0].key"`,
+		keys + "{name: a, sgk_SECRET}":                                     "line 3: auth.keys[0] has text that is not a key with a value",
+		"kafka: {sasl: {username: a, password:SECRET}}":                    "line 1: kafka.sasl has text that is not a key with a value",
+		"registry: {credentials: {username: a, password: my,SECRET}}":      "line 1: registry.credentials has text that is not a key",
+		keys + "sgk_SECRET":                                                "line 3: auth.keys[0] must be a mapping",
 		keys + "{name: a, sha256: EMPTY, role: operator}":                  "line 3: auth.keys[0].sha256 is the hash of an empty key",
 		keys + operator + "\n    - " + operator:                            "line 4: auth.keys[1].sha256 is the same as that of auth.keys[0]",
 		keys + "{sha256: HASH, role: operator}":                            "line 3: auth.keys[0].name must be text",
@@ -33,6 +36,8 @@ func TestAuthMistakesGiveTheirLineAndNoSecret(t *testing.T) {
 		keys + "{name: a, sha256: HASH, role: producer, topics: ['a, b']}": "line 3: auth.keys[0].topics[0] must be one topic's name",
 		keys + operator + "\n  disabled: true":                             "line 4: auth.disabled cannot be true beside keys",
 		"auth: {keys: []}":                                                 "line 1: auth must have keys",
+		"auth: {}":                                                         "line 1: auth must have keys",
+		"auth:\n  # keys: []":                                              "line 1: auth must have keys",
 		"auth: {oidc: }":                                                   "line 1: auth must have keys",
 		"auth: {certificates: [{name: a, cn: a, role: operator}]}":         "line 1: auth.certificates needs tls.client_ca_file",
 		"auth: {certificates: [{name: a, role: operator}]}":                "line 1: auth.certificates[0] needs either a cn or a san",
@@ -74,6 +79,17 @@ func TestOnlyAnOperatorIsGrantedEveryTopicByOmission(t *testing.T) {
 		text := withHashes.Replace("auth: {keys: [{name: a, sha256: HASH, role: operator, " + topics + "}]}")
 		if got := parse(t, text).Auth.Keys[0].Topics; !slices.Equal(got, want) {
 			t.Errorf("%q grants %q, want %q", topics, got, want)
+		}
+	}
+}
+
+func TestLocalNamesAreThoseThatNoStrangerCanOwn(t *testing.T) {
+	for host, want := range map[string]bool{
+		"keycloak": true, "::1": true, "app.localhost": true, "host.docker.internal": true, "id.auth.svc.cluster.local": true, "shop.test": true,
+		"10.0.0.1": false, "example.com": false, "localhost.example.com": false, "example.com.": false, "a.latest": false,
+	} {
+		if IsLocalName(host) != want {
+			t.Errorf("%s: want %v", host, want)
 		}
 	}
 }

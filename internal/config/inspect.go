@@ -21,6 +21,8 @@ type file struct {
 	name     string
 	lines    map[string]int
 	mistakes []mistake
+	// reloading says that the file is for a gateway that already runs.
+	reloading bool
 }
 
 type mistake struct {
@@ -99,6 +101,10 @@ func (f *file) inspectMapping(mapping *yaml.Node, target reflect.Type, section s
 			f.inspect(value, field, key)
 		} else if name.Tag == "!!merge" {
 			f.inspectMerge(value, target, section, merges+1)
+		} else if mapping.Style&yaml.FlowStyle != 0 && isNull(value) {
+			// As in {password:abc} or {password: ab,c}, where the "key" is the secret.
+			f.reportLine(name.Line, "%s has text that is not a key with a value; put a space after each colon, "+
+				"and quotes around a value with a comma", cmp.Or(section, "the config"))
 		} else {
 			f.reportLine(name.Line, "unknown key %q; %s", key, suggestKey(name.Value, slices.Sorted(maps.Keys(fields))))
 		}

@@ -68,7 +68,7 @@ func (f *file) checkListenerTLS(t *ListenerTLS) {
 	}
 }
 
-// ExposureWarnings names what other machines can reach unprotected.
+// ExposureWarnings names what other machines can reach unprotected, or that nobody is let in.
 func (c *Config) ExposureWarnings() (warnings []string) {
 	switch {
 	case c.ListensLocally():
@@ -76,6 +76,9 @@ func (c *Config) ExposureWarnings() (warnings []string) {
 		warnings = append(warnings, "auth is disabled, so anyone who can reach "+c.Listen+" can produce, read and operate")
 	case !c.TLS.Enabled():
 		warnings = append(warnings, "tls is not set, so keys and tokens reach "+c.Listen+" in the clear unless a proxy in front encrypts them")
+	}
+	if !c.Auth.Disabled && !c.Auth.hasCallers() {
+		warnings = append(warnings, "auth lists no callers, so all are refused; the gateway would not start on this config")
 	}
 	if c.Metrics.Profiling && !isLoopbackAddress(c.Metrics.Listen) {
 		warnings = append(warnings, "metrics.profiling is on, so anyone who can reach "+c.Metrics.Listen+" can take profiles")

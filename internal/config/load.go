@@ -13,35 +13,47 @@ import (
 )
 
 // Load reads the file at path over base, which is usually Default().
-func Load(path string, base Config) (Config, error) {
-	text, err := os.ReadFile(path)
+func Load(path string, base Config) (Config, error) { return (&file{name: path}).load(base) }
+
+// Reload is Load for a gateway that runs. It also takes an empty list of
+// callers, since to refuse the file would keep the last key in force.
+func Reload(path string, base Config) (Config, error) {
+	return (&file{name: path, reloading: true}).load(base)
+}
+
+func (f *file) load(base Config) (Config, error) {
+	text, err := os.ReadFile(f.name)
 	if err != nil {
 		return Config{}, fmt.Errorf("reading the config: %w", err)
 	}
-	return Parse(path, text, base)
+	return f.parse(text, base)
 }
 
 // Parse reads YAML text over base. Its error is a *BadFileError.
 func Parse(name string, text []byte, base Config) (Config, error) {
-	file := &file{name: name, lines: map[string]int{}}
+	return (&file{name: name}).parse(text, base)
+}
+
+func (f *file) parse(text []byte, base Config) (Config, error) {
+	f.lines = map[string]int{}
 	config := base
 	root, err := parseDocument(markVariables(text))
 	if root != nil {
-		file.inspect(root, reflect.TypeFor[Config](), "")
+		f.inspect(root, reflect.TypeFor[Config](), "")
 		err = decode(root, &config)
 	}
 	// After a value of the wrong type, the decoder goes on with the rest.
 	_, wrongType := errors.AsType[*yaml.TypeError](err)
-	switch misshapen := len(file.mistakes) > 0; {
+	switch misshapen := len(f.mistakes) > 0; {
 	case misshapen && (err == nil || wrongType):
-		file.checkDespite(&config)
+		f.checkDespite(&config)
 	case misshapen:
 	case err != nil:
-		file.reportYAML(err)
+		f.reportYAML(err)
 	default:
-		file.checkValues(&config)
+		f.checkValues(&config)
 	}
-	return config, file.verdict()
+	return config, f.verdict()
 }
 
 // parseDocument returns nil for a file with nothing in it.

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -113,10 +115,10 @@ func (f *file) checkProviderURL(key, text string) {
 }
 
 // IsLocalName reports whether a host is loopback, or has a name that no stranger
-// can own in public DNS: one word, as containers have, or under .localhost or .internal.
+// can own in public DNS: one word, as containers have, or under a reserved domain.
 func IsLocalName(host string) bool {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.IsLoopback()
 	}
-	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") || strings.HasSuffix(host, ".internal")
+	return slices.Contains([]string{"", ".localhost", ".internal", ".local", ".test"}, path.Ext(host))
 }
