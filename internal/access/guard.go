@@ -31,7 +31,7 @@ type Guard struct {
 
 // New returns a guard. It comes before the state store runs, and starts nothing.
 func New(options Options) *Guard {
-	g := &Guard{options: options, onLoopback: isLoopback(options.Config.Now().Listen), sessions: newSessions(options.State)}
+	g := &Guard{options: options, onLoopback: options.Config.Now().ListensLocally(), sessions: newSessions(options.State)}
 	g.indexed.Store(&directory{})
 	return g
 }

@@ -42,9 +42,3 @@ func isUnregistrable(host string) bool {
 	_, err := netip.ParseAddr(host)
 	return err == nil || config.IsLocalName(host)
 }
-
-func isLoopback(address string) bool {
-	host := hostOf(address)
-	ip, _ := netip.ParseAddr(host) // a name is no loopback address
-	return host == "localhost" || ip.IsLoopback()
-}
