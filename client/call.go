@@ -39,13 +39,14 @@ func attempt[Answer any](ctx context.Context, c *Client, call *call, answer *Ans
 	if err != nil {
 		return err
 	}
+	bodyWithheld := watchBody(request)
 	response, err := c.http.Do(request)
 	if refusesCertificate(err) {
 		return fmt.Errorf("%w (%w)", ErrCertificateRefused, withoutURL(err))
 	} else if err != nil {
 		// Only net/http's own transport is known to report its connections.
 		_, traced := c.http.Transport.(*http.Transport)
-		call.inDoubt = call.inDoubt || connected.Load() || !traced && c.http.Transport != nil
+		call.inDoubt = call.inDoubt || connected.Load() && !bodyWithheld() || !traced && c.http.Transport != nil
 		return fmt.Errorf("no reply from %s: %w", request.URL.Host, withoutURL(err))
 	}
 	defer response.Body.Close()
@@ -65,6 +66,31 @@ func attempt[Answer any](ctx context.Context, c *Client, call *call, answer *Ans
 		return errForeignReply
 	}
 	return nil
+}
+
+// watchBody returns a test of whether a request that asks before it sends its
+// body never began to. The gateway then has no record of it, however it failed.
+func watchBody(request *http.Request) (withheld func() bool) {
+	if request.Header.Get("Expect") == "" {
+		return func() bool { return false }
+	}
+	begun, again := new(atomic.Bool), request.GetBody
+	request.Body = watchedBody{request.Body, begun}
+	request.GetBody = func() (io.ReadCloser, error) {
+		body, err := again()
+		return watchedBody{body, begun}, err
+	}
+	return func() bool { return !begun.Load() }
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	begun *atomic.Bool
+}
+
+func (b watchedBody) Read(into []byte) (int, error) {
+	b.begun.Store(true)
+	return b.ReadCloser.Read(into)
 }
 
 // refusesCertificate knows the server's alert by its text, since crypto/tls

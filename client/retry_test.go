@@ -115,6 +115,27 @@ func TestNoConnectionLeavesNoDoubt(t *testing.T) {
 	}
 }
 
+// The alert that refuses a client certificate can be lost in the hang-up that follows it.
+func TestABodyThatWasNeverSentLeavesNoDoubt(t *testing.T) {
+	for _, asksForBody := range []bool{false, true} {
+		server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if asksForBody {
+				_, _ = io.ReadAll(r.Body)
+			}
+			// An aborted handler would wait for the body before it hung up.
+			if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_ = connection.Close()
+			}
+		}))
+		t.Cleanup(server.Close)
+		server.Client().Transport.(*http.Transport).ExpectContinueTimeout = time.Minute
+		_, err := connect(t, client.Config{URL: server.URL, HTTPClient: server.Client(), RetryFor: -1}).Send(t.Context(), "t", []byte("{}"), nil)
+		if err == nil || errors.Is(err, client.ErrOutcomeUnknown) != asksForBody {
+			t.Errorf("with the body sent %v: got %v", asksForBody, err)
+		}
+	}
+}
+
 // Whichever came first, the attempt with no reply may have reached another replica.
 func TestAFailedRecordIsUnknownIfAnAttemptWentUnanswered(t *testing.T) {
 	outage := refusal(503, "kafka-unavailable", ","+results("failed"))
