@@ -18,8 +18,8 @@ func TestCommandsAgainstAGatewayWithKeysAndTLS(t *testing.T) {
 	g := b.Start(fmt.Sprintf(`
 tls: {cert_file: %q, key_file: %q, client_ca_file: %q}
 auth: {disabled: false, keys: [%s, %s]}
-topics: [{name: TOPIC, on_invalid: dead_letter}]`,
-		server.CertFile, server.KeyFile, ca.File, gatewaytest.Key("till", config.Producer, "TOPIC"), gatewaytest.Key("ana", config.Operator, "*")))
+topics: [{name: TOPIC, on_invalid: dead_letter}, {name: TOPIC-theirs, team: others}]`,
+		server.CertFile, server.KeyFile, ca.File, gatewaytest.Key("till", config.Producer, "TOPIC*"), gatewaytest.Key("ana", config.Operator, "*")))
 	t.Chdir(t.TempDir())
 	saveFile(t, ".", "records.ndjson", `{"sku":"a"}`+"\n"+`{"code":"b"}`)
 	saveFile(t, ".", "next.json", dlqSchema)
@@ -39,9 +39,9 @@ topics: [{name: TOPIC, on_invalid: dead_letter}]`,
 	want(send+" --url PLAIN", 2, "must start with https://")
 	want(send+" --ca-file records.ndjson", 2, "holds no certificate")
 	want(send+" --ca-file CA --cert-file CERT", 2, "give both")
-	// Now and then the connection's end overtakes the alert, and leaves doubt.
-	testenv.Eventually(t, "a refused certificate leaves no doubt", func() bool {
-		return strings.HasPrefix(want(send+" --ca-file CA", 2, "--cert-file and --key-file"), "Nothing was written.")
+	// Now and then the connection's end overtakes the alert. That loses the cause, but leaves no doubt.
+	testenv.Eventually(t, "a refused certificate is named", func() bool {
+		return strings.Contains(want(send+" --ca-file CA", 2, "Nothing was written."), "--cert-file and --key-file")
 	})
 	want(send+" --ca-file CA --cert-file CERT --key-file KEY", 2, "--token or GATEWAY_TOKEN")
 
@@ -55,7 +55,9 @@ topics: [{name: TOPIC, on_invalid: dead_letter}]`,
 	want("report", 0, "sku is required")
 	want("topic list", 0, g.Topic)
 	want("schema status TOPIC", 0, "till")
-	want("schema check next.json --topic TOPIC", 0, "Records:       not tried")
+	want("schema check next.json --topic TOPIC", 0, "would reject 0 of the last 1 ")
+	want("schema check next.json --topic TOPIC-theirs", 2, "--allow-untried")
+	want("schema check next.json --topic TOPIC-theirs --allow-untried", 0, "Records:       not tried")
 	want("dlq list TOPIC", 0, "till  /sku")
 	want("dlq replay TOPIC --all --patch "+dlqPatch, 0, "1 replayed")
 	want("tail TOPIC", 2, "a key that may do this with --token or GATEWAY_TOKEN")

@@ -22,7 +22,10 @@ Files that it refers to are found beside it, and must be registered already.`,
 		Example: "  gateway schema check schemas/orders-value.avsc --topic orders",
 		Args:    cobra.ExactArgs(1),
 	}
-	return rolloutCommand(cmd, 1, func(schema cli.Schema, args []string) (bool, error) { return schema.Check(cmd.Context(), args[0]) })
+	allowUntried := cmd.Flags().Bool("allow-untried", false, "pass on the registry's verdict alone if the topic's records may be other teams'")
+	return rolloutCommand(cmd, 1, func(schema cli.Schema, args []string) (bool, error) {
+		return schema.Check(cmd.Context(), args[0], *allowUntried)
+	})
 }
 
 func newSchemaStatusCommand() *cobra.Command {

@@ -1,6 +1,8 @@
 package access
 
 import (
+	"slices"
+
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/config"
@@ -14,6 +16,7 @@ type Scope struct {
 	caller *Caller
 	party  Party
 	teams  config.Teams
+	auth   *config.Auth
 }
 
 // ScopeOf returns the scope of the caller that the Guard admitted.
@@ -25,7 +28,7 @@ func (c *Caller) Scope(settings *config.Config) Scope {
 	if !c.IsOperator() {
 		party = partyOf(settings.Teams, c.Name)
 	}
-	return Scope{caller: c, party: party, teams: settings.Teams}
+	return Scope{caller: c, party: party, teams: settings.Teams, auth: &settings.Auth}
 }
 
 // Everything is the scope of the gateway's own work, such as alerts and metrics.
@@ -46,6 +49,23 @@ func (s Scope) HasTeam(team string) bool {
 
 // HasProducer reports whether the caller may see what a producer sent.
 func (s Scope) HasProducer(producer string) bool { return s.party.Has(s.teams, producer) }
+
+// HasRecordsOf reports whether a topic's stored records, which do not say who
+// sent them, count as the caller's: its team owns the topic, or no team does and
+// the config lets no producer of another write to it.
+func (s Scope) HasRecordsOf(topic, owner string) bool {
+	if s.HasTeam(owner) {
+		return true
+	}
+	isOthers := func(name string, role config.Role, topics []string) bool {
+		return role == config.Producer && (&Caller{Topics: topics}).MayUse(topic) && !s.HasProducer(name)
+	}
+	// A token's grant without a name is anyone's.
+	return owner == "" && s.HasTopic(topic) &&
+		!slices.ContainsFunc(s.auth.Keys, func(k config.Key) bool { return isOthers(k.Name, k.Role, k.Topics) }) &&
+		!slices.ContainsFunc(s.auth.Certificates, func(c config.ClientCertificate) bool { return isOthers(c.Name, c.Role, c.Topics) }) &&
+		!slices.ContainsFunc(s.auth.OIDC.Grants, func(g config.ClaimGrant) bool { return isOthers(g.Name, g.Role, g.Topics) })
+}
 
 // Party returns whose records the scope covers.
 func (s Scope) Party() Party { return s.party }

@@ -35,3 +35,29 @@ func TestAScopeHasTheCallersTeamOnItsTopics(t *testing.T) {
 		}
 	}
 }
+
+func TestStoredRecordsAreTheOwnersOrTheOnlySenders(t *testing.T) {
+	settings := &config.Config{Teams: config.Teams{{Name: "shop", Producers: []string{"till", "kiosk"}}}, Auth: config.Auth{
+		Keys: []config.Key{
+			{Name: "kiosk", Role: config.Producer, Topics: []string{"*"}},
+			{Name: "crawler", Role: config.Producer, Topics: []string{"keyed*"}},
+			{Name: "billing", Role: config.Consumer, Topics: []string{"*"}},
+			{Name: "ana", Role: config.Operator, Topics: []string{"*"}},
+		},
+		Certificates: []config.ClientCertificate{{Name: "robot", Role: config.Producer, Topics: []string{"certified"}}},
+		OIDC: config.OIDC{Grants: []config.ClaimGrant{
+			{Name: "till", Role: config.Producer, Topics: []string{"*"}}, {Role: config.Producer, Topics: []string{"nameless"}},
+		}},
+	}}
+	scope := (&access.Caller{Name: "till", Role: config.Producer, Topics: []string{"*"}}).Scope(settings)
+	for topic, unshared := range map[string]bool{"orders": true, "keyed": false, "certified": false, "nameless": false} {
+		for owner, want := range map[string]bool{"": unshared, "shop": true, "web": false} {
+			if scope.HasRecordsOf(topic, owner) != want {
+				t.Errorf("%s, owned by %q: want %v", topic, owner, want)
+			}
+		}
+	}
+	if (access.Scope{}).HasRecordsOf("orders", "") {
+		t.Error("the zero scope has records")
+	}
+}

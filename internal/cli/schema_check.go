@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -12,8 +13,9 @@ import (
 )
 
 // Check fails if the registry would refuse the file's schema, the topic could
-// not use it, or it would reject a recent record.
-func (s Schema) Check(ctx context.Context, name string) (bool, error) {
+// not use it, or it would reject a recent record. To pass with the records
+// withheld is an error, unless allowUntried: CI reads only the exit status.
+func (s Schema) Check(ctx context.Context, name string, allowUntried bool) (bool, error) {
 	file, err := schemadir.LoadFile(name)
 	if err != nil {
 		return false, err
@@ -30,9 +32,15 @@ func (s Schema) Check(ctx context.Context, name string) (bool, error) {
 	}
 	passed := check.Compatible && check.WouldReject == 0
 	if s.JSON {
-		return passed, printJSON(s.Results, check)
+		err = printJSON(s.Results, check)
+	} else {
+		err = s.printCheck(check)
 	}
-	return passed, s.printCheck(check)
+	if err == nil && passed && check.Unavailable["records"] != "" && !allowUntried {
+		return false, errors.New("the check is incomplete, because this caller may not have the topic's records tried; " +
+			"use the owning team's key, or give --allow-untried to go by the registry's verdict alone")
+	}
+	return passed, err
 }
 
 // pushedSubject names a file as a push of the nearest folder that holds both files does.

@@ -32,11 +32,10 @@ type Cures struct {
 
 var errTooSlow = problem.Overloaded.New("the check took over %v", timeout)
 
-// tryRecords is for operators and the topic's owner. Stored records do not say
-// who sent them, and a schema can be written so that its counts spell out their values.
+// tryRecords leaves others' records alone, since a schema can be written so that its counts spell out their values.
 func (c *check) tryRecords(ctx context.Context) error {
-	if !c.scope.HasTeam(c.settings.Team) {
-		c.Unavailable["records"] = "they may be other teams', so only an operator or the team that owns the topic can have them tried"
+	if !c.scope.HasRecordsOf(c.target.Topic, c.settings.Team) {
+		c.Unavailable["records"] = "they may be other teams', so only an operator or the topic's owner (team, in its config) can have them tried"
 		return nil
 	}
 	records, err := c.Browser.Sample(ctx, c.target.Topic, sampleSize)
