@@ -179,7 +179,9 @@ func TestReportsAndPagesKeepToTheCallersTeamAndTopics(t *testing.T) {
 	}
 	wantProblem(t, g.Get("/v1/reports?topic=TOPIC-vault", asBen), 403, "forbidden", "not granted")
 	for caller, offered := range map[string]bool{asBen: true, asTill: false} {
-		equal(t, "a halt is offered to "+caller, strings.Contains(fetch(t, g, page, caller).Body, "Halt this topic"), offered)
+		body := fetch(t, g, page, caller).Body
+		equal(t, "a halt is offered to "+caller, strings.Contains(body, "Halt this topic"), offered)
+		equal(t, "the figures are called a team's to "+caller, strings.Contains(body, "What your team sent"), !offered)
 	}
 }
 
