@@ -36,6 +36,7 @@ func (a *App) warmSchemas(ctx context.Context) {
 				a.options.Logger.Warn("the topic answers 503 until its schema is mended", "topic", name, "cause", err)
 				return nil
 			}
+			a.registryTrouble.Store(&err) // The registry may answer, and yet deny this one subject.
 			return err
 		})
 	}

@@ -97,6 +97,21 @@ func TestOneRegistrysSchemasNeverStandInForAnothers(t *testing.T) {
 	equal(t, "readiness", moved.Get("/readyz").Status, 503)
 }
 
+func TestReadinessNamesASubjectThatTheRegistryDenies(t *testing.T) {
+	b := newBackend(t)
+	withRegistryFront(t, b).answerWith(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/subjects" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		fmt.Fprint(w, "[]")
+	})
+	g := b.Start("topics: [{name: TOPIC}]")
+	testenv.Eventually(t, "/readyz says why", func() bool {
+		why := g.Get("/readyz").Body
+		return strings.Contains(why, "denies") && strings.Contains(why, b.Topic+"-value")
+	})
+}
+
 func TestAReplicaThatStartsInAnOutageServesEveryFormat(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
