@@ -1,5 +1,6 @@
 # An example config for production. docs/configuration.md has every key.
-# Relative paths start at this file's folder. Before each change goes out, run:
+# Relative paths start at this file's folder. Before each change goes out, run this
+# where the secrets are:
 #
 #   gateway config check production.yaml
 
