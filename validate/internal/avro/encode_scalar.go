@@ -5,6 +5,7 @@ import (
 	"math"
 	"unicode/utf8"
 
+	"schemagate/validate/internal/codec"
 	"schemagate/validate/internal/jsontape"
 )
 
@@ -86,7 +87,7 @@ func nonFinite(text []byte) (float64, bool) {
 func (e *encoder) text(n *node, v jsontape.Value) {
 	text := v.Text()
 	if n.kind == kindString {
-		if n.logical == logicalUUID && !isUUID(text) {
+		if n.logical == logicalUUID && !codec.IsUUID(text) {
 			e.refuse(n, v, badFormat)
 		}
 		e.bytes(text)
@@ -123,7 +124,7 @@ func (e *encoder) binary(n *node, v jsontape.Value) {
 	switch {
 	case n.isDecimal() && !e.run.DecimalStringsAreBytes:
 		e.decimalText(n, v, text)
-	case n.logical == logicalUUID && isUUID(text):
+	case n.logical == logicalUUID && codec.IsUUID(text):
 		e.out = appendUUIDBytes(e.out, text)
 	default:
 		if problem := e.codePoints(n, text); problem != nil {

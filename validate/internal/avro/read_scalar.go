@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"schemagate/validate/internal/codec"
 	"schemagate/validate/internal/fault"
 )
 
@@ -43,7 +44,7 @@ func (r *reader) scalar(n *node) (value scalar) {
 	case kindDouble:
 		value.float = math.Float64frombits(r.littleEndian(8))
 	case kindString:
-		if value.bytes = r.text("is not UTF-8 text"); n.logical == logicalUUID && !isUUID(value.bytes) {
+		if value.bytes = r.text("is not UTF-8 text"); n.logical == logicalUUID && !codec.IsUUID(value.bytes) {
 			got, _ := jsontext.AppendQuote(nil, value.bytes) // bad UTF-8 is replaced, and already listed
 			r.report(badFormat(n, r.pointer(), got))
 		}

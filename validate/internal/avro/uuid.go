@@ -10,22 +10,9 @@ const (
 	uuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 )
 
-func isUUID(text []byte) bool {
-	if len(text) != len(uuidShape) {
-		return false
-	}
-	for i, c := range text {
-		isHex := isDigit(c) || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F'
-		if uuidShape[i] == '-' && c != '-' || uuidShape[i] != '-' && !isHex {
-			return false
-		}
-	}
-	return true
-}
-
 var uuidGroups = strings.Split(uuidShape, "-")
 
-// appendUUIDBytes appends the bytes of text, which has passed isUUID.
+// appendUUIDBytes appends the bytes of text, which has passed codec.IsUUID.
 func appendUUIDBytes(dst, text []byte) []byte {
 	at := 0
 	for _, group := range uuidGroups {

@@ -112,3 +112,10 @@ func isURITemplate(text []byte) bool {
 	}
 	return true
 }
+
+func byteTable(has func(byte) bool) (table [256]bool) {
+	for c := range table {
+		table[c] = has(byte(c))
+	}
+	return table
+}

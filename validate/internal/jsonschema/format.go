@@ -3,6 +3,8 @@ package jsonschema
 import (
 	"github.com/dlclark/regexp2/v2/syntax"
 	v5 "github.com/santhosh-tekuri/jsonschema/v5"
+
+	"schemagate/validate/internal/codec"
 )
 
 // format is a check on a string's content.
@@ -27,7 +29,7 @@ var formats = indexFormats([]*format{
 	{"date", `"2026-01-31"`, isDate, scanSteps},
 	{"time", `"09:30:00Z"`, isTime, scanSteps},
 	{"duration", `"P1DT2H30M"`, isDuration, matchSteps},
-	{"uuid", `"123e4567-e89b-42d3-a456-426614174000"`, isUUID, scanSteps},
+	{"uuid", `"123e4567-e89b-42d3-a456-426614174000"`, codec.IsUUID, scanSteps},
 	{"email", `"name@example.com"`, either(isPlainEmail, byV5("email")), parseSteps},
 	{"idn-email", `"name@example.com"`, international("email"), parseSteps},
 	{"idn-hostname", `"api.example.com"`, international("hostname"), parseSteps},
@@ -94,29 +96,6 @@ func either(quick, full func([]byte) bool) func([]byte) bool {
 
 func isDigit(c byte) bool        { return c >= '0' && c <= '9' }
 func isAlphanumeric(c byte) bool { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' }
-func isHex(c byte) bool          { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'f' }
-
-func isUUID(text []byte) bool {
-	if len(text) != 36 {
-		return false
-	}
-	for i, c := range text {
-		if isDash := i == 8 || i == 13 || i == 18 || i == 23; isDash && c != '-' || !isDash && !hexDigits[c] {
-			return false
-		}
-	}
-	return true
-}
-
-// hexDigits spares a branch on each character, which random digits would mispredict.
-var hexDigits = byteTable(isHex)
-
-func byteTable(has func(byte) bool) (table [256]bool) {
-	for c := range table {
-		table[c] = has(byte(c))
-	}
-	return table
-}
 
 // isRegex only parses: compiling would let a producer's text claim a lot of memory.
 func isRegex(text []byte) bool {

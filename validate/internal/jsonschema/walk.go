@@ -79,9 +79,8 @@ func (w *walker) end(valid *bool, err *error) {
 		return
 	}
 	clear(w.misses)
-	*w = walker{
-		misses: w.misses[:0], scopes: w.scopes[:0], evaluated: w.evaluated[:0], digits: w.digits, canon: w.canon, keys: w.keys,
-	}
+	w.misses, w.scopes, w.evaluated = w.misses[:0], w.scopes[:0], w.evaluated[:0]
+	w.run, w.listing, w.err, w.depth, w.patternWork, w.patternDeadline = nil, false, nil, 0, 0, time.Time{}
 	walkers.Put(w)
 }
 

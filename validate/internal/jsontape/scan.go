@@ -136,11 +136,18 @@ func skipPlainText(source []byte, at int) int {
 			return at + bits.TrailingZeros64(found)/8
 		}
 	}
-	for at < len(source) && source[at] >= ' ' && source[at] < utf8.RuneSelf && source[at] != '"' && source[at] != '\\' {
+	for at < len(source) && isPlain[source[at]] {
 		at++
 	}
 	return at
 }
+
+var isPlain = func() (plain [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
 
 func (t *Tape) scanNumber(start int) int {
 	end, _ := t.numberEnd(start)

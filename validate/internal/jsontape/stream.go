@@ -112,6 +112,13 @@ func (s *Stream) Enter(at, depth int, closing byte) (next int, more bool) {
 
 // Next is like Enter, from the end of an element or of a member's value.
 func (s *Stream) Next(at int, closing byte) (next int, more bool) {
+	if uint(at) < uint(len(s.source)-1) && s.source[at] == ',' && s.source[at+1] > ' ' {
+		return at + 1, true
+	}
+	return s.nextAmidSpace(at, closing)
+}
+
+func (s *Stream) nextAmidSpace(at int, closing byte) (next int, more bool) {
 	t := (*Tape)(s)
 	switch at = t.skipSpace(at); t.byteAt(at) {
 	case ',':
