@@ -183,7 +183,7 @@ func TestUnusableSchemaIs503AndNeverADeadLetter(t *testing.T) {
 	for cause, test := range map[string]struct{ registryRule, settings string }{
 		"not registered": {"-", ""},
 		"framing: none":  {"", "framing: none"},
-		"typo":           {"", `rules: [{name: typo, expr: "message.qty >"}]`},
+		"typo":           {"", `rules: [{name: typo, expr: "message.qyt > 0"}]`},
 		"secret":         {`{"name":"secret","kind":"TRANSFORM","mode":"WRITE","type":"ENCRYPT"}`, ""},
 	} {
 		t.Run(cause, func(t *testing.T) {
