@@ -54,7 +54,7 @@ type cluster struct {
 	script  script
 	brokers []string
 	client  *kgo.Client
-	// prefix starts the names of the topics that matter.
+	// prefix starts the names of the run's topics, after an underscore in the gateways' own.
 	prefix string
 }
 
@@ -86,7 +86,7 @@ func (c *cluster) partitions(ctx context.Context, broker int) (map[topicPartitio
 	partitions := map[topicPartition]kmsg.MetadataResponseTopicPartition{}
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
-			if strings.HasPrefix(*topic.Topic, c.prefix) {
+			if strings.HasPrefix(strings.TrimPrefix(*topic.Topic, "_"), c.prefix) {
 				partitions[topicPartition{*topic.Topic, partition.Partition}] = partition
 			}
 		}

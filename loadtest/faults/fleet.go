@@ -123,7 +123,7 @@ func (f *fleet) close(dir string) (err error) {
 
 func gatewayConfig(names namespace, brokers []string, registry string, deliveryTimeout time.Duration) []byte {
 	config := fmt.Appendf(nil, `listen: 127.0.0.1:0
-kafka: {brokers: ["%s"], delivery_timeout: %s, prefix: %s}
+kafka: {brokers: ["%s"], delivery_timeout: %s, prefix: _%s}
 registry: {url: "http://%s", refresh: 1s}
 auth: {disabled: true}
 drain: {delay: 1s}
