@@ -5,6 +5,7 @@ registry:
   url: ${SCHEMA_REGISTRY_URL}
 auth:
   disabled: true # compose.yaml publishes its ports on loopback only
+  hosts: [localhost] # so that no web page can reach it by pointing its own name there
 
 topics:
   - name: orders

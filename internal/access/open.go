@@ -20,7 +20,7 @@ func (g *Guard) admitAnyone(c echo.Context, auth *config.Auth) error {
 	request := c.Request()
 	// A web page can point its own name at 127.0.0.1, and is then of the same
 	// origin as the gateway. Only the Host header gives it away.
-	if host := hostOf(request.Host); g.onLoopback && !isUnregistrable(host) &&
+	if host := hostOf(request.Host); (g.onLoopback || len(auth.Hosts) > 0) && !isUnregistrable(host) &&
 		!slices.ContainsFunc(auth.Hosts, func(allowed string) bool { return strings.EqualFold(hostOf(allowed), host) }) {
 		return problem.CrossOrigin.New("the gateway asks for no credentials, so it answers only to local names; "+
 			"call it as localhost, or add %.253q to auth.hosts", host)

@@ -15,7 +15,8 @@ import (
 type Auth struct {
 	// Disabled makes everyone an operator of every topic.
 	Disabled bool `yaml:"disabled"`
-	// Hosts are the names, beside local ones, by which an open gateway on loopback may be called.
+	// Hosts are the names, beside local ones, by which an open gateway may be called.
+	// Without any, one that does not listen on loopback answers to every name.
 	Hosts []string `yaml:"hosts"`
 	Keys  []Key    `yaml:"keys"`
 	OIDC  OIDC     `yaml:"oidc"`
