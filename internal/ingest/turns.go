@@ -21,6 +21,8 @@ const (
 	wholeShare = 1 << 20
 	// longestWait is how long a record waits for its turn.
 	longestWait = 5 * time.Second
+	// timeSlice is how long a batch keeps a turn from the queue. Passing it on costs more than checking a small record.
+	timeSlice = 2 * time.Millisecond
 )
 
 var errNoTurn = problem.Overloaded.New("too many costly records are waiting to be checked")
@@ -48,13 +50,14 @@ type turn struct {
 	free   bool
 	from   *semaphore.Weighted
 	weight int64
+	taken  time.Time
 }
 
 // takeTurn blocks until the batch may check a record of this size. A batch keeps
-// a free turn from one small record to the next; one from the queue lasts for one.
+// a free turn from one small record to the next; one from the queue, for a timeSlice.
 func (b *batch) takeTurn(ctx context.Context, size int) error {
 	t := b.pipeline.turns
-	if size < largeRecordBytes && b.turn.free {
+	if size < largeRecordBytes && (b.turn.free || b.turn.from == t.queue && time.Since(b.turn.taken) < timeSlice) {
 		return nil
 	}
 	b.endTurn()
@@ -77,7 +80,7 @@ func (b *batch) awaitTurn(ctx context.Context, from *semaphore.Weighted, weight 
 			return errNoTurn
 		}
 	}
-	b.turn = turn{from: from, weight: weight}
+	b.turn = turn{from: from, weight: weight, taken: time.Now()}
 	return nil
 }
 
