@@ -68,32 +68,29 @@ func (p *planter) write(ctx context.Context, record *kgo.Record) answer {
 	return answer{Outcome: accepted, Partition: record.Partition, Offset: record.Offset}
 }
 
-// firstAccepted finds the record that was acknowledged at the start of a
-// partition. Kafka can delete records only from there.
-func (p *planter) firstAccepted() (*request, int) {
+// firstAccepted finds the first acknowledged record of partition 0, since Kafka
+// can delete records only from a partition's start. Any before it are doubtful.
+func (p *planter) firstAccepted() (id eventID, offset int64) {
 	for _, r := range p.ledger.requests {
 		for i := range r.events {
-			if a := r.verdict(i); r.habits.topic == planterHabits.topic && a.Outcome == accepted && a.Offset == 0 {
-				return r, i
+			a := r.verdict(i)
+			if r.habits.topic == planterHabits.topic && a.Outcome == accepted && a.Partition == 0 && (id == 0 || a.Offset < offset) {
+				id, offset = r.events[i], a.Offset
 			}
 		}
 	}
-	return nil, 0
+	return id, offset
 }
 
 // plants has a way to commit each breach. Each returns the record that it wronged.
 var plants = [breachCount]func(context.Context, *planter) eventID{
 	lost: func(ctx context.Context, p *planter) eventID {
-		r, i := p.firstAccepted()
-		if r == nil {
-			p.err = errors.New("no record was acknowledged at offset 0")
-			return 0
-		}
+		id, offset := p.firstAccepted()
 		var before kadm.Offsets
-		before.AddOffset(p.names.topic(r.habits.topic), r.verdict(i).Partition, 1, -1)
+		before.AddOffset(p.names.topic(planterHabits.topic), 0, offset+1, -1)
 		deleted, err := kadm.NewClient(p.client).DeleteRecords(ctx, before)
 		p.err = errors.Join(p.err, err, deleted.Error())
-		return r.events[i]
+		return id
 	},
 	deadLetterLost: func(_ context.Context, p *planter) eventID {
 		r := p.open(p.next(false))

@@ -12,10 +12,9 @@ import (
 
 const (
 	maxRecordsPerRequest = 300
-	// The pauses keep the load to what two cores can carry beside three brokers.
-	singlePause = 60 * time.Millisecond
-	batchPause  = 300 * time.Millisecond
-	retryPause  = 100 * time.Millisecond
+	retryPause           = 100 * time.Millisecond
+	// singlesPerBatch is how much more often a producer of single records sends.
+	singlesPerBatch = 5
 )
 
 // load is the producers at work.
@@ -43,7 +42,7 @@ type producer struct {
 }
 
 // startLoad runs until stop, or until ctx ends.
-func startLoad(ctx context.Context, s seed, names namespace, f *fleet) *load {
+func startLoad(ctx context.Context, s seed, names namespace, f *fleet, pause time.Duration) *load {
 	transport := &http.Transport{MaxIdleConnsPerHost: len(producers)}
 	l := &load{seed: s, names: names, fleet: f, ledger: &ledger{}, client: &http.Client{Transport: transport, Timeout: patience}}
 	for number := range producers {
@@ -52,7 +51,7 @@ func startLoad(ctx context.Context, s seed, names namespace, f *fleet) *load {
 			random: rand.New(rand.NewPCG(uint64(number), uint64(s))),
 		}
 		l.producers = append(l.producers, p)
-		l.running.Go(func() { p.run(ctx) })
+		l.running.Go(func() { p.run(ctx, pause) })
 	}
 	return l
 }
@@ -69,10 +68,10 @@ func (l *load) servedSince(number int) bool {
 	return !slices.ContainsFunc(l.producers, func(p *producer) bool { return p.served.Load() < int64(number) })
 }
 
-func (p *producer) run(ctx context.Context) {
-	count, pause := maxRecordsPerRequest, batchPause
+func (p *producer) run(ctx context.Context, pause time.Duration) {
+	count := maxRecordsPerRequest
 	if p.habits.shape == single {
-		count, pause = 1, singlePause
+		count, pause = 1, pause/singlesPerBatch
 	}
 	for p.goesOn(ctx, rand.N(pause)) {
 		pending := make([]eventID, 1+p.random.IntN(count))

@@ -20,6 +20,9 @@ type options struct {
 	deliveryTimeout time.Duration
 	// hold is how long a fault goes on after it has begun to do harm.
 	hold time.Duration
+	// pause is a producer's longest wait between batches. It keeps the load to
+	// what two cores can carry while a broker starts.
+	pause time.Duration
 	// brokers is a cluster that scripts/kafka.sh runs already. If it is nil, one is started at port.
 	brokers []string
 	port    int
@@ -31,14 +34,14 @@ const defaultPort = 22092
 func longRun(s seed) options {
 	return options{
 		seed: s, steps: schedule(s, true, 1), records: 1_000_000,
-		deliveryTimeout: 10 * time.Second, hold: 4 * time.Second, port: defaultPort,
+		deliveryTimeout: 10 * time.Second, hold: 4 * time.Second, pause: 300 * time.Millisecond, port: defaultPort,
 	}
 }
 
 func shortRun(s seed) options {
 	return options{
 		seed: s, steps: schedule(s, false, 1), records: 20_000,
-		deliveryTimeout: 2 * time.Second, hold: 500 * time.Millisecond, port: defaultPort,
+		deliveryTimeout: 2 * time.Second, hold: 500 * time.Millisecond, pause: 800 * time.Millisecond, port: defaultPort,
 	}
 }
 
@@ -70,7 +73,7 @@ func (r *rig) exercise(ctx context.Context, out *report) error {
 	out.begin(r.options)
 	loadCtx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	r.load = startLoad(loadCtx, r.seed, r.names, &r.fleet)
+	r.load = startLoad(loadCtx, r.seed, r.names, &r.fleet, r.pause)
 	if err := r.endure(ctx, out); err != nil {
 		hangUp()
 		r.load.stop()
