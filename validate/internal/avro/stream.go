@@ -76,6 +76,8 @@ func (e *encoder) indexed(n *node, text *jsontape.Stream, at, depth int) int {
 		e.choices = nil // they are by position, and the next value has the same positions
 	}
 	if e.failed || e.dropped > 0 || e.tooLarge {
+		// Their paths start at v, and a run that is out of steps is not reset.
+		e.run.Warnings.Items, e.run.Warnings.Truncated = nil, false
 		return jsontape.Refused
 	}
 	return end

@@ -65,7 +65,7 @@ func (w *walker) stream(n *node, text *jsontape.Stream, at, depth int) (end int)
 		return jsontape.Refused
 	}
 	if n.inPlace != nil {
-		return w.stream(n.inPlace.all[0], text, at, depth)
+		return w.streamAlias(n.inPlace.all[0], text, at, depth)
 	}
 	switch kind {
 	case jsontape.String:
@@ -84,6 +84,17 @@ func (w *walker) stream(n *node, text *jsontape.Stream, at, depth int) (end int)
 		return w.streamArray(n.array, text, at, depth)
 	}
 	return text.Literal(at)
+}
+
+// streamAlias bounds the stack as checkNested does: a chain of references can repeat at each level of a record.
+func (w *walker) streamAlias(target *node, text *jsontape.Stream, at, depth int) int {
+	if w.depth+depth >= maxDepth {
+		return jsontape.Refused
+	}
+	w.depth++
+	end := w.stream(target, text, at, depth)
+	w.depth--
+	return end
 }
 
 // typesOfKind is typesFor, as a table.
