@@ -86,3 +86,20 @@ func TestByteQuotaCountsDecompressedRecords(t *testing.T) {
 	wantProblem(t, g.Post(records, gzipped(skuOfSize(6000)), "Content-Encoding: gzip"), 429, "over-quota", "1 bytes a second")
 	g.Want(g.Post(records, skuOfSize(3000)), 200, "accepted")
 }
+
+func TestRecordsOverTheQuotaAreNotTriedFirst(t *testing.T) {
+	g, id := startWithQuotas(t, "ordered: true", allowing("*", 3))
+	for _, way := range waysIn(id) {
+		if way.takesOne || way.isStream || way.writesNothing {
+			continue
+		}
+		way.send(t, g, way.name, good, good)
+		// Only a check could tell that the first record is to go alone.
+		if got := way.send(t, g, way.name, good, bad, good); got.Status != 429 {
+			t.Errorf("%s: got %d %.300s", way.name, got.Status, got.Body)
+		}
+		if got := way.send(t, g, way.name, good); got.Status >= 300 {
+			t.Errorf("%s, with one record's allowance left: got %d %.300s", way.name, got.Status, got.Body)
+		}
+	}
+}

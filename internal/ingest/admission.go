@@ -92,15 +92,19 @@ func (p *Pipeline) chargeQuota(request *Request, usage quota.Usage) error {
 	if tab == nil {
 		tab = &Tab{Payer: request.Producer}
 	}
+	var err error
 	switch {
+	case request.Unmetered && tab.passed:
 	case request.Unmetered:
-		return nil
+		// Otherwise a producer could have any number of costly records checked, and only then be refused.
+		err = p.quotas.Allows(tab.Payer, usage)
 	case tab.passed:
 		p.quotas.Owe(tab.Payer, usage)
-		return nil
+	default:
+		err = p.quotas.Charge(tab.Payer, usage)
+		tab.passed = err == nil
 	}
-	err := p.quotas.Charge(tab.Payer, usage)
-	if tab.passed = err == nil; err != nil && p.options.OnOverQuota != nil {
+	if err != nil && p.options.OnOverQuota != nil {
 		p.options.OnOverQuota(request.Topic, tab.Payer)
 	}
 	return err

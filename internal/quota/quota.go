@@ -44,14 +44,29 @@ func New(settings *config.Live) *Ledger {
 
 // Charge counts usage against a producer, or refuses it with a problem.OverQuota
 // and counts nothing.
-func (l *Ledger) Charge(producer string, usage Usage) error { return l.charge(producer, usage, true) }
+func (l *Ledger) Charge(producer string, usage Usage) error {
+	return l.charge(producer, usage, refuses|counts)
+}
+
+// Allows returns what Charge would, and counts nothing.
+func (l *Ledger) Allows(producer string, usage Usage) error {
+	return l.charge(producer, usage, refuses)
+}
 
 // Owe counts the later parts of a request whose first has passed.
 func (l *Ledger) Owe(producer string, usage Usage) {
-	_ = l.charge(producer, usage, false) // it refuses nothing
+	_ = l.charge(producer, usage, counts) // it refuses nothing
 }
 
-func (l *Ledger) charge(producer string, usage Usage, mayRefuse bool) error {
+// effects are what a charge may do.
+type effects uint8
+
+const (
+	refuses effects = 1 << iota
+	counts
+)
+
+func (l *Ledger) charge(producer string, usage Usage, may effects) error {
 	settings := l.config.Now()
 	if len(settings.Quotas) == 0 {
 		return nil
@@ -69,13 +84,15 @@ func (l *Ledger) charge(producer string, usage Usage, mayRefuse bool) error {
 	if a.quota == nil {
 		return nil
 	}
-	if mayRefuse {
+	if may&refuses != 0 {
 		if err := a.refusal(producer, usage); err != nil {
 			return err
 		}
 	}
-	a.records += float64(usage.Records)
-	a.bytes += float64(usage.Bytes)
+	if may&counts != 0 {
+		a.records += float64(usage.Records)
+		a.bytes += float64(usage.Bytes)
+	}
 	return nil
 }
 

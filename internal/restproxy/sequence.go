@@ -93,6 +93,9 @@ func (s *sequence) validLength(ctx context.Context, run []entry) int {
 		return max(first, 1)
 	}
 	if ingest.TurnedAway(err) {
+		if problem.Of(err).Kind == problem.OverQuota {
+			run[0].err = err // or it might pass alone, and take the others past the quota
+		}
 		return 1 // nothing is known of the others
 	}
 	if len(run) > 1 && mayBeOneRecords(err) {
