@@ -118,7 +118,7 @@ func Decompress(r *http.Request, sent io.Reader, claim *inflight.Claim) (io.Read
 	case err != nil:
 		return nil, err
 	case coding == gzipCoding:
-		if err := claim.Take(gzipReaderBytes); err != nil {
+		if err := claim.Keep(gzipReaderBytes); err != nil {
 			return nil, err
 		}
 		reader, err := gzip.NewReader(sent)
@@ -127,7 +127,7 @@ func Decompress(r *http.Request, sent io.Reader, claim *inflight.Claim) (io.Read
 		}
 		return reader, nil
 	case coding == zstdCoding:
-		if err := claim.Take(zstdStreamWindow + zstdReaderBytes); err != nil {
+		if err := claim.Keep(zstdStreamWindow + zstdReaderBytes); err != nil {
 			return nil, err
 		}
 		reader, err := zstd.NewReader(sent, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdStreamWindow))

@@ -5,7 +5,8 @@
 // Two rules keep that fair. The last quarter of the budget is for small
 // requests. And one large request at a time may stand outside the budget, where
 // only the limits on a single request bound it: so large ones cannot all refuse
-// each other half way, and none is too large ever to pass.
+// each other half way, and none is too large ever to pass. Streams, which may
+// never end, can keep only about half of the budget between them.
 package inflight
 
 import (
@@ -28,6 +29,8 @@ type Budget struct {
 	shared, outside atomic.Int64
 	outsideTaken    atomic.Bool
 	refusals        atomic.Int64
+	// kept is the part of all that which claims hold until their release.
+	kept atomic.Int64
 }
 
 // New returns a budget of limits.in_flight_bytes, as that is at each moment.
@@ -71,9 +74,9 @@ func (b *Budget) share(bytes, size int64) bool {
 type Claim struct {
 	budget *Budget
 
-	mu             sync.Mutex
-	held, expected int64
-	outside        bool
+	mu                   sync.Mutex
+	held, kept, expected int64
+	outside              bool
 }
 
 // Open readies a new or released claim.
@@ -97,8 +100,11 @@ func (c *Claim) Expect(bytes int) error {
 func (c *Claim) Take(bytes int) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	b, more := c.budget, int64(bytes)
-	size := c.held + more
+	return c.take(int64(bytes))
+}
+
+func (c *Claim) take(more int64) error {
+	b, size := c.budget, c.held+more
 	switch {
 	case c.outside:
 		b.outside.Add(more)
@@ -112,6 +118,26 @@ func (c *Claim) Take(bytes int) error {
 		return errFull
 	}
 	c.held = size
+	return nil
+}
+
+// Keep is Take for what a stream holds until its release. It is refused once other
+// claims keep half of the budget, or idle streams could shut out all but small requests.
+func (c *Claim) Keep(bytes int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b, more := c.budget, int64(bytes)
+	err := errFull
+	if others := b.kept.Add(more) - more - c.kept; others < int64(b.config.Now().Limits.InFlightBytes)/2 {
+		err = c.take(more)
+	} else {
+		b.refusals.Add(1)
+	}
+	if err != nil {
+		b.kept.Add(-more)
+		return err
+	}
+	c.kept += more
 	return nil
 }
 
@@ -132,6 +158,10 @@ func (c *Claim) Release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.give(c.held)
+	if c.kept > 0 {
+		c.budget.kept.Add(-c.kept)
+		c.kept = 0
+	}
 	if c.expected = 0; c.outside {
 		c.stepInside()
 	}

@@ -96,3 +96,26 @@ func BenchmarkClaim(b *testing.B) {
 		claim.Release()
 	}
 }
+
+func TestIdleStreamsLeaveRoomForOtherRequests(t *testing.T) {
+	budget, streams := newBudget(), make([]Claim, 20)
+	for range 2 { // the second time, in the room that the first gave back
+		open := 0
+		for i := range streams {
+			if streams[i].Open(budget); streams[i].Keep(limit/12) == nil {
+				open++
+			}
+		}
+		if open != 7 {
+			t.Fatalf("%d streams are open, where the seventh passes half of the budget", open)
+		}
+		take(t, budget, SmallBytes+1, true).Release()
+		take(t, budget, 10*limit, true).Release()
+		for i := range streams {
+			streams[i].Release()
+		}
+	}
+	if streams[0].Keep(2*limit) != nil {
+		t.Fatal("a lone stream was refused")
+	}
+}

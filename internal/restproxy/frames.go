@@ -52,7 +52,7 @@ func (f *frames) Read(p []byte) (int, error) {
 		return 0, errFrameTooLarge
 	}
 	if buffer := int(f.taken-f.start) + len(p); buffer > f.claimed {
-		if err := f.memory.Take(buffer - f.claimed); err != nil {
+		if err := f.memory.Keep(buffer - f.claimed); err != nil {
 			return 0, err
 		}
 		f.claimed = buffer

@@ -62,7 +62,7 @@ func (p *proxy) serveStream(c echo.Context) (err error) {
 	memory.Open(p.Bodies.Budget())
 	defer memory.Release()
 	if s.sequence, err = p.newSequence(c); err == nil {
-		s.memory, err = &memory, memory.Take(streamCost)
+		s.memory, err = &memory, memory.Keep(streamCost)
 	}
 	if err != nil {
 		s.closeUnlessRead(false)
