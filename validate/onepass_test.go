@@ -129,3 +129,35 @@ func FuzzOnePass(f *testing.F) {
 		}
 	})
 }
+
+// Each value has text after it, as the quickest ways to read one need.
+func TestOnePassKeepsToBoundsAndLengths(t *testing.T) {
+	const padding = `,"                "]`
+	numbers := strings.Fields(`0 1 2 3 10 0.0 0.5 0.99 1.0 1.5 2.0 2.01 2.5 2.99 3.0 -1 -0.5 1e0 25e-1 01 1. .5 1.2.3 00
+		2147483647 2147483648 999999999999999 1000000000000000 9999999999999.9 99999999999999. 99999999999999.9 999999999999999.5`)
+	var schemas []*validate.Schema
+	for _, kind := range []string{"integer", "number"} {
+		for _, keyword := range []string{"minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"} {
+			for _, limit := range strings.Fields("-2 -0.5 0 0.05 1 2 2.5 10 999999999999999 1e15 1e30") {
+				schemas = append(schemas, jsonSchemaCompile(t, fmt.Sprintf(`{"items":{"type":[%q,"string"],%q:%s}}`, kind, keyword, limit)))
+			}
+		}
+		schemas = append(schemas, jsonSchemaCompile(t, fmt.Sprintf(`{"items":{"type":[%q,"string"],"multipleOf":2}}`, kind)))
+	}
+	for _, kind := range []string{`"int"`, `"long"`, `"double"`, avroLogical("int", "time-millis")} {
+		schemas = append(schemas, avroCompile(t, `{"type":"array","items":[`+kind+`,"string"]}`))
+	}
+	for _, schema := range schemas {
+		for _, number := range numbers {
+			_, _, _ = encodeBothWays(t, schema, []byte("["+number+padding), validate.Options{})
+		}
+	}
+	for _, lengths := range []string{`"minLength":0`, `"minLength":1`, `"minLength":2`, `"maxLength":0`, `"maxLength":2`, `"minLength":2,"maxLength":8`} {
+		schema := jsonSchemaCompile(t, "{"+lengths+"}")
+		for _, character := range []string{"a", "é", "😀", `\n`} {
+			for count := range 10 {
+				_, _, _ = encodeBothWays(t, schema, []byte(`"`+strings.Repeat(character, count)+`"`), validate.Options{})
+			}
+		}
+	}
+}

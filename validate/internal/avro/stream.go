@@ -94,6 +94,16 @@ func (e *encoder) streamSymbol(n *node, text *jsontape.Stream, at int) int {
 }
 
 func (e *encoder) streamNumber(n *node, text *jsontape.Stream, at int) int {
+	if _, digits, places, end := text.ShortNumber(at); end != jsontape.Refused {
+		if n.kind == kindDouble {
+			e.float(n, codec.ShortFloat(digits, places))
+			return end
+		}
+		if _, most := n.bounds(); places == 0 && digits <= most {
+			e.long(digits)
+			return end
+		}
+	}
 	number, _, end := text.Number(at)
 	if end == jsontape.Refused {
 		return end
@@ -173,12 +183,12 @@ func (e *encoder) streamRecord(n *node, text *jsontape.Stream, at, depth int) in
 	e.written = append(e.written, make([]written, len(n.fields))...)
 	inOrder := 0 // counts the fields that are where they belong
 	at, more := text.Enter(at, depth, '}')
-	for size := 0; more; size++ {
-		i, _, value := text.Field(n.fieldNumbers, at)
+	for size, previous := 0, -1; more; size++ {
+		i, _, value := text.Field(n.fieldNumbers, previous, at)
 		if i < 0 || e.written[base+i].present {
 			return jsontape.Refused
 		}
-		if i == size && inOrder == size {
+		if previous = i; i == size && inOrder == size {
 			inOrder++
 		}
 		from := len(e.out)

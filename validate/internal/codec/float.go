@@ -15,7 +15,7 @@ func (r *Run) ParseFloat(text []byte, bits int) (float64, error) {
 	if r.Exhausted() {
 		return 0, nil
 	}
-	if value, exact := shortFloat(text); exact && bits == 64 {
+	if value, exact := parseShortFloat(text); exact && bits == 64 {
 		return value, nil
 	}
 	value, err := strconv.ParseFloat(string(text), bits)
@@ -27,9 +27,12 @@ func (r *Run) ParseFloat(text []byte, bits int) (float64, error) {
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 
-// shortFloat reads the usual price or measure, such as 12.5. Its digits and the
-// power of ten are both exact as floats, so their quotient is rightly rounded.
-func shortFloat(text []byte) (value float64, ok bool) {
+// ShortFloat returns digits × 10^-places, for up to 15 digits. Both parts are then
+// exact as floats, so their quotient is rightly rounded.
+func ShortFloat(digits int64, places int) float64 { return float64(digits) / powersOfTen[places] }
+
+// parseShortFloat reads the usual price or measure, such as 12.5.
+func parseShortFloat(text []byte) (value float64, ok bool) {
 	if len(text) == 0 || len(text) > len(powersOfTen) {
 		return 0, false
 	}
@@ -44,7 +47,7 @@ func shortFloat(text []byte) (value float64, ok bool) {
 			return 0, false
 		}
 	}
-	return float64(digits) / powersOfTen[places], true
+	return ShortFloat(digits, places), true
 }
 
 // SlowFloat reports whether strconv may have needed long arithmetic to read text

@@ -37,6 +37,7 @@ func buildNodes(lib *library, compiler *v5.Compiler) (*node, error) {
 	for _, n := range b.built {
 		shapeOf(n)
 		n.streamed = streamedTypes(n)
+		n.sure = sureValues(n)
 	}
 	return root, nil
 }

@@ -20,6 +20,7 @@ type node struct {
 	shape *shape
 	// streamed is the types of value that need no index to be checked; see stream.go.
 	streamed typeSet
+	sure     sure
 
 	title, location string
 }

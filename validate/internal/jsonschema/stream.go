@@ -57,6 +57,12 @@ func (n *node) aliasedTypes() typeSet {
 
 func (w *walker) stream(n *node, text *jsontape.Stream, at, depth int) (end int) {
 	kind := text.Kind(at)
+	if kind == jsontape.Number && n != nil {
+		whole, _, places, end := text.ShortNumber(at)
+		if end != jsontape.Refused && (places == 0 && n.sure.whole.holds(whole) || n.sure.fraction.holds(whole)) {
+			return passIf(w.run.Spend(1), end)
+		}
+	}
 	if n == nil || n.streamed&typesOfKind[kind] == 0 {
 		v, end := text.Index(at, depth)
 		return passIf(end != jsontape.Refused && w.check(n, v, false), end)
@@ -70,6 +76,9 @@ func (w *walker) stream(n *node, text *jsontape.Stream, at, depth int) (end int)
 	switch kind {
 	case jsontape.String:
 		content, end := text.String(at)
+		if n.sure.textBytes.holds(int64(len(content))) {
+			return end
+		}
 		for _, allowed := range n.enums {
 			end = passIf(w.isStringAmong(allowed, content), end)
 		}
@@ -125,12 +134,12 @@ func (s *fieldSet) add(number int) bool {
 
 func (w *walker) streamObject(rules *objectRules, text *jsontape.Stream, at, depth int) int {
 	var declared fieldSet
-	others, size, present := text.OpenNames(), 0, 0
+	others, size, present, previous := text.OpenNames(), 0, 0, -1
 	at, more := text.Enter(at, depth, '}')
 	for ; more; size++ {
-		number, name, value := text.Field(rules.fields.numbers, at)
+		number, name, value := text.Field(rules.fields.numbers, previous, at)
 		applied := rules.additional
-		if number < 0 {
+		if previous = number; number < 0 {
 			value = passIf(text.IsNew(others, name), value)
 		} else {
 			known := &rules.fields.list[number]

@@ -71,6 +71,39 @@ func (s *Stream) Number(at int) (text []byte, whole bool, end int) {
 	return s.source[at:end], whole, end
 }
 
+// ShortNumberLimit is above every number that ShortNumber reads.
+const ShortNumberLimit = 1e15
+
+// ShortNumber reads only the usual count, id or price: up to 15 characters, with
+// no sign or exponent. whole is its part before the point, digits is all of them
+// as one integer, and places is how many follow the point.
+func (s *Stream) ShortNumber(start int) (whole, digits int64, places, end int) {
+	const longest = 15
+	if start == refused || start+longest >= len(s.source) || s.limits.NumberLength < longest {
+		return 0, 0, 0, refused
+	}
+	text, at := (*[longest + 1]byte)(s.source[start:]), 0
+	for ; at < longest && text[at]-'0' <= 9; at++ {
+		digits = digits*10 + int64(text[at]-'0')
+	}
+	if whole = digits; at == 0 || at > 1 && text[0] == '0' {
+		return 0, 0, 0, refused
+	}
+	if text[at] == '.' && at < longest {
+		point := at
+		for at++; at < longest && text[at]-'0' <= 9; at++ {
+			digits = digits*10 + int64(text[at]-'0')
+		}
+		if places = at - point - 1; places == 0 {
+			return 0, 0, 0, refused
+		}
+	}
+	if next := text[at]; next-'0' <= 9 || next == '.' || next|0x20 == 'e' {
+		return 0, 0, 0, refused
+	}
+	return whole, digits, places, start + at
+}
+
 // Literal reads null, false or true.
 func (s *Stream) Literal(at int) (end int) {
 	if at == refused {
