@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"time"
 )
 
@@ -47,5 +46,5 @@ func (r *rig) outlastDelivery(ctx context.Context, outcomes ...outcome) error {
 	if err := sleep(ctx, r.deliveryTimeout+time.Second); err != nil {
 		return err
 	}
-	return await(ctx, fmt.Sprint("a producer is told one of ", outcomes), func() bool { return told() > 0 })
+	return await(ctx, "a producer is told of the fault", func() bool { return told() > 0 })
 }
