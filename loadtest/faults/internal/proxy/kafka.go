@@ -45,12 +45,15 @@ func NewKafka(brokers []string) (*Kafka, error) {
 	k := &Kafka{}
 	k.Set(Trouble{})
 	for _, broker := range brokers {
-		p, err := start(broker, k.relay)
+		p, err := listen(broker, k.relay)
 		if err != nil {
 			k.Close()
 			return nil, err
 		}
 		k.proxies = append(k.proxies, p)
+	}
+	for _, p := range k.proxies {
+		p.start()
 	}
 	return k, nil
 }

@@ -25,22 +25,25 @@ type Proxy struct {
 	open map[net.Conn]net.Conn // each client's server
 }
 
-func start(target string, relay func(client, server net.Conn)) (*Proxy, error) {
+func listen(target string, relay func(client, server net.Conn)) (*Proxy, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{listener: listener, target: target, relay: relay, open: map[net.Conn]net.Conn{}}
+	return &Proxy{listener: listener, target: target, relay: relay, open: map[net.Conn]net.Conn{}}, nil
+}
+
+// start comes once all that relay reads is in place.
+func (p *Proxy) start() {
 	p.running.Go(func() {
 		for {
-			client, err := listener.Accept()
+			client, err := p.listener.Accept()
 			if err != nil {
 				return
 			}
 			p.running.Go(func() { p.serve(client) })
 		}
 	})
-	return p, nil
 }
 
 func (p *Proxy) serve(client net.Conn) {
@@ -112,8 +115,11 @@ type HTTP struct {
 // NewHTTP starts a proxy to a host and port.
 func NewHTTP(target string) (h *HTTP, err error) {
 	h = &HTTP{}
-	h.Proxy, err = start(target, h.relay)
-	return h, err
+	if h.Proxy, err = listen(target, h.relay); err != nil {
+		return nil, err
+	}
+	h.start()
+	return h, nil
 }
 
 // DropReplies says whether to cut some connections as their reply passes.
