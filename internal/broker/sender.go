@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
 
@@ -134,7 +135,20 @@ func (p *producer) send(l *lane) {
 	p.staff(l)
 }
 
+// gather lets the callers that are ready to run add their records first. Go runs
+// a new goroutine before them, so each request to Kafka would carry only one or
+// two. This waits for no clock, and an idle gateway not at all.
+func (p *producer) gather() {
+	const worthSending = 32 << 10
+	if p.queued < worthSending {
+		p.mu.Unlock()
+		runtime.Gosched()
+		p.mu.Lock()
+	}
+}
+
 func (p *producer) serve(l *lane, c *conn) {
+	p.gather()
 	l.starting = false
 	for len(l.ready) > 0 && !c.retired() {
 		var err error
