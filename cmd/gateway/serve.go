@@ -38,7 +38,7 @@ The config is reloaded when its file changes, and on SIGHUP. SIGTERM drains.`,
 			if err != nil {
 				return err
 			}
-			go gateway.LimitMemory(cmd.Context())
+			go gateway.TuneCollector(cmd.Context())
 			logger.Info("listening", "url", gateway.URL())
 			if len(settings.Topics) == 0 {
 				logger.Warn("the config lists no topics, so nothing can be posted")

@@ -3,17 +3,25 @@ package app
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
 	"schemagate/internal/config"
 )
 
-// LimitMemory gives the whole process a soft memory limit, unless GOMEMLIMIT
+// leastGarbageBytes is how much is allocated, at the least, between two collections.
+const leastGarbageBytes = 8 << 20
+
+// TuneCollector gives the whole process a soft memory limit, unless GOMEMLIMIT
 // does, and keeps it in step with the config until ctx ends. Without one, the
 // collector lets the heap grow to twice what the limits allow.
-func (a *App) LimitMemory(ctx context.Context) {
+func (a *App) TuneCollector(ctx context.Context) {
+	// The live heap is so small that Go would collect many times a second. Go has no
+	// setting for a least size, but it counts memory that is never touched, which the system does not.
+	defer runtime.KeepAlive(make([]byte, leastGarbageBytes))
 	if os.Getenv("GOMEMLIMIT") != "" {
+		<-ctx.Done()
 		return
 	}
 	for inForce := int64(0); ; {

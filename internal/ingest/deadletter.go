@@ -18,6 +18,9 @@ import (
 // violations, a request's dead letters can be far larger than the request.
 const deadLetterGroupBytes = 4 << 20
 
+// usualLetterHeaders is how many headers the gateway adds to most dead letters.
+const usualLetterHeaders = 16
+
 // DeadLetterTopicSpec says how to create the dead-letter topic of a topic.
 func DeadLetterTopicSpec(c *config.Config, topic *config.Topic, name string) broker.TopicSpec {
 	return ownTopicSpec(c, topic.DeadLetterTopicOf(name))
@@ -42,11 +45,7 @@ func ownTopicSpec(c *config.Config, name string) broker.TopicSpec {
 // that is not wholly written, and leaves the rest failed.
 func (b *batch) writeDeadLetters(ctx context.Context) error {
 	now := time.Now()
-	var (
-		group   []broker.Record
-		sources []int
-		size    int
-	)
+	group, sources, size := make([]broker.Record, 0, b.invalid), make([]int, 0, b.invalid), 0
 	for i := range b.results {
 		if result := &b.results[i]; result.Status == Failed && result.Invalid() {
 			letter := b.deadLetter(&b.request.Records[i], result, now)
@@ -113,7 +112,7 @@ func (b *batch) deadLetter(record *Record, result *Result, now time.Time) broker
 	if result.Value.Schema != nil {
 		letter.SchemaID = result.Value.Schema.ID
 	}
-	own, added := withID(record), letter.AppendHeaders(nil)
+	own, added := withID(record), letter.AppendHeaders(make([]reject.Header, 0, usualLetterHeaders))
 	headers := append(make([]broker.Header, 0, len(own)+len(added)), own...)
 	for _, header := range added {
 		headers = append(headers, broker.Header(header))
