@@ -4,7 +4,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /out/gateway ./cmd/gateway
+RUN CGO_ENABLED=0 go build -trimpath -pgo=cmd/gateway/release.pgo -o /out/gateway ./cmd/gateway
 
 # Alpine, not scratch, for its CA certificates and for wget in health checks.
 FROM alpine:3.22

@@ -84,7 +84,6 @@ func savedOrders(t *testing.T) string {
 }
 
 func TestOnGatewaysThatItStarts(t *testing.T) {
-	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -pgo=off") // a guided build shares no compiled package with the tests
 	binary, err := process.BuildGateway(t.Context(), t.TempDir())
 	if err != nil {
 		t.Fatal(err)

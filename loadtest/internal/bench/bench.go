@@ -99,9 +99,9 @@ func (r *rig) open(ctx context.Context, scenarios []Scenario) (err error) {
 		}
 	}
 	if len(r.Gateways) == 0 {
-		fmt.Fprintln(r.Progress, "Building the gateway")
+		fmt.Fprintln(r.Progress, "Building the gateway for release; the first time, that takes a few minutes")
 		r.Gateways = make([]string, 1)
-		r.Gateways[0], err = process.BuildGateway(ctx, r.dir)
+		r.Gateways[0], err = process.BuildRelease(ctx, r.dir)
 	}
 	return err
 }
