@@ -21,6 +21,8 @@ type file struct {
 	name     string
 	lines    map[string]int
 	mistakes []mistake
+	// unfilled has the keys whose variable or file could not be filled in.
+	unfilled []string
 	// reloading says that the file is for a gateway that already runs.
 	reloading bool
 }
@@ -35,7 +37,11 @@ func (f *file) reportLine(line int, format string, args ...any) {
 }
 
 // report blames a key, or the nearest section around it that the file has.
+// A section with an unfilled value is not blamed: it would only seem to lack that value.
 func (f *file) report(key, format string, args ...any) {
+	if slices.ContainsFunc(f.unfilled, func(inner string) bool { return strings.HasPrefix(inner, key+".") }) {
+		return
+	}
 	section := key
 	for f.lines[section] == 0 && section != "" {
 		section = section[:max(strings.LastIndexAny(section, ".["), 0)]
@@ -83,7 +89,9 @@ func (f *file) inspect(node *yaml.Node, target reflect.Type, key string) {
 			f.inspect(item, target.Elem(), itemKey)
 		}
 	case kind != reflect.Struct && kind != reflect.Slice && node.Kind == yaml.ScalarNode:
-		if f.expand(node, kind == reflect.String) && !fits(node, target) {
+		if !f.expand(node, kind == reflect.String) {
+			f.unfilled = append(f.unfilled, key)
+		} else if !fits(node, target) {
 			f.reportLine(node.Line, "%s must be %s", key, describe(target))
 		}
 	default:

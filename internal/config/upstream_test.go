@@ -146,3 +146,18 @@ func TestMistakesInConnectionsGiveTheirLineAndNoSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueThatCannotBeFilledInIsOneMistake(t *testing.T) {
+	for _, text := range []string{
+		"kafka:\n  sasl:\n    mechanism: PLAIN\n    username: a\n    password: ${file:missing}",
+		"kafka:\n  sasl:\n    mechanism: PLAIN\n    username: ${UNSET_USER}\n    password: b",
+		"kafka:\n  sasl:\n    mechanism: OAUTHBEARER\n    token: ${file:missing}",
+		"registry:\n  credentials:\n    oauth:\n      token_url: https://example.test\n      client_id: a\n      client_secret: ${file:missing}",
+	} {
+		_, err := Load(configBeside(t, text, nil), Default())
+		said := fmt.Sprint(err)
+		if strings.Contains(said, "\n") || !strings.Contains(said, "cannot be filled in") && !strings.Contains(said, "is not set") {
+			t.Errorf("%s\ngot the error %v, want only the value's own", text, err)
+		}
+	}
+}
