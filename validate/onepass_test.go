@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"schemagate/internal/workload"
@@ -159,5 +160,28 @@ func TestOnePassKeepsToBoundsAndLengths(t *testing.T) {
 				_, _, _ = encodeBothWays(t, schema, []byte(`"`+strings.Repeat(character, count)+`"`), validate.Options{})
 			}
 		}
+	}
+}
+
+// A schema learns the order of fields from its first records, whichever goroutine has them.
+func TestOnePassServesManyRecordsAtOnce(t *testing.T) {
+	for _, schema := range onePassSchemas(t) {
+		var workers sync.WaitGroup
+		for seed := range uint64(4) {
+			workers.Go(func() {
+				random := rand.New(rand.NewPCG(seed, 0))
+				for _, order := range workload.Orders()[:50] {
+					var decoded any
+					_ = json.Unmarshal(order, &decoded) // the workload is JSON
+					for _, record := range [][]byte{[]byte(respell(random, decoded)), order} {
+						once, _, _ := schema.Encode(nil, record, validate.Options{})
+						if twice, _, _ := schema.IndexedOnly().Encode(nil, record, validate.Options{}); !bytes.Equal(once, twice) {
+							t.Errorf("%s gives %x, but indexed %x", record, once, twice)
+						}
+					}
+				}
+			})
+		}
+		workers.Wait()
 	}
 }
