@@ -48,6 +48,7 @@ type faultyKafka struct {
 	failure atomic.Pointer[kerr.Error]
 	// hold, while set, keeps writes waiting until it is closed.
 	hold atomic.Pointer[chan struct{}]
+	// held counts those that are to the test's topic.
 	held atomic.Int64
 }
 
@@ -66,14 +67,20 @@ func withFaultyKafka(t *testing.T) (*gatewaytest.Backend, *faultyKafka) {
 	kafka := &faultyKafka{Cluster: cluster}
 	cluster.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
+		// The gateway writes to its own topics too, at times in the same request.
+		topics := request.(*kmsg.ProduceRequest).Topics
+		at := slices.IndexFunc(topics, func(topic kmsg.ProduceRequestTopic) bool { return topic.Topic == b.Topic })
 		if hold := kafka.hold.Load(); hold != nil {
-			kafka.held.Add(1)
+			if at >= 0 {
+				kafka.held.Add(1)
+			}
 			cluster.SleepControl(func() { <-*hold })
 		}
-		topic, failure := request.(*kmsg.ProduceRequest).Topics[0], kafka.failure.Load()
-		if failure == nil || topic.Topic != b.Topic || !slices.ContainsFunc(topic.Partitions, isPartitionOne) {
+		failure := kafka.failure.Load()
+		if failure == nil || at < 0 || !slices.ContainsFunc(topics[at].Partitions, isPartitionOne) {
 			return nil, nil, false
 		}
+		topic := topics[at]
 		response := request.ResponseKind().(*kmsg.ProduceResponse)
 		response.Topics = []kmsg.ProduceResponseTopic{{Topic: topic.Topic}}
 		for _, partition := range topic.Partitions {
