@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"schemagate/internal/pause"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/createtopics"
 	kmetadata "github.com/segmentio/kafka-go/protocol/metadata"
@@ -86,7 +88,7 @@ func (c *Client) EnsureTopic(ctx context.Context, spec TopicSpec) error {
 		return err
 	}
 	err := c.createTopic(ctx, spec)
-	for err != nil && !isFinal(err) && pause(ctx, roundPause) {
+	for err != nil && !isFinal(err) && pause.For(ctx, roundPause) {
 		err = c.createTopic(ctx, spec)
 	}
 	if isFinal(err) {

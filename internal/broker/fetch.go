@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"schemagate/internal/pause"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/fetch"
 	"github.com/segmentio/kafka-go/protocol/listoffsets"
@@ -199,7 +201,7 @@ func (c *Client) withLayout(ctx context.Context, topic string, read func(*layout
 		if err == nil || isFinal(err) && !stale {
 			return err
 		}
-		if !pause(ctx, backoff(attempt)) {
+		if !pause.For(ctx, backoff(attempt)) {
 			return unavailable(fmt.Errorf("%w: %s", ctx.Err(), err.Error()))
 		}
 		layout, err = c.metadata.refresh(ctx, topic)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"schemagate/internal/pause"
 )
 
 const (
@@ -53,7 +55,7 @@ func (c *Client) Lead(ctx context.Context, election Election, work func(term con
 		} else if failures == failuresToWarn {
 			c.pool.logger.Warn("cannot take part in a consumer group", "group", election.Group, "error", err)
 		}
-		pause(ctx, heartbeatEvery)
+		pause.For(ctx, heartbeatEvery)
 	}
 	office.vacate()
 	m.leave(ctx)

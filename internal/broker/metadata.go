@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"schemagate/internal/pause"
+
 	"github.com/segmentio/kafka-go/protocol"
 	kmetadata "github.com/segmentio/kafka-go/protocol/metadata"
 )
@@ -124,7 +126,7 @@ func (m *metadata) run(refreshEvery time.Duration) {
 			m.wantAll()
 		case <-m.wake:
 			if !m.runRound(life) {
-				pause(life, roundPause)
+				pause.For(life, roundPause)
 			}
 		}
 	}
@@ -221,14 +223,4 @@ func askAny[R protocol.Message](ctx context.Context, m *metadata, request protoc
 		m.pool.dropIdle(address)
 	}
 	return response, unavailable(err)
-}
-
-// pause waits, and reports whether ctx outlived the wait.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"schemagate/internal/pause"
+
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
 	"github.com/segmentio/kafka-go/protocol/produce"
@@ -78,7 +80,7 @@ func (p *producer) retryLater(part *partition, cause error) {
 	wait := backoff(part.failures)
 	part.failures++
 	p.senders.Go(func() {
-		pause(p.pool.life, wait)
+		pause.For(p.pool.life, wait)
 		err := p.awaitLayout(part)
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"schemagate/internal/broker"
+	"schemagate/internal/pause"
 	"schemagate/internal/state"
 	"schemagate/registry"
 )
@@ -44,18 +45,9 @@ func (s *Store) Run(ctx context.Context) {
 		if s.log.Ready() != nil || s.flush(ctx) != nil {
 			s.wake()
 		}
-		if !pause(ctx, writePause) {
+		if !pause.For(ctx, writePause) {
 			return
 		}
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -77,7 +69,7 @@ func (s *Store) awaitTopic(ctx context.Context) bool {
 			s.warnOnce(notKept, "cause", err)
 			wait = missingPause
 		}
-		if !pause(ctx, wait) {
+		if !pause.For(ctx, wait) {
 			return false
 		}
 	}

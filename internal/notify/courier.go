@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"schemagate/internal/broker"
+	"schemagate/internal/pause"
 )
 
 const (
@@ -74,7 +75,7 @@ func (s *Service) deliver(term context.Context, to *destination) {
 			if !s.send(term, to, m) {
 				return
 			}
-			pause(term, to.gap)
+			pause.For(term, to.gap)
 		}
 		select {
 		case <-changed:
@@ -119,7 +120,7 @@ func (s *Service) send(term context.Context, to *destination, m message) bool {
 		}
 		wait := max(backoff+rand.N(backoff/4), refused.retryAfter)
 		logger.Warn("a message could not be delivered yet", "cause", err, "retry_in", wait.Round(time.Second))
-		pause(term, wait)
+		pause.For(term, wait)
 	}
 	return false
 }
@@ -130,7 +131,7 @@ func (s *Service) sign(term context.Context, to *destination, m message) bool {
 		attempt, cancel := outlast(term, signWithin)
 		err := s.options.State.Put(attempt, s.receipts.set(m.notice+"/"+to.id, receipt{m.number}))
 		cancel()
-		if err == nil || !pause(term, time.Second) {
+		if err == nil || !pause.For(term, time.Second) {
 			return err == nil
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"schemagate/internal/clip"
+	"schemagate/internal/pause"
 	"schemagate/internal/state"
 	"schemagate/internal/stats"
 )
@@ -27,7 +28,7 @@ type judge struct {
 
 func (j *judge) run(term context.Context) {
 	j.steady = time.Now()
-	for failing := false; pause(term, j.options.Stats.FlushInterval()); {
+	for failing := false; pause.For(term, j.options.Stats.FlushInterval()); {
 		err := j.judgeOnce(term)
 		if err != nil {
 			j.steady = time.Now()

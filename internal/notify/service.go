@@ -23,6 +23,7 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
+	"schemagate/internal/pause"
 	"schemagate/internal/replay"
 	"schemagate/internal/rollout"
 	"schemagate/internal/state"
@@ -84,7 +85,7 @@ func (s *Service) Run(ctx context.Context) {
 func (s *Service) serve(term context.Context) {
 	// The last sender's receipts must be seen before anything is sent.
 	for s.options.State.Sync(term) != nil {
-		if !pause(term, time.Second) {
+		if !pause.For(term, time.Second) {
 			return
 		}
 	}
@@ -111,14 +112,4 @@ func (s *Service) link(section, name string) string {
 		return ""
 	}
 	return strings.TrimRight(base, "/") + "/console/" + section + "/" + url.PathEscape(name)
-}
-
-// pause waits, and reports whether ctx outlived the wait.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/pause"
 	"schemagate/internal/problem"
 	"schemagate/internal/replay"
 	"schemagate/internal/rollout"
@@ -66,11 +67,11 @@ func (r *round) judgeFinding(found finding) {
 }
 
 func (s *survey) run(term context.Context) {
-	for pause(term, min(s.options.Config.Now().Alerts.Window, surveyEvery)) {
+	for pause.For(term, min(s.options.Config.Now().Alerts.Window, surveyEvery)) {
 		s.list(term)
 		for _, topic := range s.topicsKnown(s.listed()) {
 			s.visit(term, topic)
-			if !pause(term, betweenTopics) {
+			if !pause.For(term, betweenTopics) {
 				return
 			}
 		}
