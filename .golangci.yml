@@ -21,17 +21,17 @@ linters:
     depguard:
       rules:
         kafka-go:
-          files: ["!$test", "!**/internal/broker/**", "!**/loadtest/**"]
+          files: ["!$test", "!**/internal/kafka/**", "!**/loadtest/**"]
           deny:
             - pkg: github.com/segmentio/kafka-go
-              desc: Kafka traffic goes through internal/broker
+              desc: Kafka traffic goes through internal/kafka
         avro:
           files: ["!$test", "!**/validate/internal/avro/**", "!**/loadtest/**"]
           deny:
             - pkg: github.com/hamba/avro
-              desc: its decoders trust their input; see docs/vulnerabilities.md
+              desc: its decoders trust their input; see docs/internals/vulnerabilities.md
             - pkg: github.com/linkedin/goavro
-              desc: Avro is decoded by validate alone; see docs/vulnerabilities.md
+              desc: Avro is decoded by validate alone; see docs/internals/vulnerabilities.md
         srclient:
           files: ["!$test", "!**/registry/**"]
           deny:

@@ -1,4 +1,4 @@
-# Earlier releases have advisories that the gateway reaches: see docs/vulnerabilities.md.
+# Earlier releases have advisories that the gateway reaches: see docs/internals/vulnerabilities.md.
 FROM golang:1.26.10-alpine AS build
 WORKDIR /src
 COPY go.mod go.sum ./

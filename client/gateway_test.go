@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"schemagate/client"
-	"schemagate/internal/gatewaytest"
+	"schemagate/internal/test/gatewaytest"
 	"schemagate/validate"
 )
 

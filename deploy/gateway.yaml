@@ -1,4 +1,4 @@
-# The gateway's config in compose.yaml. docs/configuration.md has every key.
+# The gateway's config in compose.yaml. docs/reference/configuration.md has every key.
 kafka:
   brokers: ["${KAFKA_BROKER}"]
 registry:

@@ -1,4 +1,4 @@
-# An example config for production. docs/configuration.md has every key.
+# An example config for production. docs/reference/configuration.md has every key.
 # Relative paths start at this file's folder. Before each change goes out, run this
 # where the secrets are:
 #
@@ -15,7 +15,7 @@ metrics:
 kafka:
   brokers: [kafka-1.example.com:9093, kafka-2.example.com:9093, kafka-3.example.com:9093]
   tls: true # or {ca_file: secrets/kafka-ca.pem} for a private authority
-  sasl: # docs/connections.md lists the ACLs that this user needs
+  sasl: # docs/reference/connections.md lists the ACLs that this user needs
     mechanism: SCRAM-SHA-512
     username: gateway
     password: ${file:secrets/kafka-password}

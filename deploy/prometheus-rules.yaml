@@ -1,5 +1,5 @@
 # Example alert rules for whoever runs the gateway. Producing teams hear of their
-# bad data from the gateway itself. The metrics are in docs/metrics.md.
+# bad data from the gateway itself. The metrics are in docs/reference/metrics.md.
 groups:
   - name: schemagate
     rules:

@@ -17,9 +17,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
-	"schemagate/internal/workload"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
+	"schemagate/internal/test/workload"
 	"schemagate/loadtest/internal/bench"
 	"schemagate/loadtest/internal/figures"
 	"schemagate/loadtest/internal/process"

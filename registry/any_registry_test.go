@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 	"schemagate/validate"
 )

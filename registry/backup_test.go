@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/devstack/devregistry"
-	"schemagate/internal/testenv"
+	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 	"schemagate/validate"
 )

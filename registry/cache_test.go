@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 )
 

@@ -18,8 +18,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"schemagate/internal/devstack/devregistry"
-	"schemagate/internal/testenv"
+	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 	"schemagate/validate"
 )

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/devstack/devregistry"
-	"schemagate/internal/registrytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/test/registrytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 	"schemagate/validate"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 )
 

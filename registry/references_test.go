@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"schemagate/internal/devstack/devregistry"
-	"schemagate/internal/testenv"
+	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 	"schemagate/validate"
 )

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"testing"
 
-	"schemagate/internal/devstack/devregistry"
+	"schemagate/internal/dev/devregistry"
 	"schemagate/registry"
 	"schemagate/validate"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 	"schemagate/validate"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/schemadir"
-	"schemagate/internal/split"
+	"schemagate/internal/files/schemadir"
+	"schemagate/internal/files/split"
 	"schemagate/validate"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 	"schemagate/validate/internal/avro"
 	"schemagate/validate/internal/codec"

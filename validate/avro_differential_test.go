@@ -14,7 +14,7 @@ import (
 	hamba "github.com/hamba/avro/v2"
 	"github.com/linkedin/goavro/v2"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 )
 

@@ -3,7 +3,7 @@ package validate_test
 import (
 	"testing"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	v5 "github.com/santhosh-tekuri/jsonschema/v5"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 )
 

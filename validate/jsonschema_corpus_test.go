@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 

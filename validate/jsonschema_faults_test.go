@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 	"schemagate/validate/internal/codec"
 	"schemagate/validate/internal/jsonschema"

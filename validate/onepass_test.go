@@ -16,7 +16,7 @@ import (
 	"sync"
 	"testing"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 )
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 	"schemagate/validate/internal/protobuf"
 )

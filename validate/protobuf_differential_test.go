@@ -109,7 +109,7 @@ func TestProtobufAcceptsNoMutatedBinaryThatProtobufGoRefuses(t *testing.T) {
 	}
 }
 
-// Where we differ from protojson on purpose; docs/protobuf.md gives the reasons.
+// Where we differ from protojson on purpose; docs/reference/protobuf.md gives the reasons.
 var (
 	protoOnlyWeAccept = regexp.MustCompile(`unable to resolve "[^ ]*(google|confluent)\.|invalid google.protobuf.Duration value "[-+]?0\d`)
 	protoOnlyWeRefuse = regexp.MustCompile(`^"-?\d[\d.eE+-]*[^\d"]|^"?-?[\d.]+[eE][-+]?"?$|^"[-+]?\.s"$|,\d{10}`)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 )
 

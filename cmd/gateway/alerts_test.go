@@ -6,16 +6,16 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/notify"
-	"schemagate/internal/notify/notifytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/report/alerts"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/inbox"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
 func TestAlertResolvesOnceAfterItsSenderIsKilled(t *testing.T) {
 	t.Parallel()
-	b, inbox, folder := gatewaytest.NewBackend(t), notifytest.NewInbox(t), t.TempDir()
+	b, inbox, folder := gatewaytest.NewBackend(t), inbox.New(t), t.TempDir()
 	for _, topic := range []string{b.Topic, b.Topic + "-late"} {
 		b.CreateTopic(topic, 1, nil)
 		b.Register(topic+"-value", validate.JSONSchema, `{"type":"object"}`)
@@ -44,7 +44,7 @@ alerts: {window: 2s, session_timeout: 6s, topic: _TOPIC.alerts, smtp: {address: 
 
 	inbox.Await("/late", 2)
 	posts, letters := inbox.Await("/data", 2), inbox.Await("data@example.test", 2)
-	if len(posts) != 2 || posts[0].Alert().State != notify.Firing || posts[1].Alert().State != notify.Resolved || posts[0].Alert().ID != posts[1].Alert().ID {
+	if len(posts) != 2 || posts[0].Alert().State != alerts.Firing || posts[1].Alert().State != alerts.Resolved || posts[0].Alert().ID != posts[1].Alert().ID {
 		t.Errorf("the webhook got %+v", posts)
 	}
 	if len(letters) != 2 || !strings.HasPrefix(letters[0].Subject, "[firing]") || !strings.HasPrefix(letters[1].Subject, "[resolved]") {

@@ -25,7 +25,7 @@ const (
 
 // allowedOfHamba is all of hamba/avro that the binary's own code may name: what
 // parses and compares schemas. The fields and methods of these types come with
-// them. See docs/vulnerabilities.md before adding anything.
+// them. See docs/internals/vulnerabilities.md before adding anything.
 var allowedOfHamba = []string{
 	"ParseBytesWithCache", "SchemaCache", "NewSchemaCompatibility", "SchemaCompatibility", "NewPrimitiveSchema",
 	"Schema", "NamedSchema", "PrimitiveSchema", "RecordSchema", "EnumSchema", "FixedSchema", "ArraySchema", "MapSchema",
@@ -35,7 +35,7 @@ var allowedOfHamba = []string{
 func TestTheBinaryUsesNoOtherLibrarysAvroDecoder(t *testing.T) {
 	t.Parallel()
 	if uses := forbiddenAvroUses(t, "."); len(uses) > 0 {
-		t.Errorf("these may reach a decoder that trusts its input (see docs/vulnerabilities.md): %q", uses)
+		t.Errorf("these may reach a decoder that trusts its input (see docs/internals/vulnerabilities.md): %q", uses)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"schemagate/internal/app"
-	"schemagate/internal/demo"
+	"schemagate/internal/dev/demo"
 	"schemagate/schemas"
 )
 

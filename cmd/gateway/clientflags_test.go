@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"schemagate/internal/config"
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 )
 
 func TestCommandsAgainstAGatewayWithKeysAndTLS(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"schemagate/internal/configcheck"
+	"schemagate/internal/app/configcheck"
 )
 
 func newConfigCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/configcheck"
+	"schemagate/internal/app/configcheck"
 )
 
 func TestConfigCheck(t *testing.T) {

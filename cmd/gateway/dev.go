@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"schemagate/internal/app"
-	"schemagate/internal/demo"
+	"schemagate/internal/dev/demo"
 	"schemagate/schemas"
 )
 

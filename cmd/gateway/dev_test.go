@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 func launchDev(t *testing.T, folder string, flags ...string) *process {

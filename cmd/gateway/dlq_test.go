@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 const asGateway = "SCHEMAGATE_TEST_AS_GATEWAY"

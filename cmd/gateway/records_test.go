@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/gatewaytest"
+	"schemagate/internal/test/gatewaytest"
 )
 
 // runRecordCommand runs a command line in this process, and returns the status that main would exit with.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 func must(t *testing.T, err error) {

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 

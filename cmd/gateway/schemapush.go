@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"schemagate/internal/app/upstream"
 	"schemagate/internal/cli"
 	"schemagate/internal/config"
-	"schemagate/internal/schemapush"
-	"schemagate/internal/upstream"
+	"schemagate/internal/files/schemapush"
 	"schemagate/registry"
 )
 

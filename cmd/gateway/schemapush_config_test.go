@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/devstack/devregistry"
-	"schemagate/internal/testenv"
+	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/test/testenv"
 )
 
 func TestSchemaPushTakesTheRegistrySectionOfAConfig(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"schemagate/internal/cli"
-	"schemagate/internal/schemapush"
+	"schemagate/internal/files/schemapush"
 )
 
 // pushReport is what schema push prints, in the shape of its JSON.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/devstack/devregistry"
+	"schemagate/internal/dev/devregistry"
 )
 
 func TestSchemaPush(t *testing.T) {

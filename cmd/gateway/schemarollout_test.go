@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"schemagate/client"
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/gatewaytest"
+	"schemagate/internal/test/gatewaytest"
 	"schemagate/validate"
 )
 

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 const upgradeConfig = `

@@ -8,9 +8,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/config"
-	"schemagate/internal/httpreq"
+	"schemagate/internal/kafka/state"
 	"schemagate/internal/problem"
-	"schemagate/internal/state"
+	"schemagate/internal/web"
 )
 
 // Options are what a Guard works with.
@@ -69,7 +69,7 @@ func (g *Guard) Check(c echo.Context) error {
 // identify never falls back from a wrong Authorization header to a cookie or a certificate.
 func (g *Guard) identify(c echo.Context, d *directory, inConsole bool) (*Caller, error) {
 	request := c.Request()
-	secret, sent, err := httpreq.Credential(request)
+	secret, sent, err := web.Credential(request)
 	if err != nil {
 		return nil, err
 	}

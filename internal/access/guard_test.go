@@ -13,10 +13,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"schemagate/internal/access/idp/idptest"
 	"schemagate/internal/config"
+	"schemagate/internal/kafka/state"
 	"schemagate/internal/problem"
-	"schemagate/internal/state"
+	"schemagate/internal/test/idptest"
 )
 
 // guarded is a guard with an operator's key and token, and a router with two routes.

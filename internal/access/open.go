@@ -9,8 +9,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/config"
-	"schemagate/internal/httpreq"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
 
 var everyTopic = []string{"*"}
@@ -25,7 +25,7 @@ func (g *Guard) admitAnyone(c echo.Context, auth *config.Auth) error {
 		return problem.CrossOrigin.New("the gateway asks for no credentials, so it answers only to local names; "+
 			"call it as localhost, or add %.253q to auth.hosts", host)
 	}
-	name, err := httpreq.Producer(request)
+	name, err := web.Producer(request)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/config"
-	"schemagate/internal/httpreq"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
 
 // The least role that a route needs. An operator may do what any role may.
@@ -153,7 +153,7 @@ func (r rule) authorize(c echo.Context, caller *Caller) error {
 	if err := r.checkRole(caller); err != nil || !r.hasTopic {
 		return err
 	}
-	if topic := httpreq.PathParam(c, "topic"); !caller.MayUse(topic) {
+	if topic := web.PathParam(c, "topic"); !caller.MayUse(topic) {
 		return problem.Forbidden.New("%s is not granted the topic %.249q; its topics are %q", caller.Name, topic, caller.Topics)
 	}
 	return nil

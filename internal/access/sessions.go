@@ -13,8 +13,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"schemagate/internal/config"
+	"schemagate/internal/kafka/state"
 	"schemagate/internal/problem"
-	"schemagate/internal/state"
 )
 
 const (

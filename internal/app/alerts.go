@@ -3,12 +3,12 @@ package app
 import (
 	"context"
 
-	"schemagate/internal/notify"
+	"schemagate/internal/report/alerts"
 )
 
 // newAlerts comes before the state store runs. It returns the work to do until the gateway stops.
 func (a *App) newAlerts() func(context.Context) {
-	a.alerts = notify.New(notify.Options{
+	a.alerts = alerts.New(alerts.Options{
 		Config:      a.config,
 		Kafka:       a.kafka,
 		Registry:    a.registry,

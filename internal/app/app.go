@@ -16,21 +16,21 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/access"
-	"schemagate/internal/broker"
-	"schemagate/internal/browse"
 	"schemagate/internal/config"
+	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
-	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
-	"schemagate/internal/lastgood"
-	"schemagate/internal/metrics"
-	"schemagate/internal/notify"
-	"schemagate/internal/overview"
-	"schemagate/internal/replay"
+	"schemagate/internal/inspect/overview"
+	"schemagate/internal/inspect/tail"
+	"schemagate/internal/kafka"
+	"schemagate/internal/kafka/lastgood"
+	"schemagate/internal/kafka/state"
 	"schemagate/internal/report"
+	"schemagate/internal/report/alerts"
+	"schemagate/internal/report/metrics"
+	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
-	"schemagate/internal/state"
-	"schemagate/internal/stats"
+	"schemagate/internal/web"
 	"schemagate/registry"
 )
 
@@ -51,8 +51,8 @@ type App struct {
 	options      Options
 	config       *config.Live
 	guard        *access.Guard
-	bodies       *httpreq.Bodies
-	kafka        *broker.Client
+	bodies       *web.Bodies
+	kafka        *kafka.Client
 	registry     *registry.Cache
 	lastGood     *lastgood.Store
 	registryHTTP *http.Client
@@ -64,9 +64,9 @@ type App struct {
 	metrics      *metrics.Metrics
 	rollout      *rollout.Manager
 	reporter     *report.Reporter
-	alerts       *notify.Service
+	alerts       *alerts.Service
 	overview     *overview.Reader
-	browser      *browse.Browser
+	browser      *tail.Browser
 	router       *echo.Echo
 
 	main, monitoring *listener // monitoring is nil without metrics.listen

@@ -1,9 +1,9 @@
 package app
 
 import (
-	"schemagate/internal/broker"
-	"schemagate/internal/lastgood"
-	"schemagate/internal/upstream"
+	"schemagate/internal/app/upstream"
+	"schemagate/internal/kafka"
+	"schemagate/internal/kafka/lastgood"
 	"schemagate/registry"
 )
 
@@ -17,7 +17,7 @@ func (a *App) connect() (err error) {
 	if a.registryHTTP, err = upstream.Registry(a.config); err != nil {
 		return err
 	}
-	a.kafka, err = broker.New(broker.Config{
+	a.kafka, err = kafka.New(kafka.Config{
 		Brokers:         settings.Kafka.Brokers,
 		Security:        security,
 		DeliveryTimeout: settings.Kafka.DeliveryTimeout,

@@ -3,7 +3,7 @@ package app
 import (
 	"github.com/labstack/echo/v4"
 
-	"schemagate/internal/console"
+	"schemagate/internal/web/console"
 )
 
 func (a *App) mountConsole(router *echo.Echo) {

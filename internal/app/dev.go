@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"schemagate/internal/config"
-	"schemagate/internal/devstack"
+	"schemagate/internal/dev"
 )
 
 // DevOptions say how to run the gateway on an embedded broker and registry.
@@ -31,7 +31,7 @@ type DevOptions struct {
 // Dev is a running gateway dev.
 type Dev struct {
 	*App
-	Stack *devstack.Stack
+	Stack *dev.Stack
 
 	stopWatching context.CancelFunc
 	watching     sync.WaitGroup
@@ -54,7 +54,7 @@ func StartDev(options DevOptions) (*Dev, error) {
 			a.openSubject(subject)
 		}
 	}
-	stack, err := devstack.Start(devstack.Config{
+	stack, err := dev.Start(dev.Config{
 		KafkaListen:     options.KafkaListen,
 		RegistryListen:  options.RegistryListen,
 		Dir:             options.DataDir,
@@ -64,7 +64,7 @@ func StartDev(options DevOptions) (*Dev, error) {
 	if err != nil {
 		return nil, err
 	}
-	schemas := &devstack.SchemaSync{Files: options.Schemas, Registry: stack.Registry, Logger: options.Logger}
+	schemas := &dev.SchemaSync{Files: options.Schemas, Registry: stack.Registry, Logger: options.Logger}
 	var a *App
 	if err = schemas.Register(); err == nil {
 		a, err = Start(options.forGateway(stack))
@@ -90,7 +90,7 @@ func StartDev(options DevOptions) (*Dev, error) {
 	return dev, nil
 }
 
-func (o DevOptions) forGateway(stack *devstack.Stack) Options {
+func (o DevOptions) forGateway(stack *dev.Stack) Options {
 	options := Options{Config: onStack(o.Config, stack), Source: o.Source, Logger: o.Logger, LogLevel: o.LogLevel, CreateProducerTopics: true}
 	if o.Source.Load != nil {
 		options.Source.Load = func() (config.Config, error) {
@@ -102,7 +102,7 @@ func (o DevOptions) forGateway(stack *devstack.Stack) Options {
 }
 
 // onStack points the config at the embedded servers, and opens every topic that it does not list.
-func onStack(settings config.Config, stack *devstack.Stack) config.Config {
+func onStack(settings config.Config, stack *dev.Stack) config.Config {
 	settings.Kafka.Brokers, settings.Registry.URL = []string{stack.Broker.Addr()}, stack.Registry.URL()
 	settings.Kafka.KafkaSecurity, settings.Registry.RegistrySecurity = config.KafkaSecurity{}, config.RegistrySecurity{}
 	settings.Kafka.CreateTopics, settings.Kafka.ReplicationFactor = true, 0

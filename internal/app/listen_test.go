@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"schemagate/internal/app"
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 )
 
 func start(t *testing.T, settings string) *gatewaytest.Gateway {

@@ -9,7 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/access"
-	"schemagate/internal/metrics"
+	"schemagate/internal/report/metrics"
 )
 
 // scrapeWait gives up on Kafka and the registry well within a scrape's usual 10 seconds.

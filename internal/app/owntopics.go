@@ -3,19 +3,19 @@ package app
 import (
 	"slices"
 
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/ingest"
-	"schemagate/internal/lastgood"
-	"schemagate/internal/notify"
-	"schemagate/internal/state"
-	"schemagate/internal/stats"
+	"schemagate/internal/kafka"
+	"schemagate/internal/kafka/lastgood"
+	"schemagate/internal/kafka/state"
+	"schemagate/internal/report/alerts"
+	"schemagate/internal/report/stats"
 	"schemagate/reject"
 )
 
 // OwnTopic is a topic that the gateway creates unless kafka.create_topics is off.
 type OwnTopic struct {
-	broker.TopicSpec
+	kafka.TopicSpec
 	Purpose string
 	// Template says that the name holds TOPIC or GROUP, for which the config has no value.
 	Template bool
@@ -28,7 +28,7 @@ func OwnTopics(settings *config.Config) []OwnTopic {
 		{TopicSpec: state.TopicSpec(kafka.StateTopic(), kafka.ReplicationFactor), Purpose: "What replicas share. None is ready without it."},
 		{TopicSpec: stats.TopicSpec(kafka.StatsTopic(), kafka.ReplicationFactor), Purpose: "Counts, for reports, alerts and staged rollouts."},
 		{TopicSpec: lastgood.TopicSpec(kafka.SchemasTopic(), kafka.ReplicationFactor), Purpose: "The last good schemas, for a start while the registry is away."},
-		{TopicSpec: notify.TopicSpec(settings), Purpose: "Alerts."},
+		{TopicSpec: alerts.TopicSpec(settings), Purpose: "Alerts."},
 	}
 	var templates []OwnTopic
 	for i := range settings.Topics {

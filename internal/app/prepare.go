@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/ingest"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 	"schemagate/reject"
 )
@@ -103,7 +103,7 @@ func (a *App) createOwnTopics(ctx context.Context) {
 		}
 		a.retry(ctx, "waiting for Kafka", func(ctx context.Context) error {
 			err := a.createTopics(ctx, topic, topic.Name)
-			if _, refused := errors.AsType[*broker.RefusedError](err); refused {
+			if _, refused := errors.AsType[*kafka.RefusedError](err); refused {
 				a.options.Logger.Error("a topic could not be created", "for", topic.Name, "cause", err)
 				return nil
 			}
@@ -115,7 +115,7 @@ func (a *App) createOwnTopics(ctx context.Context) {
 func (a *App) createTopics(ctx context.Context, topic *config.Topic, name string) error {
 	settings := a.config.Now()
 	if a.options.CreateProducerTopics {
-		if err := a.kafka.EnsureTopic(ctx, broker.TopicSpec{Name: name, Partitions: topic.Partitions}); err != nil {
+		if err := a.kafka.EnsureTopic(ctx, kafka.TopicSpec{Name: name, Partitions: topic.Partitions}); err != nil {
 			return err
 		}
 	}

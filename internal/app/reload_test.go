@@ -13,8 +13,8 @@ import (
 
 	"schemagate/internal/app"
 	"schemagate/internal/config"
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 

@@ -7,20 +7,20 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/access"
-	"schemagate/internal/browse"
+	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
-	"schemagate/internal/httpapi"
-	"schemagate/internal/httpreq"
 	"schemagate/internal/ingest"
-	"schemagate/internal/metrics"
-	"schemagate/internal/overview"
-	"schemagate/internal/replay"
+	"schemagate/internal/inspect/overview"
+	"schemagate/internal/inspect/schemacheck"
+	"schemagate/internal/inspect/tail"
+	"schemagate/internal/kafka/state"
 	"schemagate/internal/report"
-	"schemagate/internal/restproxy"
+	"schemagate/internal/report/metrics"
+	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
-	"schemagate/internal/schemacheck"
-	"schemagate/internal/state"
-	"schemagate/internal/stats"
+	"schemagate/internal/web"
+	"schemagate/internal/web/api"
+	"schemagate/internal/web/restproxy"
 )
 
 // assemble builds the parts, each from those before it, and returns the work
@@ -43,12 +43,12 @@ func (a *App) assemble() []func(context.Context) {
 		Logger:  logger,
 	})
 	a.guard = access.New(access.Options{Config: a.config, State: a.state, Logger: logger})
-	a.bodies = httpreq.NewBodies(a.config)
+	a.bodies = web.NewBodies(a.config)
 	a.metrics = metrics.New()
 	a.metrics.WatchBudget(a.bodies.Budget())
 	a.reporter = &report.Reporter{Config: a.config, Stats: a.stats}
 	a.halts = halt.New(a.state)
-	a.browser = &browse.Browser{Config: a.config, Kafka: a.kafka, Registry: a.registry}
+	a.browser = &tail.Browser{Config: a.config, Kafka: a.kafka, Registry: a.registry}
 	a.rollout = rollout.New(rollout.Options{Config: a.config, Registry: a.registry, State: a.state, Stats: a.stats, Sampler: a.sampler(), Logger: logger})
 	a.pipeline = ingest.New(ingest.Options{
 		Config:               a.config,
@@ -84,7 +84,7 @@ func (a *App) routes(serving context.Context) http.Handler {
 	checker := schemacheck.New(schemacheck.Options{
 		Config: a.config, Registry: a.registry, Sampler: a.sampler(), DeadLetters: a.deadLetters, Overview: a.overview,
 	})
-	router := httpapi.New(httpapi.Options{
+	router := api.New(api.Options{
 		Guard:         a.guard,
 		Pipeline:      a.pipeline,
 		Browser:       a.browser,

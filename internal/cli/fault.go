@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"schemagate/client"
-	"schemagate/internal/recordfile"
+	"schemagate/internal/files/recordfile"
 )
 
 // place is a place in an input. Line is 0 for the file as a whole, and Column

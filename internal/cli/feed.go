@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"schemagate/internal/recordfile"
+	"schemagate/internal/files/recordfile"
 )
 
 const (

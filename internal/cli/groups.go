@@ -8,7 +8,7 @@ import (
 
 	"schemagate/client"
 	"schemagate/internal/jsonpointer"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"schemagate/internal/gatewaytest"
+	"schemagate/internal/test/gatewaytest"
 )
 
 const counterSchema = `{"type":"object","required":["n"],"additionalProperties":false,

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 
 	"schemagate/client"
-	"schemagate/internal/recordfile"
+	"schemagate/internal/files/recordfile"
 )
 
 // Arrays says what a top-level array is.

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"schemagate/client"
-	"schemagate/internal/recordfile"
+	"schemagate/internal/files/recordfile"
 )
 
 // statusTooLarge is the status of a record that no request could carry.

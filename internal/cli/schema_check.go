@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"schemagate/client"
+	"schemagate/internal/files/schemadir"
 	"schemagate/internal/problem"
-	"schemagate/internal/schemadir"
 )
 
 // Check fails if the registry would refuse the file's schema, the topic could

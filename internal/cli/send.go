@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"schemagate/client"
-	"schemagate/internal/recordfile"
+	"schemagate/internal/files/recordfile"
 )
 
 // Send streams files of records to a topic, in order.

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"schemagate/client"
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 )
 
 func sendTo(g *gatewaytest.Gateway, files ...string) Send {

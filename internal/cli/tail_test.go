@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"schemagate/client"
-	"schemagate/internal/gatewaytest"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 )
 
 func tailOf(t *testing.T, address, topic string, out *screen) Tail {

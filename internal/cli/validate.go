@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"schemagate/client"
-	"schemagate/internal/recordfile"
-	"schemagate/internal/schemadir"
+	"schemagate/internal/files/recordfile"
+	"schemagate/internal/files/schemadir"
 	"schemagate/validate"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 func TestComposesConfigLoads(t *testing.T) {
@@ -39,12 +39,12 @@ func TestTheProductionExampleLoadsWithoutWarnings(t *testing.T) {
 }
 
 func TestTheManualShowsTheRealDefaults(t *testing.T) {
-	page, err := os.ReadFile(testenv.Root("docs", "configuration.md"))
+	page, err := os.ReadFile(testenv.Root("docs", "reference", "configuration.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	block := regexp.MustCompile("(?s)## Every key.*?```yaml\n(.*?)```").FindSubmatch(page)
-	shown, err := Parse("docs/configuration.md", block[1], Config{})
+	shown, err := Parse("docs/reference/configuration.md", block[1], Config{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 // configBeside writes a config and other files into a new folder, and returns the config's path.

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/semaphore"
 
-	"schemagate/internal/state"
+	"schemagate/internal/kafka/state"
 )
 
 // Callers choose producers' names, and under a glob topics' too. Replicas that

@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"schemagate/internal/broker"
-	"schemagate/internal/state"
+	"schemagate/internal/kafka"
+	"schemagate/internal/kafka/state"
 )
 
 func must(t *testing.T, err error) {
@@ -29,7 +29,7 @@ func startCluster(t *testing.T) *kfake.Cluster {
 
 func startBoard(t *testing.T, cluster *kfake.Cluster) *Board {
 	t.Helper()
-	kafka, err := broker.New(broker.Config{Brokers: cluster.ListenAddrs()})
+	kafka, err := kafka.New(kafka.Config{Brokers: cluster.ListenAddrs()})
 	must(t, err)
 	store := state.New(state.Config{Kafka: kafka, Topic: state.TopicSpec("_test.state", 0), Create: true, Timeout: time.Minute, Logger: slog.New(slog.DiscardHandler)})
 	board := New(store)
@@ -50,7 +50,7 @@ func wantStoppedBy(t *testing.T, board *Board, by string) {
 	}
 }
 
-// The entries are written as docs/policies.md gives them, and as racing replicas leave them.
+// The entries are written as docs/reference/policies.md gives them, and as racing replicas leave them.
 func TestFirstStoredCauseCountsAlsoAfterCompaction(t *testing.T) {
 	cluster := startCluster(t)
 	board := startBoard(t, cluster)

@@ -2,9 +2,9 @@ package ingest
 
 import (
 	"schemagate/internal/config"
-	"schemagate/internal/inflight"
+	"schemagate/internal/ingest/inflight"
+	"schemagate/internal/ingest/quota"
 	"schemagate/internal/problem"
-	"schemagate/internal/quota"
 )
 
 // What a request is reckoned to hold beside its body, in bytes.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 	"schemagate/internal/rollout"
 	"schemagate/registry"
@@ -37,7 +37,7 @@ type batch struct {
 	judged     time.Time // when the last judgement began
 	subject    string
 	standing   rollout.Standing
-	value, key *contract // key is nil if the topic has no key schema
+	value, key *terms // key is nil if the topic has no key schema
 
 	results     []Result
 	invalid     int
@@ -45,9 +45,9 @@ type batch struct {
 	footprint   footprint
 	turn        turn
 
-	arena    []byte          // the encoded keys and values
-	outgoing []broker.Record // the valid records
-	sources  []int           // for each of them, its index in the request
+	arena    []byte         // the encoded keys and values
+	outgoing []kafka.Record // the valid records
+	sources  []int          // for each of them, its index in the request
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -70,7 +70,7 @@ func (b *batch) release() {
 
 func (b *batch) registry() *registry.Cache  { return b.pipeline.options.Registry }
 func (b *batch) rollouts() *rollout.Manager { return b.pipeline.options.Rollout }
-func (b *batch) kafka() *broker.Client      { return b.pipeline.options.Kafka }
+func (b *batch) kafka() *kafka.Client       { return b.pipeline.options.Kafka }
 func (b *batch) limits() config.Limits      { return b.settings.Limits }
 
 // check gives every record the status Valid or Rejected, and encodes the valid

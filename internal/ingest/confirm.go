@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"schemagate/internal/contract"
 	"schemagate/internal/jsonpointer"
 	"schemagate/internal/problem"
 	"schemagate/registry"
@@ -22,7 +23,7 @@ func (b *batch) stands(ctx context.Context, refusal error) (bool, error) {
 			}
 		}
 	}
-	if refusal != nil || b.request.ValueSchema != (SchemaChoice{}) {
+	if refusal != nil || b.request.ValueSchema != (contract.SchemaChoice{}) {
 		return true, nil //nolint:nilerr // the refusal stands, and the caller returns it
 	}
 	b.refreshStanding(ctx) // Another replica may just have answered a promotion.
@@ -50,7 +51,7 @@ func (b *batch) doubt(role role, refusal error) (doubt registry.Refusal, found b
 	if role == keyRole {
 		subject, choice, current, part = b.request.Topic+"-key", b.request.KeySchema, b.key, string(keyRole)
 	}
-	chosen := choice != (SchemaChoice{})
+	chosen := choice != (contract.SchemaChoice{})
 	if refusal != nil {
 		// A refusal of the whole request does not say which subject it is about.
 		return registry.Refusal{Subject: subject, Faults: []string{refusal.Error() + choice.Text}, Eager: true}, role == valueRole || chosen

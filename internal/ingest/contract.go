@@ -6,14 +6,15 @@ import (
 	"sync/atomic"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/rollout"
 	"schemagate/registry"
 	"schemagate/validate"
 )
 
 // contract is one schema version as one topic applies it to keys or to values.
-type contract struct {
-	name    SchemaVersion
+type terms struct {
+	name    contract.SchemaVersion
 	version *registry.Version
 	options validate.Options
 	framed  bool
@@ -36,7 +37,7 @@ type contractKey struct {
 
 // contractCache keeps compiled rules, and failures to compile them.
 type contractCache struct {
-	entries sync.Map // contractKey to func() (*contract, error)
+	entries sync.Map // contractKey to func() (*terms, error)
 	size    atomic.Int64
 	// filledUnder is the config of the last entry. A reload makes every topic
 	// anew, and the old ones' entries would keep their whole config in memory.
@@ -47,7 +48,7 @@ type contractCache struct {
 // afresh, which drops those of versions long replaced.
 const maxContracts = 10_000
 
-func (c *contractCache) get(key contractKey, settings *config.Config, logger *slog.Logger) (*contract, error) {
+func (c *contractCache) get(key contractKey, settings *config.Config, logger *slog.Logger) (*terms, error) {
 	entry, ok := c.entries.Load(key)
 	if !ok {
 		if c.filledUnder.Swap(settings) != settings || c.size.Add(1) > maxContracts {
@@ -56,11 +57,11 @@ func (c *contractCache) get(key contractKey, settings *config.Config, logger *sl
 		}
 		entry, _ = c.entries.LoadOrStore(key, compileOnce(key, settings.Limits, logger))
 	}
-	return entry.(func() (*contract, error))()
+	return entry.(func() (*terms, error))()
 }
 
-func compileOnce(key contractKey, limits config.Limits, logger *slog.Logger) func() (*contract, error) {
-	return sync.OnceValues(func() (*contract, error) {
+func compileOnce(key contractKey, limits config.Limits, logger *slog.Logger) func() (*terms, error) {
+	return sync.OnceValues(func() (*terms, error) {
 		warnOfSkippedEncryption(logger, key)
 		compiled, err := compileContract(key, limits)
 		if err == nil {
@@ -77,7 +78,7 @@ func warnOfNullTests(logger *slog.Logger, key contractKey, rules *validate.Rules
 	}
 }
 
-func compileContract(key contractKey, limits config.Limits) (*contract, error) {
+func compileContract(key contractKey, limits config.Limits) (*terms, error) {
 	topic, version := key.topic, key.version
 	format := version.Compiled.Format()
 	rules, err := version.RulesAfterEncryption(topic.SkipRules)
@@ -92,8 +93,8 @@ func compileContract(key contractKey, limits config.Limits) (*contract, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &contract{
-		name:    SchemaVersion{Subject: version.Subject, Version: version.Number, ID: version.ID, Format: format, compiled: version.Compiled},
+	return &terms{
+		name:    contract.SchemaVersion{Subject: version.Subject, Version: version.Number, ID: version.ID, Format: format, Compiled: version.Compiled},
 		version: version,
 		// Without its prefix, nobody could read an Avro or Protobuf key.
 		framed:  topic.Framing != config.FramingNone || format != validate.JSONSchema,

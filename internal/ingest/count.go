@@ -2,7 +2,7 @@ package ingest
 
 import (
 	"schemagate/internal/problem"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 	"schemagate/validate"
 )
 

@@ -10,8 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 	"schemagate/reject"
 )
@@ -24,15 +25,15 @@ const deadLetterGroupBytes = 4 << 20
 const usualLetterHeaders = 16
 
 // DeadLetterTopicSpec says how to create the dead-letter topic of a topic.
-func DeadLetterTopicSpec(c *config.Config, topic *config.Topic, name string) broker.TopicSpec {
+func DeadLetterTopicSpec(c *config.Config, topic *config.Topic, name string) kafka.TopicSpec {
 	return ownTopicSpec(c, topic.DeadLetterTopicOf(name))
 }
 
 // ownTopicSpec is for dead-letter and retry topics, whose records may be larger
 // than a producer's by the headers that the gateway adds.
-func ownTopicSpec(c *config.Config, name string) broker.TopicSpec {
+func ownTopicSpec(c *config.Config, name string) kafka.TopicSpec {
 	const room = 1 << 20
-	return broker.TopicSpec{
+	return kafka.TopicSpec{
 		Name:              name,
 		ReplicationFactor: c.Kafka.ReplicationFactor,
 		Configs: map[string]string{
@@ -55,7 +56,7 @@ func MissingOwnTopic(c *config.Config, topic string) string {
 // that is not wholly written, and leaves the rest failed.
 func (b *batch) writeDeadLetters(ctx context.Context) error {
 	now := time.Now()
-	group, sources, size := make([]broker.Record, 0, b.invalid), make([]int, 0, b.invalid), 0
+	group, sources, size := make([]kafka.Record, 0, b.invalid), make([]int, 0, b.invalid), 0
 	for i := range b.results {
 		if result := &b.results[i]; result.Status == Failed && result.Invalid() {
 			letter := b.deadLetter(&b.request.Records[i], result, now)
@@ -73,17 +74,17 @@ func (b *batch) writeDeadLetters(ctx context.Context) error {
 	return nil
 }
 
-func (b *batch) writeDeadLetterGroup(ctx context.Context, group []broker.Record, sources []int) error {
+func (b *batch) writeDeadLetterGroup(ctx context.Context, group []kafka.Record, sources []int) error {
 	settings := b.pipeline.options.Config.Now()
 	name := b.topic.DeadLetterTopicOf(b.request.Topic)
-	var spec *broker.TopicSpec
+	var spec *kafka.TopicSpec
 	if settings.Kafka.CreateTopics {
 		spec = new(DeadLetterTopicSpec(settings, b.topic, b.request.Topic))
 	}
 	var failure error
 	for i, receipt := range b.produce(ctx, name, spec, group) {
 		result := &b.results[sources[i]]
-		if receipt.Outcome == broker.Written {
+		if receipt.Outcome == kafka.Written {
 			result.Status = DeadLettered
 			result.DeadLetter = reject.DeadLetter{Time: group[i].Time}.ID(receipt.Partition, receipt.Offset)
 			continue
@@ -97,7 +98,7 @@ func (b *batch) writeDeadLetterGroup(ctx context.Context, group []broker.Record,
 // deadLetterProblem never blames the record: whatever Kafka says of this topic
 // is for the operator to mend.
 func deadLetterProblem(settings *config.Config, topic string, err error) error {
-	if errors.Is(err, broker.ErrUnknownTopic) {
+	if errors.Is(err, kafka.ErrUnknownTopic) {
 		return problem.KafkaUnavailable.New("invalid records could not be dead-lettered: %s", MissingOwnTopic(settings, topic))
 	}
 	kind, cause := problem.KafkaUnavailable, kafkaProblem(topic, err)
@@ -107,7 +108,7 @@ func deadLetterProblem(settings *config.Config, topic string, err error) error {
 	return kind.New("invalid records could not be dead-lettered: %v", cause)
 }
 
-func (b *batch) deadLetter(record *Record, result *Result, now time.Time) broker.Record {
+func (b *batch) deadLetter(record *contract.Record, result *Result, now time.Time) kafka.Record {
 	key := sentKey(record.Key)
 	letter := reject.DeadLetter{
 		Topic:                  b.request.Topic,
@@ -126,30 +127,30 @@ func (b *batch) deadLetter(record *Record, result *Result, now time.Time) broker
 		letter.SchemaID = result.Value.Schema.ID
 	}
 	own, added := withID(record), letter.AppendHeaders(make([]reject.Header, 0, usualLetterHeaders))
-	headers := append(make([]broker.Header, 0, len(own)+len(added)), own...)
+	headers := append(make([]kafka.Header, 0, len(own)+len(added)), own...)
 	for _, header := range added {
-		headers = append(headers, broker.Header(header))
+		headers = append(headers, kafka.Header(header))
 	}
 	// The dead letter's own time, not the record's, is what retention counts from.
-	return broker.Record{Key: storedBytes(key), Value: storedBytes(record.Value), Headers: headers, Time: now, Partition: broker.AnyPartition}
+	return kafka.Record{Key: storedBytes(key), Value: storedBytes(record.Value), Headers: headers, Time: now, Partition: kafka.AnyPartition}
 }
 
 // sentKey is the key that the producer meant: a string's text, without the
 // quotes that carried it.
-func sentKey(key Datum) Datum {
+func sentKey(key contract.Datum) contract.Datum {
 	if isNull(key) {
-		return Datum{}
+		return contract.Datum{}
 	}
-	if key.Encoding == JSON && jsontext.Value(key.Bytes).Kind() == '"' {
+	if key.Encoding == contract.JSON && jsontext.Value(key.Bytes).Kind() == '"' {
 		if text, err := jsontext.AppendUnquote(nil, trimJSON(key.Bytes)); err == nil {
-			return Datum{Encoding: Text, Bytes: text}
+			return contract.Datum{Encoding: contract.Text, Bytes: text}
 		}
 	}
 	return key
 }
 
-func storedBytes(datum Datum) []byte {
-	if datum.Encoding == Absent {
+func storedBytes(datum contract.Datum) []byte {
+	if datum.Encoding == contract.Absent {
 		return nil
 	}
 	return notNil(datum.Bytes)

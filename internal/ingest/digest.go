@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"hash"
 	"strconv"
+
+	"schemagate/internal/contract"
 )
 
 type digest [sha256.Size]byte
@@ -49,7 +51,7 @@ func keyDigest(request *Request) digest {
 func requestDigest(request *Request) digest {
 	d := newDigester()
 	d.text(request.Topic, request.RecordName, strconv.FormatBool(request.Partial), strconv.FormatBool(request.DecimalStringsAreBytes))
-	for _, choice := range []SchemaChoice{request.ValueSchema, request.KeySchema} {
+	for _, choice := range []contract.SchemaChoice{request.ValueSchema, request.KeySchema} {
 		d.text(strconv.Itoa(choice.Version), strconv.Itoa(choice.ID), choice.Text, string(choice.Format))
 	}
 	for i := range request.Records {

@@ -1,5 +1,7 @@
 package ingest
 
+import "schemagate/internal/contract"
+
 // footprint is the memory that checking a batch has come to need, and how much of that is claimed.
 type footprint struct {
 	// retired is the size of the arena's earlier chunks, which encoded records still point into.
@@ -30,7 +32,7 @@ func (b *batch) claimGrowth(encodedBytes int) error {
 
 // makeRoom starts a new chunk in place of growing a large arena. Encoded records
 // keep every outgrown copy alive, which would come to five times their size.
-func (b *batch) makeRoom(record *Record) {
+func (b *batch) makeRoom(record *contract.Record) {
 	const chunkBytes, slack = 1 << 20, 1 << 10
 	needed := len(record.Key.Bytes) + len(record.Value.Bytes) + slack
 	if cap(b.arena)-len(b.arena) >= needed || len(b.arena)+needed <= chunkBytes/8 {

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 
+	"schemagate/internal/contract"
+	"schemagate/internal/contract/wire"
 	"schemagate/internal/rollout"
-	"schemagate/internal/wire"
 	"schemagate/registry"
 )
 
 // checkFramed checks bytes in Confluent's wire format against the schema that
 // they name, which must be a version of the same subject as c. header is the
 // value of their schema header, or nil if the name is in a prefix.
-func (b *batch) checkFramed(ctx context.Context, c *contract, role role, sent, header []byte) (checked, error) {
+func (b *batch) checkFramed(ctx context.Context, c *terms, role role, sent, header []byte) (checked, error) {
 	frame, ok := wire.Split(sent, header)
 	switch {
 	case ok:
@@ -28,7 +29,7 @@ func (b *batch) checkFramed(ctx context.Context, c *contract, role role, sent, h
 		choice, recordName = b.request.KeySchema, ""
 	}
 	if frame.Name != (wire.Name{ID: c.name.ID}) {
-		chosen := choice != (SchemaChoice{})
+		chosen := choice != (contract.SchemaChoice{})
 		if chosen && frame.GUID == "" {
 			return refused(otherVersion(frame.Name, c.name)), nil
 		}

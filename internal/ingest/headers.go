@@ -5,8 +5,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"schemagate/internal/contract"
+	"schemagate/internal/contract/wire"
 	"schemagate/internal/problem"
-	"schemagate/internal/wire"
 )
 
 // reservedPrefixes start the headers that a producer must not forge: the
@@ -23,7 +24,7 @@ func IsReservedHeader(name string) bool {
 
 // checkHeaders refuses a schema header wherever consumers would trust it over
 // the schema that the record was checked against.
-func checkHeaders(index int, record *Record) error {
+func checkHeaders(index int, record *contract.Record) error {
 	if len(record.Headers) > MaxHeaders {
 		return problem.TooLarge.New("record %d has more than %d headers", index, MaxHeaders)
 	}
@@ -45,7 +46,7 @@ func checkHeaders(index int, record *Record) error {
 			return problem.ReservedHeader.New("record %d has header %q twice, so it is not clear which schema it means", index, header.Key)
 		case header.Value == nil:
 			return problem.ReservedHeader.New("header %q of record %d is null: it must hold a schema id or GUID", header.Key, index)
-		case part.Encoding != Binary:
+		case part.Encoding != contract.Binary:
 			return problem.ReservedHeader.New("header %q is only for bytes that a serializer wrote, and record %d has JSON or null in their place; "+
 				"leave it out, since the gateway names the schema of what it encodes", header.Key, index)
 		}

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 )
 
 func someRequest() *Request {
-	return &Request{Topic: "orders", Producer: "checkout", IdempotencyKey: "k", Records: []Record{{Value: Datum{JSON, []byte(`{}`)}}}}
+	return &Request{Topic: "orders", Producer: "checkout", IdempotencyKey: "k", Records: []contract.Record{{Value: contract.Datum{Encoding: contract.JSON, Bytes: []byte(`{}`)}}}}
 }
 
 func TestAnswerIsKeptForTheWindowAndNoLonger(t *testing.T) {
@@ -58,12 +59,12 @@ func TestRecordIDsNeverChange(t *testing.T) {
 }
 
 func TestAcceptedResultsAreKeptSmallAndComeBackWhole(t *testing.T) {
-	schema, now := &SchemaVersion{ID: 7}, time.Now().UnixMilli()
+	schema, now := &contract.SchemaVersion{ID: 7}, time.Now().UnixMilli()
 	results := make([]Result, 100)
 	for i := range results {
 		results[i] = Result{
 			Status: Accepted, Partition: i % 3, Offset: int64(i%3*50_000 + i), Time: time.UnixMilli(now),
-			Key: Part{nil, i%2*37 - 1}, Value: Part{schema, 200 + i*7%90},
+			Key: contract.Part{Schema: nil, Size: i%2*37 - 1}, Value: contract.Part{Schema: schema, Size: 200 + i*7%90},
 		}
 	}
 	window := newIdempotencyWindow(config.Default().Idempotency)

@@ -6,12 +6,13 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"schemagate/internal/contract"
 	"schemagate/internal/jsonpointer"
 	"schemagate/validate"
 )
 
 // checkKey returns the key as it would be written. header is the value of its schema header, or nil.
-func (b *batch) checkKey(ctx context.Context, key Datum, header []byte) (checked, error) {
+func (b *batch) checkKey(ctx context.Context, key contract.Datum, header []byte) (checked, error) {
 	switch {
 	case isNull(key):
 		return checked{}, nil
@@ -19,9 +20,9 @@ func (b *batch) checkKey(ctx context.Context, key Datum, header []byte) (checked
 		return refused(keyHasNoSubject), nil
 	case b.key == nil:
 		return b.plainKey(key), nil
-	case key.Encoding == Binary:
+	case key.Encoding == contract.Binary:
 		return b.checkFramed(ctx, b.key, keyRole, key.Bytes, header)
-	case key.Encoding == Text:
+	case key.Encoding == contract.Text:
 		return b.encodeTextKey(key.Bytes)
 	default:
 		return b.encode(b.key, key.Bytes, "")
@@ -46,13 +47,13 @@ func (b *batch) encodeTextKey(text []byte) (checked, error) {
 }
 
 // plainKey is a key with no schema: a string's UTF-8 bytes, or compact JSON.
-func (b *batch) plainKey(key Datum) checked {
-	if key.Encoding == Text || key.Encoding == Binary {
+func (b *batch) plainKey(key contract.Datum) checked {
+	if key.Encoding == contract.Text || key.Encoding == contract.Binary {
 		return checked{encoded: notNil(key.Bytes)}
 	}
 	start, text := len(b.arena), jsontext.Value(trimJSON(key.Bytes))
 	var err error
-	if text.Kind() == '"' && key.Encoding == JSON {
+	if text.Kind() == '"' && key.Encoding == contract.JSON {
 		b.arena, err = jsontext.AppendUnquote(b.arena, text)
 	} else {
 		b.arena, err = jsontext.AppendFormat(b.arena, text, jsontext.PreserveRawStrings(true))
@@ -75,9 +76,9 @@ func notNil(key []byte) []byte {
 // Protobuf have several spellings of one record: wrapped unions, omitted defaults,
 // camelCase names, an instant in any offset. They must all get the same key, so
 // it is spelled by the schema.
-func (b *batch) keyFromValue(sent Datum, value checked, result *Result) Datum {
+func (b *batch) keyFromValue(sent contract.Datum, value checked, result *Result) contract.Datum {
 	var record []byte
-	if sent.Encoding == JSON {
+	if sent.Encoding == contract.JSON {
 		record = bytes.TrimPrefix(sent.Bytes, byteOrderMark)
 	}
 	start, options := len(b.arena), b.optionsFor(value.contract, b.request.RecordName)
@@ -89,7 +90,7 @@ func (b *batch) keyFromValue(sent Datum, value checked, result *Result) Datum {
 	}
 	if found == nil || found.Kind() == 'n' {
 		result.Warnings = append(result.Warnings, missingKey(b.topic.Key))
-		return Datum{}
+		return contract.Datum{}
 	}
-	return Datum{Encoding: JSON, Bytes: found}
+	return contract.Datum{Encoding: contract.JSON, Bytes: found}
 }

@@ -3,8 +3,8 @@ package ingest
 import (
 	"time"
 
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 )
 
@@ -42,7 +42,7 @@ func TooManyRecords(limit int) error {
 	return problem.TooLarge.New("the request has more than %d records, which is limits.records; send them in several requests", limit)
 }
 
-func recordSize(key, value []byte, headers []broker.Header) int {
+func recordSize(key, value []byte, headers []kafka.Header) int {
 	size := len(key) + len(value)
 	for _, header := range headers {
 		size += len(header.Key) + len(header.Value)

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"schemagate/internal/audit"
-	"schemagate/internal/broker"
+	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // Order is an operator's request to halt or resume.
@@ -36,8 +36,8 @@ func checkProducer(name string) error {
 		name, config.LongestName)
 }
 
-func (p *Pipeline) audit(ctx context.Context, action audit.Action, order Order, err error, result slog.Attr) {
-	audit.Event{Action: action, Topic: order.Topic, By: order.By, Err: err}.Log(ctx, p.options.Logger,
+func (p *Pipeline) audit(ctx context.Context, action access.Action, order Order, err error, result slog.Attr) {
+	access.AuditEvent{Action: action, Topic: order.Topic, By: order.By, Err: err}.Log(ctx, p.options.Logger,
 		slog.String("reason", order.Reason), result, slog.String("producer", order.Producer))
 }
 
@@ -45,13 +45,13 @@ func (p *Pipeline) audit(ctx context.Context, action audit.Action, order Order, 
 // halted already, the first cause stays. It returns the topic's halts, and a
 // warning if the producer's name looks like a mistake.
 func (p *Pipeline) Halt(ctx context.Context, order Order) (halts []halt.Halt, warning string, _ error) {
-	if err := cmp.Or(audit.CheckReason(order.Reason), checkProducer(order.Producer)); err != nil {
+	if err := cmp.Or(access.CheckReason(order.Reason), checkProducer(order.Producer)); err != nil {
 		return nil, "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.options.Config.Now().Kafka.DeliveryTimeout)
 	defer cancel()
 	stored, err := p.addHalt(ctx, order)
-	p.audit(ctx, audit.Halt, order, err, slog.Bool("already", err == nil && !stored))
+	p.audit(ctx, access.ActionHalt, order, err, slog.Bool("already", err == nil && !stored))
 	if err != nil {
 		return nil, "", err
 	}
@@ -101,7 +101,7 @@ func (p *Pipeline) Resume(ctx context.Context, order Order) (lifted, left []halt
 	} else if len(lifted) == 0 { // a halt can outlive its topic, and must still be open to lifting
 		err = p.checkExists(ctx, order.Topic)
 	}
-	p.audit(ctx, audit.Resume, order, err, slog.Int("lifted", len(lifted)))
+	p.audit(ctx, access.ActionResume, order, err, slog.Int("lifted", len(lifted)))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -118,7 +118,7 @@ func (p *Pipeline) checkResume(ctx context.Context, order Order) error {
 			err = nil
 		}
 	}
-	return cmp.Or(audit.CheckReason(order.Reason), err)
+	return cmp.Or(access.CheckReason(order.Reason), err)
 }
 
 func (p *Pipeline) haltsOf(ctx context.Context, topic string) ([]halt.Halt, error) {
@@ -136,7 +136,7 @@ func (p *Pipeline) checkExists(ctx context.Context, name string) error {
 	if err != nil || !topic.IsGlob() {
 		return err
 	}
-	if _, err := p.options.Kafka.Topic(ctx, name); errors.Is(err, broker.ErrUnknownTopic) {
+	if _, err := p.options.Kafka.Topic(ctx, name); errors.Is(err, kafka.ErrUnknownTopic) {
 		return problem.UnknownTopic.New("topic %s does not exist in Kafka", name)
 	}
 	return nil

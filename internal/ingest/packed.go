@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"time"
+
+	"schemagate/internal/contract"
 )
 
 // packedResults holds the usual answer, in which every record is accepted under
@@ -11,7 +13,7 @@ import (
 // is bounded in bytes, so under load this decides how long a retry stays safe.
 type packedResults struct {
 	count      int
-	key, value *SchemaVersion
+	key, value *contract.SchemaVersion
 	// numbers has each result's numbers as differences from those before.
 	numbers []byte
 }
@@ -50,7 +52,7 @@ func (p *packedResults) unpack() []Result {
 		}
 		results[i] = Result{
 			Status: Accepted, Partition: int(n[0]), Offset: n[1], Time: time.UnixMilli(n[2]),
-			Key: Part{p.key, int(n[3])}, Value: Part{p.value, int(n[4])},
+			Key: contract.Part{Schema: p.key, Size: int(n[3])}, Value: contract.Part{Schema: p.value, Size: int(n[4])},
 		}
 	}
 	return results

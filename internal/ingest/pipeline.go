@@ -9,14 +9,14 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
-	"schemagate/internal/inflight"
+	"schemagate/internal/ingest/inflight"
+	"schemagate/internal/ingest/quota"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
-	"schemagate/internal/quota"
+	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
-	"schemagate/internal/stats"
 	"schemagate/registry"
 	"schemagate/reject"
 )
@@ -24,7 +24,7 @@ import (
 // Options are what a Pipeline works with.
 type Options struct {
 	Config   *config.Live
-	Kafka    *broker.Client
+	Kafka    *kafka.Client
 	Registry *registry.Cache
 	Halts    *halt.Board
 	Rollout  *rollout.Manager

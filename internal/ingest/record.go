@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"schemagate/internal/broker"
-	"schemagate/internal/wire"
+	"schemagate/internal/contract"
+	"schemagate/internal/contract/wire"
+	"schemagate/internal/kafka"
 	"schemagate/validate"
 )
 
@@ -17,8 +18,8 @@ var byteOrderMark = []byte("\uFEFF")
 
 // checkRecord checks a record's value and key, notes the verdict in result,
 // and returns the record as it would be written.
-func (b *batch) checkRecord(ctx context.Context, record *Record, result *Result) (broker.Record, error) {
-	out := broker.Record{Headers: withID(record), Time: record.Time, Partition: broker.AnyPartition}
+func (b *batch) checkRecord(ctx context.Context, record *contract.Record, result *Result) (kafka.Record, error) {
+	out := kafka.Record{Headers: withID(record), Time: record.Time, Partition: kafka.AnyPartition}
 	if record.Partition != nil {
 		out.Partition = *record.Partition
 	}
@@ -51,7 +52,7 @@ func (b *batch) checkRecord(ctx context.Context, record *Record, result *Result)
 
 // checked is the verdict on a key or a value.
 type checked struct {
-	contract *contract // nil if no schema was applied
+	contract *terms // nil if no schema was applied
 	verdict  validate.Result
 	encoded  []byte // as it would be written
 	payload  []byte // encoded, less Confluent's prefix
@@ -61,11 +62,11 @@ func refused(violation validate.Violation) checked {
 	return checked{verdict: validate.Result{Violations: []validate.Violation{violation}}}
 }
 
-func (b *batch) checkValue(ctx context.Context, record *Record) (checked, error) {
+func (b *batch) checkValue(ctx context.Context, record *contract.Record) (checked, error) {
 	switch value := record.Value; value.Encoding {
-	case Absent:
+	case contract.Absent:
 		return b.encode(b.value, []byte("null"), b.request.RecordName)
-	case Binary:
+	case contract.Binary:
 		return b.checkFramed(ctx, b.value, valueRole, value.Bytes, wire.Header(record.Headers, wire.ValueHeader))
 	default:
 		return b.encode(b.value, value.Bytes, b.request.RecordName)
@@ -74,7 +75,7 @@ func (b *batch) checkValue(ctx context.Context, record *Record) (checked, error)
 
 // encode checks JSON text and encodes it into the arena. Slices of the arena
 // stay good when it grows, since what they point to is never written again.
-func (b *batch) encode(c *contract, text []byte, recordName string) (checked, error) {
+func (b *batch) encode(c *terms, text []byte, recordName string) (checked, error) {
 	if c.refusesPlaintext != nil {
 		return checked{}, c.refusesPlaintext
 	}
@@ -91,7 +92,7 @@ func (b *batch) encode(c *contract, text []byte, recordName string) (checked, er
 	return checked{contract: c, verdict: verdict, encoded: buffer[start:], payload: buffer[payloadStart:]}, nil
 }
 
-func (b *batch) optionsFor(c *contract, recordName string) validate.Options {
+func (b *batch) optionsFor(c *terms, recordName string) validate.Options {
 	options := c.options
 	options.Record, options.DecimalStringsAreBytes = recordName, b.request.DecimalStringsAreBytes
 	if b.listedBytes > maxListedBytes {
@@ -139,16 +140,16 @@ func violationBytes(v *validate.Violation) int {
 	return fixed + len(v.Path) + len(v.Expected) + len(v.Got) + len(v.Message) + len(v.Hint)
 }
 
-func withID(record *Record) []broker.Header {
+func withID(record *contract.Record) []kafka.Header {
 	if record.ID == "" {
 		return record.Headers
 	}
 	// Records may share one slice of headers, so never append in place.
-	return append(slices.Clip(record.Headers), broker.Header{Key: idHeader, Value: []byte(record.ID)})
+	return append(slices.Clip(record.Headers), kafka.Header{Key: idHeader, Value: []byte(record.ID)})
 }
 
-func isNull(datum Datum) bool {
-	return datum.Encoding == Absent || datum.Encoding == JSON && string(trimJSON(datum.Bytes)) == "null"
+func isNull(datum contract.Datum) bool {
+	return datum.Encoding == contract.Absent || datum.Encoding == contract.JSON && string(trimJSON(datum.Bytes)) == "null"
 }
 
 func trimJSON(text []byte) []byte {

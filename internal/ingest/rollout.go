@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"schemagate/internal/contract"
 	"schemagate/internal/rollout"
 	"schemagate/registry"
 )
@@ -48,12 +49,12 @@ func (b *batch) admitExactly(ctx context.Context, version *registry.Version, rol
 // records are refused. It is on the request's path, so it tries only a few.
 func (b *batch) hintAtCandidate() {
 	const mostTried = 10
-	if !b.standing.Shadowed() || b.request.ValueSchema != (SchemaChoice{}) {
+	if !b.standing.Shadowed() || b.request.ValueSchema != (contract.SchemaChoice{}) {
 		return
 	}
 	for i, tried := 0, 0; i < len(b.results) && tried < mostTried; i++ {
 		result, sent := &b.results[i], b.request.Records[i].Value
-		if result.Status != Rejected || sent.Encoding != JSON || len(result.Violations) == 0 || result.Violations[0].Part != "" || b.earlier != nil && b.earlier[i].settled() {
+		if result.Status != Rejected || sent.Encoding != contract.JSON || len(result.Violations) == 0 || result.Violations[0].Part != "" || b.earlier != nil && b.earlier[i].settled() {
 			continue
 		}
 		tried++

@@ -3,8 +3,9 @@ package ingest
 import (
 	"math/rand/v2"
 
+	"schemagate/internal/contract"
+	"schemagate/internal/contract/wire"
 	"schemagate/internal/rollout"
-	"schemagate/internal/wire"
 )
 
 // shadow hands the records that this attempt wrote to the candidate's checks.
@@ -24,13 +25,13 @@ func (b *batch) shadow() {
 		}
 		value := rollout.Value{Bytes: sent.Bytes, RecordName: request.RecordName, DecimalStringsAreBytes: request.DecimalStringsAreBytes}
 		switch sent.Encoding {
-		case Absent:
+		case contract.Absent:
 			value.Bytes = []byte("null")
-		case Binary:
+		case contract.Binary:
 			// The record was accepted, so neither step can fail.
 			frame, _ := wire.Split(sent.Bytes, wire.Header(request.Records[index].Headers, wire.ValueHeader))
 			value.Bytes, _ = frame.Payload(result.Value.Schema.Format)
-			value.Writer, value.Serialized = result.Value.Schema.compiled, true
+			value.Writer, value.Serialized = result.Value.Schema.Compiled, true
 		default:
 		}
 		if !b.rollouts().Shadow(b.standing, request.Topic, request.Producer, value) {

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 	"schemagate/internal/rollout"
 	"schemagate/registry"
@@ -31,7 +32,7 @@ func (p *Pipeline) Warm(ctx context.Context, name string) error {
 
 // resolve finds the contracts for the batch's values and keys.
 func (b *batch) resolve(ctx context.Context) (err error) {
-	if b.subject, err = (rollout.Target{Topic: b.request.Topic, Record: b.request.RecordName}).Subject(b.topic); err != nil {
+	if b.subject, err = (contract.Target{Topic: b.request.Topic, Record: b.request.RecordName}).Subject(b.topic); err != nil {
 		return err
 	}
 	if b.standing, err = b.rollouts().Standing(ctx, b.topic, b.request.Topic, b.subject); errors.Is(err, registry.ErrNotFound) {
@@ -53,7 +54,7 @@ func (b *batch) resolve(ctx context.Context) (err error) {
 func (b *batch) resolveKey(ctx context.Context) error {
 	subject := b.request.Topic + "-key"
 	active, err := b.registry().Optional(ctx, subject)
-	if active == nil && err == nil && b.request.KeySchema != (SchemaChoice{}) {
+	if active == nil && err == nil && b.request.KeySchema != (contract.SchemaChoice{}) {
 		// The caller knows of a key schema, so it may just have been registered.
 		if active, err = b.registry().Latest(ctx, subject); errors.Is(err, registry.ErrNotFound) {
 			return problem.UnknownSchema.New("the request names a key schema, but subject %q is not registered", subject)
@@ -72,7 +73,7 @@ func (b *batch) resolveKey(ctx context.Context) error {
 }
 
 // choose returns the contract for the version that the caller asked for.
-func (b *batch) choose(ctx context.Context, active *registry.Version, choice SchemaChoice, role role) (*contract, error) {
+func (b *batch) choose(ctx context.Context, active *registry.Version, choice contract.SchemaChoice, role role) (*terms, error) {
 	version, subject := active, active.Subject
 	var err error
 	switch {
@@ -103,7 +104,7 @@ func (b *batch) choose(ctx context.Context, active *registry.Version, choice Sch
 	return b.contract(version, role)
 }
 
-func (b *batch) contract(version *registry.Version, role role) (*contract, error) {
+func (b *batch) contract(version *registry.Version, role role) (*terms, error) {
 	found, err := b.pipeline.contracts.get(contractKey{b.topic, version, role}, b.settings, b.pipeline.options.Logger)
 	if err != nil {
 		return nil, problem.SchemaUnusable.New("version %d of subject %q cannot be used: %v", version.Number, version.Subject, err)
@@ -131,7 +132,7 @@ func (b *batch) missingSubject(ctx context.Context) error {
 		return problem.UnknownSchema.New("no record named %q is registered: there is no subject %q", b.request.RecordName, b.subject)
 	}
 	if b.topic.IsGlob() {
-		if _, err := b.kafka().Topic(ctx, b.request.Topic); errors.Is(err, broker.ErrUnknownTopic) {
+		if _, err := b.kafka().Topic(ctx, b.request.Topic); errors.Is(err, kafka.ErrUnknownTopic) {
 			return problem.UnknownTopic.New("there is no topic %s, and no subject %s in the registry", b.request.Topic, b.subject)
 		}
 	}

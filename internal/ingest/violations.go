@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"schemagate/internal/wire"
+	"schemagate/internal/contract"
+	"schemagate/internal/contract/wire"
 	"schemagate/validate"
 )
 
@@ -44,7 +45,7 @@ var (
 	}
 )
 
-func foreignID(id wire.Name, active SchemaVersion) validate.Violation {
+func foreignID(id wire.Name, active contract.SchemaVersion) validate.Violation {
 	return validate.Violation{
 		Stage:    validate.StageSchema,
 		Code:     validate.CodeSchemaID,
@@ -55,7 +56,7 @@ func foreignID(id wire.Name, active SchemaVersion) validate.Violation {
 	}
 }
 
-func otherVersion(id wire.Name, named SchemaVersion) validate.Violation {
+func otherVersion(id wire.Name, named contract.SchemaVersion) validate.Violation {
 	return validate.Violation{
 		Stage:    validate.StageSchema,
 		Code:     validate.CodeSchemaID,

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 )
 
@@ -21,7 +21,7 @@ func (b *batch) writeValid(ctx context.Context) error {
 	for i, receipt := range b.produce(ctx, topic, spec, b.outgoing) {
 		result := &b.results[b.sources[i]]
 		result.Partition = receipt.Partition
-		if receipt.Outcome == broker.Written {
+		if receipt.Outcome == kafka.Written {
 			result.Status, result.Offset, result.Time = Accepted, receipt.Offset, receipt.Time
 			continue
 		}
@@ -33,7 +33,7 @@ func (b *batch) writeValid(ctx context.Context) error {
 
 // destination returns where valid records go, and how to create that topic if
 // the gateway may.
-func (b *batch) destination() (string, *broker.TopicSpec) {
+func (b *batch) destination() (string, *kafka.TopicSpec) {
 	options := &b.pipeline.options
 	if group := b.request.RetryGroup; group != "" {
 		topic := config.RetryTopic(b.request.Topic, group)
@@ -43,26 +43,26 @@ func (b *batch) destination() (string, *broker.TopicSpec) {
 		return topic, new(ownTopicSpec(options.Config.Now(), topic))
 	}
 	if options.CreateProducerTopics {
-		return b.request.Topic, &broker.TopicSpec{Name: b.request.Topic, Partitions: b.topic.Partitions}
+		return b.request.Topic, &kafka.TopicSpec{Name: b.request.Topic, Partitions: b.topic.Partitions}
 	}
 	return b.request.Topic, nil
 }
 
 // produce gives every record a receipt. If the topic is missing and spec is not
 // nil, it creates the topic first.
-func (b *batch) produce(ctx context.Context, topic string, spec *broker.TopicSpec, records []broker.Record) []broker.Receipt {
-	receipts, err := b.kafka().ProduceOrCreate(ctx, topic, spec, broker.Partitioner(b.topic.Partitioner), records)
+func (b *batch) produce(ctx context.Context, topic string, spec *kafka.TopicSpec, records []kafka.Record) []kafka.Receipt {
+	receipts, err := b.kafka().ProduceOrCreate(ctx, topic, spec, kafka.Partitioner(b.topic.Partitioner), records)
 	if err != nil {
-		receipts = make([]broker.Receipt, len(records))
+		receipts = make([]kafka.Receipt, len(records))
 		for i := range receipts {
-			receipts[i] = broker.Receipt{Outcome: broker.NotWritten, Err: err}
+			receipts[i] = kafka.Receipt{Outcome: kafka.NotWritten, Err: err}
 		}
 	}
 	return receipts
 }
 
-func unwrittenStatus(receipt broker.Receipt) Status {
-	if receipt.Outcome == broker.NotWritten {
+func unwrittenStatus(receipt kafka.Receipt) Status {
+	if receipt.Outcome == kafka.NotWritten {
 		return Failed
 	}
 	return Unknown
@@ -70,7 +70,7 @@ func unwrittenStatus(receipt broker.Receipt) Status {
 
 // writeProblem marks Kafka's failures as genuine. Queued records are waited for
 // even after the caller has hung up, so an outage counts however impatient callers are.
-func writeProblem(receipt broker.Receipt, err error) error {
+func writeProblem(receipt kafka.Receipt, err error) error {
 	if errors.Is(receipt.Err, context.Canceled) {
 		return err
 	}
@@ -79,7 +79,7 @@ func writeProblem(receipt broker.Receipt, err error) error {
 
 // destinationProblem tells a missing retry topic, which is the gateway's own, from a producer's.
 func (b *batch) destinationProblem(topic string, err error) error {
-	if b.request.RetryGroup != "" && errors.Is(err, broker.ErrUnknownTopic) {
+	if b.request.RetryGroup != "" && errors.Is(err, kafka.ErrUnknownTopic) {
 		return problem.UnknownTopic.New("%s", MissingOwnTopic(b.settings, topic))
 	}
 	return kafkaProblem(topic, err)
@@ -111,7 +111,7 @@ func (b *batch) outcome(failure error) error {
 }
 
 func kafkaProblem(topic string, err error) error {
-	refusal, refused := errors.AsType[*broker.RefusedError](err)
+	refusal, refused := errors.AsType[*kafka.RefusedError](err)
 	switch {
 	case refused && refusal.TooLarge:
 		return problem.TooLarge.New("topic %s: %s", topic, refusal.Reason)
@@ -119,11 +119,11 @@ func kafkaProblem(topic string, err error) error {
 		return problem.KafkaDenied.New("topic %s: %s", topic, refusal.Reason)
 	case refused:
 		return problem.KafkaRefused.New("topic %s: %s", topic, refusal.Reason)
-	case errors.Is(err, broker.ErrUnknownTopic):
+	case errors.Is(err, kafka.ErrUnknownTopic):
 		return problem.UnknownTopic.New("topic %s does not exist in Kafka, and the gateway does not create it", topic)
-	case errors.Is(err, broker.ErrUnknownPartition):
+	case errors.Is(err, kafka.ErrUnknownPartition):
 		return problem.UnknownPartition.New("topic %s: %v", topic, err)
-	case errors.Is(err, broker.ErrQueueFull):
+	case errors.Is(err, kafka.ErrQueueFull):
 		return problem.Overloaded.New("more is waiting to be written than kafka.queue_bytes allows")
 	}
 	return problem.KafkaUnavailable.New("topic %s: %v", topic, err)

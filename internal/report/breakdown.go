@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // How many rows and groups are named. One more, stats.Other, sums the rest.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"schemagate/internal/config"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 	"schemagate/validate"
 )
 

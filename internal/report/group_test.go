@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 	"schemagate/validate"
 )
 

@@ -11,7 +11,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // Query picks records, of those in its scope. Any other field that is empty picks all.

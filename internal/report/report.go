@@ -3,7 +3,7 @@ package report
 import (
 	"time"
 
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // Report is what became of the records that a Query picks.

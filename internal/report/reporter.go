@@ -7,7 +7,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // Reporter builds reports from the fleet's counts. It is safe for concurrent use.

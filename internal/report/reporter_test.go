@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"schemagate/internal/access"
-	"schemagate/internal/broker"
 	"schemagate/internal/config"
-	"schemagate/internal/stats"
+	"schemagate/internal/kafka"
+	"schemagate/internal/report/stats"
 )
 
 func startStats(t *testing.T) *stats.Stats {
@@ -22,7 +22,7 @@ func startStats(t *testing.T) *stats.Stats {
 		t.Fatal(err)
 	}
 	t.Cleanup(cluster.Close)
-	kafka, err := broker.New(broker.Config{Brokers: cluster.ListenAddrs()})
+	kafka, err := kafka.New(kafka.Config{Brokers: cluster.ListenAddrs()})
 	if err != nil {
 		t.Fatal(err)
 	}

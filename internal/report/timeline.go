@@ -3,7 +3,7 @@ package report
 import (
 	"time"
 
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // timeline is periods of one length, with no gaps.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"schemagate/internal/state"
+	"schemagate/internal/kafka/state"
 	"schemagate/registry"
 )
 

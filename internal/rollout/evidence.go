@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"schemagate/internal/config"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // evidenceKept is how far back shadow checks and versions in use are counted.

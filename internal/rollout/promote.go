@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"schemagate/internal/audit"
+	"schemagate/internal/access"
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 	"schemagate/internal/report"
 	"schemagate/registry"
@@ -26,9 +27,9 @@ type Promotion struct {
 }
 
 // Promote makes the candidate active, or a version between the active one and the candidate.
-func (m *Manager) Promote(ctx context.Context, target Target, wanted Promotion) (status Status, err error) {
+func (m *Manager) Promote(ctx context.Context, target contract.Target, wanted Promotion) (status Status, err error) {
 	defer func() {
-		m.audit(ctx, audit.Promote, target, wanted.By, status.Active.Version, err, slog.Bool("forced", wanted.Force))
+		m.audit(ctx, access.ActionPromote, target, wanted.By, status.Active.Version, err, slog.Bool("forced", wanted.Force))
 	}()
 	return m.step(ctx, target, func(settings *config.Topic, at place, standing Standing) (decision, error) {
 		c, err := m.toPromote(ctx, settings, at, standing, wanted.Version)
@@ -131,7 +132,7 @@ func (m *Manager) promoteIfProven(ctx context.Context, t *tracker, standing Stan
 	}
 	next := promotion(standing, c, Promotion{By: "automatic"})
 	if won, _ := m.decide(ctx, t.place, standing.decision, next); won {
-		audit.Event{Action: audit.Promote, Topic: t.topic, By: next.By}.Log(ctx, m.options.Logger,
+		access.AuditEvent{Action: access.ActionPromote, Topic: t.topic, By: next.By}.Log(ctx, m.options.Logger,
 			slog.Bool("forced", false), slog.String("subject", t.subject), slog.Int("version", next.Version))
 	}
 }

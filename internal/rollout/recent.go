@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 	"schemagate/internal/report"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // Sampler tries a schema on the newest records that a topic holds. Its errors are *problem.Error.
@@ -19,7 +20,7 @@ type Sampler interface {
 
 // SampleRequest says which schema to try on which records.
 type SampleRequest struct {
-	Target   Target
+	Target   contract.Target
 	Settings *config.Topic
 	Trial    *Trial
 	// Skip, if it is set, leaves records out. The id is 0 for a record that names no schema.
@@ -79,13 +80,13 @@ func (m *Manager) tryRecent(ctx context.Context, settings *config.Topic, at plac
 }
 
 // target undoes Target.Subject.
-func (at place) target(settings *config.Topic) Target {
+func (at place) target(settings *config.Topic) contract.Target {
 	switch settings.SubjectStrategy {
 	case config.ByRecord:
-		return Target{Topic: at.topic, Record: at.subject}
+		return contract.Target{Topic: at.topic, Record: at.subject}
 	case config.ByTopicRecord:
-		return Target{Topic: at.topic, Record: strings.TrimPrefix(at.subject, at.topic+"-")}
+		return contract.Target{Topic: at.topic, Record: strings.TrimPrefix(at.subject, at.topic+"-")}
 	default:
-		return Target{Topic: at.topic}
+		return contract.Target{Topic: at.topic}
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/state"
-	"schemagate/internal/stats"
+	"schemagate/internal/kafka/state"
+	"schemagate/internal/report/stats"
 	"schemagate/validate"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"schemagate/internal/config"
-	"schemagate/internal/devstack/devregistry"
-	"schemagate/internal/state"
+	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/kafka/state"
 	"schemagate/registry"
 	"schemagate/validate"
 )

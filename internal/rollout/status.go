@@ -10,9 +10,10 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 	"schemagate/internal/report"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 	"schemagate/registry"
 	"schemagate/validate"
 )
@@ -69,7 +70,7 @@ func versionOf(v *registry.Version) Version {
 // Status covers the whole fleet, and counts the records of the scope's producers.
 // If Kafka does not answer within a second, it gives what this replica knows. An active version that the topic cannot use is
 // problem.SchemaUnusable.
-func (m *Manager) Status(ctx context.Context, scope access.Scope, target Target) (Status, error) {
+func (m *Manager) Status(ctx context.Context, scope access.Scope, target contract.Target) (Status, error) {
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	if m.options.State.Sync(brief) == nil {
@@ -86,7 +87,7 @@ func (m *Manager) Status(ctx context.Context, scope access.Scope, target Target)
 }
 
 // look returns the standing after a look for a newer version.
-func (m *Manager) look(ctx context.Context, target Target) (*config.Topic, place, Standing, error) {
+func (m *Manager) look(ctx context.Context, target contract.Target) (*config.Topic, place, Standing, error) {
 	settings, subject, err := target.Find(m.options.Config.Now().Topics)
 	if err != nil {
 		return nil, place{}, Standing{}, err

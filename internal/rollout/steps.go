@@ -7,27 +7,27 @@ import (
 	"time"
 
 	"schemagate/internal/access"
-	"schemagate/internal/audit"
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 	"schemagate/registry"
 )
 
 // audit gives the subject, and if the step was taken, the version that is then active.
-func (m *Manager) audit(ctx context.Context, action audit.Action, target Target, by string, version int, err error, details ...slog.Attr) {
+func (m *Manager) audit(ctx context.Context, action access.Action, target contract.Target, by string, version int, err error, details ...slog.Attr) {
 	if _, subject, err := target.Find(m.options.Config.Now().Topics); err == nil {
 		details = append(details, slog.String("subject", subject))
 	}
 	if err == nil {
 		details = append(details, slog.Int("version", version))
 	}
-	audit.Event{Action: action, Topic: target.Topic, By: by, Err: err}.Log(ctx, m.options.Logger, details...)
+	access.AuditEvent{Action: action, Topic: target.Topic, By: by, Err: err}.Log(ctx, m.options.Logger, details...)
 }
 
 // Rollback makes the version before the active one active: the one that a
 // promotion replaced, or else the nearest older one that the topic can use.
-func (m *Manager) Rollback(ctx context.Context, target Target, by string) (status Status, err error) {
-	defer func() { m.audit(ctx, audit.Rollback, target, by, status.Active.Version, err) }()
+func (m *Manager) Rollback(ctx context.Context, target contract.Target, by string) (status Status, err error) {
+	defer func() { m.audit(ctx, access.ActionRollback, target, by, status.Active.Version, err) }()
 	return m.step(ctx, target, func(settings *config.Topic, at place, standing Standing) (decision, error) {
 		earlier, err := m.earlier(ctx, settings, at, standing)
 		if err != nil {
@@ -69,7 +69,7 @@ func (m *Manager) earlier(ctx context.Context, settings *config.Topic, at place,
 // lookNow finds a version that a script has registered a moment ago. Manager.look
 // could miss it, because that asks the registry at most once a second. Without a
 // quick answer, the step goes by the versions that are known.
-func (m *Manager) lookNow(ctx context.Context, target Target) {
+func (m *Manager) lookNow(ctx context.Context, target contract.Target) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	if _, subject, err := target.Find(m.options.Config.Now().Topics); err == nil {
@@ -78,7 +78,7 @@ func (m *Manager) lookNow(ctx context.Context, target Target) {
 }
 
 // step stores what plan decides on the fleet's latest state, and answers once this replica serves it.
-func (m *Manager) step(ctx context.Context, target Target, plan func(*config.Topic, place, Standing) (decision, error)) (Status, error) {
+func (m *Manager) step(ctx context.Context, target contract.Target, plan func(*config.Topic, place, Standing) (decision, error)) (Status, error) {
 	if err := m.options.State.Sync(ctx); err != nil {
 		return Status{}, problem.KafkaUnavailable.New("nothing was changed: %v", err)
 	}

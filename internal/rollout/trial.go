@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/config"
-	"schemagate/internal/wire"
+	"schemagate/internal/contract/wire"
 	"schemagate/registry"
 	"schemagate/validate"
 )

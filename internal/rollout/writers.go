@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"schemagate/internal/config"
-	"schemagate/internal/stats"
+	"schemagate/internal/report/stats"
 )
 
 // usualWrite allows for a record being counted only once Kafka has acknowledged it.

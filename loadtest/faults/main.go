@@ -1,6 +1,6 @@
 // Command faults puts two gateways and three Apache Kafka brokers under load,
 // breaks them and the network between them, and then checks that the topics
-// hold exactly what producers were told. See docs/fault-suite.md.
+// hold exactly what producers were told. See docs/internals/fault-suite.md.
 package main
 
 import (

@@ -25,7 +25,7 @@ type rivals struct{ process, request int }
 
 const anyOf = -1
 
-// rivals follows the order that docs/delivery.md promises.
+// rivals follows the order that docs/reference/delivery.md promises.
 func (p placed) rivals() rivals {
 	switch p.request.verdict(p.index).Outcome {
 	case unknown: // another process may overtake it

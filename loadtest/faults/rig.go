@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
-	"schemagate/internal/devstack/devregistry"
+	"schemagate/internal/dev/devregistry"
 	"schemagate/loadtest/faults/internal/proxy"
 	"schemagate/loadtest/internal/process"
 )

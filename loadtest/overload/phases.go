@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"schemagate/internal/pause"
+	"schemagate/internal/kafka"
 	"schemagate/loadtest/internal/process"
 )
 
@@ -37,7 +37,7 @@ func printLoadHeading() {
 func (t *trial) overloadEach(ctx context.Context, loads []*load) {
 	printLoadHeading()
 	for _, l := range loads {
-		t.overload(ctx, l.name, fmt.Sprintf("%.1f", l.capacity), []*load{l}, func(*tally) { pause.For(ctx, overloadTime) })
+		t.overload(ctx, l.name, fmt.Sprintf("%.1f", l.capacity), []*load{l}, func(*tally) { kafka.Pause(ctx, overloadTime) })
 	}
 }
 
@@ -46,9 +46,9 @@ func (t *trial) stopKafka(ctx context.Context, loads []*load) (err error) {
 	printLoadHeading()
 	var resumed time.Duration
 	t.overload(ctx, "all, with Kafka stopped", "", loads, func(counts *tally) {
-		pause.For(ctx, beforeOutage)
+		kafka.Pause(ctx, beforeOutage)
 		t.stopBroker()
-		pause.For(ctx, outageLength)
+		kafka.Pause(ctx, outageLength)
 		if err = t.startBroker(); err != nil {
 			return
 		}
@@ -89,7 +89,7 @@ func (t *trial) overload(ctx context.Context, name, capacity string, loads []*lo
 // slowestHealthCheck asks on a new connection each time, as an orchestrator does.
 // A check that is still waiting when ctx ends counts for as long as it has waited.
 func (t *trial) slowestHealthCheck(ctx context.Context) (slowest time.Duration) {
-	for ; ctx.Err() == nil; pause.For(ctx, 200*time.Millisecond) {
+	for ; ctx.Err() == nil; kafka.Pause(ctx, 200*time.Millisecond) {
 		started := time.Now()
 		if err := process.Answers(t.url + "/healthz")(ctx); err != nil && ctx.Err() == nil {
 			t.miss("/healthz failed: %v", err)
@@ -123,7 +123,7 @@ func (t *trial) isAtRest(ctx context.Context) bool {
 // await returns how long a condition took to hold.
 func (t *trial) await(ctx context.Context, otherwise string, condition func() bool) time.Duration {
 	started := time.Now()
-	for ; !condition() && ctx.Err() == nil; pause.For(ctx, 20*time.Millisecond) {
+	for ; !condition() && ctx.Err() == nil; kafka.Pause(ctx, 20*time.Millisecond) {
 		if time.Since(started) > longestRecovery {
 			t.miss("%s within %v", otherwise, longestRecovery)
 			break

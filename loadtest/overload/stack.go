@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"schemagate/internal/devstack/devbroker"
-	"schemagate/internal/devstack/devregistry"
+	"schemagate/internal/dev/devbroker"
+	"schemagate/internal/dev/devregistry"
 	"schemagate/loadtest/internal/process"
 	"schemagate/validate"
 )

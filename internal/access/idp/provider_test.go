@@ -13,9 +13,9 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"schemagate/internal/access/idp/idptest"
 	"schemagate/internal/problem"
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/idptest"
+	"schemagate/internal/test/testenv"
 )
 
 func start(t *testing.T) (*idptest.Provider, *Provider) {

@@ -18,8 +18,8 @@ import (
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/mem"
 
-	"schemagate/internal/devstack/devregistry"
-	"schemagate/internal/schemadir"
+	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/files/schemadir"
 	"schemagate/loadtest/internal/figures"
 	"schemagate/loadtest/internal/process"
 )

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"schemagate/internal/recordfile"
-	"schemagate/internal/schemadir"
-	"schemagate/internal/workload"
+	"schemagate/internal/files/recordfile"
+	"schemagate/internal/files/schemadir"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 )
 

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/loadtest/internal/reference"
 )
 

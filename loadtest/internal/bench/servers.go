@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"schemagate/internal/devstack/devregistry"
-	"schemagate/internal/schemadir"
+	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/files/schemadir"
 	"schemagate/loadtest/internal/process"
 )
 

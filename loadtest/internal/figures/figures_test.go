@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 func row(name string, rounds ...Sample) Row {
@@ -45,7 +45,7 @@ batch/gateway-json 130 MiB missed`
 }
 
 func TestTheManualsPageCanBeFilled(t *testing.T) {
-	manual, err := os.ReadFile(testenv.Root("docs", "performance.md"))
+	manual, err := os.ReadFile(testenv.Root("docs", "internals", "performance.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 const roleVariable = "PROCESS_TEST_ROLE"

@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"testing"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 	"schemagate/validate"
 )
 

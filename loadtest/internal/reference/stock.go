@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"schemagate/internal/workload"
+	"schemagate/internal/test/workload"
 )
 
 // encoder checks a JSON record, and appends it to dst as it is to be stored.

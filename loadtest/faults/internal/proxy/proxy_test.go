@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"schemagate/internal/testenv"
+	"schemagate/internal/test/testenv"
 )
 
 func must[T any](value T, err error) T {

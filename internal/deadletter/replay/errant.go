@@ -1,0 +1,165 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"schemagate/internal/config"
+	"schemagate/internal/contract"
+	"schemagate/internal/contract/wire"
+	"schemagate/internal/ingest"
+	"schemagate/internal/kafka"
+	"schemagate/internal/kafka/state"
+	"schemagate/internal/problem"
+	"schemagate/internal/report/stats"
+	"schemagate/reject"
+	"schemagate/validate"
+)
+
+// Errant is a record that a consumer has given up on. Its Topic is the one that
+// it was read from, which may be the group's retry topic.
+type Errant struct {
+	reject.Consumed
+	Error string
+	// By is the caller, who stands as the dead letter's producer.
+	By string
+}
+
+// Report copies an errant record into its topic's dead-letter topic, whatever
+// the topic's policy, and returns the dead letter's id. A group's second report
+// of a record gets the same id, for as long as that dead letter is kept.
+func (s *Service) Report(ctx context.Context, errant Errant) (string, error) {
+	from, err := s.source(strings.TrimSuffix(errant.Topic, config.RetryTopic("", errant.Group)))
+	if err != nil {
+		return "", err
+	}
+	if errant.Group == "" || !config.IsTopicName(config.RetryTopic(from.topic, errant.Group)) {
+		return "", problem.BadRequest.New("group must be fit to end the name of topic %s: letters, digits, '.', '_' and '-', up to 249 in all",
+			config.RetryTopic(from.topic, "GROUP"))
+	}
+	original, err := s.recordAt(ctx, errant.Topic, position{errant.Partition, errant.Offset})
+	if err != nil {
+		return "", err
+	} else if original == nil {
+		return "", problem.UnknownOffset.New("topic %s holds no record at offset %d of partition %d: there never was one, or retention or compaction has removed it",
+			errant.Topic, errant.Offset, errant.Partition)
+	}
+	// The fingerprint tells it from a record at the same offset of a topic since deleted.
+	name := fmt.Sprintf("%s-%d-%d", fingerprint(*original), errant.Partition, errant.Offset)
+	letter, err := s.errantLetter(ctx, from, errant, original, name)
+	if err != nil {
+		return "", err
+	}
+
+	lease, err := s.acquire(ctx, []hold{{errant.Topic, errant.Partition, errant.Group, runs{{errant.Offset, errant.Offset}}}})
+	if err != nil {
+		return "", err
+	}
+	window, cancel := context.WithDeadline(ctx, lease.startBy)
+	defer cancel()
+	id, done, err := s.reportOnce(window, from, strings.Join([]string{errantPrefix, errant.Topic, errant.Group, name}, "/"), letter)
+	if len(done) > 0 {
+		s.countErrant(from, errant, original)
+	}
+	// The dead letter is stored even if this note of it is not, and an error would only bring a second.
+	if releaseErr := lease.release(ctx, done...); releaseErr != nil {
+		s.options.Logger.Warn("a report of an errant record could not be noted", "topic", errant.Topic, "group", errant.Group, "cause", releaseErr)
+	}
+	return id, err
+}
+
+// countErrant leaves out the consumer's error, which may quote values.
+func (s *Service) countErrant(from source, errant Errant, original *kafka.Stored) {
+	series := stats.Series{Topic: from.topic, Producer: errant.By, Outcome: stats.Errant}
+	if frame, framed := wire.Split(original.Value, wire.Header(original.Headers, wire.ValueHeader)); framed {
+		series.SchemaID = frame.ID
+	}
+	violation := validate.Violation{Stage: validate.StageConsumer, Code: validate.CodeConstraint, Rule: errant.Group}
+	s.options.Pipeline.CountInvalid(series, []validate.Violation{violation.WithoutValues()})
+}
+
+// reportOnce returns entries to store only if it wrote a new dead letter.
+func (s *Service) reportOnce(ctx context.Context, from source, key string, letter kafka.Record) (id string, done []state.Entry, _ error) {
+	if earlier := s.reports.get(key); earlier.Queue == from.queue {
+		if kept, err := s.find(ctx, from.queue, earlier.ID); err != nil {
+			return "", nil, err
+		} else if kept != nil {
+			return kept.ID, nil, nil
+		}
+	}
+	settings := s.options.Config.Now()
+	var spec *kafka.TopicSpec
+	if settings.Kafka.CreateTopics {
+		spec = new(ingest.DeadLetterTopicSpec(settings, from.settings, from.topic))
+	}
+	receipts, err := s.options.Kafka.ProduceOrCreate(ctx, from.queue, spec, kafka.Partitioner(from.settings.Partitioner), []kafka.Record{letter})
+	if err == nil {
+		err = receipts[0].Err
+	}
+	if errors.Is(err, kafka.ErrUnknownTopic) {
+		return "", nil, problem.KafkaUnavailable.New("%s", ingest.MissingOwnTopic(settings, from.queue))
+	} else if err != nil {
+		return "", nil, kafkaProblem(from.queue, err)
+	}
+	id = reject.DeadLetter{Time: letter.Time}.ID(receipts[0].Partition, receipts[0].Offset)
+	return id, []state.Entry{newEntry(key, report{Queue: from.queue, ID: id})}, nil
+}
+
+// errantLetter gives a record without a gateway.id one, so that two dead
+// letters of it, after a crash, are replayed as the same record.
+func (s *Service) errantLetter(ctx context.Context, from source, errant Errant, original *kafka.Stored, name string) (kafka.Record, error) {
+	const maxErrorBytes, maxClassBytes = 4000, 300
+	errant.ExceptionClass = stats.Clip(errant.ExceptionClass, maxClassBytes)
+	letter := reject.DeadLetter{
+		Topic: from.topic, Producer: errant.By, Time: time.Now(), Timestamp: boundedTime(original.Time), Consumed: &errant.Consumed,
+		Violations: []validate.Violation{{Stage: validate.StageConsumer, Code: validate.CodeConstraint, Message: stats.Clip(errant.Error, maxErrorBytes)}},
+	}
+	if err := s.describeStored(ctx, from, original, &letter); err != nil {
+		return kafka.Record{}, err
+	}
+	headers := slices.Clone(original.Headers)
+	if !slices.ContainsFunc(headers, func(h kafka.Header) bool { return h.Key == idHeader }) {
+		headers = append(headers, kafka.Header{Key: idHeader, Value: []byte(name)})
+	}
+	for _, header := range letter.AppendHeaders(nil) {
+		headers = append(headers, kafka.Header(header))
+	}
+	return kafka.Record{Key: original.Key, Value: original.Value, Headers: headers, Time: letter.Time, Partition: kafka.AnyPartition}, nil
+}
+
+// describeStored notes how the pipeline is to read a record's bytes so that it
+// writes the same bytes again.
+func (s *Service) describeStored(ctx context.Context, from source, original *kafka.Stored, letter *reject.DeadLetter) error {
+	if original.Key != nil {
+		letter.KeyContentType = string(contract.Binary)
+		if _, framed := wire.Split(original.Key, wire.Header(original.Headers, wire.KeyHeader)); !framed && from.settings.Framing == config.FramingNone {
+			keySchema, err := s.options.Registry.Optional(ctx, from.topic+"-key")
+			if err != nil {
+				return problem.RegistryUnavailable.New("subject %s-key: %v", from.topic, err)
+			} else if keySchema != nil {
+				letter.KeyContentType = string(contract.JSONText)
+			}
+		}
+	}
+	header := wire.Header(original.Headers, wire.ValueHeader)
+	if frame, framed := wire.Split(original.Value, header); framed {
+		letter.ContentType, letter.SchemaID = string(contract.Binary), frame.ID
+	} else if original.Value != nil {
+		letter.ContentType = string(contract.JSON)
+	}
+	if from.settings.SubjectStrategy == config.ByTopic {
+		letter.Subject = from.topic + "-value"
+		return nil
+	}
+	schema, payload, err := s.schemaOf(ctx, original.Value, header)
+	if _, nameless := errors.AsType[unfit](err); nameless {
+		return nil
+	} else if err == nil {
+		letter.RecordName = wire.RecordName(schema.Compiled, payload, s.options.Config.Now().Limits.PerRecord())
+	}
+	return err
+}

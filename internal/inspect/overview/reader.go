@@ -1,0 +1,183 @@
+// Package overview puts together how topics stand: their settings, halts, dead
+// letters and consumer groups. It is wanted most when something is down, so a
+// part that cannot be had is named, and the rest is still returned.
+package overview
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"schemagate/internal/access"
+	"schemagate/internal/config"
+	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/halt"
+	"schemagate/internal/ingest"
+	"schemagate/internal/kafka"
+	"schemagate/internal/problem"
+)
+
+// topicsAtOnce is how many of a page's topics are being read at a time.
+const topicsAtOnce = 8
+
+// Options are what a Reader asks.
+type Options struct {
+	Config      *config.Live
+	Kafka       *kafka.Client
+	Pipeline    *ingest.Pipeline
+	Halts       *halt.Board
+	DeadLetters *replay.Service
+}
+
+// Reader is safe for concurrent use. Each call takes about kafka.delivery_timeout at most.
+type Reader struct {
+	options Options
+	groups  groupCache
+}
+
+// New returns a reader. It starts nothing.
+func New(options Options) *Reader { return &Reader{options: options} }
+
+// Page is some topics, in order of name.
+type Page struct {
+	Topics []Topic `json:"topics"`
+	// Cursor is empty on the last page.
+	Cursor string `json:"next_cursor,omitzero"`
+	// Incomplete says why topics that match a glob are missing.
+	Incomplete string `json:"incomplete,omitzero"`
+}
+
+// List returns the topics that the config names, and those of the cluster that
+// match one of its globs: at most limit of those in scope, from after an earlier
+// page's cursor.
+func (r *Reader) List(ctx context.Context, scope access.Scope, cursor string, limit int) Page {
+	settings := r.options.Config.Now()
+	ctx, cancel := context.WithTimeout(ctx, settings.Kafka.DeliveryTimeout)
+	defer cancel()
+	var page Page
+	names, err := r.names(ctx, settings.Topics)
+	if err != nil {
+		page.Incomplete = "topics that match a glob are missing: " + err.Error()
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return name <= cursor || !scope.HasTopic(name) }); len(names) > limit {
+		names, page.Cursor = names[:limit], names[limit-1]
+	}
+	page.Topics = make([]Topic, len(names))
+	groups := r.groupsOnce(ctx)
+	var reading errgroup.Group
+	reading.SetLimit(topicsAtOnce)
+	for i, name := range names {
+		topic, _ := settings.Topics.Find(name)
+		reading.Go(func() error {
+			page.Topics[i], _ = r.read(ctx, scope, name, topic, groups)
+			return nil
+		})
+	}
+	_ = reading.Wait() // each topic holds its own failures
+	return page
+}
+
+func (r *Reader) names(ctx context.Context, topics config.Topics) (names []string, err error) {
+	anyGlob := false
+	for i := range topics {
+		if topics[i].IsGlob() {
+			anyGlob = true
+		} else {
+			names = append(names, topics[i].Name)
+		}
+	}
+	var cluster kafka.Cluster
+	if anyGlob {
+		cluster, err = r.options.Kafka.Cluster(ctx)
+	}
+	for _, topic := range cluster.Topics {
+		if _, open := topics.Find(topic.Name); open {
+			names = append(names, topic.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// Topic describes one topic as a scope may see it. It fails, with a *problem.Error, only if there is no such topic.
+func (r *Reader) Topic(ctx context.Context, scope access.Scope, name string) (Topic, error) {
+	settings, err := r.options.Pipeline.Topic(name)
+	if err != nil {
+		return Topic{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.options.Config.Now().Kafka.DeliveryTimeout)
+	defer cancel()
+	topic, missing := r.read(ctx, scope, name, settings, r.groupsOnce(ctx))
+	if missing && settings.IsGlob() && len(topic.Halts) == 0 {
+		return Topic{}, problem.UnknownTopic.New("topic %s does not exist in Kafka", name)
+	}
+	return topic, nil
+}
+
+type groupSource func() ([]kafka.Group, error)
+
+// groupsOnce makes a whole page cost one reading of the groups, however long it takes.
+func (r *Reader) groupsOnce(ctx context.Context) groupSource {
+	return sync.OnceValues(func() ([]kafka.Group, error) { return r.groups.get(ctx, r.options.Kafka) })
+}
+
+// read asks for the parts side by side, so that a slow one does not use up the
+// others' time. It also reports whether Kafka is known not to have the topic.
+func (r *Reader) read(ctx context.Context, scope access.Scope, name string, settings *config.Topic, groups groupSource) (_ Topic, missing bool) {
+	topic := Topic{Name: name, Settings: settingsOf(settings, name), Unavailable: map[string]string{}}
+	if scope.HasEveryone() {
+		topic.Dropped = new(r.options.Pipeline.Dropped(name))
+	}
+	var (
+		parts sync.WaitGroup
+		mu    sync.Mutex
+	)
+	readPart := func(part string, read func() error) {
+		parts.Go(func() {
+			if err := read(); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				topic.Unavailable[part] = err.Error()
+			}
+		})
+	}
+	readPart("partitions", func() error {
+		found, err := r.options.Kafka.Topic(ctx, name)
+		topic.Partitions, missing = len(found.Partitions), errors.Is(err, kafka.ErrUnknownTopic)
+		return err
+	})
+	readPart("halts", func() error {
+		halts, err := r.options.Halts.InForce(ctx, name)
+		topic.Halts = halt.Within(scope, halts)
+		return err
+	})
+	readPart("dead_letters", func() (err error) {
+		topic.DeadLetters, err = r.deadLetters(ctx, scope, name, topic.DeadLetterTopic)
+		return err
+	})
+	readPart("consumer_groups", func() error {
+		all, err := groups()
+		topic.ConsumerGroups, err = r.groupsOf(ctx, name, all, err)
+		return err
+	})
+	parts.Wait()
+	return topic, missing
+}
+
+func (r *Reader) deadLetters(ctx context.Context, scope access.Scope, name, deadLetterTopic string) (*DeadLetters, error) {
+	backlog, err := r.options.DeadLetters.Backlog(ctx, scope, name)
+	if err != nil {
+		return nil, err
+	}
+	letters := &DeadLetters{Open: backlog.Open, Counting: backlog.Counting}
+	retention, err := r.options.Kafka.Retention(ctx, deadLetterTopic)
+	if errors.Is(err, kafka.ErrUnknownTopic) {
+		return letters, nil
+	} else if err == nil {
+		letters.Retention = new(Retention(retention))
+	}
+	return letters, err
+}

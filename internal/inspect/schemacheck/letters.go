@@ -1,0 +1,51 @@
+package schemacheck
+
+import (
+	"context"
+	"slices"
+
+	"schemagate/internal/contract"
+	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/rollout"
+	"schemagate/validate"
+)
+
+// Cures is how open dead letters would fare.
+type Cures struct {
+	Sampled   int `json:"sampled"`
+	WouldCure int `json:"would_cure"`
+	// More says that there may be open dead letters that were not tried.
+	More bool `json:"more"`
+}
+
+func (c *check) tryDeadLetters(ctx context.Context) error {
+	page, err := c.Options.DeadLetters.List(ctx, c.scope, c.target.Topic, replay.Filter{}, "", sampleSize)
+	if err != nil {
+		return err
+	}
+	c.Result.DeadLetters.More = page.Cursor != ""
+	for _, letter := range page.Letters {
+		if ctx.Err() != nil {
+			return errTooSlow
+		}
+		if letter.Subject != c.Subject {
+			continue
+		}
+		c.Result.DeadLetters.Sampled++
+		if c.cures(letter) {
+			c.Result.DeadLetters.WouldCure++
+		}
+	}
+	return nil
+}
+
+// cures is false where a value's schema is not the cause: a consumer gave up,
+// the key is at fault, or the bytes name a schema of their own.
+func (c *check) cures(letter *replay.Letter) bool {
+	inKey := func(v validate.Violation) bool { return v.Part != "" }
+	if letter.Consumed != nil || letter.ContentType != string(contract.JSON) || slices.ContainsFunc(letter.Violations, inKey) {
+		return false
+	}
+	violations, err := c.trial.Try(rollout.Value{Bytes: letter.Value, RecordName: letter.RecordName, DecimalStringsAreBytes: letter.DecimalStringsAreBytes})
+	return err == nil && len(violations) == 0
+}

@@ -1,0 +1,126 @@
+// Package kafka is the gateway's one way to Kafka: an idempotent, ordered,
+// acks=all producer that says of each record whether it was written, and the
+// few reads and admin calls that the rest of the gateway needs.
+//
+// It speaks through kafka-go's protocol packages over connections of its own.
+// kafka-go's Writer duplicates and reorders on a retry, and its Transport can
+// neither be told to look for a new leader nor say whether a request left.
+//
+// A record goes from Produce (produce.go) into its partition's queue
+// (partition.go). A sender (sender.go) seals the head of each waiting queue
+// into a batch (encode.go) and sends a broker's batches in one request. The
+// answer decides what becomes of each batch (settle.go).
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol/apiversions"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	defaultDeliveryTimeout = 10 * time.Second
+	defaultQueueBytes      = 64 << 20
+	defaultRefreshEvery    = 5 * time.Second
+)
+
+// Config says how to reach Kafka and how long and how much to wait for it.
+type Config struct {
+	// Brokers are host:port addresses from which the cluster is discovered.
+	Brokers []string
+	// Security is zero for plaintext with no sign-in.
+	Security Security
+	// DeliveryTimeout bounds every call, retries included. Zero means 10 s.
+	DeliveryTimeout time.Duration
+	// Compression is none (or empty), gzip, snappy, lz4 or zstd.
+	Compression string
+	// QueueBytes bounds the records that await an outcome. Zero means 64 MiB.
+	QueueBytes int64
+	// Logger hears of outages, once each. Nil discards.
+	Logger *slog.Logger
+
+	// Tests route connections through a faulty network and shorten the wait
+	// for metadata.
+	dial         dialFunc
+	refreshEvery time.Duration
+}
+
+// Client talks to one Kafka cluster. It is safe for concurrent use.
+type Client struct {
+	timeout   time.Duration
+	pool      *pool
+	metadata  *metadata
+	producer  *producer
+	fetches   *semaphore.Weighted
+	closeOnce sync.Once
+}
+
+// New checks the configuration and returns a client. It does not touch the
+// network: connections are made as they are needed.
+func New(config Config) (*Client, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	codec, err := codecNamed(config.Compression)
+	if err != nil {
+		return nil, err
+	}
+	config.DeliveryTimeout = cmp.Or(config.DeliveryTimeout, defaultDeliveryTimeout)
+	config.QueueBytes = cmp.Or(config.QueueBytes, defaultQueueBytes)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.dial == nil {
+		config.dial = new(net.Dialer).DialContext
+	}
+
+	pool := newPool(config.dial, config.Security, config.Logger)
+	metadata := newMetadata(pool, config.Brokers, cmp.Or(config.refreshEvery, defaultRefreshEvery))
+	return &Client{
+		timeout:  config.DeliveryTimeout,
+		pool:     pool,
+		metadata: metadata,
+		producer: newProducer(config, codec, pool, metadata),
+		fetches:  semaphore.NewWeighted(maxFetches),
+	}, nil
+}
+
+func (config Config) check() error {
+	if len(config.Brokers) == 0 {
+		return errors.New("no Kafka brokers are given")
+	}
+	for _, address := range config.Brokers {
+		if _, port, err := net.SplitHostPort(address); err != nil || port == "" {
+			return fmt.Errorf("the Kafka broker %q is not of the form host:port", address)
+		}
+	}
+	if config.DeliveryTimeout < 0 || config.QueueBytes < 0 {
+		return errors.New("the delivery timeout and the queue size cannot be negative")
+	}
+	return nil
+}
+
+// Close refuses new Produce calls, waits for those under way (at most the
+// delivery timeout), and then ends every other call with ErrClosed.
+func (c *Client) Close() {
+	c.closeOnce.Do(func() {
+		c.producer.drain()
+		c.pool.close()
+		c.producer.senders.Wait()
+		<-c.metadata.stopped
+	})
+}
+
+// Ping returns nil if some broker answers a request now.
+func (c *Client) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	_, err := askAny[*apiversions.Response](ctx, c.metadata, &apiversions.Request{})
+	return err
+}

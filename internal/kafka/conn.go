@@ -1,0 +1,107 @@
+package kafka
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/apiversions"
+)
+
+const (
+	clientID = "schemagate"
+	// maxResponseBytes matches Kafka's default limit on a request, and so
+	// admits any batch that a broker can have taken.
+	maxResponseBytes = 100 << 20
+	// responseHeadBytes is a response's size and correlation id.
+	responseHeadBytes = 8
+)
+
+// conn is a connection to one broker, used for one request at a time. After
+// any error it is out of step and must be discarded.
+type conn struct {
+	net.Conn
+	// socket is Conn, or what lies under its TLS.
+	socket net.Conn
+	// retireAt is when the connection is too near the end of its SASL session to
+	// be used. It is zero if there is no end.
+	retireAt    time.Time
+	address     string
+	reader      *bufio.Reader
+	versions    map[protocol.ApiKey]int16
+	correlation int32
+}
+
+// Close sends no TLS goodbye, which would block on a broker that has stalled.
+func (c *conn) Close() error { return c.socket.Close() }
+
+// negotiate learns which version of each request both sides speak.
+func (c *conn) negotiate() error {
+	response, err := roundTrip[*apiversions.Response](c, &apiversions.Request{})
+	if err != nil {
+		return err
+	}
+	c.versions = make(map[protocol.ApiKey]int16, len(response.ApiKeys))
+	for _, api := range response.ApiKeys {
+		key := protocol.ApiKey(api.ApiKey)
+		c.versions[key] = key.SelectVersion(api.MinVersion, api.MaxVersion)
+	}
+	return codeError(response.ErrorCode, "")
+}
+
+// send writes a request and waits for its response to begin. It returns the
+// size of the whole response, none of which is consumed yet.
+func (c *conn) send(request protocol.Message, version int16) (int, error) {
+	c.correlation++
+	if err := protocol.WriteRequest(c.Conn, version, c.correlation, clientID, request); err != nil {
+		return 0, err
+	}
+	head, err := c.reader.Peek(responseHeadBytes)
+	if err != nil {
+		return 0, fmt.Errorf("waiting for %s to answer: %w", c.address, err)
+	}
+	// kafka-go allocates whatever a response declares, so the reply of some
+	// other kind of server must not reach it.
+	size, correlation := binary.BigEndian.Uint32(head), int32(binary.BigEndian.Uint32(head[4:]))
+	if correlation != c.correlation || size < 4 || size > maxResponseBytes {
+		return 0, c.notKafka()
+	}
+	return 4 + int(size), nil
+}
+
+func (c *conn) notKafka() error {
+	if c.Conn != c.socket {
+		return fmt.Errorf("%s speaks TLS, but does not answer like a Kafka listener", c.address)
+	}
+	return fmt.Errorf("%s does not answer like a plaintext Kafka listener; if it uses TLS, set kafka.tls", c.address)
+}
+
+// roundTrip sends a request and decodes its response, whose type is R.
+func roundTrip[R protocol.Message](c *conn, request protocol.Message) (response R, err error) {
+	version := c.versions[request.ApiKey()]
+	if _, err = c.send(request, version); err != nil {
+		return response, err
+	}
+	_, message, err := protocol.ReadResponse(c.reader, request.ApiKey(), version)
+	if err != nil {
+		return response, fmt.Errorf("reading the answer of %s: %w", c.address, err)
+	}
+	return message.(R), nil
+}
+
+// roundTripRaw sends a request and returns the body of its response undecoded.
+func (c *conn) roundTripRaw(request protocol.Message, version int16) ([]byte, error) {
+	size, err := c.send(request, version)
+	if err != nil {
+		return nil, err
+	}
+	response := make([]byte, size)
+	if _, err := io.ReadFull(c.reader, response); err != nil {
+		return nil, fmt.Errorf("reading the answer of %s: %w", c.address, err)
+	}
+	return response[responseHeadBytes:], nil
+}

@@ -1,0 +1,199 @@
+package kafka
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math/bits"
+	"sync"
+
+	"github.com/segmentio/kafka-go/compress"
+)
+
+// Where the fields of a version 2 record batch's header lie.
+const (
+	atBaseOffset      = 0
+	atLength          = 8
+	atLeaderEpoch     = 12
+	atMagic           = 16
+	atChecksum        = 17
+	atAttributes      = 21
+	atLastOffsetDelta = 23
+	atFirstTimestamp  = 27
+	atMaxTimestamp    = 35
+	atProducerID      = 43
+	atProducerEpoch   = 51
+	atSequence        = 53
+	atCount           = 57
+	batchHeaderBytes  = 61
+
+	batchMagic = 2
+	// sizePrefixBytes precede a batch in a request.
+	sizePrefixBytes = 4
+	recordsStart    = sizePrefixBytes + batchHeaderBytes
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func codecNamed(name string) (compress.Compression, error) {
+	switch name {
+	case "", "none":
+		return compress.None, nil
+	case "gzip":
+		return compress.Gzip, nil
+	case "snappy":
+		return compress.Snappy, nil
+	case "lz4":
+		return compress.Lz4, nil
+	case "zstd":
+		return compress.Zstd, nil
+	}
+	return 0, fmt.Errorf("unknown compression %q: use none, gzip, snappy, lz4 or zstd", name)
+}
+
+// batch is an encoded copy of some records, which outlives their calls.
+type batch struct {
+	// wire is the size prefix, the header and the records; spare is room to
+	// compress into.
+	wire, spare []byte
+	reader      bytes.Reader
+	members     []member
+	count       int
+	plainSize   int // before compression
+	identity    identity
+
+	firstTimestamp, maxTimestamp int64
+	// finished is set once wire is complete, and doubtful once an attempt may
+	// have been written.
+	finished, doubtful bool
+}
+
+// member is a run's share of a batch.
+type member struct {
+	run          *run
+	first, count int // positions in the batch
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func newBatch(identity identity) *batch {
+	b := batches.Get().(*batch)
+	*b = batch{
+		wire: append(b.wire[:0], make([]byte, recordsStart)...), spare: b.spare, members: b.members[:0],
+		identity: identity,
+	}
+	return b
+}
+
+func (b *batch) release() {
+	clear(b.members)
+	batches.Put(b)
+}
+
+// take copies in as much of a run as fits the limit, and reports whether that
+// was all of it. An empty batch takes one record of any size.
+func (b *batch) take(r *run, limit int) bool {
+	first := b.count
+	for index := r.head; r.sealed < r.length; index = r.call.next[index] {
+		if !b.add(&r.call.records[index], r.call.timestamp(index), limit) {
+			break
+		}
+		r.sealed++
+	}
+	if r.sealed > 0 {
+		b.members = append(b.members, member{run: r, first: first, count: r.sealed})
+	}
+	return r.sealed == r.length
+}
+
+func (b *batch) add(record *Record, timestamp int64, limit int) bool {
+	if b.count == 0 {
+		b.firstTimestamp = timestamp
+	}
+	timeDelta, offsetDelta := timestamp-b.firstTimestamp, int64(b.count)
+	size := 1 + varintSize(timeDelta) + varintSize(offsetDelta) + payloadSize(record)
+	grown := len(b.wire) - sizePrefixBytes + varintSize(int64(size)) + size
+	if b.count > 0 && grown > limit {
+		return false
+	}
+	wire := binary.AppendVarint(b.wire, int64(size))
+	wire = append(wire, 0) // attributes
+	wire = binary.AppendVarint(wire, timeDelta)
+	wire = binary.AppendVarint(wire, offsetDelta)
+	wire = appendNullable(wire, record.Key)
+	wire = appendNullable(wire, record.Value)
+	wire = binary.AppendVarint(wire, int64(len(record.Headers)))
+	for _, header := range record.Headers {
+		wire = append(binary.AppendVarint(wire, int64(len(header.Key))), header.Key...)
+		wire = appendNullable(wire, header.Value)
+	}
+	b.wire, b.plainSize, b.maxTimestamp = wire, grown, max(b.maxTimestamp, timestamp)
+	b.count++
+	return true
+}
+
+// finish compresses the records and fills in the header, the first time only.
+func (b *batch) finish(codec compress.Compression) {
+	if b.finished {
+		return
+	}
+	b.finished = true
+	if codec != compress.None && !b.compress(codec) {
+		codec = compress.None
+	}
+	order, header := binary.BigEndian, b.wire[sizePrefixBytes:]
+	order.PutUint32(b.wire, uint32(len(header)))
+	order.PutUint64(header[atBaseOffset:], 0)
+	order.PutUint32(header[atLength:], uint32(len(header)-atLeaderEpoch))
+	order.PutUint32(header[atLeaderEpoch:], ^uint32(0))
+	header[atMagic] = batchMagic
+	order.PutUint16(header[atAttributes:], uint16(codec))
+	order.PutUint32(header[atLastOffsetDelta:], uint32(b.count-1))
+	order.PutUint64(header[atFirstTimestamp:], uint64(b.firstTimestamp))
+	order.PutUint64(header[atMaxTimestamp:], uint64(b.maxTimestamp))
+	order.PutUint64(header[atProducerID:], uint64(b.identity.id))
+	order.PutUint16(header[atProducerEpoch:], uint16(b.identity.epoch))
+	order.PutUint32(header[atSequence:], uint32(b.identity.sequence))
+	order.PutUint32(header[atCount:], uint32(b.count))
+	order.PutUint32(header[atChecksum:], crc32.Checksum(header[atAttributes:], castagnoli))
+}
+
+// compress reports whether the records came out smaller. If not, they go as
+// they are, so compression never pushes a batch over a size limit.
+func (b *batch) compress(codec compress.Compression) bool {
+	packed := bytes.NewBuffer(append(b.spare[:0], b.wire[:recordsStart]...))
+	writer := codec.Codec().NewWriter(packed)
+	_, writeErr := writer.Write(b.wire[recordsStart:])
+	closeErr := writer.Close()
+	b.spare = packed.Bytes()
+	if writeErr != nil || closeErr != nil || len(b.spare) >= len(b.wire) {
+		return false
+	}
+	b.wire, b.spare = b.spare, b.wire
+	return true
+}
+
+// payloadSize is the encoded size of a record's key, value and headers.
+func payloadSize(record *Record) int {
+	size := fieldSize(len(record.Key)) + fieldSize(len(record.Value)) + varintSize(int64(len(record.Headers)))
+	for _, header := range record.Headers {
+		size += fieldSize(len(header.Key)) + fieldSize(len(header.Value))
+	}
+	return size
+}
+
+// fieldSize holds for nil too: the lengths -1 and 0 both take one byte.
+func fieldSize(length int) int { return varintSize(int64(length)) + length }
+
+func varintSize(v int64) int {
+	zigzag := uint64(v<<1) ^ uint64(v>>63)
+	return (bits.Len64(zigzag|1) + 6) / 7
+}
+
+func appendNullable(wire, field []byte) []byte {
+	if field == nil {
+		return binary.AppendVarint(wire, -1)
+	}
+	return append(binary.AppendVarint(wire, int64(len(field))), field...)
+}

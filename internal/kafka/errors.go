@@ -1,0 +1,106 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	kafkago "github.com/segmentio/kafka-go"
+)
+
+// Errors are wrapped with detail; match them with errors.Is.
+var (
+	ErrUnknownTopic     = errors.New("the topic does not exist in Kafka")
+	ErrUnknownPartition = errors.New("the topic has no such partition")
+	ErrOffsetOutOfRange = errors.New("the partition does not hold that offset")
+	ErrQueueFull        = errors.New("too many records are already waiting for Kafka")
+	ErrUnavailable      = errors.New("no usable answer came from Kafka")
+	ErrClosed           = errors.New("the Kafka client is closed")
+	// ErrEarlierFailed marks a record that was held back so as not to overtake
+	// an earlier one of the same call and partition, whose receipt has the cause.
+	ErrEarlierFailed = errors.New("not sent, because an earlier record for the same partition failed")
+
+	errNoLeader = errors.New("the partition has no leader")
+)
+
+// RefusedError is a refusal that asking again will not change.
+type RefusedError struct {
+	// Reason is a sentence in plain words, fit to show to a producer.
+	Reason string
+	// TooLarge is set if the record is over the topic's size limit.
+	TooLarge bool
+	// Denied is set if Kafka's ACLs forbid the gateway what it asked.
+	Denied bool
+}
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+func unavailable(cause error) error {
+	if errors.Is(cause, ErrUnavailable) || errors.Is(cause, ErrClosed) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+}
+
+func unknownPartition(partition, count int) error {
+	return fmt.Errorf("%w: %d is not between 0 and %d", ErrUnknownPartition, partition, count-1)
+}
+
+// isFinal reports whether an error is an answer, as opposed to the lack of one.
+func isFinal(err error) bool {
+	_, refused := errors.AsType[*RefusedError](err)
+	return refused || errors.Is(err, ErrUnknownTopic) || errors.Is(err, ErrUnknownPartition) ||
+		errors.Is(err, ErrOffsetOutOfRange) || errors.Is(err, ErrClosed)
+}
+
+// codeError turns one of Kafka's error codes, and the message that came with it
+// if any, into an error. Final refusals become a *RefusedError.
+func codeError(code int16, message string) error {
+	switch err := kafkago.Error(code); err {
+	case 0:
+		return nil
+	case kafkago.MessageSizeTooLarge:
+		return &RefusedError{TooLarge: true, Reason: "the record is larger than the topic allows (max.message.bytes)"}
+	case kafkago.RecordListTooLarge:
+		return &RefusedError{TooLarge: true, Reason: "the record is larger than the topic's log segments (segment.bytes)"}
+	case kafkago.InvalidTimestamp:
+		return &RefusedError{Reason: "the record's timestamp is further from the present than the topic allows " +
+			"(message.timestamp.before.max.ms and message.timestamp.after.max.ms)"}
+	case kafkago.TopicAuthorizationFailed:
+		return &RefusedError{Denied: true, Reason: "Kafka's ACLs deny the gateway this use of the topic"}
+	case kafkago.GroupAuthorizationFailed:
+		return &RefusedError{Denied: true, Reason: "Kafka's ACLs deny the gateway this use of the consumer group"}
+	case kafkago.ClusterAuthorizationFailed:
+		return &RefusedError{Denied: true, Reason: "Kafka's ACLs deny the gateway this use of the cluster"}
+	case kafkago.InvalidRecord:
+		if lacksKey(message) {
+			return &RefusedError{Reason: "the topic is compacted, so every record needs a key"}
+		}
+		return refusedAs(err, message)
+	case kafkago.InvalidTopic, kafkago.InvalidRequiredAcks, kafkago.UnsupportedVersion, kafkago.UnsupportedForMessageFormat,
+		kafkago.UnsupportedCompressionType, kafkago.PolicyViolation, kafkago.InvalidPartitionNumber,
+		kafkago.InvalidReplicationFactor, kafkago.InvalidConfiguration, kafkago.InvalidRequest:
+		return refusedAs(err, message)
+	default:
+		return brokerError(err)
+	}
+}
+
+// lacksKey picks out a cause that has no code of its own.
+func lacksKey(message string) bool { return strings.Contains(message, "without key") }
+
+func refusedAs(code kafkago.Error, message string) *RefusedError {
+	reason := "Kafka refused: " + strings.ToLower(code.Title())
+	if message != "" {
+		reason += ": " + message
+	}
+	return &RefusedError{Reason: reason}
+}
+
+// brokerError is an error code that may pass. It prints without the paragraph
+// that kafka-go adds to each.
+type brokerError kafkago.Error
+
+func (e brokerError) Error() string {
+	return fmt.Sprintf("the broker answered %q (code %d)", kafkago.Error(e).Title(), int(e))
+}

@@ -1,0 +1,205 @@
+package lastgood
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"schemagate/internal/config"
+	"schemagate/internal/kafka"
+	"schemagate/internal/kafka/state"
+	"schemagate/registry"
+)
+
+const (
+	keyPrefix = "schemas"
+	// maxRecords and maxBytes bound the compacted topic, and so each replica's memory.
+	maxRecords     = 20_000
+	maxBytes       = 32 << 20
+	maxRecordBytes = 8 << 20
+)
+
+// Options are what a Store works with.
+type Options struct {
+	Config *config.Live
+	Kafka  *kafka.Client
+	Logger *slog.Logger
+}
+
+// Store is a registry.Backup. It answers from memory, and writes in the background.
+type Store struct {
+	options Options
+	topic   kafka.TopicSpec
+	scope   string // starts the names of this registry's facts, in the topic and in the maps below
+	log     *state.Store
+	woken   chan struct{}
+	warned  map[string]bool // by message; only Run's goroutine uses it
+
+	mu     sync.Mutex
+	stored map[string]*record
+	bytes  int
+	// pending is what this replica knows and the topic does not say yet.
+	pending      map[string]*registry.Fact
+	pendingBytes int
+}
+
+// New returns a store that neither reads nor writes until Run.
+func New(options Options) *Store {
+	kafka := options.Config.Now().Kafka
+	s := &Store{
+		options: options, topic: TopicSpec(kafka.SchemasTopic(), kafka.ReplicationFactor), woken: make(chan struct{}, 1),
+		warned: map[string]bool{}, stored: map[string]*record{}, pending: map[string]*registry.Fact{},
+	}
+	s.scope = scopeOf(options.Config.Now().Registry.URL)
+	s.log = state.New(state.Config{Kafka: options.Kafka, Topic: s.topic, Create: kafka.CreateTopics, Timeout: kafka.DeliveryTimeout, Logger: options.Logger})
+	s.log.Register(keyPrefix, view{s})
+	return s
+}
+
+// scopeOf keeps registries apart, since a record framed with one's id is
+// unreadable under another. Only its address tells one that is away from the next.
+func scopeOf(registryURL string) string {
+	return fmt.Sprintf("%.8x/", digestOf([]byte(strings.TrimRight(registryURL, "/"))))
+}
+
+// HasSchemas reports whether the topic has been read to its end, and holds anything of this registry's.
+func (s *Store) HasSchemas() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name := range s.readable() {
+		if strings.HasPrefix(name, s.scope) {
+			return true
+		}
+	}
+	return false
+}
+
+// readable is empty until the topic has been read to its end, since any record
+// before that may have been replaced. It needs s.mu.
+func (s *Store) readable() map[string]*record {
+	if s.log.Ready() != nil {
+		return nil
+	}
+	return s.stored
+}
+
+// Load implements registry.Backup.
+func (s *Store) Load(name string) []byte {
+	name = s.scope + name
+	s.mu.Lock()
+	fact, stored := s.pending[name], s.readable()[name]
+	s.mu.Unlock()
+	switch {
+	case fact != nil:
+		return fact.Value
+	case stored != nil:
+		return stored.value()
+	}
+	return nil
+}
+
+// Names implements registry.Backup.
+func (s *Store) Names(prefix string) (names []string) {
+	prefix = s.scope + prefix
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name := range s.readable() {
+		if strings.HasPrefix(name, prefix) && s.pending[name] == nil {
+			names = append(names, name[len(s.scope):])
+		}
+	}
+	for name, fact := range s.pending {
+		if strings.HasPrefix(name, prefix) && fact.Value != nil {
+			names = append(names, name[len(s.scope):])
+		}
+	}
+	return names
+}
+
+// Save implements registry.Backup. A fact that finds no room in the queue is
+// dropped: the next refresh brings it again.
+func (s *Store) Save(fact registry.Fact) {
+	fact.Name = s.scope + fact.Name
+	digest := digestOf(fact.Value)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A pending fact may be on its way to the topic, so one that undoes it is news.
+	if s.pending[fact.Name] != nil || s.log.Ready() != nil || s.isNews(&fact, digest) {
+		s.enqueue(&fact)
+	}
+}
+
+// isNews needs s.mu.
+func (s *Store) isNews(fact *registry.Fact, digest []byte) bool {
+	stored := s.stored[fact.Name]
+	if stored == nil {
+		return fact.Value != nil
+	}
+	return !bytes.Equal(stored.Digest, digest) && !stored.outdates(fact.Asked)
+}
+
+// enqueue needs s.mu.
+func (s *Store) enqueue(fact *registry.Fact) {
+	earlier := s.pending[fact.Name]
+	if earlier != nil && earlier.Asked.After(fact.Asked) {
+		return
+	}
+	s.dequeue(earlier)
+	room := 2 * maxRecords
+	if fact.AbsentSubject != "" {
+		room = maxRecords // Made-up names leave the other half to schemas.
+	}
+	if len(s.pending) >= room || s.pendingBytes+len(fact.Value) > maxValueBytes {
+		return
+	}
+	s.pending[fact.Name] = fact
+	s.pendingBytes += len(fact.Value)
+	s.wake()
+}
+
+// dequeue leaves a later fact of the same name alone. It needs s.mu.
+func (s *Store) dequeue(fact *registry.Fact) {
+	if fact != nil && s.pending[fact.Name] == fact {
+		delete(s.pending, fact.Name)
+		s.pendingBytes -= len(fact.Value)
+	}
+}
+
+func (s *Store) wake() {
+	select {
+	case s.woken <- struct{}{}:
+	default:
+	}
+}
+
+// view folds the topic into the store.
+type view struct{ *Store }
+
+func (v view) Apply(entry state.Entry) {
+	name, next := strings.TrimPrefix(entry.Key, keyPrefix+"/"), decode(entry.Value)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	before := v.stored[name]
+	if before != nil {
+		delete(v.stored, name)
+		v.bytes -= len(before.Packed)
+	}
+	// Writers keep to the limits, but several at once can overshoot them a little.
+	if next == nil || len(v.stored) >= 2*maxRecords || v.bytes+len(next.Packed) > 2*maxBytes {
+		return
+	}
+	v.stored[name] = next
+	v.bytes += len(next.Packed)
+	if before != nil && before.outdates(next.Asked) && !bytes.Equal(before.Digest, next.Digest) && v.log.Ready() == nil {
+		// A lagging replica won a race. Compaction would keep its word, so put the later one back.
+		v.enqueue(&registry.Fact{Name: name, Value: before.value(), Asked: before.Asked})
+	}
+}
+
+func (v view) Reset() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.stored, v.bytes = map[string]*record{}, 0
+}

@@ -1,0 +1,202 @@
+package lastgood
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"schemagate/internal/kafka"
+	"schemagate/internal/kafka/state"
+	"schemagate/registry"
+)
+
+const (
+	// writePause lies between two rounds of writes, and between two tries to reach Kafka.
+	writePause = 250 * time.Millisecond
+	// missingPause lies between two looks for a topic that is missing or denied.
+	missingPause = 5 * time.Second
+	// evictionAge keeps a full topic from being written over and over.
+	evictionAge = 24 * time.Hour
+
+	notKept = "schemas are not kept in Kafka, so a replica that starts while the registry is away will lack them"
+)
+
+// Run follows the topic and writes to it until ctx ends. Nothing that goes
+// wrong here fails a request.
+func (s *Store) Run(ctx context.Context) {
+	if !s.awaitTopic(ctx) {
+		return
+	}
+	var following sync.WaitGroup
+	defer following.Wait()
+	following.Go(func() { s.log.Run(ctx) })
+	for {
+		select {
+		case <-s.woken:
+		case <-ctx.Done():
+			return
+		}
+		if s.log.Ready() != nil || s.flush(ctx) != nil {
+			s.wake()
+		}
+		if !kafka.Pause(ctx, writePause) {
+			return
+		}
+	}
+}
+
+// awaitTopic spares Kafka the follower's quick retries, since this topic may be missing for good.
+func (s *Store) awaitTopic(ctx context.Context) bool {
+	for {
+		var err error
+		if s.options.Config.Now().Kafka.CreateTopics {
+			err = s.options.Kafka.EnsureTopic(ctx, s.topic)
+		}
+		if err == nil {
+			_, err = s.options.Kafka.Spans(ctx, s.topic.Name)
+		}
+		if err == nil {
+			return true
+		}
+		wait := writePause
+		if _, refused := errors.AsType[*kafka.RefusedError](err); refused || errors.Is(err, kafka.ErrUnknownTopic) {
+			s.warnOnce(notKept, "cause", err)
+			wait = missingPause
+		}
+		if !kafka.Pause(ctx, wait) {
+			return false
+		}
+	}
+}
+
+func (s *Store) warnOnce(message string, details ...any) {
+	if !s.warned[message] {
+		s.warned[message] = true
+		s.options.Logger.Warn(message, append([]any{"topic", s.topic.Name}, details...)...)
+	}
+}
+
+// flush writes what is pending. After an error, the rest is still pending.
+func (s *Store) flush(ctx context.Context) error {
+	if err := s.log.Sync(ctx); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	// In this order, a subject's versions come before the record that names its latest.
+	facts := slices.SortedFunc(maps.Values(s.pending), func(a, b *registry.Fact) int { return cmp.Compare(a.Name, b.Name) })
+	s.mu.Unlock()
+	topics := sync.OnceValues(func() (map[string]bool, error) { return s.realTopics(ctx) })
+	for _, fact := range facts {
+		err := s.write(ctx, *fact, topics)
+		if _, refused := errors.AsType[*kafka.RefusedError](err); refused {
+			s.warnOnce(notKept, "cause", err)
+		} else if err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.dequeue(fact)
+		s.mu.Unlock()
+	}
+	return nil
+}
+
+// realTopics are those that Kafka has or the config spells out.
+func (s *Store) realTopics(ctx context.Context) (map[string]bool, error) {
+	cluster, err := s.options.Kafka.Cluster(ctx)
+	names := map[string]bool{}
+	for _, topic := range cluster.Topics {
+		names[topic.Name] = true
+	}
+	for _, topic := range s.options.Config.Now().Topics {
+		names[topic.Name] = true
+	}
+	return names, err
+}
+
+// write deletes what it cannot replace, which would otherwise pass for the last word.
+func (s *Store) write(ctx context.Context, fact registry.Fact, topics func() (map[string]bool, error)) error {
+	digest := digestOf(fact.Value)
+	s.mu.Lock()
+	news := s.isNews(&fact, digest)
+	s.mu.Unlock()
+	if !news {
+		return nil
+	}
+	if fact.AbsentSubject != "" {
+		known, err := topics()
+		if err != nil {
+			return err
+		}
+		if topic, isKey := strings.CutSuffix(fact.AbsentSubject, "-key"); !isKey || !known[topic] {
+			fact.Value = nil
+		}
+	}
+	if fact.Value != nil {
+		if written, err := s.put(ctx, fact); written || err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	stored := s.stored[fact.Name] != nil
+	s.mu.Unlock()
+	if !stored {
+		return nil
+	}
+	return s.log.Put(ctx, entryOf(fact.Name, nil))
+}
+
+func (s *Store) put(ctx context.Context, fact registry.Fact) (written bool, err error) {
+	const tooLarge = "a schema is too large to be kept in Kafka"
+	encoded := encode(fact)
+	if len(encoded) > maxRecordBytes {
+		s.warnOnce(tooLarge, "name", fact.Name, "bytes", len(encoded))
+		return false, nil
+	}
+	evictions, fits := s.makeRoom(fact.Name, len(encoded))
+	if !fits {
+		s.warnOnce("the topic of last good schemas is full, so some are not kept")
+		return false, nil
+	}
+	err = s.log.Put(ctx, append(evictions, entryOf(fact.Name, encoded))...)
+	if refused, ok := errors.AsType[*kafka.RefusedError](err); ok && refused.TooLarge {
+		s.warnOnce(tooLarge, "name", fact.Name, "bytes", len(encoded), "cause", err)
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// makeRoom picks the oldest records to delete. Any that is in use comes back at its next refresh.
+func (s *Store) makeRoom(name string, size int) (evictions []state.Entry, fits bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	records, bytes := len(s.stored)+1, s.bytes+size
+	if replaced := s.stored[name]; replaced != nil {
+		records, bytes = records-1, bytes-len(replaced.Packed)
+	}
+	if records <= maxRecords && bytes <= maxBytes {
+		return nil, true
+	}
+	var old []string
+	for other, stored := range s.stored {
+		if other != name && time.Since(stored.Asked) > evictionAge {
+			old = append(old, other)
+		}
+	}
+	slices.SortFunc(old, func(a, b string) int { return s.stored[a].Asked.Compare(s.stored[b].Asked) })
+	for _, other := range old {
+		evictions = append(evictions, entryOf(other, nil))
+		if records, bytes = records-1, bytes-len(s.stored[other].Packed); records <= maxRecords && bytes <= maxBytes {
+			return evictions, true
+		}
+	}
+	return nil, false
+}
+
+func entryOf(name string, value []byte) state.Entry {
+	return state.Entry{Key: keyPrefix + "/" + name, Value: value}
+}

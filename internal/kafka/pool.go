@@ -1,0 +1,218 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol"
+)
+
+const (
+	// attemptTimeout is how long one broker gets to accept a connection or to
+	// answer a small request, before another is tried.
+	attemptTimeout = 3 * time.Second
+	maxIdleConns   = 16 // for each broker
+	// noAnswer is the trouble of a broker that fails in any way but a mismatch.
+	noAnswer = "no answer"
+)
+
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// pool lends connections to brokers, and logs when one goes and comes back.
+type pool struct {
+	dial     dialFunc
+	security Security
+	logger   *slog.Logger
+	// life ends when the client closes.
+	life context.Context
+	end  context.CancelFunc
+	// admitted is set once a broker has served a connection that did not sign in.
+	admitted atomic.Bool
+
+	mu   sync.Mutex
+	open map[*conn]struct{} // idle or lent
+	idle map[string][]*conn
+	// trouble holds the kind of failure last logged, for each broker that is out of reach.
+	trouble map[string]string
+}
+
+func newPool(dial dialFunc, security Security, logger *slog.Logger) *pool {
+	life, end := context.WithCancel(context.Background())
+	return &pool{
+		dial: dial, security: security, logger: logger, life: life, end: end,
+		open: map[*conn]struct{}{}, idle: map[string][]*conn{}, trouble: map[string]string{},
+	}
+}
+
+// get lends a connection, to be handed back through put or discard.
+func (p *pool) get(ctx context.Context, address string) (*conn, error) {
+	for c := p.takeIdle(address); c != nil; c = p.takeIdle(address) {
+		if !c.retired() && !hungUp(c.socket) {
+			return c, nil
+		}
+		p.discard(c)
+	}
+	c, err := p.connect(ctx, address)
+	if p.life.Err() != nil {
+		return nil, ErrClosed
+	}
+	if ctx.Err() == nil {
+		p.noteReach(address, err)
+	} else if err != nil {
+		err = p.withLastMismatch(address, err)
+	}
+	return c, err
+}
+
+// withLastMismatch explains the failure of a caller who could not wait for the
+// cause: brokers are slow to refuse a password, on purpose.
+func (p *pool) withLastMismatch(address string, err error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if advice := p.trouble[address]; advice != "" && advice != noAnswer {
+		return fmt.Errorf("%w; before that, %s", err, advice)
+	}
+	return err
+}
+
+func (p *pool) takeIdle(address string) *conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	idle := p.idle[address]
+	if len(idle) == 0 {
+		return nil
+	}
+	p.idle[address] = idle[:len(idle)-1]
+	return idle[len(idle)-1]
+}
+
+func (p *pool) connect(ctx context.Context, address string) (*conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	defer context.AfterFunc(p.life, cancel)()
+	login, err := p.security.login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	socket, err := p.dial(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{Conn: socket, socket: socket, address: address}
+	p.mu.Lock()
+	p.open[c] = struct{}{}
+	p.mu.Unlock()
+	if err := p.during(ctx, c, func(c *conn) error { return p.handshake(ctx, c, login) }); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// during runs an exchange that ctx can interrupt, and discards the connection
+// if it fails.
+func (p *pool) during(ctx context.Context, c *conn, exchange func(*conn) error) error {
+	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
+	err := c.SetDeadline(time.Time{})
+	if err == nil {
+		err = exchange(c)
+	}
+	switch interrupted := !stop(); {
+	case p.life.Err() != nil:
+		err = ErrClosed
+	case interrupted:
+		err = &net.OpError{Op: "waiting for", Net: "broker", Addr: c.RemoteAddr(), Err: ctx.Err()}
+	}
+	if err != nil {
+		p.discard(c)
+	}
+	return err
+}
+
+// with lends a connection for one exchange, which may take as long as limit.
+func (p *pool) with(ctx context.Context, address string, limit time.Duration, exchange func(*conn) error) error {
+	c, err := p.get(ctx, address)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := p.during(ctx, c, exchange); err != nil {
+		return err
+	}
+	p.put(c)
+	return nil
+}
+
+// ask sends one request to one broker.
+func ask[R protocol.Message](ctx context.Context, p *pool, address string, limit time.Duration, request protocol.Message) (response R, err error) {
+	err = p.with(ctx, address, limit, func(c *conn) (err error) {
+		response, err = roundTrip[R](c, request)
+		return err
+	})
+	return response, err
+}
+
+func (p *pool) put(c *conn) {
+	p.mu.Lock()
+	keep := len(p.idle[c.address]) < maxIdleConns
+	if keep {
+		p.idle[c.address] = append(p.idle[c.address], c)
+	}
+	p.mu.Unlock()
+	if !keep {
+		p.discard(c)
+	}
+}
+
+func (p *pool) discard(c *conn) {
+	_ = c.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.open, c)
+}
+
+// dropIdle closes the idle connections to a broker after one has failed. What
+// silenced it, such as a firewall that forgot them, has likely silenced them
+// all, and finding that out one by one would outlast the delivery timeout.
+func (p *pool) dropIdle(address string) {
+	for c := p.takeIdle(address); c != nil; c = p.takeIdle(address) {
+		p.discard(c)
+	}
+}
+
+// noteReach logs an outage once, and again if it proves to be a mismatch of settings.
+func (p *pool) noteReach(address string, err error) {
+	p.mu.Lock()
+	was := p.trouble[address]
+	now := cmp.Or(was, noAnswer)
+	if wrong, ok := errors.AsType[*mismatchError](err); ok {
+		now = wrong.advice
+	} else if err == nil {
+		now = ""
+	}
+	p.trouble[address] = now
+	p.mu.Unlock()
+	switch {
+	case err != nil && now != was:
+		p.logger.Warn("cannot reach a Kafka broker", "broker", address, "error", err)
+	case err == nil && was != "":
+		p.logger.Info("a Kafka broker is reachable again", "broker", address)
+	}
+}
+
+// close interrupts every exchange and fails all later ones with ErrClosed.
+func (p *pool) close() {
+	p.end()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for c := range p.open {
+		_ = c.Close()
+	}
+}

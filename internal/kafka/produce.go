@@ -1,0 +1,186 @@
+package kafka
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go/compress"
+)
+
+// recordOverhead is counted against the queue for each record beside its
+// bytes, for its receipt and bookkeeping, so that empty records fill it too.
+const recordOverhead = 100
+
+// producer holds the queues of all partitions.
+type producer struct {
+	pool     *pool
+	metadata *metadata
+	logger   *slog.Logger
+	codec    compress.Compression
+	capacity int64
+	// requestTimeout leaves time, after an answer that never comes, to ask again.
+	requestTimeout time.Duration
+	calls, senders sync.WaitGroup
+
+	// mu guards what follows, and every queue, call and run. It is never held
+	// across I/O or compression.
+	mu      sync.Mutex
+	closed  bool // to new calls
+	stopped bool // no call is left, and no sender may start
+	queued  int64
+	topics  map[string]*topicQueues
+	lanes   map[string]*lane // by broker address
+}
+
+func newProducer(config Config, codec compress.Compression, pool *pool, metadata *metadata) *producer {
+	return &producer{
+		pool: pool, metadata: metadata, logger: config.Logger, codec: codec, capacity: config.QueueBytes,
+		requestTimeout: max(config.DeliveryTimeout/2, time.Second),
+		topics:         map[string]*topicQueues{}, lanes: map[string]*lane{},
+	}
+}
+
+// Produce writes records to a topic and returns a receipt for each, in order.
+// It blocks until each has an outcome, for at most the delivery timeout, and
+// holds none of the records' bytes afterwards.
+//
+// Records for one partition are written in the order given; after one fails,
+// the later ones are not sent. The call's records without a key or a partition
+// all go to one partition.
+//
+// An error means that nothing was queued. ctx bounds only the wait for the
+// topic's metadata: once records are queued, their outcome is worth waiting for.
+func (c *Client) Produce(ctx context.Context, topic string, partitioner Partitioner, records []Record) ([]Receipt, error) {
+	if err := partitioner.check(); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	layout, err := c.layoutFor(ctx, topic, records)
+	if err != nil || len(records) == 0 {
+		return nil, err
+	}
+	call := newCall(records, partitioner, layout, now)
+	if err := c.producer.enqueue(call, layout); err != nil {
+		return nil, err
+	}
+	timeout := time.NewTimer(c.timeout - time.Since(now))
+	defer timeout.Stop()
+	select {
+	case <-call.done:
+	case <-timeout.C:
+	}
+	c.producer.withdraw(call)
+	return call.receipts, nil
+}
+
+// layoutFor returns a layout that has every partition the records name. One
+// that the cache lacks may have been added a moment ago, so Kafka is asked.
+func (c *Client) layoutFor(ctx context.Context, topic string, records []Record) (*layout, error) {
+	lowest, highest := AnyPartition, AnyPartition
+	for i := range records {
+		lowest, highest = min(lowest, records[i].Partition), max(highest, records[i].Partition)
+	}
+	layout := c.metadata.cached(topic)
+	if layout == nil || highest >= len(layout.ids) {
+		ctx, cancel := context.WithTimeout(ctx, c.timeout)
+		defer cancel()
+		var err error
+		if layout, err = c.metadata.refresh(ctx, topic); err != nil {
+			return nil, err
+		}
+	}
+	if lowest < AnyPartition {
+		return nil, unknownPartition(lowest, len(layout.ids))
+	}
+	if highest >= len(layout.ids) {
+		return nil, unknownPartition(highest, len(layout.ids))
+	}
+	return layout, nil
+}
+
+func (p *producer) enqueue(call *call, layout *layout) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return ErrClosed
+	}
+	// An empty queue takes a call of any size, which could otherwise never pass.
+	if p.queued > 0 && p.queued+call.weight > p.capacity {
+		return ErrQueueFull
+	}
+	p.queued += call.weight
+	p.calls.Add(1)
+
+	topic := p.queuesOf(layout)
+	keyless := AnyPartition
+	for i := range call.receipts {
+		receipt := &call.receipts[i]
+		if receipt.Partition == AnyPartition {
+			if keyless == AnyPartition {
+				keyless = topic.pickKeyless(layout, call.started)
+			}
+			receipt.Partition = keyless
+		}
+		call.add(i, topic.partitions[receipt.Partition])
+	}
+	if call.hasEarlyTime {
+		call.refuseEarlyTimes()
+	}
+	for i := range call.runs {
+		p.schedule(call.runs[i].partition)
+	}
+	return nil
+}
+
+// withdraw ends a call. Whatever has no outcome yet has timed out.
+func (p *producer) withdraw(call *call) {
+	defer p.calls.Done()
+	var firstTimeout error
+	topic := call.runs[0].partition.topic
+
+	p.mu.Lock()
+	for i := range call.runs {
+		if run := &call.runs[i]; run.length > 0 {
+			err := run.partition.timeoutError()
+			run.abandon(err)
+			if !run.partition.timingOut && topic.timingOut == 0 {
+				firstTimeout = err
+			}
+			run.partition.setTimingOut(true)
+		}
+	}
+	recovered := topic.logged && topic.timingOut == 0
+	topic.logged = topic.timingOut > 0
+	call.records = nil
+	p.queued -= call.weight
+	p.mu.Unlock()
+
+	if firstTimeout != nil {
+		p.logger.Error("writes to a topic are timing out", "topic", topic.name, "error", firstTimeout)
+	} else if recovered {
+		p.logger.Info("writes to a topic succeed again", "topic", topic.name)
+	}
+}
+
+// drain refuses new calls and waits for the others.
+func (p *producer) drain() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.calls.Wait()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopped = true
+}
+
+// milliseconds converts a wait to the form that requests carry.
+func milliseconds(wait time.Duration) int32 {
+	return int32(min(max(wait.Milliseconds(), 0), math.MaxInt32))
+}

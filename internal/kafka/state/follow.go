@@ -1,0 +1,138 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"schemagate/internal/kafka"
+)
+
+const (
+	fetchBytes = 4 << 20
+	// fetchWait does not delay news: a waiting fetch returns as soon as there is any.
+	fetchWait  = 500 * time.Millisecond
+	retryPause = 200 * time.Millisecond
+)
+
+// formatHeaders mark each entry with the version of its key's and value's layout.
+var formatHeaders = []kafka.Header{{Key: "gateway.format", Value: []byte("1")}}
+
+// Run follows the topic until ctx ends. Through an outage the views keep
+// what they have.
+func (s *Store) Run(ctx context.Context) {
+	reader := reader{Store: s, position: unplaced}
+	for ctx.Err() == nil {
+		if err := reader.step(ctx); err != nil && ctx.Err() == nil {
+			reader.interrupted = true
+			s.noteTrouble(err)
+			select {
+			case <-time.After(retryPause):
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+const unplaced = -1
+
+type reader struct {
+	*Store
+	position int64
+	target   int64 // the topic's end when reading began
+	sawNewer bool
+
+	// latest is the last record read, and witness what was latest when checked.
+	latest, witness mark
+	checked         time.Time
+	interrupted     bool // by an error, since then
+}
+
+func (r *reader) step(ctx context.Context) error {
+	if r.position == unplaced {
+		return r.startOver(ctx)
+	}
+	page, err := r.config.Kafka.Fetch(ctx, r.config.Topic.Name, 0, r.position, fetchBytes, fetchWait)
+	if err == nil {
+		err = r.checkSameTopic(ctx)
+	}
+	switch {
+	case errors.Is(err, kafka.ErrOffsetOutOfRange), errors.Is(err, kafka.ErrUnknownTopic), errors.Is(err, errReplaced):
+		// The topic was deleted, or this replica fell behind its start.
+		r.position = unplaced
+		return err
+	case err != nil:
+		return err
+	}
+	for _, record := range page.Records {
+		r.apply(record)
+	}
+	if len(page.Records) > 0 {
+		r.latest = markOf(page.Records[len(page.Records)-1])
+		r.witness = cmp.Or(r.witness, r.latest)
+	}
+	if r.position = page.Next; r.position >= page.End {
+		r.noteCurrent()
+	}
+	r.advance(r.position, r.position >= r.target)
+	return nil
+}
+
+// startOver empties the views only once it is sure that it can fill them again.
+func (r *reader) startOver(ctx context.Context) error {
+	if r.config.Create {
+		if err := r.config.Kafka.EnsureTopic(ctx, r.config.Topic); err != nil {
+			return fmt.Errorf("it could not be found or created: %w", err)
+		}
+	}
+	spans, err := r.config.Kafka.Spans(ctx, r.config.Topic.Name)
+	if errors.Is(err, kafka.ErrUnknownTopic) && !r.config.Create {
+		return errors.New("it does not exist, and kafka.create_topics is off: create it with " + settingsOf(r.config.Topic))
+	} else if err != nil {
+		return err
+	}
+	r.warnOfSettings(ctx, len(spans))
+	r.position, r.target = spans[0].First, spans[0].End
+	r.latest, r.witness, r.checked, r.interrupted = mark{}, mark{}, time.Now(), false
+	r.advance(r.position, false)
+	for _, view := range r.views {
+		view.Reset()
+	}
+	r.advance(r.position, r.position >= r.target)
+	return nil
+}
+
+// apply passes over what a later release stored and this one cannot read, so
+// that the two can run side by side during an upgrade.
+func (r *reader) apply(record kafka.Stored) {
+	known := slices.ContainsFunc(record.Headers, func(h kafka.Header) bool {
+		return h.Key == formatHeaders[0].Key && string(h.Value) == string(formatHeaders[0].Value)
+	})
+	if !known {
+		if !r.sawNewer {
+			r.config.Logger.Warn("one of the gateway's own topics has records of a format that this release does not know; it ignores them",
+				"topic", r.config.Topic.Name, "offset", record.Offset)
+		}
+		r.sawNewer = true
+		return
+	}
+	key := string(record.Key)
+	prefix, _, _ := strings.Cut(key, "/")
+	if view := r.views[prefix]; view != nil {
+		view.Apply(Entry{Key: key, Value: record.Value, Offset: record.Offset})
+	}
+}
+
+// noteTrouble logs only the first failure of a run of them.
+func (s *Store) noteTrouble(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.trouble == nil {
+		s.config.Logger.Warn("one of the gateway's own topics cannot be read", "topic", s.config.Topic.Name, "cause", err)
+	}
+	s.trouble = err
+}

@@ -1,0 +1,102 @@
+package alerts
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+
+	"schemagate/internal/report"
+	"schemagate/internal/report/stats"
+)
+
+// Kind says what an alert is about.
+type Kind string
+
+// The kinds.
+const (
+	InvalidRate         Kind = "invalid_rate"
+	Halted              Kind = "halted"
+	DeadLettersExpiring Kind = "dead_letters_expiring"
+	CandidateFailing    Kind = "candidate_failing"
+	SchemaUnusable      Kind = "schema_unusable"
+)
+
+// State says whether the trouble has begun or ended.
+type State string
+
+// The states.
+const (
+	Firing   State = "firing"
+	Resolved State = "resolved"
+)
+
+// Alert has the form that the alerts topic and webhooks get. It holds no value from any record.
+type Alert struct {
+	// ID is the same when the alert fires and when it resolves.
+	ID    string `json:"id"`
+	Kind  Kind   `json:"kind"`
+	State State  `json:"state"`
+	Topic string `json:"topic"`
+	// Team is the topic's owner.
+	Team string `json:"team"`
+	// Producer is set if a halt stops only that one.
+	Producer string `json:"producer,omitzero"`
+	// WindowStart is the window in which the trouble began, and Time when the alert took its State.
+	WindowStart time.Time      `json:"window_start"`
+	Time        time.Time      `json:"time"`
+	Count       int64          `json:"count"`
+	Message     string         `json:"message"`
+	Groups      []report.Group `json:"groups"`
+	// URL is the topic's page in the console, if alerts.console_url is set.
+	URL string `json:"url,omitzero"`
+}
+
+// edition is an alert in one state, with what is needed to cut it down for a producing team.
+type edition struct {
+	Alert
+	// Teams has the part of Count that each producing team answers for.
+	Teams map[string]int64 `json:"teams,omitempty"`
+}
+
+// seenBy leaves out what the producers of other teams did.
+func (e *edition) seenBy(teams []string) Alert {
+	alert := e.Alert
+	alert.Count = 0
+	for _, team := range teams {
+		alert.Count += e.Teams[team]
+	}
+	alert.Groups = slices.DeleteFunc(slices.Clone(e.Groups), func(g report.Group) bool { return !slices.Contains(teams, g.Team) })
+	return alert
+}
+
+const (
+	groupsOfTeam = 20
+	// groupsOfAlert and maxText keep a record under Kafka's default size limit.
+	groupsOfAlert = 200
+	maxText       = 500
+)
+
+// largest keeps each team's largest groups, so that a loud team does not crowd out a quiet one.
+func largest(groups []report.Group) []report.Group {
+	kept, ofTeam := []report.Group{}, map[string]int{}
+	for _, group := range groups {
+		if ofTeam[group.Team]++; ofTeam[group.Team] <= groupsOfTeam && len(kept) < groupsOfAlert {
+			group.Message, group.Hint = stats.Clip(group.Message, maxText), stats.Clip(group.Hint, maxText)
+			kept = append(kept, group)
+		}
+	}
+	return kept
+}
+
+// nameOf derives an id, which any replica would derive alike.
+func nameOf(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// floor aligns to the Unix epoch, as the counts do.
+func floor(t time.Time, span time.Duration) time.Time {
+	return time.UnixMilli(t.UnixMilli() - t.UnixMilli()%span.Milliseconds()).UTC()
+}

@@ -1,0 +1,118 @@
+package alerts
+
+import (
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/internal/kafka/state"
+)
+
+// notice is an alert or a digest. It is stored before it is sent, as one
+// record, so that a crash cannot leave half of it.
+type notice struct {
+	ID string `json:"id"`
+	// Cause names what an alert is about. One alert at a time fires for a cause.
+	Cause    string   `json:"cause,omitzero"`
+	Firing   *edition `json:"firing,omitzero"`
+	Resolved *edition `json:"resolved,omitzero"`
+	Digest   *digest  `json:"digest,omitzero"`
+	// Until is the end of the time that a resolved alert accounts for. Once all
+	// is delivered only this is kept, so that old windows do not fire again.
+	Until time.Time `json:"until,omitzero"`
+}
+
+func (n *notice) firing() bool { return n.Firing != nil && n.Resolved == nil }
+
+func (n *notice) delivered() bool { return n.Firing == nil && n.Digest == nil }
+
+// receipt says how many of a notice's messages a destination is done with.
+type receipt struct {
+	Messages int `json:"messages"`
+}
+
+// records is this package's part of the state topic.
+type records struct {
+	notices  table[*notice]    // by id
+	receipts table[receipt]    // by the notice's id, "/" and the destination's
+	digests  table[digestMark] // by team
+	watches  table[watchMark]  // by topic
+}
+
+func (r *records) register(store *state.Store) {
+	r.notices.register(store, "notice")
+	r.receipts.register(store, "sent")
+	r.digests.register(store, "digest")
+	r.watches.register(store, "watch")
+}
+
+// table is a state.View that keeps each key's last value. Values must not be changed.
+type table[Value any] struct {
+	prefix string
+
+	mu      sync.Mutex
+	rows    map[string]Value
+	changed chan struct{} // closed and replaced at each change
+}
+
+func (t *table[Value]) register(store *state.Store, prefix string) {
+	t.prefix, t.rows, t.changed = prefix+"/", map[string]Value{}, make(chan struct{})
+	store.Register(prefix, t)
+}
+
+// Apply implements state.View. What cannot be read counts as deleted.
+func (t *table[Value]) Apply(entry state.Entry) {
+	var value Value
+	readable := jsontext.Value(entry.Value).Kind() == '{' && json.Unmarshal(entry.Value, &value) == nil
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if key := strings.TrimPrefix(entry.Key, t.prefix); readable {
+		t.rows[key] = value
+	} else {
+		delete(t.rows, key)
+	}
+	close(t.changed)
+	t.changed = make(chan struct{})
+}
+
+// Reset implements state.View.
+func (t *table[Value]) Reset() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	clear(t.rows)
+}
+
+func (t *table[Value]) get(key string) (Value, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	value, found := t.rows[key]
+	return value, found
+}
+
+func (t *table[Value]) all() map[string]Value {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.rows)
+}
+
+func (t *table[Value]) nextChange() <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.changed
+}
+
+func (t *table[Value]) set(key string, value Value) state.Entry {
+	return state.Entry{Key: t.prefix + key, Value: encode(value)}
+}
+
+func (t *table[Value]) remove(key string) state.Entry { return state.Entry{Key: t.prefix + key} }
+
+// encode cannot fail on this package's types, which hold only text, integers and recent times.
+func encode[Value any](value Value) []byte {
+	text, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	return text
+}

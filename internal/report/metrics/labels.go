@@ -1,0 +1,74 @@
+package metrics
+
+import (
+	"strings"
+	"sync"
+
+	"schemagate/internal/report/stats"
+)
+
+// MaxTopics is how many topics get a label of their own.
+const MaxTopics = 500
+
+// How many producers get a label of their own: on one topic, and on all together.
+const maxProducersOfTopic, maxSources = 50, 2000
+
+type source struct{ topic, producer string }
+
+// names gives labels to the first that come, and stats.Other to the rest.
+type names struct {
+	mu          sync.RWMutex
+	sources     map[source]bool
+	producersOf map[string]int
+}
+
+func (n *names) admit(s source) source {
+	n.mu.RLock()
+	known := n.sources[s]
+	n.mu.RUnlock()
+	if known {
+		return s
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	producers, topicKnown := n.producersOf[s.topic]
+	if !topicKnown && len(n.producersOf) >= MaxTopics {
+		return source{stats.Other, stats.Other}
+	}
+	// A name may be part of a request's much larger text.
+	s = source{strings.Clone(s.topic), strings.Clone(s.producer)}
+	switch {
+	case n.sources[s]:
+	case producers < maxProducersOfTopic && len(n.sources) < maxSources:
+		n.sources[s] = true
+		producers++
+	default:
+		s.producer = stats.Other
+	}
+	n.producersOf[s.topic] = producers
+	return s
+}
+
+// children finds a labelled metric without the library's checks and allocations.
+type children[Key comparable, Child any] struct {
+	mu     sync.RWMutex
+	known  map[Key]Child
+	create func(Key) Child
+}
+
+func newChildren[Key comparable, Child any](create func(Key) Child) *children[Key, Child] {
+	return &children[Key, Child]{known: map[Key]Child{}, create: create}
+}
+
+func (c *children[Key, Child]) get(key Key) Child {
+	c.mu.RLock()
+	child, known := c.known[key]
+	c.mu.RUnlock()
+	if !known {
+		child = c.create(key) // the library gives racing callers the same one
+		c.mu.Lock()
+		c.known[key] = child
+		c.mu.Unlock()
+	}
+	return child
+}

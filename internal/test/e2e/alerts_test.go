@@ -1,0 +1,255 @@
+package e2e
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"schemagate/internal/dev/devbroker"
+	"schemagate/internal/report/alerts"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/inbox"
+	"schemagate/internal/test/testenv"
+	"schemagate/validate"
+)
+
+const (
+	alertSigningKey = "twenty-four bytes or more"
+	alertSenderLog  = "this replica now sends the alerts"
+)
+
+// alerting gives a config in which shop produces, data owns the topic and oncall hears all.
+func alerting(inbox *inbox.Inbox, topicSettings, shopSettings string) string {
+	return strings.NewReplacer("INBOX", inbox.URL, "MAILHOST", inbox.SMTP).Replace(fmt.Sprintf(`
+topics: [{name: TOPIC, team: data, %s}]
+teams:
+  - {name: shop, producers: ["checkout*"], webhook: "INBOX/shop", webhook_secret: whsec_%s, %s}
+  - {name: ads, producers: [banner], webhook: "INBOX/ads"}
+  - {name: data, webhook: "INBOX/data", watch: [TOPIC-connect]}
+  - {name: oncall, webhook: "INBOX/data", email: [nobody@example.test, oncall@example.test]}
+alerts:
+  window: 1s
+  console_url: "INBOX/"
+  always_notify: [oncall]
+  smtp: {address: "MAILHOST", from: gateway@example.test, tls: none}
+`, topicSettings, base64.StdEncoding.EncodeToString([]byte(alertSigningKey)), shopSettings))
+}
+
+func withAlertInbox(t *testing.T) (*gatewaytest.Backend, *inbox.Inbox) {
+	t.Helper()
+	b := newBackend(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+	return b, inbox.New(t)
+}
+
+// wholeBurst is a limit that only the last record of a burst passes, so that an
+// alert's count does not depend on a look falling among them.
+const wholeBurst = "alert_above: 11"
+
+// alertBurstInNewWindow sends a burst well clear of the ends of a 1s window.
+func alertBurstInNewWindow(g *gatewaytest.Gateway, producer, record string) {
+	g.Post(records+"?dry_run=true", record) // loads the schema
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	alertBurst(g, producer, record)
+}
+
+func alertBurst(g *gatewaytest.Gateway, producer, record string) {
+	g.Want(g.Post(records, lines(slices.Repeat([]string{record}, 12)...), ndjson, fromProducer(producer)), 422, strings.TrimSpace(strings.Repeat("rejected ", 12)))
+}
+
+func awaitAlertSender(t *testing.T, g *gatewaytest.Gateway) {
+	t.Helper()
+	testenv.Eventually(t, "the replica is the sender", func() bool { return strings.Contains(g.Log(), alertSenderLog) })
+}
+
+func alertsIn(deliveries []inbox.Delivery) string {
+	var summaries []string
+	for _, delivery := range deliveries {
+		alert := delivery.Alert()
+		summaries = append(summaries, fmt.Sprint(alert.Kind, " ", alert.State, " ", alert.Count))
+	}
+	return strings.Join(summaries, ", ")
+}
+
+// awaitAlertsSwept returns once nothing is left to send, so that counts of deliveries are final.
+func awaitAlertsSwept(t *testing.T, b *gatewaytest.Backend) {
+	t.Helper()
+	testenv.Eventually(t, "the state topic holds no message and no receipt", func() bool {
+		live := map[string]bool{}
+		for _, record := range b.Stored("_" + b.Topic + ".state") {
+			key := string(record.Key)
+			live[key] = strings.HasPrefix(key, "sent/") && record.Value != nil || strings.HasPrefix(key, "notice/") && strings.Contains(string(record.Value), `"firing"`)
+		}
+		for _, is := range live {
+			if is {
+				time.Sleep(200 * time.Millisecond) // each look costs a new client
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// fleetOverItsLimit has two replicas that pass the limit only together. It starts
+// anew if the machine was too busy to send both bursts within one window.
+func fleetOverItsLimit(t *testing.T) (b *gatewaytest.Backend, received *inbox.Inbox, one, other *gatewaytest.Gateway) {
+	t.Helper()
+	const window = 3 * time.Second
+	testenv.Eventually(t, "both bursts fall into one window", func() bool {
+		b, received = gatewaytest.NewBackend(t), inbox.New(t)
+		b.CreateTopic(b.Topic, 1, nil)
+		b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+		settings := alerting(received, "alert_above: 23", "email: [shop@example.test, oncall@example.test]")
+		settings = strings.Replace(settings, "window: 1s", "window: "+window.String(), 1)
+		one, other = b.Start(settings), b.Start(settings)
+		waitForReadiness(t, one, 200)
+		waitForReadiness(t, other, 200)
+		start := time.Now().Truncate(window).Add(window)
+		time.Sleep(time.Until(start))
+		alertBurst(one, "checkout", `{"sku":123456789}`)
+		alertBurst(other, "banner", `{}`)
+		return time.Since(start) < window
+	})
+	return b, received, one, other
+}
+
+func TestAlertFiresAndResolvesOnceForTheFleet(t *testing.T) {
+	t.Parallel()
+	b, inbox, one, other := fleetOverItsLimit(t)
+	inbox.Await("/data", 2)
+	awaitAlertsSwept(t, b)
+	equal(t, "the owner's", alertsIn(inbox.Got("/data")), "invalid_rate firing 24, invalid_rate resolved 24")
+	equal(t, "a producing team's", alertsIn(inbox.Got("/shop")), "invalid_rate firing 12, invalid_rate resolved 12")
+	whole, own := inbox.Got("/data")[0].Alert(), inbox.Got("/shop")[0]
+	equal(t, "the owner's view", fmt.Sprint(whole.Team, len(whole.Groups), whole.URL), "data2"+inbox.URL+"/console/topics/"+b.Topic)
+	equal(t, "the team's view", fmt.Sprint(len(own.Alert().Groups), strings.Contains(own.Body, "banner")), "1 false")
+
+	mac := hmac.New(sha256.New, []byte(alertSigningKey))
+	mac.Write([]byte(whole.ID + "-firing." + own.Header.Get("Webhook-Timestamp") + "." + own.Body))
+	equal(t, "the signature", own.Header.Get("Webhook-Signature"), "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+
+	everything := one.Log() + other.Log()
+	for _, address := range []string{"shop@example.test", "oncall@example.test"} {
+		letters := inbox.Got(address)
+		equal(t, "emails to "+address, len(letters), 2)
+		equal(t, "subjects", letters[0].Subject+letters[1].Subject, "[firing] Invalid records on "+b.Topic+"[resolved] Invalid records on "+b.Topic)
+		everything += letters[0].Body
+	}
+	stored := b.Stored("_" + b.Topic + ".alerts")
+	equal(t, "records on the alerts topic", len(stored), 2)
+	for i, record := range stored {
+		equal(t, "the record", string(record.Key)+string(record.Value), whole.ID+inbox.Got("/data")[i].Body)
+		everything += string(record.Value)
+	}
+	tail := bodyOf[struct {
+		Records []struct{ Value alerts.Alert }
+	}](t, one.Get("/v1/topics/_TOPIC.alerts/records?last=1"), 200)
+	equal(t, "the topic's tail", tail.Records[0].Value.ID+string(tail.Records[0].Value.State), whole.ID+"resolved")
+	equal(t, "a post to it", one.Post("/v1/topics/_TOPIC.alerts/records", good).Status, 404)
+	equal(t, "a value or a URL is shown", strings.Contains(everything, "123456789") || strings.Contains(everything, inbox.URL+"/shop"), false)
+}
+
+func TestAlertWaitsForADeadDestinationAcrossAHandover(t *testing.T) {
+	b, inbox := withAlertInbox(t)
+	inbox.Refuse("/shop", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+	})
+	inbox.Refuse("/ads", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	first := b.Start(alerting(inbox, wholeBurst, ""))
+	awaitAlertSender(t, first)
+	second := b.Start(alerting(inbox, wholeBurst, ""))
+	alertBurstInNewWindow(second, "checkout", bad)
+	inbox.Await("/data", 1)
+	alertBurstInNewWindow(second, "banner", bad) // a team that joins in is told too
+	told := inbox.Await("/data", 2)
+	equal(t, "a newcomer took over", strings.Contains(second.Log(), alertSenderLog), false)
+
+	equal(t, "the drain", first.Drain(), nil)
+	inbox.Refuse("/shop", nil)
+	inbox.Refuse("/ads", nil)
+	for _, path := range []string{"/shop", "/ads"} {
+		equal(t, path, alertsIn(inbox.Await(path, 2)), "invalid_rate firing 12, invalid_rate resolved 12")
+	}
+	awaitAlertsSwept(t, b)
+	equal(t, "the id", inbox.Got("/shop")[0].Alert().ID, told[0].Alert().ID)
+	equal(t, "redirects followed", len(inbox.Got("/elsewhere")), 0)
+	equal(t, "others' messages", len(inbox.Got("/data")), 2)
+}
+
+func TestAlertTextStaysTextInSlackAndEmail(t *testing.T) {
+	b, inbox := withAlertInbox(t)
+	var refused atomic.Pointer[time.Time]
+	inbox.Refuse("/slack", func(w http.ResponseWriter, _ *http.Request) {
+		refused.Store(new(time.Now()))
+		inbox.Refuse("/slack", nil)
+		w.Header().Set("Retry-After", "4")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	g := b.Start(alerting(inbox, "", `slack: "INBOX/slack", email: [shop@example.test]`))
+	alertBurst(g, "checkout <!here> *x*", `{"sku":"a","<!channel> <b>&\r\nBcc: x@example.test\r\n.\r\n=1+1\u202e":"private"}`)
+
+	posts := inbox.Await("/slack", 2)
+	equal(t, "Retry-After is heeded", posts[0].Time.Sub(*refused.Load()) >= 4*time.Second, true)
+	equal(t, "a second between posts", posts[1].Time.Sub(posts[0].Time) >= time.Second, true)
+	var post struct {
+		Blocks []struct{ Text struct{ Type, Text string } }
+	}
+	equal(t, "Slack's JSON", json.Unmarshal([]byte(posts[0].Body), &post), nil)
+	shown := ""
+	for _, block := range post.Blocks[:len(post.Blocks)-1] { // the last is the link
+		equal(t, "a block's type", block.Text.Type, "plain_text")
+		shown += block.Text.Text
+	}
+	equal(t, "Slack has markup", strings.ContainsAny(shown, "<>\r\u202e"), false)
+	equal(t, "Slack shows the field in "+shown, strings.Contains(shown, `/&lt;!channel&gt; &lt;b&gt;&amp;\r\nBcc: x@example.test\r\n.\r\n=1+1\u202e`), true)
+
+	letter := inbox.Await("shop@example.test", 1)[0]
+	equal(t, "the email's headers", letter.Header.Get("Bcc")+letter.Header.Get("Content-Type"), "text/plain; charset=UTF-8")
+	equal(t, "the email shows the field", strings.Contains(letter.Body, `Field: /<!channel> <b>&\r\nBcc: x@example.test\r\n.\r\n=1+1\u202e`), true)
+	equal(t, "a line starts with a formula", strings.Contains(letter.Body, "\n="), false)
+	equal(t, "a value is shown", strings.Contains(letter.Body+shown, "private"), false)
+}
+
+func TestAlertIsNotResolvedByAnOutageOfKafka(t *testing.T) {
+	t.Parallel()
+	settings := devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()}
+	broker, err := devbroker.Start(settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { broker.Close() })
+	b, inbox := gatewaytest.NewBackend(t), inbox.New(t)
+	b.Brokers, settings.Listen = []string{broker.Addr()}, broker.Addr()
+	b.CreateTopic(b.Topic, 1, nil)
+	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+	g := b.Start(alerting(inbox, wholeBurst, "") + "  session_timeout: 6s\nkafka: {delivery_timeout: 2s}")
+	alertBurstInNewWindow(g, "checkout", bad)
+	testenv.Eventually(t, "it fires", func() bool { return len(inbox.Got("/data")) > 0 })
+
+	broker.Close()
+	testenv.Eventually(t, "the sender steps down", func() bool { return strings.Contains(g.Log(), "no longer sends the alerts") })
+	equal(t, "in the outage", alertsIn(inbox.Got("/data")), "invalid_rate firing 12")
+	known := fleetReport(t, g, "")
+	equal(t, "a report in the outage", fmt.Sprint(known.Stale, known.Invalid), "true 12")
+	testenv.Eventually(t, "the broker starts again", func() bool {
+		restarted, err := devbroker.Start(settings)
+		if err == nil {
+			broker = restarted
+		}
+		return err == nil
+	})
+	awaitAlertsSwept(t, b)
+	testenv.Eventually(t, "reports are fresh again", func() bool { return !fleetReport(t, g, "").Stale })
+	// The first may come twice, if the outage took its receipt.
+	got := inbox.Got("/data")
+	equal(t, "after it", alertsIn(got[len(got)-2:]), "invalid_rate firing 12, invalid_rate resolved 12")
+	equal(t, "the id", got[len(got)-1].Alert().ID, got[0].Alert().ID)
+}

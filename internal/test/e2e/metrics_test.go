@@ -1,0 +1,49 @@
+package e2e
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"schemagate/internal/test/testenv"
+)
+
+func TestMetricsShowTrafficAndAllThatTheRulesAndDocsName(t *testing.T) {
+	g, _ := startWithQuotas(t, "on_invalid: dead_letter", allowing("hasty", 1))
+	waitForReadiness(t, g, 200)
+	g.Want(g.Post(records, lines(good, good, `{"sku":1,"qty":"x"}`), ndjson, "Gateway-Producer: checkout"), 202, "accepted accepted dead_lettered")
+	g.Want(g.Post(records+"?dry_run=true", good, fromProducer("hasty")), 200, "valid")
+	g.Want(g.Post(records, good, fromProducer("hasty")), 429, "")
+	equal(t, "halting", g.Post("/v1/topics/TOPIC/halt", "{}").Status, 200)
+	equal(t, "a halted post", g.Post(records, good).Status, 423)
+	g.Get("/v1/topics/made-up")
+	g.Get("/made-up")
+
+	scraped := strings.ReplaceAll(g.Get("/metrics").Body, g.Topic, "T")
+	for _, line := range []string{
+		`schemagate_records_total{outcome="accepted",producer="checkout",topic="T"} 2`,
+		`schemagate_violations_total{code="type",topic="T"} 1`,
+		`schemagate_http_requests_total{method="POST",route="/v1/topics/:topic/records",status="423"} 1`,
+		`schemagate_http_requests_total{method="GET",route="/v1/topics/:topic",status="404"} 1`,
+		`schemagate_halts{topic="T"} 1`, `schemagate_dead_letters_open{topic="T"} 1`, `schemagate_ready 1`, `schemagate_registry_up 1`,
+	} {
+		if !strings.Contains(scraped, "\n"+line+"\n") {
+			t.Errorf("%s is not in:\n%s", line, scraped)
+		}
+	}
+	equal(t, "a caller's path is a label", strings.Contains(scraped, "made-up"), false)
+
+	for _, file := range []string{"deploy/prometheus-rules.yaml", "docs/reference/metrics.md"} {
+		text, err := os.ReadFile(testenv.Root(file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range regexp.MustCompile(`schemagate_\w+`).FindAllString(string(text), -1) {
+			noGroups := name == "schemagate_consumer_lag_max"
+			if !noGroups && !regexp.MustCompile(`\b`+name+`\b`).MatchString(scraped) {
+				t.Errorf("%s names %s, which does not exist", file, name)
+			}
+		}
+	}
+}

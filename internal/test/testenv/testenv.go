@@ -1,0 +1,84 @@
+// Package testenv finds what some tests need beyond Go. On a bare machine such
+// a test skips with the reason; under .ci/run it fails instead.
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Missing ends a test that cannot run here.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("SCHEMAGATE_TEST_NO_SKIP") != "" {
+		t.Fatalf("must not skip: %s", fmt.Sprintf(format, args...))
+	}
+	t.Skipf(format, args...)
+}
+
+// Root returns a path under the project's folder.
+func Root(elements ...string) string {
+	_, thisFile, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(thisFile), "..", "..", ".."}, elements...)...)
+}
+
+// Shared returns a path in the outside test sets, which lie in a folder named
+// shared beside the project's.
+func Shared(t testing.TB, elements ...string) string {
+	t.Helper()
+	path := Root(append([]string{"..", "shared"}, elements...)...)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, "the outside test set is not here: %v", err)
+	}
+	return path
+}
+
+// Python returns an interpreter that has the clients in scripts/requirements.txt.
+func Python(t testing.TB) string {
+	t.Helper()
+	python := os.Getenv("SCHEMAGATE_TEST_PYTHON")
+	if python == "" {
+		Missing(t, "set SCHEMAGATE_TEST_PYTHON to a Python that has scripts/requirements.txt installed")
+	}
+	return python
+}
+
+// ReleasedGateway returns the path of the last release's binary.
+func ReleasedGateway(t testing.TB) string {
+	t.Helper()
+	binary := os.Getenv("SCHEMAGATE_TEST_RELEASE")
+	if binary == "" {
+		Missing(t, "set SCHEMAGATE_TEST_RELEASE to the path that scripts/release.sh build prints")
+	}
+	return binary
+}
+
+// ApacheKafka returns the brokers of a cluster started by scripts/kafka.sh, or
+// nil if tests should use the embedded broker.
+func ApacheKafka() []string {
+	if brokers := os.Getenv("SCHEMAGATE_TEST_KAFKA"); brokers != "" {
+		return strings.Split(brokers, ",")
+	}
+	return nil
+}
+
+// Eventually waits for a condition. The deadline is far longer than any should
+// need, so that a busy machine does not fail a test.
+func Eventually(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	poll := time.NewTicker(10 * time.Millisecond)
+	defer poll.Stop()
+	deadline := time.After(60 * time.Second)
+	for !condition() {
+		select {
+		case <-poll.C:
+		case <-deadline:
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}

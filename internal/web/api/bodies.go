@@ -1,0 +1,138 @@
+package api
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"schemagate/internal/config"
+	"schemagate/internal/contract"
+	"schemagate/internal/files/split"
+	"schemagate/internal/ingest"
+	"schemagate/internal/problem"
+)
+
+// recordList gathers a body's records.
+type recordList struct {
+	limits config.Limits
+	// shared holds the key and headers that the request gives every record.
+	shared  contract.Record
+	records []contract.Record
+	headers ingest.HeaderCount
+	// lines has each record's line, for NDJSON only.
+	lines []int
+	// results is room for the pipeline's.
+	results []ingest.Result
+}
+
+var recordLists = sync.Pool{New: func() any { return new(recordList) }}
+
+// release keeps the lists for another request, unless they are unusually long.
+func (l *recordList) release() {
+	const keptRecords = 2000
+	if cap(l.records) > keptRecords {
+		return
+	}
+	clear(l.records)
+	clear(l.results)
+	*l = recordList{records: l.records[:0], lines: l.lines[:0], results: l.results[:0]}
+	recordLists.Put(l)
+}
+
+func (l *recordList) roomForResults() []ingest.Result {
+	l.results = slices.Grow(l.results, len(l.records))[:len(l.records)]
+	return l.results
+}
+
+// bodyReader cuts a body into records. An error that is no problem.Error is the caller's mistake.
+type bodyReader func(*recordList, []byte) error
+
+func readerFor(mediaType string, splitArray bool) (bodyReader, error) {
+	var read bodyReader
+	switch {
+	case isJSON(mediaType) && splitArray:
+		return (*recordList).readArray, nil
+	case isJSON(mediaType):
+		read = (*recordList).readOne
+	case mediaType == "application/x-ndjson", mediaType == "application/ndjson",
+		mediaType == "application/jsonl", mediaType == "application/x-jsonlines":
+		read = (*recordList).readLines
+	case mediaType == string(contract.Binary):
+		read = (*recordList).readFramed
+	default:
+		return nil, problem.UnsupportedMedia.New(
+			"Content-Type %.80q is not supported here: use application/json, application/x-ndjson or application/octet-stream", mediaType)
+	}
+	if splitArray {
+		return nil, problem.BadRequest.New("split=true takes a JSON array as application/json, not %s", mediaType)
+	}
+	return read, nil
+}
+
+// isJSON includes what curl and browsers send when they are not told a type.
+// REST Proxy's types wrap the records, so they belong on its own routes.
+func isJSON(mediaType string) bool {
+	switch mediaType {
+	case "", "application/json", "text/plain", "application/x-www-form-urlencoded":
+		return true
+	}
+	return strings.HasSuffix(mediaType, "+json") && !strings.HasPrefix(mediaType, "application/vnd.kafka.")
+}
+
+func (l *recordList) add(record contract.Record) error {
+	if len(l.records) == l.limits.Records {
+		return ingest.TooManyRecords(l.limits.Records)
+	}
+	// Each record gets its own copy, so a small request could otherwise cost hundreds of megabytes.
+	if len(l.records)*l.sharedBytes() > l.limits.BodyBytes {
+		return problem.TooLarge.New("repeated for each record, ?key= and the Kafka-Header-* headers are over %d bytes, "+
+			"which is limits.body_bytes; send fewer records at a time", l.limits.BodyBytes)
+	}
+	l.records = append(l.records, record)
+	return ingest.ClaimListed(l.headers.Memory, len(l.records))
+}
+
+func (l *recordList) sharedBytes() int {
+	const headerOverhead = 40 // the size of a broker.Header
+	size := len(l.shared.Key.Bytes)
+	for _, header := range l.shared.Headers {
+		size += len(header.Key) + len(header.Value) + headerOverhead
+	}
+	return size
+}
+
+func (l *recordList) addValue(encoding contract.Encoding, value []byte) error {
+	record := l.shared
+	record.Value = contract.Datum{Encoding: encoding, Bytes: value}
+	return l.add(record)
+}
+
+func (l *recordList) readOne(body []byte) error    { return l.addValue(contract.JSON, body) }
+func (l *recordList) readFramed(body []byte) error { return l.addValue(contract.Binary, body) }
+
+func (l *recordList) readLines(body []byte) error {
+	for piece := range split.Lines(body) {
+		if err := l.addValue(contract.JSON, piece.Text); err != nil {
+			return err
+		}
+		l.lines = append(l.lines, piece.Line)
+	}
+	return nil
+}
+
+// readArray refuses the whole request if the array is not JSON, since its
+// records cannot then be told apart.
+func (l *recordList) readArray(body []byte) error {
+	walker := split.NewWalker(body)
+	err := walker.Array("with split=true, the body", func() error {
+		value, err := walker.Value()
+		if err != nil {
+			return err
+		}
+		return l.addValue(contract.JSON, value)
+	})
+	if err != nil {
+		return err
+	}
+	return walker.End()
+}

@@ -1,0 +1,197 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/access"
+	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/problem"
+	"schemagate/internal/web"
+	"schemagate/reject"
+	"schemagate/validate"
+)
+
+func (a *api) routeDeadLetters(router *echo.Echo) {
+	router.GET("/v1/topics/:topic/dead-letters", a.listDeadLetters)
+	router.GET("/v1/topics/:topic/dead-letters/:id", a.showDeadLetter)
+	router.POST("/v1/topics/:topic/dead-letters/replay", a.replayDeadLetters)
+	router.POST("/v1/topics/:topic/dead-letters/discard", a.discardDeadLetters)
+	router.POST("/v1/topics/:topic/errant", a.reportErrant)
+}
+
+func (a *api) listDeadLetters(c echo.Context) error {
+	const defaultLimit, mostLimit = 100, 1000
+	q := parseQuery(c.Request(), "state", "producer", "code", "since", "cursor", "limit")
+	if q.values.Get("limit") == "" {
+		q.values.Del("limit") // as a form with an empty field sends it
+	}
+	limit := q.number("limit", defaultLimit, 1, mostLimit)
+	filter, err := letterFilter{q.values.Get("state"), q.values.Get("producer"), q.values.Get("code"), q.values.Get("since")}.parse()
+	if err := cmp.Or(q.err, err); err != nil {
+		return err
+	}
+	page, err := a.DeadLetters.List(c.Request().Context(), a.scope(c), web.PathParam(c, "topic"), filter, q.values.Get("cursor"), limit)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newLettersReply(page))
+}
+
+func (a *api) showDeadLetter(c echo.Context) error {
+	letter, history, err := a.DeadLetters.Get(c.Request().Context(), a.scope(c), web.PathParam(c, "topic"), web.PathParam(c, "id"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newShownLetter(letter, history))
+}
+
+type letterFilter struct{ State, Producer, Code, Since string }
+
+// bodyFilter tells a field that is left out from one that is empty.
+type bodyFilter struct {
+	State    *string `json:"state"`
+	Producer *string `json:"producer"`
+	Code     *string `json:"code"`
+	Since    *string `json:"since"`
+}
+
+// parse refuses empty fields, so that a script's unset variable does not discard everything.
+func (f bodyFilter) parse() (replay.Filter, error) {
+	var texts [4]string
+	for i, field := range [...]*string{f.State, f.Producer, f.Code, f.Since} {
+		if field == nil {
+			continue
+		}
+		if texts[i] = *field; *field == "" {
+			return replay.Filter{}, problem.BadRequest.New("a field of the filter is empty, which would match everything; leave it out if that is meant")
+		}
+	}
+	return letterFilter{texts[0], texts[1], texts[2], texts[3]}.parse()
+}
+
+func (f letterFilter) parse() (replay.Filter, error) {
+	filter := replay.Filter{State: replay.State(f.State), Producer: f.Producer, Code: validate.Code(f.Code)}
+	if f.Since == "" {
+		return filter, nil
+	}
+	if ago, err := time.ParseDuration(f.Since); err == nil && ago >= 0 {
+		filter.Since = time.Now().Add(-ago)
+	} else if filter.Since, err = time.Parse(time.RFC3339, f.Since); err != nil {
+		return filter, problem.BadRequest.New("since must be a duration such as 90m or 48h, or a time such as 2026-01-31T09:00:00Z (in a URL, write + as %%2B)")
+	}
+	return filter, nil
+}
+
+// letterSelection is the body of a discard, and most of a replay's.
+type letterSelection struct {
+	IDs    []string    `json:"ids"`
+	Filter *bodyFilter `json:"filter"`
+	Reason string      `json:"reason"`
+	DryRun bool        `json:"dry_run"`
+	Cursor string      `json:"cursor"`
+	Limit  int         `json:"limit"`
+}
+
+func (s letterSelection) request(c echo.Context, scope access.Scope) (request replay.Request, err error) {
+	request = replay.Request{
+		Scope: scope, Topic: web.PathParam(c, "topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit,
+		By: access.CallerOf(c).Name, Reason: s.Reason, DryRun: s.DryRun,
+	}
+	if s.Filter != nil {
+		request.Filter = new(replay.Filter)
+		*request.Filter, err = s.Filter.parse()
+	}
+	return request, err
+}
+
+func (a *api) replayDeadLetters(c echo.Context) error {
+	var body struct {
+		letterSelection
+		Patch jsontext.Value `json:"patch"`
+		Value jsontext.Value `json:"value"`
+	}
+	if err := readFields(a, c, &body, "ids or filter, and may have patch or value, dry_run, reason, cursor and limit"); err != nil {
+		return err
+	}
+	request, err := body.request(c, a.scope(c))
+	if err != nil {
+		return err
+	}
+	if body.Patch.Kind() == 'n' {
+		body.Patch = nil // a null value, though, is a tombstone
+	}
+	outcome, err := a.DeadLetters.Replay(c.Request().Context(), request, replay.Fix{Patch: body.Patch, Value: body.Value})
+	return a.writeOutcome(c, outcome, err, request.DryRun, replay.StatusReplayed, replay.StatusStillInvalid, replay.StatusAlreadyResolved)
+}
+
+func (a *api) discardDeadLetters(c echo.Context) error {
+	var body letterSelection
+	if err := readFields(a, c, &body, "ids or filter, and may have reason, dry_run, cursor and limit"); err != nil {
+		return err
+	}
+	request, err := body.request(c, a.scope(c))
+	if err != nil {
+		return err
+	}
+	outcome, err := a.DeadLetters.Discard(c.Request().Context(), request)
+	return a.writeOutcome(c, outcome, err, request.DryRun, replay.StatusDiscarded, replay.StatusAlreadyResolved)
+}
+
+func (a *api) reportErrant(c echo.Context) error {
+	const fields = "group, partition, offset and error, and may have exception_class"
+	var body struct {
+		Group          string `json:"group"`
+		Partition      *int   `json:"partition"`
+		Offset         *int64 `json:"offset"`
+		Error          string `json:"error"`
+		ExceptionClass string `json:"exception_class"`
+	}
+	if err := readFields(a, c, &body, fields); err != nil {
+		return err
+	}
+	if body.Group == "" || body.Partition == nil || body.Offset == nil || body.Error == "" {
+		return problem.BadRequest.New("the body must have %s", fields)
+	}
+	if *body.Partition < 0 || *body.Offset < 0 {
+		return problem.BadRequest.New("partition and offset cannot be negative")
+	}
+	id, err := a.DeadLetters.Report(c.Request().Context(), replay.Errant{By: access.CallerOf(c).Name, Error: body.Error, Consumed: reject.Consumed{
+		Group: body.Group, Topic: web.PathParam(c, "topic"), Partition: *body.Partition, Offset: *body.Offset, ExceptionClass: body.ExceptionClass,
+	}})
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusAccepted, echo.MIMEApplicationJSON, map[string]string{"dead_letter": id})
+}
+
+// writeOutcome counts the usual statuses even where they are zero.
+func (a *api) writeOutcome(c echo.Context, outcome replay.Outcome, failure error, dryRun bool, done replay.Status, usual ...replay.Status) error {
+	if failure != nil && (dryRun || len(outcome.Results) == 0) {
+		return failure
+	}
+	for _, status := range append(usual, done) {
+		outcome.Counts[status] += 0
+	}
+	if prefersMinimal(c) {
+		outcome.Results = slices.DeleteFunc(outcome.Results, func(r replay.Result) bool {
+			return r.Status == done || r.Status == replay.StatusAlreadyResolved
+		})
+	}
+	reply := newOutcomeReply(outcome, dryRun)
+	if failure != nil {
+		return a.writeInterrupted(c, failure, reply)
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, reply)
+}
+
+// writeInterrupted answers with a problem whose results are dead letters'.
+func (a *api) writeInterrupted(c echo.Context, failure error, done outcomeReply) error {
+	reply := interruptedReply{problemDocument: a.startProblem(c, failure), Counts: done.Counts, Results: done.Results}
+	return writeJSON(c, reply.Status, problemJSON, reply)
+}

@@ -1,0 +1,63 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/problem"
+)
+
+// readFields decodes a JSON object. It refuses unknown fields and any query,
+// since a misplaced dry_run or a misspelt filter must not act on everything.
+func readFields[Body any](a *api, c echo.Context, into *Body, fields string) error {
+	if c.Request().URL.RawQuery != "" {
+		return problem.BadRequest.New("this route takes no query; its body must have %s", fields)
+	}
+	body, err := a.Bodies.Read(c.Request(), a.Config.Now().Limits.BodyBytes)
+	if err != nil {
+		return err
+	}
+	defer body.Release()
+	if err := body.ClaimDecoded(); err != nil {
+		return err
+	}
+	err = json.Unmarshal(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), into, json.RejectUnknownMembers(true))
+	if err == nil {
+		return nil
+	}
+	// The decoder's own wording may quote values.
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.JSONPointer != "" {
+		fault := "has the wrong type"
+		if errors.Is(err, json.ErrUnknownName) {
+			fault = "is not a field of this route"
+		}
+		return problem.BadRequest.New("%.80q %s; the body must have %s", wrong.JSONPointer, fault, fields)
+	}
+	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok && len(body.Bytes()) > 0 {
+		return problem.BadRequest.New("the body is not well-formed JSON, at byte %d", broken.ByteOffset)
+	}
+	return problem.BadRequest.New("the body must be a JSON object with %s", fields)
+}
+
+// readOptional takes an empty body as the zero value.
+func readOptional[Body any](a *api, c echo.Context, limit int, shape string, options ...json.Options) (sent Body, _ error) {
+	bodyBytes := a.Config.Now().Limits.BodyBytes
+	body, err := a.Bodies.Read(c.Request(), min(limit, bodyBytes))
+	if err != nil && problem.Of(err).Kind == problem.TooLarge && limit < bodyBytes {
+		return sent, problem.TooLarge.New("the body is over %d bytes", limit)
+	} else if err != nil {
+		return sent, err
+	}
+	defer body.Release()
+	if err := body.ClaimDecoded(); err != nil {
+		return sent, err
+	}
+	if text := bytes.TrimSpace(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF"))); len(text) > 0 && json.Unmarshal(text, &sent, options...) != nil {
+		return sent, problem.BadRequest.New("the body must be %s", shape)
+	}
+	return sent, nil
+}

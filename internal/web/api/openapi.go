@@ -1,0 +1,127 @@
+package api
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+	"go.yaml.in/yaml/v3"
+)
+
+// openAPIFiles are the parts of the API description, one for each group of routes.
+//
+//go:embed openapi/*.yaml
+var openAPIFiles embed.FS
+
+// serveOpenAPI builds the description on first use. extra holds the parts, as
+// JSON or YAML, for routes that other packages add to the router.
+func serveOpenAPI(extra [][]byte) echo.HandlerFunc {
+	build := sync.OnceValues(func() ([]byte, error) { return buildOpenAPI(extra) })
+	return func(c echo.Context) error {
+		document, err := build()
+		if err != nil {
+			return err
+		}
+		return c.JSONBlob(http.StatusOK, document)
+	}
+}
+
+func buildOpenAPI(extra [][]byte) ([]byte, error) {
+	names, err := fs.Glob(openAPIFiles, "openapi/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	var parts [][]byte
+	for _, name := range names {
+		part, err := openAPIFiles.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	document := map[string]any{}
+	for _, part := range append(parts, extra...) {
+		var decoded map[string]any
+		if err := yaml.Unmarshal(part, &decoded); err != nil {
+			return nil, err
+		}
+		if err := mergeObjects(document, decoded); err != nil {
+			return nil, err
+		}
+	}
+	addRefusals(document)
+	addLimits(document)
+	return json.Marshal(document, json.Deterministic(true))
+}
+
+// addRefusals gives the guard's replies to every operation that does not waive
+// the document's security, as the guard itself covers every route that is not declared open.
+func addRefusals(document map[string]any) {
+	native := map[string]string{"401": "Unauthenticated", "403": "Problem", "503": "Unavailable"}
+	restProxy := map[string]string{"401": "RestProxyUnauthenticated", "503": "RestProxyUnavailable"}
+	paths, _ := document["paths"].(map[string]any)
+	for _, path := range paths {
+		members, _ := path.(map[string]any)
+		for _, member := range members {
+			operation, _ := member.(map[string]any)
+			responses, isOperation := operation["responses"].(map[string]any)
+			if !isOperation || operation["security"] != nil {
+				continue
+			}
+			refusals := native
+			if id, _ := operation["operationId"].(string); strings.HasPrefix(id, "restProxy") {
+				refusals = restProxy
+			}
+			for status, name := range refusals {
+				if responses[status] == nil {
+					responses[status] = map[string]any{"$ref": "#/components/responses/" + name}
+				}
+			}
+		}
+	}
+}
+
+// addLimits gives every POST the reply to a slow body, and REST Proxy's, which all produce, that of a quota.
+func addLimits(document map[string]any) {
+	paths, _ := document["paths"].(map[string]any)
+	for _, path := range paths {
+		members, _ := path.(map[string]any)
+		operation, _ := members["post"].(map[string]any)
+		responses, isOperation := operation["responses"].(map[string]any)
+		if !isOperation {
+			continue
+		}
+		added := map[string]string{"408": "Problem"}
+		if id, _ := operation["operationId"].(string); strings.HasPrefix(id, "restProxy") {
+			added = map[string]string{"408": "RestProxyTimeout", "429": "RestProxyOverQuota"}
+		}
+		for status, name := range added {
+			if responses[status] == nil {
+				responses[status] = map[string]any{"$ref": "#/components/responses/" + name}
+			}
+		}
+	}
+}
+
+func mergeObjects(into, from map[string]any) error {
+	for name, value := range from {
+		if _, taken := into[name]; !taken {
+			into[name] = value
+			continue
+		}
+		existing, _ := into[name].(map[string]any)
+		added, _ := value.(map[string]any)
+		if existing == nil || added == nil {
+			return fmt.Errorf("two parts of the OpenAPI description define %s", name)
+		}
+		if err := mergeObjects(existing, added); err != nil {
+			return fmt.Errorf("%w, under %s", err, name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/access"
+	"schemagate/internal/contract"
+	"schemagate/internal/ingest"
+	"schemagate/internal/kafka"
+	"schemagate/internal/problem"
+	"schemagate/internal/web"
+)
+
+var (
+	batchParameters   = []string{"key", "partial", "dry_run", "report", "version", "record"}
+	recordsParameters = append([]string{"split"}, batchParameters...)
+)
+
+func (a *api) postRecords(c echo.Context) error {
+	q := parseQuery(c.Request(), recordsParameters...)
+	read, err := readerFor(web.MediaType(c.Request()), q.flag("split"))
+	if err != nil {
+		return err
+	}
+	return a.produce(c, q, read)
+}
+
+func (a *api) postBatch(c echo.Context) error {
+	if mediaType := web.MediaType(c.Request()); !isJSON(mediaType) {
+		return problem.UnsupportedMedia.New("/batch takes application/json, not %.80q", mediaType)
+	}
+	return a.produce(c, parseQuery(c.Request(), batchParameters...), (*recordList).readBatch)
+}
+
+func (a *api) produce(c echo.Context, q query, read bodyReader) error {
+	request, err := newRequest(c, &q)
+	if err != nil {
+		return err
+	}
+	if _, err := a.Pipeline.Topic(request.Topic); err != nil {
+		return err // before reading a body that has nowhere to go
+	}
+	body, err := a.Bodies.Read(c.Request(), a.Config.Now().Limits.BodyBytes)
+	if err != nil {
+		return err
+	}
+	defer body.Release()
+	if len(body.Bytes()) == 0 {
+		return problem.BadRequest.New("the body is empty")
+	}
+
+	list := recordLists.Get().(*recordList)
+	defer list.release()
+	list.limits, list.shared.Headers = a.Config.Now().Limits, recordHeaders(c.Request().Header)
+	request.Memory, list.headers = body.Claim(), ingest.HeaderCount{Memory: body.Claim(), BodyBytes: list.limits.BodyBytes}
+	if q.values.Has("key") {
+		list.shared.Key = contract.Datum{Encoding: contract.Text, Bytes: []byte(q.values.Get("key"))}
+	}
+	if err := read(list, body.Bytes()); err != nil {
+		if _, known := errors.AsType[*problem.Error](err); !known {
+			err = problem.BadRequest.New("%v; nothing was written", err)
+		}
+		return err
+	}
+	if request.Records = list.records; request.IdempotencyKey == "" {
+		request.RoomForResults = list.roomForResults()
+	}
+
+	results, err := a.Pipeline.Ingest(c.Request().Context(), request)
+	if results == nil && err != nil {
+		return err
+	}
+	reply := produceReply{results: results, lines: list.lines, minimal: prefersMinimal(c)}
+	if err != nil {
+		return a.writeProblem(c, err, reply)
+	}
+	return reply.write(c)
+}
+
+func newRequest(c echo.Context, q *query) (*ingest.Request, error) {
+	idempotencyKey, keyErr := web.IdempotencyKey(c.Request())
+	request := &ingest.Request{
+		Topic:          web.PathParam(c, "topic"),
+		Producer:       access.CallerOf(c).Name,
+		ValueSchema:    contract.SchemaChoice{Version: q.number("version", 0, 1, math.MaxInt32)},
+		RecordName:     q.values.Get("record"),
+		Partial:        q.flag("partial"),
+		DryRun:         q.flag("dry_run"),
+		Trial:          q.flag("report"),
+		IdempotencyKey: idempotencyKey,
+	}
+	return request, cmp.Or(q.err, keyErr)
+}
+
+// recordHeaders takes Kafka-Header-<name>. HTTP does not keep the order of
+// different names, so they are sorted.
+func recordHeaders(sent http.Header) []kafka.Header {
+	var headers []kafka.Header
+	for name, values := range sent {
+		if name, ok := strings.CutPrefix(name, "Kafka-Header-"); ok {
+			for _, value := range values {
+				headers = append(headers, kafka.Header{Key: headerName(name), Value: []byte(value)})
+			}
+		}
+	}
+	slices.SortStableFunc(headers, func(a, b kafka.Header) int { return strings.Compare(a.Key, b.Key) })
+	return slices.Clip(headers)
+}
+
+// springHeaders are read by Spring Kafka only in this spelling.
+var springHeaders = []string{"__TypeId__", "__ContentTypeId__", "__KeyTypeId__", "__Key_TypeId__", "__Key_ContentTypeId__", "__Key_KeyTypeId__"}
+
+// headerName chooses the case of a record header's name, which HTTP does not keep.
+func headerName(sent string) string {
+	if i := slices.IndexFunc(springHeaders, func(name string) bool { return strings.EqualFold(name, sent) }); i >= 0 {
+		return springHeaders[i]
+	}
+	return strings.ToLower(sent)
+}
+
+// prefersMinimal reads RFC 7240's Prefer header, and says that it was applied.
+func prefersMinimal(c echo.Context) bool {
+	for _, header := range c.Request().Header.Values("Prefer") {
+		for preference := range strings.SplitSeq(header, ",") {
+			preference, _, _ = strings.Cut(preference, ";")
+			name, value, _ := strings.Cut(preference, "=")
+			if strings.EqualFold(strings.TrimSpace(name), "return") && strings.EqualFold(strings.Trim(value, `" `), "minimal") {
+				c.Response().Header().Set("Preference-Applied", "return=minimal")
+				return true
+			}
+		}
+	}
+	return false
+}

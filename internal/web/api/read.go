@@ -1,0 +1,114 @@
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/access"
+	"schemagate/internal/inspect/tail"
+	"schemagate/internal/web"
+	"schemagate/reject"
+)
+
+type recordsReply struct {
+	Records    []storedRecord `json:"records"`
+	NextCursor string         `json:"next_cursor"`
+}
+
+type storedRecord struct {
+	Partition   int            `json:"partition"`
+	Offset      int64          `json:"offset"`
+	Timestamp   time.Time      `json:"timestamp"`
+	Key         jsontext.Value `json:"key,omitzero"`
+	KeyBase64   []byte         `json:"key_base64,omitzero"`
+	KeySchemaID int            `json:"key_schema_id,omitzero"`
+	Headers     []storedHeader `json:"headers,omitzero"`
+	SchemaID    int            `json:"schema_id,omitzero"`
+	Value       jsontext.Value `json:"value,omitzero"`
+	ValueBase64 []byte         `json:"value_base64,omitzero"`
+	Error       string         `json:"error,omitzero"`
+}
+
+type storedHeader struct {
+	Name        string  `json:"name"`
+	Value       *string `json:"value,omitzero"`
+	ValueBase64 []byte  `json:"value_base64,omitzero"`
+}
+
+func (a *api) getRecords(c echo.Context) error {
+	const defaultLast, mostLast = 10, 1000
+	q := parseQuery(c.Request(), "last", "cursor")
+	last := q.number("last", defaultLast, 0, mostLast)
+	if q.values.Has("last") && q.values.Has("cursor") {
+		q.fail("give last or cursor, not both")
+	}
+	if q.err != nil {
+		return q.err
+	}
+	ctx, topic := c.Request().Context(), web.PathParam(c, "topic")
+	var (
+		page tail.Page
+		err  error
+	)
+	if q.values.Has("cursor") {
+		page, err = a.Browser.After(ctx, topic, q.values.Get("cursor"))
+	} else {
+		page, err = a.Browser.Last(ctx, topic, last)
+	}
+	scope := a.scope(c)
+	page.Records = slices.DeleteFunc(page.Records, func(record tail.Record) bool { return isOthersDeadLetter(scope, record) })
+	// One who follows a topic asks several times a second, mostly for nothing.
+	if len(page.Records) > 0 || !q.values.Has("cursor") {
+		access.AuditEvent{Action: access.ActionRead, Topic: topic, By: access.CallerOf(c).Name, Err: err}.Log(ctx, a.Logger, slog.Int("count", len(page.Records)))
+	}
+	if err != nil {
+		return err
+	}
+	reply := recordsReply{Records: make([]storedRecord, len(page.Records)), NextCursor: page.Cursor}
+	for i, record := range page.Records {
+		reply.Records[i] = newStoredRecord(record)
+	}
+	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, reply)
+}
+
+// isOthersDeadLetter keeps a dead-letter topic that several topics share from
+// showing the records of those that are not granted.
+func isOthersDeadLetter(scope access.Scope, record tail.Record) bool {
+	headers := make([]reject.Header, len(record.Headers))
+	for i, header := range record.Headers {
+		headers[i] = reject.Header(header)
+	}
+	letter, writer, _ := reject.ReadDeadLetter(headers)
+	return writer == reject.WriterGateway && !scope.HasTopic(letter.Topic)
+}
+
+func newStoredRecord(record tail.Record) storedRecord {
+	stored := storedRecord{
+		Partition:   record.Partition,
+		Offset:      record.Offset,
+		Timestamp:   record.Time,
+		Key:         record.Key.JSON,
+		KeyBase64:   record.Key.Raw,
+		KeySchemaID: record.Key.SchemaID,
+		SchemaID:    record.Value.SchemaID,
+		Value:       record.Value.JSON,
+		ValueBase64: record.Value.Raw,
+		Error:       record.Value.Problem,
+	}
+	for _, header := range record.Headers {
+		shown := storedHeader{Name: header.Key}
+		if !utf8.Valid(header.Value) {
+			shown.ValueBase64 = header.Value
+		} else if header.Value != nil {
+			shown.Value = new(string(header.Value))
+		}
+		stored.Headers = append(stored.Headers, shown)
+	}
+	return stored
+}

@@ -1,0 +1,162 @@
+package api
+
+import (
+	"bytes"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/ingest"
+	"schemagate/validate"
+)
+
+// produceReply is what became of a request's records.
+type produceReply struct {
+	results []ingest.Result
+	// lines has each record's line, for NDJSON only.
+	lines []int
+	// minimal leaves accepted records out, unless they have warnings.
+	minimal bool
+}
+
+type recordResult struct {
+	Index       int                  `json:"index"`
+	Line        int                  `json:"line,omitzero"`
+	Status      ingest.Status        `json:"status"`
+	Partition   *int                 `json:"partition,omitzero"`
+	Offset      *int64               `json:"offset,omitzero"`
+	DeadLetter  string               `json:"dead_letter,omitzero"`
+	SchemaID    int                  `json:"schema_id,omitzero"`
+	KeySchemaID int                  `json:"key_schema_id,omitzero"`
+	Error       string               `json:"error,omitzero"`
+	Violations  []validate.Violation `json:"violations,omitzero"`
+	Truncated   bool                 `json:"more_violations,omitzero"`
+	Warnings    []validate.Violation `json:"warnings,omitzero"`
+}
+
+var replyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// write answers a request that did not fail.
+func (r produceReply) write(c echo.Context) error {
+	const keptBytes = 256 << 10
+	out := replyBuffers.Get().(*bytes.Buffer)
+	defer func() {
+		if out.Reset(); out.Cap() <= keptBytes {
+			replyBuffers.Put(out)
+		}
+	}()
+	status, err := r.encode(out)
+	if err != nil {
+		return err
+	}
+	return writeBody(c, status, echo.MIMEApplicationJSON, out.Bytes())
+}
+
+func (r produceReply) encode(out *bytes.Buffer) (status int, err error) {
+	out.WriteString(`{"counts":`)
+	if status = http.StatusOK; r.allAccepted() {
+		out.Write(append(appendField(out.AvailableBuffer(), `{"accepted":`, len(r.results)), '}'))
+	} else {
+		counts := ingest.Counts(r.results)
+		status, err = statusOf(counts), json.MarshalWrite(out, counts, replyOptions)
+	}
+	if err == nil {
+		out.WriteString(`,"results":`)
+		err = r.encodeResults(out)
+		out.WriteString("}\n")
+	}
+	return status, err
+}
+
+func (r produceReply) allAccepted() bool {
+	for i := range r.results {
+		if r.results[i].Status != ingest.Accepted {
+			return false
+		}
+	}
+	return len(r.results) > 0
+}
+
+func (r produceReply) encodeResults(out *bytes.Buffer) error {
+	out.WriteByte('[')
+	start := out.Len()
+	for i := range r.results {
+		result := &r.results[i]
+		plain := result.Status == ingest.Accepted && len(result.Warnings) == 0
+		if plain && r.minimal {
+			continue
+		}
+		if out.Len() > start {
+			out.WriteByte(',')
+		}
+		if plain {
+			out.Write(appendAccepted(out.AvailableBuffer(), i, result))
+			continue
+		}
+		entry := newRecordResult(i, result)
+		if len(r.lines) > 0 && (result.Invalid() || len(result.Warnings) > 0) {
+			entry.Line = r.lines[i]
+		}
+		if err := json.MarshalWrite(out, &entry, replyOptions); err != nil {
+			return err
+		}
+	}
+	return out.WriteByte(']')
+}
+
+// appendAccepted spells the recordResult of an accepted record that has no
+// warnings. By reflection, that would cost a third as much as checking the record.
+func appendAccepted(dst []byte, index int, result *ingest.Result) []byte {
+	dst = appendField(dst, `{"index":`, index)
+	dst = appendField(dst, `,"status":"accepted","partition":`, result.Partition)
+	dst = appendField(dst, `,"offset":`, result.Offset)
+	if schema := result.Value.Schema; schema != nil {
+		dst = appendField(dst, `,"schema_id":`, schema.ID)
+	}
+	if schema := result.Key.Schema; schema != nil {
+		dst = appendField(dst, `,"key_schema_id":`, schema.ID)
+	}
+	return append(dst, '}')
+}
+
+func appendField[Number int | int64](dst []byte, name string, value Number) []byte {
+	return strconv.AppendInt(append(dst, name...), int64(value), 10)
+}
+
+func newRecordResult(index int, result *ingest.Result) recordResult {
+	entry := recordResult{
+		Index:      index,
+		Status:     result.Status,
+		DeadLetter: result.DeadLetter,
+		Violations: result.Violations,
+		Truncated:  result.Truncated,
+		Warnings:   result.Warnings,
+	}
+	if result.Status == ingest.Accepted {
+		entry.Partition, entry.Offset = &result.Partition, &result.Offset
+	}
+	if result.Value.Schema != nil {
+		entry.SchemaID = result.Value.Schema.ID
+	}
+	if result.Key.Schema != nil {
+		entry.KeySchemaID = result.Key.Schema.ID
+	}
+	if result.Err != nil {
+		entry.Error = result.Err.Error()
+	}
+	return entry
+}
+
+// statusOf is the HTTP status of a request that did not fail.
+func statusOf(counts map[ingest.Status]int) int {
+	switch {
+	case counts[ingest.Rejected] > 0:
+		return http.StatusMultiStatus
+	case counts[ingest.DeadLettered] > 0, counts[ingest.Dropped] > 0:
+		return http.StatusAccepted
+	}
+	return http.StatusOK
+}

@@ -1,0 +1,105 @@
+package console_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"schemagate/internal/test/testenv"
+)
+
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func newBrowser(t *testing.T) browser {
+	path, flags := testenv.Chromium(t)
+	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.WindowSize(1280, 900)}
+	for _, flag := range flags {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	ctx, stopClock := context.WithTimeout(context.Background(), 2*time.Minute)
+	t.Cleanup(stopClock)
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(stopBrowser)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeTab)
+	return browser{t, ctx}
+}
+
+func ask[Answer any](b browser, action chromedp.Action[Answer]) Answer {
+	b.t.Helper()
+	answer, err := chromedp.Run(b.ctx, action)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return answer
+}
+
+// follow clicks, and waits for the page that it leads to.
+func (b browser) follow(selector chromedp.CSS) {
+	b.t.Helper()
+	if _, err := chromedp.RunResponse(b.ctx, chromedp.Click(selector)); err != nil {
+		b.t.Fatalf("clicking %s: %v", selector, err)
+	}
+}
+
+func (b browser) wantText(selector chromedp.CSS, want string) {
+	b.t.Helper()
+	if got := ask(b, chromedp.Text(selector)); !strings.Contains(got, want) {
+		b.t.Fatalf("%s says %q, want %q", selector, got, want)
+	}
+}
+
+func TestBrowserFindsFixesAndReplaysADeadLetter(t *testing.T) {
+	c, b := start(t, "on_invalid: dead_letter"), newBrowser(t)
+	c.deadLetter("web", `{"quantity":1}`)
+	c.deadLetter("till", `{"id":"a","quantity":"2"}`)
+
+	ask(b, chromedp.Navigate(c.URL))
+	b.follow(`article a[href$="/dead-letters"]`)
+	ask(b, chromedp.SendKeys(chromedp.CSS(`[role=search] [name=producer]`), "till"))
+	b.follow("#filter")
+	b.follow("a.letter")
+	b.wantText("mark", `"quantity": "2"`)
+
+	editor := chromedp.CSS("textarea")
+	ask(b, chromedp.SetValue(editor, strings.Replace(ask(b, chromedp.Value(editor)), `"2"`, "2", 1)))
+	b.follow("[value=check]")
+	b.wantText("#checked", "would be accepted")
+	c.wantStored()
+	b.follow("[value=replay]")
+	b.wantText("#notice", "Replayed")
+	b.wantText("ol", "with a corrected value")
+	c.wantStored(`{"id":"a","quantity":2}`)
+}
+
+func TestBrowserPromotesACandidate(t *testing.T) {
+	c, b := start(t, "rollout: staged"), newBrowser(t)
+	c.stageFailingCandidate()
+
+	ask(b, chromedp.Navigate(c.URL+c.path("")))
+	b.wantText("main", "fails live records")
+	ask(b, chromedp.Click(chromedp.CSS("#force summary")))
+	b.wantText("#force", "become invalid at once")
+	b.follow("#force button")
+	b.wantText("#notice", "Version 2 is now active")
+	c.Want(c.Post(records, failsCandidate), 422, "rejected")
+}
+
+func TestBrowserNeverScrollsSidewaysOnAPhone(t *testing.T) {
+	c, b := start(t, "on_invalid: dead_letter"), newBrowser(t)
+	long := strings.Repeat("x", 100)
+	id := c.deadLetter("till"+long, `{"`+long+`":"`+long+`"}`)
+	ask(b, chromedp.EmulateViewport(360, 740))
+	for _, path := range []string{"/", teamPath, c.path(""), c.path("/try"), c.path("/dead-letters"), c.path("/dead-letters/" + id)} {
+		ask(b, chromedp.Navigate(c.URL+path))
+		if extra := ask(b, chromedp.Evaluate[int]("document.documentElement.scrollWidth - document.documentElement.clientWidth")); extra > 0 {
+			t.Errorf("%s is %d pixels too wide", path, extra)
+		}
+	}
+}

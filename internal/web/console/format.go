@@ -1,0 +1,96 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"schemagate/internal/inspect/overview"
+	"schemagate/validate"
+)
+
+var functions = template.FuncMap{
+	"number":    number,
+	"count":     count,
+	"share":     share,
+	"ago":       func(t time.Time) string { return ago(time.Since(t)) },
+	"instant":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+	"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"words":     func(name string) string { return strings.ReplaceAll(name, "_", " ") },
+	"length":    func(faults []validate.Violation) int64 { return int64(len(faults)) },
+	"retention": retention,
+	"topicURL":  topicURL,
+	"letterURL": letterURL,
+	"teamURL":   func(team string) string { return "/console/teams/" + url.PathEscape(team) },
+}
+
+func topicURL(topic string) string { return "/console/topics/" + url.PathEscape(topic) }
+
+func lettersURL(topic string) string { return topicURL(topic) + "/dead-letters" }
+
+func letterURL(topic, id string) string { return lettersURL(topic) + "/" + url.PathEscape(id) }
+
+// number groups the digits of a count.
+func number(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+func count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// share never rounds some to none, or nearly all to all.
+func share(part, whole int64) string {
+	percent := 100 * float64(part) / float64(max(whole, 1))
+	switch {
+	case part == 0:
+		return "0%"
+	case part >= whole:
+		return "100%"
+	case percent < 0.1:
+		return "<0.1%"
+	}
+	return fmt.Sprintf("%.1f%%", min(percent, 99.9))
+}
+
+const day = 24 * time.Hour
+
+func ago(age time.Duration) string {
+	if age < time.Minute {
+		return "just now"
+	}
+	return roughly(age) + " ago"
+}
+
+func roughly(span time.Duration) string {
+	switch {
+	case span < 2*time.Hour:
+		return count(int64(span/time.Minute), "minute")
+	case span < 2*day:
+		return count(int64(span/time.Hour), "hour")
+	}
+	return count(int64(span/day), "day")
+}
+
+func retention(kept overview.Retention) string {
+	text := "No time limit"
+	if days := kept.Milliseconds / day.Milliseconds(); days >= 2 {
+		text = count(days, "day") // as a Duration, it could overflow
+	} else if kept.Milliseconds >= 0 {
+		text = roughly(time.Duration(kept.Milliseconds) * time.Millisecond)
+	}
+	if kept.Bytes >= 0 {
+		text += ", up to " + count(kept.Bytes, "byte") + " a partition"
+	}
+	return text
+}

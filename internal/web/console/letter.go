@@ -1,0 +1,100 @@
+package console
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"schemagate/internal/contract/wire"
+	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/problem"
+	"schemagate/internal/web"
+	"schemagate/internal/web/console/listing"
+	"schemagate/reject"
+)
+
+type letterPage struct {
+	*replay.Letter
+	History []replay.Event
+	Listing recordListing
+	// Decoded says that the value is binary, and is shown as JSON.
+	Decoded bool
+	// Lossy says that the editor cannot hold the value's bytes.
+	Lossy bool
+	// Locked says why the letter cannot be replayed.
+	Locked string
+	// Held says why the topic takes no replay for now.
+	Held   string
+	Editor string
+	// Checked is the outcome of a dry run or a refused replay, which Listing then shows.
+	Checked *replay.Result
+
+	key, value shownDatum
+}
+
+// A browser sends back every line ending as CRLF, and NUL as U+FFFD.
+var asTextareaHolds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uFFFD")
+
+func (s *server) readLetter(v *visit) (*letterPage, error) {
+	ctx := v.Request().Context()
+	letter, history, err := s.DeadLetters.Get(ctx, s.scope(v), v.topic, web.PathParam(v, "id"))
+	if err != nil {
+		return nil, err
+	}
+	page := &letterPage{Letter: letter, History: history}
+	page.key, _ = s.show(ctx, letter.Key, wire.Header(letter.Headers, wire.KeyHeader), letter.KeyContentType)
+	page.value, page.Decoded = s.show(ctx, letter.Value, wire.Header(letter.Headers, wire.ValueHeader), letter.ContentType)
+	page.Listing = listRecord(page.key, page.value, letter.Violations)
+	page.Lossy = page.value.binary || !utf8.Valid(page.value.bytes)
+	if !page.value.binary {
+		page.Editor = asTextareaHolds.Replace(strings.ToValidUTF8(listing.Editable(page.value.bytes), "\uFFFD"))
+	}
+	if letter.Writer != reject.WriterGateway {
+		page.Locked = "Another program wrote this dead letter, so it can only be discarded."
+	}
+	return page, nil
+}
+
+func (p *letterPage) render(v *visit, failure error) error {
+	return render(v, "letter.html", frame{Title: "Dead letter " + p.ID, Tab: "dead-letters", Failure: failure}, p)
+}
+
+func (s *server) showLetter(v *visit) error {
+	page, err := s.readLetter(v)
+	if err != nil {
+		return err
+	}
+	page.Held = whyMissing(s.Pipeline.CheckReplay(v.Request().Context(), v.topic, s.scope(v), v.caller.Name, page.Producer))
+	return page.render(v, nil)
+}
+
+// replayLetter keeps the edit on the page unless the record was written.
+func (s *server) replayLetter(v *visit) error {
+	edited := v.textarea("value")
+	page, err := s.readLetter(v)
+	if err != nil {
+		return render(v, "unsent.html", frame{Title: "Nothing was replayed", Tab: "dead-letters", Failure: err}, edited)
+	}
+	// An untouched value goes back byte for byte, not as the editor showed it.
+	var fix replay.Fix
+	if edited != page.Editor {
+		fix.Value = asRecord(edited)
+		page.Editor, page.value = edited, shownDatum{bytes: fix.Value}
+	}
+	request := replay.Request{Scope: s.scope(v), Topic: v.topic, IDs: []string{page.ID}, By: v.caller.Name, DryRun: v.form.Get("action") != "replay"}
+	outcome, err := s.DeadLetters.Replay(v.Request().Context(), request, fix)
+	if err != nil {
+		return page.render(v, err)
+	}
+	result := outcome.Results[0]
+	switch {
+	case result.Status == replay.StatusAlreadyResolved:
+		return v.done(letterURL(v.topic, page.ID), "This dead letter had been dealt with already, so nothing was written.")
+	case result.Status == replay.StatusReplayed && !request.DryRun:
+		return v.done(letterURL(v.topic, page.ID), "Replayed. The record is in Kafka.")
+	}
+	page.Checked, page.Listing = &result, listRecord(page.key, page.value, result.Violations)
+	if request.DryRun {
+		return page.render(v, nil)
+	}
+	return page.render(v, problem.InvalidRecords.New("Nothing was written: the record is still invalid."))
+}

@@ -1,0 +1,81 @@
+package console
+
+import (
+	"cmp"
+	"net/url"
+	"time"
+
+	"schemagate/internal/deadletter/replay"
+	"schemagate/validate"
+)
+
+const lettersPerPage = 25
+
+// letterFilter is the filter as the form spells it.
+type letterFilter struct{ State, Producer, Code, Period string }
+
+func filterOf(form url.Values) letterFilter {
+	return letterFilter{cmp.Or(form.Get("state"), string(replay.Open)), form.Get("producer"), form.Get("code"), form.Get("period")}
+}
+
+func (f letterFilter) parse() (replay.Filter, error) {
+	filter := replay.Filter{State: replay.State(f.State), Producer: f.Producer, Code: validate.Code(f.Code)}
+	if f.Period == "" {
+		return filter, nil
+	}
+	within, err := periodNamed(f.Period)
+	filter.Since = time.Now().Add(-within.span)
+	return filter, err
+}
+
+// url is the address of the page that begins at cursor.
+func (f letterFilter) url(topic, cursor string) string {
+	query := url.Values{"state": {f.State}, "producer": {f.Producer}, "code": {f.Code}, "period": {f.Period}, "cursor": {cursor}}
+	return lettersURL(topic) + "?" + query.Encode()
+}
+
+func (f letterFilter) Narrowed() bool { return f != letterFilter{State: string(replay.Open)} }
+
+func (letterFilter) States() []replay.State {
+	return []replay.State{replay.Open, replay.Replayed, replay.Discarded, replay.All}
+}
+
+func (letterFilter) Periods() []period { return periods }
+
+func (letterFilter) Codes() []validate.Code {
+	return []validate.Code{
+		validate.CodeConstraint, validate.CodeDuplicateField, validate.CodeEnum, validate.CodeFormat, validate.CodeLength,
+		validate.CodeLimit, validate.CodePattern, validate.CodeRange, validate.CodeRequired, validate.CodeRule,
+		validate.CodeSchemaID, validate.CodeSyntax, validate.CodeType, validate.CodeUnion, validate.CodeUnknownField,
+	}
+}
+
+type lettersPage struct {
+	Filter  letterFilter
+	Letters []*replay.Letter
+	// First and Next are links, or empty where there is no such page.
+	First, Next string
+	OnInvalid   string
+}
+
+func (s *server) showLetters(v *visit) error {
+	settings, err := s.Pipeline.Topic(v.topic)
+	if err != nil {
+		return err
+	}
+	page := lettersPage{Filter: filterOf(v.form), OnInvalid: string(settings.OnInvalid)}
+	filter, err := page.Filter.parse()
+	if err != nil {
+		return err
+	}
+	cursor := v.form.Get("cursor")
+	found, err := s.DeadLetters.List(v.Request().Context(), s.scope(v), v.topic, filter, cursor, lettersPerPage)
+	page.Letters = found.Letters
+	if cursor != "" {
+		page.First = page.Filter.url(v.topic, "")
+	}
+	if found.Cursor != "" {
+		page.Next = page.Filter.url(v.topic, found.Cursor)
+	}
+	return render(v, "letters.html", frame{Title: "Dead letters", Tab: "dead-letters", Failure: err}, page)
+}

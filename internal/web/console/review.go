@@ -1,0 +1,116 @@
+package console
+
+import (
+	"strings"
+
+	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/problem"
+)
+
+const (
+	// lettersPerReview bounds one confirmation, which names each letter that it covers.
+	lettersPerReview = 1000
+	refusalsShown    = 5
+)
+
+// reviewPage says what a replay or discard of several letters will do. Its form
+// holds their ids, so that a letter that arrives meanwhile is not swept up unseen.
+type reviewPage struct {
+	Discard bool
+	IDs     []string
+	Patch   string
+	// Ready letters would be replayed or discarded, and Refused ones stay open.
+	Ready, Refused, Resolved int64
+	Refusals                 []replay.Result
+	// More says that the filter matches letters beyond these.
+	More bool
+}
+
+func (s *server) selection(v *visit) replay.Request {
+	return replay.Request{Scope: s.scope(v), Topic: v.topic, IDs: v.form["id"], By: v.caller.Name, Reason: v.form.Get("reason"), Limit: lettersPerReview}
+}
+
+func (v *visit) patch() (fix replay.Fix) {
+	if patch := strings.TrimSpace(v.textarea("patch")); patch != "" {
+		fix.Patch = []byte(patch)
+	}
+	return fix
+}
+
+func (s *server) review(v *visit) (err error) {
+	action, all := strings.CutSuffix(v.form.Get("action"), "-all")
+	request := s.selection(v)
+	request.DryRun = true
+	if all {
+		filter, err := filterOf(v.form).parse()
+		if err != nil {
+			return err
+		}
+		request.IDs, request.Filter = nil, &filter
+	} else if len(request.IDs) == 0 {
+		return v.done(filterOf(v.form).url(v.topic, ""), "Nothing was selected. Tick the dead letters to %.10s first.", action)
+	}
+	page := reviewPage{Discard: action == "discard", IDs: request.IDs, Patch: v.textarea("patch")}
+	var outcome replay.Outcome
+	if page.Discard {
+		outcome, err = s.DeadLetters.Discard(v.Request().Context(), request)
+	} else {
+		outcome, err = s.DeadLetters.Replay(v.Request().Context(), request, v.patch())
+	}
+	if err == nil {
+		page.describe(outcome)
+	} else if all {
+		return err
+	}
+	return render(v, "review.html", frame{Title: "Review", Tab: "dead-letters", Failure: err}, page)
+}
+
+func (p *reviewPage) describe(outcome replay.Outcome) {
+	p.IDs, p.More = nil, outcome.Cursor != ""
+	for _, result := range outcome.Results {
+		p.IDs = append(p.IDs, result.ID)
+		switch result.Status {
+		case replay.StatusReplayed, replay.StatusDiscarded:
+			p.Ready++
+		case replay.StatusAlreadyResolved:
+			p.Resolved++
+		default:
+			if p.Refused++; p.Refused <= refusalsShown {
+				p.Refusals = append(p.Refusals, result)
+			}
+		}
+	}
+}
+
+func (s *server) replayLetters(v *visit) error {
+	outcome, err := s.DeadLetters.Replay(v.Request().Context(), s.selection(v), v.patch())
+	return v.reportOutcome("Replayed", outcome, err)
+}
+
+func (s *server) discardLetters(v *visit) error {
+	request := s.selection(v)
+	if strings.TrimSpace(request.Reason) == "" {
+		return problem.BadRequest.New("Nothing was discarded: give a reason, for the history.")
+	}
+	outcome, err := s.DeadLetters.Discard(v.Request().Context(), request)
+	return v.reportOutcome("Discarded", outcome, err)
+}
+
+func (v *visit) reportOutcome(verb string, outcome replay.Outcome, err error) error {
+	var tally reviewPage
+	tally.describe(outcome)
+	notice := verb + " " + count(tally.Ready, "dead letter") + "."
+	if tally.Refused > 0 {
+		notice += " Left open: " + number(tally.Refused) + "."
+	}
+	if tally.Resolved > 0 {
+		notice += " Dealt with already: " + number(tally.Resolved) + "."
+	}
+	if err != nil {
+		return problem.Of(err).Kind.New("%s Then it stopped: %s", notice, whyMissing(err))
+	}
+	if tally.More {
+		notice += " The rest were not reached."
+	}
+	return v.done(lettersURL(v.topic), "%s", notice)
+}

@@ -1,0 +1,44 @@
+package console_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"schemagate/internal/config"
+	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/idptest"
+	"schemagate/validate"
+)
+
+func TestBrowserSignsInAndOutAndComesBackToItsPage(t *testing.T) {
+	t.Parallel()
+	b, backend, provider := newBrowser(t), gatewaytest.NewBackend(t), idptest.Start(t)
+	provider.User = idptest.Claims{"email": "ann@shop.example", "groups": []string{"sre"}}
+	backend.CreateTopic(backend.Topic, 1, nil)
+	backend.Register(backend.Topic+"-value", validate.JSONSchema, schema)
+	g := backend.Start(fmt.Sprintf(`
+topics: [{name: TOPIC}]
+auth:
+  keys: [%s]
+  oidc: {issuer: %q, audience: api, name_claim: email, console: {client_id: console}, grants: [{claim: groups, value: sre, role: operator}]}`,
+		gatewaytest.Key("till", config.Producer, "TOPIC"), provider.URL))
+	page := g.URL + "/console/topics/" + g.Topic + "/try"
+
+	ask(b, chromedp.Navigate(page))
+	for _, key := range []string{"wrong", gatewaytest.KeyOf("till")} {
+		b.wantText("h1", "Sign in")
+		ask(b, chromedp.SendKeys(chromedp.CSS("[name=key]"), key))
+		b.follow("#sign-in")
+	}
+	b.wantText("h1", "Try a payload")
+	b.wantText("#caller", "till")
+	b.follow("#sign-out")
+	b.wantText("#notice", "signed out")
+
+	ask(b, chromedp.Navigate(page))
+	b.follow("#single-sign-on")
+	b.wantText("h1", "Try a payload")
+	b.wantText("#caller", "oidc:ann@shop.example")
+}

@@ -1,0 +1,51 @@
+package console
+
+import (
+	"slices"
+
+	"schemagate/internal/inspect/overview"
+	"schemagate/internal/report"
+	"schemagate/internal/rollout"
+	"schemagate/internal/web/console/listing"
+)
+
+type topicPage struct {
+	overview.Topic
+	Viewer  viewer
+	Owner   string
+	Alerts  []shownAlert
+	Traffic traffic
+	// Record picks the subject under the record strategies.
+	Record  string
+	Rollout rollout.Status
+	// Shown comes back with a promotion or a rollback.
+	Shown string
+	// NoRollout says why Rollout is empty.
+	NoRollout string
+}
+
+func (s *server) showTopic(v *visit) error {
+	const faultsShown = 8
+	ctx := v.Request().Context()
+	settings, err := s.Pipeline.Topic(v.topic)
+	if err != nil {
+		return err
+	}
+	page := topicPage{Viewer: s.viewer(v), Owner: settings.Team, Record: v.target().Record}
+	scope := page.Viewer.Scope
+	if page.Topic, err = s.Overview.Topic(ctx, scope, v.topic); err != nil {
+		return err
+	}
+	if page.Traffic, err = s.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
+		return err
+	}
+	if v.wantsDownload() {
+		return page.Traffic.download(v)
+	}
+	page.Alerts = slices.DeleteFunc(s.alertsBeside(scope, page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
+	page.Rollout, err = s.Rollout.Status(ctx, scope, v.target())
+	page.Shown, page.NoRollout = versionsOf(page.Rollout), whyMissing(err)
+	return render(v, "topic.html", frame{Title: "Summary", Tab: "summary"}, page)
+}
+
+func (topicPage) Indented(schema string) string { return listing.Editable([]byte(schema)) }

@@ -1,0 +1,141 @@
+package restproxy
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/access"
+	"schemagate/internal/kafka"
+	"schemagate/internal/problem"
+	"schemagate/internal/web"
+)
+
+// openCluster describes the cluster with only the topics that the config opens and the caller is granted.
+func (p *proxy) openCluster(c echo.Context) (kafka.Cluster, error) {
+	cluster, err := p.Kafka.Cluster(c.Request().Context())
+	if err != nil {
+		return cluster, kafkaProblem(err)
+	}
+	caller := access.CallerOf(c)
+	cluster.Topics = slices.DeleteFunc(cluster.Topics, func(topic kafka.Topic) bool {
+		_, err := p.Pipeline.Topic(topic.Name)
+		return err != nil || !caller.MayUse(topic.Name)
+	})
+	return cluster, nil
+}
+
+func (p *proxy) openTopic(c echo.Context) (kafka.Topic, error) {
+	name := web.PathParam(c, "topic")
+	if _, err := p.Pipeline.Topic(name); err != nil {
+		return kafka.Topic{}, err
+	}
+	topic, err := p.Kafka.Topic(c.Request().Context(), name)
+	if errors.Is(err, kafka.ErrUnknownTopic) {
+		return topic, problem.UnknownTopic.New("topic %s does not exist in Kafka", name)
+	} else if err != nil {
+		return topic, kafkaProblem(err)
+	}
+	return topic, nil
+}
+
+func (p *proxy) openPartition(c echo.Context) (kafka.Partition, error) {
+	topic, err := p.openTopic(c)
+	if err != nil {
+		return kafka.Partition{}, err
+	}
+	id, err := pathPartition(c)
+	if err != nil {
+		return kafka.Partition{}, err
+	}
+	if id >= len(topic.Partitions) {
+		return kafka.Partition{}, problem.UnknownPartition.New("topic %s has partitions 0 to %d, not %d", topic.Name, len(topic.Partitions)-1, id)
+	}
+	return topic.Partitions[id], nil
+}
+
+func kafkaProblem(err error) error {
+	if refusal, refused := errors.AsType[*kafka.RefusedError](err); refused && refusal.Denied {
+		return problem.KafkaDenied.New("%s", refusal.Reason)
+	}
+	return problem.KafkaUnavailable.New("%v", err)
+}
+
+func describeEach[Item, Description any](items []Item, describe func(Item) Description) []Description {
+	described := make([]Description, len(items))
+	for i, item := range items {
+		described[i] = describe(item)
+	}
+	return described
+}
+
+type v2Topic struct {
+	Name string `json:"name"`
+	// Configs is always empty: a topic's settings are not for producers.
+	Configs    struct{}      `json:"configs"`
+	Partitions []v2Partition `json:"partitions"`
+}
+
+type v2Partition struct {
+	Partition int         `json:"partition"`
+	Leader    int         `json:"leader"`
+	Replicas  []v2Replica `json:"replicas"`
+}
+
+type v2Replica struct {
+	Broker int  `json:"broker"`
+	Leader bool `json:"leader"`
+	InSync bool `json:"in_sync"`
+}
+
+type v2Brokers struct {
+	Brokers []int `json:"brokers"`
+}
+
+func newV2Partition(partition kafka.Partition) v2Partition {
+	return v2Partition{partition.ID, partition.Leader, describeEach(partition.Replicas, func(id int) v2Replica {
+		return v2Replica{id, id == partition.Leader, slices.Contains(partition.InSync, id)}
+	})}
+}
+
+func (p *proxy) topicsV2(c echo.Context) error {
+	cluster, err := p.openCluster(c)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, describeEach(cluster.Topics, func(topic kafka.Topic) string { return topic.Name }))
+}
+
+func (p *proxy) topicV2(c echo.Context) error {
+	topic, err := p.openTopic(c)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, v2Topic{Name: topic.Name, Partitions: describeEach(topic.Partitions, newV2Partition)})
+}
+
+func (p *proxy) partitionsV2(c echo.Context) error {
+	topic, err := p.openTopic(c)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, describeEach(topic.Partitions, newV2Partition))
+}
+
+func (p *proxy) partitionV2(c echo.Context) error {
+	partition, err := p.openPartition(c)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, newV2Partition(partition))
+}
+
+func (p *proxy) brokersV2(c echo.Context) error {
+	cluster, err := p.openCluster(c)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, v2Brokers{describeEach(cluster.Brokers, func(b kafka.Broker) int { return b.ID })})
+}

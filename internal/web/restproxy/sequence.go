@@ -1,0 +1,198 @@
+package restproxy
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/contract"
+	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
+	"schemagate/internal/problem"
+	"schemagate/internal/web"
+	"schemagate/reject"
+)
+
+// longestRun is how many records go to Kafka in one round trip.
+const longestRun = 1000
+
+var errNotSent = problem.KafkaUnavailable.New("not written, so as not to overtake an earlier record that failed; send it again")
+
+// sequence produces the records of one v3 request, in order. Each has a verdict
+// of its own, but neighbours that claim the same schemas go to Kafka together.
+type sequence struct {
+	*destination
+	cluster string
+	// emit gets one reply for each entry, in order.
+	emit     func(v3Reply)
+	answered int
+	// stopped is set by a failure that the caller may mend by sending the record
+	// again, and on an ordered topic by any. It is the answer to later records,
+	// which would overtake that one.
+	stopped error
+
+	response *echo.Response
+	// refusal takes the place of all replies if the first record is turned away
+	// while the HTTP status can still say so.
+	refusal error
+	// memory counts the runs. Unless keepsReplies is set, each gives its part back once it is answered.
+	memory       *inflight.Claim
+	keepsReplies bool
+}
+
+func (p *proxy) newSequence(c echo.Context) (*sequence, error) {
+	to, err := p.destination(c)
+	if err != nil {
+		return nil, err
+	}
+	if mediaType := web.MediaType(c.Request()); mediaType != "" && mediaType != echo.MIMEApplicationJSON {
+		return nil, problem.UnsupportedMedia.New("Content-Type %.80q is not supported here: use application/json", mediaType)
+	}
+	to.common.Partial = !to.topic.Ordered && to.topic.OnInvalid != reject.PolicyHalt
+	return &sequence{destination: to, cluster: web.PathParam(c, "cluster"), response: c.Response()}, nil
+}
+
+// produce blocks until every entry is answered, or refusal is set. A quota
+// takes the entries together.
+func (s *sequence) produce(ctx context.Context, entries []entry) {
+	s.common.Tab = &ingest.Tab{Payer: s.common.Producer}
+	for len(entries) > 0 && s.refusal == nil {
+		length := s.runLength(entries)
+		if length > 1 && !s.common.Partial {
+			length = s.validLength(ctx, entries[:length])
+		}
+		s.produceRun(ctx, entries[:length])
+		entries = entries[length:]
+	}
+}
+
+func (s *sequence) runLength(entries []entry) int {
+	first := &entries[0]
+	// Where runs end depends on timing, and a repeat must meet the same ones.
+	if first.err != nil || s.common.IdempotencyKey != "" {
+		return 1
+	}
+	length, most := 1, min(len(entries), longestRun, s.Config.Now().Limits.Records)
+	for ; length < most; length++ {
+		next := &entries[length]
+		if next.err != nil || next.key.claim != first.key.claim || next.value.claim != first.value.claim ||
+			s.namingID(&next.record) != s.namingID(&first.record) {
+			break
+		}
+	}
+	return length
+}
+
+// validLength cuts a run before its first invalid record, which then goes alone.
+// Without partial writes it would sink its neighbours, and which those are depends on timing.
+func (s *sequence) validLength(ctx context.Context, run []entry) int {
+	results, release, err := s.ingest(ctx, run, true)
+	release()
+	if first := slices.IndexFunc(results, func(r ingest.Result) bool { return r.Invalid() }); first >= 0 {
+		return max(first, 1)
+	}
+	if ingest.TurnedAway(err) {
+		if problem.Of(err).Kind == problem.OverQuota {
+			run[0].err = err // or it might pass alone, and take the others past the quota
+		}
+		return 1 // nothing is known of the others
+	}
+	if len(run) > 1 && mayBeOneRecords(err) {
+		return s.validLength(ctx, run[:len(run)/2])
+	}
+	return len(run)
+}
+
+func (s *sequence) produceRun(ctx context.Context, run []entry) {
+	if s.refusal != nil {
+		return
+	}
+	results, release, err := s.ingest(ctx, run, false)
+	if !s.keepsReplies {
+		defer release()
+	}
+	if results == nil && ingest.TurnedAway(err) && s.answered == 0 && !s.response.Committed {
+		s.refusal = err
+		return
+	}
+	if results == nil && len(run) > 1 && mayBeOneRecords(err) {
+		// Nothing was written, so halving finds the record at fault and spares the others.
+		s.produceRun(ctx, run[:len(run)/2])
+		s.produceRun(ctx, run[len(run)/2:])
+		return
+	}
+	if s.stopped == nil {
+		s.logFailure(problem.ForRequest(ctx, err))
+	}
+	for i := range run {
+		result := &ingest.Result{Status: ingest.Failed, Err: err}
+		if results != nil && !haltUnconfirmed(err) {
+			result = &results[i]
+		}
+		if s.stopped == nil {
+			s.stopped = s.stopAfter(result)
+		}
+		s.emit(s.newReply(&run[i], result))
+		s.answered++
+	}
+}
+
+// ingest also returns what gives the results' memory back.
+func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) (_ []ingest.Result, release func(), _ error) {
+	release = func() {}
+	switch {
+	case run[0].err != nil:
+		return nil, release, run[0].err
+	case s.stopped != nil:
+		return nil, release, s.stopped
+	}
+	records := make([]contract.Record, len(run))
+	for i := range run {
+		records[i] = run[i].record
+	}
+	request, err := s.request(ctx, run[0].key.claim, run[0].value.claim, records)
+	if err != nil {
+		return nil, release, err
+	}
+	request.DryRun, request.Unmetered, request.Memory = dryRun, dryRun, s.memory
+	if request.IdempotencyKey != "" {
+		// No header can hold a zero byte, so this is nobody else's key.
+		request.IdempotencyKey += "\x00" + strconv.Itoa(s.answered)
+	}
+	results, err := s.Pipeline.Ingest(ctx, request)
+	return results, request.ReleaseResults, err
+}
+
+// mayBeOneRecords reports whether a single record can have caused the refusal of a whole run.
+func mayBeOneRecords(err error) bool {
+	switch problem.Of(err).Kind {
+	case problem.TooLarge, problem.BadRequest, problem.ReservedHeader, problem.UnknownPartition:
+		return true
+	}
+	return false
+}
+
+func haltUnconfirmed(err error) bool {
+	return err != nil && problem.Of(err).Kind == problem.HaltUnconfirmed
+}
+
+// stopAfter returns the answer to all the records that follow this one, or nil if they may go.
+func (s *sequence) stopAfter(result *ingest.Result) error {
+	switch {
+	case result.Err != nil && slices.Contains([]problem.Kind{problem.Halted, problem.OverQuota}, problem.Of(result.Err).Kind):
+		return result.Err
+	case stopsSequence(result), s.topic.Ordered && result.Status != ingest.Accepted:
+		return errNotSent
+	}
+	return nil
+}
+
+func stopsSequence(result *ingest.Result) bool {
+	if result.Err == nil {
+		return false
+	}
+	kind := problem.Of(result.Err).Kind
+	return result.Status == ingest.Unknown || kind.Retriable || kind == problem.Internal || kind == problem.IdempotencyConflict
+}

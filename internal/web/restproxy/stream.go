@@ -1,0 +1,186 @@
+package restproxy
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
+	"schemagate/internal/problem"
+)
+
+const (
+	// streamIdle ends a stream on which no whole record comes.
+	streamIdle = 2 * time.Minute
+	// replyTimeout ends a stream whose caller does not read. drainGrace takes its place in a drain.
+	replyTimeout, drainGrace = time.Minute, 2 * time.Second
+	// headerDelay is how long the reply's header waits for the first record. Some
+	// clients send nothing until they have it; but a request that has ended by
+	// then can keep its connection.
+	headerDelay = 100 * time.Millisecond
+	// linger is how long a stream that ends early goes on discarding what comes.
+	// Closing a socket with unread data can destroy replies that are on their way.
+	linger = 500 * time.Millisecond
+	// flushBytes is how much of the replies is gathered for one write.
+	flushBytes = 64 << 10
+	// streamCost is what an open stream holds. It is never small, so idle ones cannot keep small requests out.
+	streamCost = flushBytes + inflight.SmallBytes/2
+)
+
+const endOfStream = "; the stream ends here, and no record after the last one answered was written"
+
+var (
+	errDraining = problem.NotReady.New("the gateway is shutting down" + endOfStream)
+	errStopped  = problem.KafkaUnavailable.New("later records would overtake one that failed" + endOfStream)
+	errIdle     = problem.Kind{Name: "idle", Status: http.StatusRequestTimeout}.New("no record came for %v"+endOfStream, streamIdle)
+)
+
+// stream answers a v3 request's records while they are still coming. There is
+// no waiting for a batch to fill: what arrives during one write to Kafka forms the next.
+type stream struct {
+	*sequence
+	c       echo.Context
+	control *http.ResponseController
+	intake  *intake
+	replies []byte
+	// gone is set once a reply could not be written.
+	gone bool
+}
+
+func (p *proxy) serveStream(c echo.Context) (err error) {
+	s := &stream{c: c, control: http.NewResponseController(c.Response().Writer)}
+	if err := s.control.EnableFullDuplex(); err != nil {
+		return err
+	}
+	// Setting a deadline fails only on a broken connection, which the next read or write finds too.
+	// This one outlasts the lingering: net/http closes gently only a connection that it can still read.
+	stopReading := func() { _ = s.control.SetReadDeadline(time.Now().Add(2 * linger)) }
+	var memory inflight.Claim
+	memory.Open(p.Bodies.Budget())
+	defer memory.Release()
+	if s.sequence, err = p.newSequence(c); err == nil {
+		s.memory, err = &memory, memory.Keep(streamCost)
+	}
+	if err != nil {
+		s.closeUnlessRead(false)
+		stopReading()
+		return err
+	}
+	_ = s.control.SetReadDeadline(time.Time{})
+	s.emit, s.intake = s.gather, startIntake(c.Request(), s.Config.Now().Limits.BodyBytes, s.memory)
+	defer s.intake.stop(stopReading)
+
+	cause := s.run()
+	if cause != nil && !c.Response().Committed {
+		s.closeUnlessRead(s.intake.body.ended.Load())
+		return cause
+	}
+	if cause != nil {
+		s.gather(v3Error(&ingest.Result{Err: cause}))
+	}
+	s.flush()
+	return nil
+}
+
+// run returns why the stream ends before its body does, or nil.
+func (s *stream) run() error {
+	// A record that has come whole is worth its write, even if the connection breaks meanwhile.
+	ctx := context.WithoutCancel(s.c.Request().Context())
+	idle, header := time.NewTimer(streamIdle), time.NewTimer(headerDelay)
+	for !s.gone {
+		select {
+		case <-header.C:
+			s.flush()
+			continue
+		case <-idle.C:
+			return errIdle
+		case <-s.Serving.Done():
+		case <-s.intake.ready:
+		}
+		entries, ended, err := s.intake.take()
+		if ended && s.answered+len(entries) == 0 {
+			return err
+		}
+		// A stream can outlive the key or token that opened it.
+		if err := s.Guard.Check(s.c); err != nil && len(entries) > 0 {
+			return problem.Of(err).Kind.New("%v"+endOfStream, err)
+		}
+		s.produce(ctx, entries)
+		s.intake.answered()
+		switch {
+		case s.refusal != nil:
+			return s.refusal
+		case ended:
+			return nil
+		case s.Serving.Err() != nil:
+			s.flush()
+			return errDraining
+		}
+		if s.flush(); s.stopped != nil {
+			return s.afterStop(ctx)
+		}
+		idle.Reset(streamIdle)
+	}
+	return nil
+}
+
+// afterStop answers what came during the failed write. A request that has ended
+// by then gets one reply a record and no more.
+func (s *stream) afterStop(ctx context.Context) error {
+	entries, ended, _ := s.intake.take()
+	if s.produce(ctx, entries); ended {
+		return nil
+	}
+	if cause := problem.Of(s.stopped); cause.Kind == problem.OverQuota {
+		return problem.OverQuota.New("%s"+endOfStream, cause.Detail)
+	}
+	return errStopped
+}
+
+func (s *stream) gather(answer v3Reply) {
+	if s.replies = appendReply(s.replies, answer); len(s.replies) >= flushBytes {
+		s.flush()
+	}
+}
+
+func (s *stream) flush() {
+	if !s.c.Response().Committed {
+		setReplyType(s.c)
+		s.closeUnlessRead(s.intake.body.ended.Load())
+		s.c.Response().Header().Set("X-Accel-Buffering", "no") // nginx would hold the replies back
+	}
+	s.gone = s.gone || s.write(s.replies) != nil
+	s.replies = s.replies[:0]
+}
+
+// closeUnlessRead closes an HTTP/1.1 connection whose body may never be
+// read to its end, so that the rest is not taken for the next request.
+func (s *stream) closeUnlessRead(bodyRead bool) {
+	if s.c.Request().ProtoMajor == 1 && !bodyRead {
+		s.c.Response().Header().Set("Connection", "close")
+	}
+}
+
+func (s *stream) write(replies []byte) error {
+	_ = s.control.SetWriteDeadline(time.Now().Add(replyTimeout))
+	hurried := make(chan struct{})
+	cancel := context.AfterFunc(s.Serving, func() {
+		defer close(hurried)
+		_ = s.control.SetWriteDeadline(time.Now().Add(drainGrace))
+	})
+	_, err := s.c.Response().Write(replies)
+	if err == nil {
+		err = s.control.Flush()
+	}
+	if !cancel() {
+		<-hurried
+	}
+	if err == nil {
+		// HTTP/2 resets a stream at its deadline even if nothing is being written.
+		_ = s.control.SetWriteDeadline(time.Now().Add(streamIdle + replyTimeout))
+	}
+	return err
+}

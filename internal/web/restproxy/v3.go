@@ -1,0 +1,104 @@
+package restproxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+
+	"schemagate/internal/config"
+	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
+	"schemagate/internal/problem"
+)
+
+// produceV3 takes a body of unknown length as a stream. One with a length is
+// read whole first, since its sender may not read replies until it has sent it.
+func (p *proxy) produceV3(c echo.Context) error {
+	if c.Request().ContentLength < 0 {
+		return p.serveStream(c)
+	}
+	s, err := p.newSequence(c)
+	if err != nil {
+		return err
+	}
+	body, err := p.Bodies.Read(c.Request(), p.Config.Now().Limits.BodyBytes)
+	var entries []entry
+	if err == nil {
+		defer body.Release()
+		s.memory = body.Claim()
+		entries, err = parseEntries(body.Bytes(), newEntryCount(p.Config.Now().Limits, s.memory))
+	}
+	if err != nil {
+		if kind := problem.Of(err).Kind; kind == problem.TooLarge {
+			return kind.New("%v, or stream them with Transfer-Encoding: chunked", err)
+		}
+		return err
+	}
+	setReplyType(c)
+	s.emit = func(answer v3Reply) {
+		if answer.Code == http.StatusConflict && !c.Response().Committed {
+			c.Response().WriteHeader(http.StatusConflict)
+		}
+		_, _ = c.Response().Write(appendReply(nil, answer)) // it fails only if the caller has gone
+	}
+	s.produce(c.Request().Context(), entries)
+	return s.refusal
+}
+
+var errNoRecords = unprocessable.New(`the body is empty: send a record such as {"value":{"type":"JSON","data":…}}`)
+
+// entryCount holds the entries of one body to the limits, and claims their memory as they are read.
+type entryCount struct {
+	most    int
+	headers ingest.HeaderCount
+}
+
+func newEntryCount(limits config.Limits, memory *inflight.Claim) *entryCount {
+	return &entryCount{most: limits.Records, headers: ingest.HeaderCount{Memory: memory, BodyBytes: limits.BodyBytes}}
+}
+
+func (c *entryCount) add(e *entry, text []byte) error {
+	if err := c.headers.Add(len(e.record.Headers)); err != nil {
+		return err
+	}
+	return c.headers.Memory.Take(entryCost(text))
+}
+
+// entryCost is an entry in a growing list, a copy of its text, and its data decoded from base64.
+func entryCost(text []byte) int { return 1<<10 + 2*len(text) }
+
+// parseEntries makes text that is not JSON the last entry, as it is in a stream.
+func parseEntries(body []byte, count *entryCount) ([]entry, error) {
+	var entries []entry
+	for values := newFrames(bytes.NewReader(body), len(body), count.headers.Memory); ; {
+		value, err := values.next()
+		switch {
+		case errors.Is(err, io.EOF) && entries == nil:
+			return nil, errNoRecords
+		case errors.Is(err, io.EOF):
+			return entries, nil
+		case ingest.TurnedAway(err):
+			return nil, err
+		case len(entries) == count.most:
+			return nil, ingest.TooManyRecords(count.most)
+		case err != nil:
+			return append(entries, entry{err: err}), nil //nolint:nilerr // the entries before it are still produced
+		}
+		entries = append(entries, parseEntry(value, entryFields))
+		if err := count.add(&entries[len(entries)-1], value); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func appendReply(dst []byte, answer v3Reply) []byte {
+	text, err := json.Marshal(answer, replyOptions)
+	if err != nil {
+		panic(err) // it holds only strings and numbers
+	}
+	return append(append(dst, text...), "\r\n"...)
+}
