@@ -101,7 +101,7 @@ func deadLetterProblem(settings *config.Config, topic string, err error) error {
 	if errors.Is(err, kafka.ErrUnknownTopic) {
 		return problem.KafkaUnavailable.New("invalid records could not be dead-lettered: %s", MissingOwnTopic(settings, topic))
 	}
-	kind, cause := problem.KafkaUnavailable, kafkaProblem(topic, err)
+	kind, cause := problem.KafkaUnavailable, kafka.Problem(topic, err)
 	if problem.Of(cause).Kind == problem.KafkaDenied {
 		kind = problem.KafkaDenied
 	}

@@ -79,10 +79,13 @@ func writeProblem(receipt kafka.Receipt, err error) error {
 
 // destinationProblem tells a missing retry topic, which is the gateway's own, from a producer's.
 func (b *batch) destinationProblem(topic string, err error) error {
-	if b.request.RetryGroup != "" && errors.Is(err, kafka.ErrUnknownTopic) {
+	switch {
+	case !errors.Is(err, kafka.ErrUnknownTopic):
+		return kafka.Problem(topic, err)
+	case b.request.RetryGroup != "":
 		return problem.UnknownTopic.New("%s", MissingOwnTopic(b.settings, topic))
 	}
-	return kafkaProblem(topic, err)
+	return problem.UnknownTopic.New("topic %s does not exist in Kafka, and the gateway does not create it", topic)
 }
 
 // explainFailed gives a cause to the failed records that were never tried.
@@ -108,23 +111,4 @@ func (b *batch) outcome(failure error) error {
 		}
 	}
 	return failure
-}
-
-func kafkaProblem(topic string, err error) error {
-	refusal, refused := errors.AsType[*kafka.RefusedError](err)
-	switch {
-	case refused && refusal.TooLarge:
-		return problem.TooLarge.New("topic %s: %s", topic, refusal.Reason)
-	case refused && refusal.Denied:
-		return problem.KafkaDenied.New("topic %s: %s", topic, refusal.Reason)
-	case refused:
-		return problem.KafkaRefused.New("topic %s: %s", topic, refusal.Reason)
-	case errors.Is(err, kafka.ErrUnknownTopic):
-		return problem.UnknownTopic.New("topic %s does not exist in Kafka, and the gateway does not create it", topic)
-	case errors.Is(err, kafka.ErrUnknownPartition):
-		return problem.UnknownPartition.New("topic %s: %v", topic, err)
-	case errors.Is(err, kafka.ErrQueueFull):
-		return problem.Overloaded.New("more is waiting to be written than kafka.queue_bytes allows")
-	}
-	return problem.KafkaUnavailable.New("topic %s: %v", topic, err)
 }

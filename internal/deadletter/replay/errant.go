@@ -103,7 +103,7 @@ func (s *Service) reportOnce(ctx context.Context, from source, key string, lette
 	if errors.Is(err, kafka.ErrUnknownTopic) {
 		return "", nil, problem.KafkaUnavailable.New("%s", ingest.MissingOwnTopic(settings, from.queue))
 	} else if err != nil {
-		return "", nil, kafkaProblem(from.queue, err)
+		return "", nil, kafka.Problem(from.queue, err)
 	}
 	id = reject.DeadLetter{Time: letter.Time}.ID(receipts[0].Partition, receipts[0].Offset)
 	return id, []state.Entry{newEntry(key, report{Queue: from.queue, ID: id})}, nil

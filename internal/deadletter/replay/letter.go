@@ -113,7 +113,7 @@ func (s *Service) recordAt(ctx context.Context, topic string, at position) (*kaf
 	page, err := s.options.Kafka.Fetch(ctx, topic, at.partition, at.offset, 1, 0)
 	absent := errors.Is(err, kafka.ErrUnknownTopic) || errors.Is(err, kafka.ErrUnknownPartition) || errors.Is(err, kafka.ErrOffsetOutOfRange)
 	if err != nil && !absent {
-		return nil, kafkaProblem(topic, err)
+		return nil, kafka.Problem(topic, err)
 	}
 	if len(page.Records) == 0 || page.Records[0].Offset != at.offset {
 		return nil, nil

@@ -37,7 +37,7 @@ type lane struct {
 func (s *Service) newScan(ctx context.Context, queue string, wanted State, from cursor) (*scan, error) {
 	spans, err := s.options.Kafka.Spans(ctx, queue)
 	if err != nil && !errors.Is(err, kafka.ErrUnknownTopic) {
-		return nil, kafkaProblem(queue, err)
+		return nil, kafka.Problem(queue, err)
 	}
 	foreignCursor := problem.BadRequest.New("the cursor is not one of %s as it is now; start again without it", queue)
 	if len(from) > len(spans) {
@@ -81,7 +81,7 @@ func (sc *scan) next(ctx context.Context) (*Letter, error) {
 	var oldest *lane
 	for _, l := range sc.lanes {
 		if err := sc.fill(ctx, l); err != nil {
-			return nil, kafkaProblem(sc.queue, err)
+			return nil, kafka.Problem(sc.queue, err)
 		}
 		if l.head != nil && (oldest == nil || l.head.Time.Before(oldest.head.Time)) {
 			oldest = l

@@ -101,13 +101,3 @@ func stateProblem(err error) error {
 	}
 	return problem.KafkaUnavailable.New("%v", err)
 }
-
-func kafkaProblem(topic string, err error) error {
-	switch refusal, refused := errors.AsType[*kafka.RefusedError](err); {
-	case refused && refusal.Denied:
-		return problem.KafkaDenied.New("topic %s: %s", topic, refusal.Reason)
-	case refused && refusal.TooLarge:
-		return problem.TooLarge.New("topic %s: %s", topic, refusal.Reason)
-	}
-	return problem.KafkaUnavailable.New("topic %s: %v", topic, err)
-}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/problem"
 )
@@ -127,7 +128,7 @@ func (j *job) recheck(ctx context.Context, items []*item) (generation string, er
 func (j *job) oldestID(ctx context.Context, partition int) (string, error) {
 	page, err := j.options.Kafka.Fetch(ctx, j.from.queue, partition, j.scan.lanes[partition].first, 1, 0)
 	if err != nil {
-		return "", kafkaProblem(j.from.queue, err)
+		return "", kafka.Problem(j.from.queue, err)
 	}
 	if len(page.Records) == 0 {
 		return rand.Text(), nil

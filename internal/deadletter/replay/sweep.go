@@ -93,7 +93,7 @@ func (s *survey) span(ctx context.Context, queue string, partition int) (span ka
 	if !asked {
 		var err error
 		if spans, err = s.options.Kafka.Spans(ctx, queue); err != nil && !errors.Is(err, kafka.ErrUnknownTopic) {
-			s.failed[queue] = kafkaProblem(queue, err)
+			s.failed[queue] = kafka.Problem(queue, err)
 		}
 		s.spans[queue] = spans
 	}

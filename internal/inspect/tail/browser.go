@@ -3,7 +3,6 @@ package tail
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"schemagate/internal/config"
@@ -46,7 +45,7 @@ func (b *Browser) Last(ctx context.Context, topic string, count int) (Page, erro
 	for _, span := range spans {
 		tail, err := b.partitionTail(ctx, topic, span, count)
 		if err != nil {
-			return Page{}, kafkaProblem(topic, err)
+			return Page{}, kafka.Problem(topic, err)
 		}
 		newest, next[span.Partition] = keepNewest(merge(newest, tail), count), span.End
 	}
@@ -76,7 +75,7 @@ func (b *Browser) After(ctx context.Context, topic, after string) (Page, error) 
 		}
 		fetched, err := b.Kafka.Fetch(ctx, topic, span.Partition, from, fetchBytes, 0)
 		if err != nil {
-			return Page{}, kafkaProblem(topic, err)
+			return Page{}, kafka.Problem(topic, err)
 		}
 		// Each partition gets a share, so that a busy one does not starve the rest.
 		if share := max(pageRecords/len(spans), 1); len(fetched.Records) > share {
@@ -94,7 +93,7 @@ func (b *Browser) spans(ctx context.Context, topic string) ([]kafka.Span, error)
 	}
 	spans, err := b.Kafka.Spans(ctx, topic)
 	if err != nil {
-		return nil, kafkaProblem(topic, err)
+		return nil, kafka.Problem(topic, err)
 	}
 	return spans, nil
 }
@@ -161,14 +160,4 @@ func storedBytes(records []kafka.Stored) int {
 		}
 	}
 	return size
-}
-
-func kafkaProblem(topic string, err error) error {
-	if errors.Is(err, kafka.ErrUnknownTopic) {
-		return problem.UnknownTopic.New("topic %s does not exist in Kafka", topic)
-	}
-	if refusal, refused := errors.AsType[*kafka.RefusedError](err); refused && refusal.Denied {
-		return problem.KafkaDenied.New("topic %s: %s", topic, refusal.Reason)
-	}
-	return problem.KafkaUnavailable.New("topic %s: %v", topic, err)
 }

@@ -19,7 +19,7 @@ func (b *Browser) Sample(ctx context.Context, topic string, count int) ([]kafka.
 	for _, span := range spans {
 		tail, err := b.partitionTail(ctx, topic, span, count)
 		if err != nil {
-			return nil, kafkaProblem(topic, err)
+			return nil, kafka.Problem(topic, err)
 		}
 		newest = keepNewest(merge(newest, tail), count)
 	}

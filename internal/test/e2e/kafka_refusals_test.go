@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
@@ -68,6 +71,24 @@ func TestKafkasRefusalsAreFinalOnEveryRoute(t *testing.T) {
 	wantKafkaRefusal(t, g, "TOPIC", skuOfSize(3000), refusedAs{413, "too-large", 200, 413, "max.message.bytes"})
 	wantKafkaRefusal(t, g, "TOPIC-missing", good, refusedAs{404, "unknown-topic", 404, 40403, "does not exist in Kafka"})
 	equal(t, "records and dead letters", len(g.Stored(g.Topic))+len(g.Stored(g.Topic+".dlq")), 0)
+}
+
+func TestKafkasRefusalsAreFinalForDeadLettersAndReads(t *testing.T) {
+	b, kafka := withOwnKafka(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+	g := b.Start(deadLettering)
+	sendRenamed(t, g, 0, 1)
+	g.Want(g.Post(records, good), 200, "accepted")
+	original := g.Stored(g.Topic)[0]
+	kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce, kmsg.Fetch}, Topic: b.Topic + ".dlq", Err: kerr.UnsupportedForMessageFormat, Count: -1})
+	for _, response := range []gatewaytest.Response{
+		g.Post(errantRoute, errantBody("billing", original.Partition, original.Offset)),
+		g.Get(deadLetters),
+		g.Get("/v1/topics/TOPIC.dlq/records"),
+	} {
+		wantProblem(t, response, 400, "kafka-refused", "Kafka refused: unsupported for message format")
+		equal(t, "retriable", response.Reply.Retriable, false)
+	}
 }
 
 func TestOneCallersRefusedRecordSparesOtherCallers(t *testing.T) {

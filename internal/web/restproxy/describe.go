@@ -1,7 +1,6 @@
 package restproxy
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 
@@ -17,7 +16,7 @@ import (
 func (p *proxy) openCluster(c echo.Context) (kafka.Cluster, error) {
 	cluster, err := p.Kafka.Cluster(c.Request().Context())
 	if err != nil {
-		return cluster, kafkaProblem(err)
+		return cluster, kafka.Problem("", err)
 	}
 	caller := access.CallerOf(c)
 	cluster.Topics = slices.DeleteFunc(cluster.Topics, func(topic kafka.Topic) bool {
@@ -33,10 +32,8 @@ func (p *proxy) openTopic(c echo.Context) (kafka.Topic, error) {
 		return kafka.Topic{}, err
 	}
 	topic, err := p.Kafka.Topic(c.Request().Context(), name)
-	if errors.Is(err, kafka.ErrUnknownTopic) {
-		return topic, problem.UnknownTopic.New("topic %s does not exist in Kafka", name)
-	} else if err != nil {
-		return topic, kafkaProblem(err)
+	if err != nil {
+		return topic, kafka.Problem(name, err)
 	}
 	return topic, nil
 }
@@ -54,13 +51,6 @@ func (p *proxy) openPartition(c echo.Context) (kafka.Partition, error) {
 		return kafka.Partition{}, problem.UnknownPartition.New("topic %s has partitions 0 to %d, not %d", topic.Name, len(topic.Partitions)-1, id)
 	}
 	return topic.Partitions[id], nil
-}
-
-func kafkaProblem(err error) error {
-	if refusal, refused := errors.AsType[*kafka.RefusedError](err); refused && refusal.Denied {
-		return problem.KafkaDenied.New("%s", refusal.Reason)
-	}
-	return problem.KafkaUnavailable.New("%v", err)
 }
 
 func describeEach[Item, Description any](items []Item, describe func(Item) Description) []Description {
