@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"schemagate/internal/config"
-	"schemagate/internal/ingest"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/lastgood"
 	"schemagate/internal/kafka/state"
@@ -42,8 +42,7 @@ func OwnTopics(settings *config.Config) []OwnTopic {
 		}
 	}
 	if len(settings.Topics) > 0 {
-		retry := ingest.DeadLetterTopicSpec(settings, &settings.Topics[0], "") // the two kinds have the same settings
-		retry.Name = config.RetryTopic("TOPIC", "GROUP")
+		retry := deadletter.TopicSpec(settings, config.RetryTopic("TOPIC", "GROUP"))
 		templates = append(templates, OwnTopic{retry, "Before a consumer GROUP's errant records of a TOPIC are replayed to it.", true})
 	}
 	return append(own, templates...)
@@ -54,7 +53,7 @@ func deadLetterTopicOf(settings *config.Config, topic *config.Topic) OwnTopic {
 	if topic.IsGlob() {
 		name, whose = "TOPIC", "each TOPIC that matches "+topic.Name
 	}
-	own := OwnTopic{TopicSpec: ingest.DeadLetterTopicSpec(settings, topic, name), Purpose: "Dead letters and errant records of " + whose + "."}
+	own := OwnTopic{TopicSpec: deadletter.TopicSpec(settings, topic.DeadLetterTopicOf(name)), Purpose: "Dead letters and errant records of " + whose + "."}
 	if topic.OnInvalid != reject.PolicyDeadLetter {
 		own.Purpose = "Errant records of " + whose + ", if consumers report any."
 	}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"schemagate/internal/config"
-	"schemagate/internal/ingest"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 	"schemagate/reject"
@@ -122,7 +122,7 @@ func (a *App) createTopics(ctx context.Context, topic *config.Topic, name string
 	if topic.OnInvalid != reject.PolicyDeadLetter || !settings.Kafka.CreateTopics {
 		return nil
 	}
-	return a.kafka.EnsureTopic(ctx, ingest.DeadLetterTopicSpec(settings, topic, name))
+	return a.kafka.EnsureTopic(ctx, deadletter.TopicSpec(settings, topic.DeadLetterTopicOf(name)))
 }
 
 // retry repeats try until it succeeds or the gateway stops, and logs only its first failure.

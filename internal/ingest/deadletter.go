@@ -3,54 +3,19 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"schemagate/internal/config"
 	"schemagate/internal/contract"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
-	"schemagate/internal/problem"
 	"schemagate/reject"
 )
 
 // deadLetterGroupBytes is how much is handed to Kafka at a time. With their
 // violations, a request's dead letters can be far larger than the request.
 const deadLetterGroupBytes = 4 << 20
-
-// usualLetterHeaders is how many headers the gateway adds to most dead letters.
-const usualLetterHeaders = 16
-
-// DeadLetterTopicSpec says how to create the dead-letter topic of a topic.
-func DeadLetterTopicSpec(c *config.Config, topic *config.Topic, name string) kafka.TopicSpec {
-	return ownTopicSpec(c, topic.DeadLetterTopicOf(name))
-}
-
-// ownTopicSpec is for dead-letter and retry topics, whose records may be larger
-// than a producer's by the headers that the gateway adds.
-func ownTopicSpec(c *config.Config, name string) kafka.TopicSpec {
-	const room = 1 << 20
-	return kafka.TopicSpec{
-		Name:              name,
-		ReplicationFactor: c.Kafka.ReplicationFactor,
-		Configs: map[string]string{
-			"max.message.bytes": strconv.Itoa(max(2<<20, c.Limits.RecordBytes+room)),
-			// Compaction would keep only each key's last dead letter.
-			"cleanup.policy": "delete",
-		},
-	}
-}
-
-// MissingOwnTopic says why a write found no dead-letter or retry topic, and what to do.
-func MissingOwnTopic(c *config.Config, topic string) string {
-	if c.Kafka.CreateTopics {
-		return fmt.Sprintf("topic %s does not exist in Kafka, although the gateway has just created it; send again", topic)
-	}
-	return fmt.Sprintf("topic %s does not exist in Kafka, and kafka.create_topics is off: turn that on, or create the topic with the command that gateway config check prints", topic)
-}
 
 // writeDeadLetters stores the invalid records. It stops at the first group
 // that is not wholly written, and leaves the rest failed.
@@ -75,37 +40,17 @@ func (b *batch) writeDeadLetters(ctx context.Context) error {
 }
 
 func (b *batch) writeDeadLetterGroup(ctx context.Context, group []kafka.Record, sources []int) error {
-	settings := b.pipeline.options.Config.Now()
-	name := b.topic.DeadLetterTopicOf(b.request.Topic)
-	var spec *kafka.TopicSpec
-	if settings.Kafka.CreateTopics {
-		spec = new(DeadLetterTopicSpec(settings, b.topic, b.request.Topic))
-	}
 	var failure error
-	for i, receipt := range b.produce(ctx, name, spec, group) {
+	for i, receipt := range deadletter.Write(ctx, b.kafka(), b.settings, b.topic, b.request.Topic, group) {
 		result := &b.results[sources[i]]
 		if receipt.Outcome == kafka.Written {
-			result.Status = DeadLettered
-			result.DeadLetter = reject.DeadLetter{Time: group[i].Time}.ID(receipt.Partition, receipt.Offset)
+			result.Status, result.DeadLetter = DeadLettered, receipt.ID
 			continue
 		}
-		result.Status, result.Err = unwrittenStatus(receipt), writeProblem(receipt, deadLetterProblem(settings, name, receipt.Err))
+		result.Status, result.Err = unwrittenStatus(receipt.Receipt), writeProblem(receipt.Receipt, receipt.ProducerProblem())
 		failure = cmp.Or(failure, result.Err)
 	}
 	return failure
-}
-
-// deadLetterProblem never blames the record: whatever Kafka says of this topic
-// is for the operator to mend.
-func deadLetterProblem(settings *config.Config, topic string, err error) error {
-	if errors.Is(err, kafka.ErrUnknownTopic) {
-		return problem.KafkaUnavailable.New("invalid records could not be dead-lettered: %s", MissingOwnTopic(settings, topic))
-	}
-	kind, cause := problem.KafkaUnavailable, kafka.Problem(topic, err)
-	if problem.Of(cause).Kind == problem.KafkaDenied {
-		kind = problem.KafkaDenied
-	}
-	return kind.New("invalid records could not be dead-lettered: %v", cause)
 }
 
 func (b *batch) deadLetter(record *contract.Record, result *Result, now time.Time) kafka.Record {
@@ -126,13 +71,7 @@ func (b *batch) deadLetter(record *contract.Record, result *Result, now time.Tim
 	if result.Value.Schema != nil {
 		letter.SchemaID = result.Value.Schema.ID
 	}
-	own, added := withID(record), letter.AppendHeaders(make([]reject.Header, 0, usualLetterHeaders))
-	headers := append(make([]kafka.Header, 0, len(own)+len(added)), own...)
-	for _, header := range added {
-		headers = append(headers, kafka.Header(header))
-	}
-	// The dead letter's own time, not the record's, is what retention counts from.
-	return kafka.Record{Key: storedBytes(key), Value: storedBytes(record.Value), Headers: headers, Time: now, Partition: kafka.AnyPartition}
+	return deadletter.NewRecord(letter, storedBytes(key), storedBytes(record.Value), withID(record))
 }
 
 // sentKey is the key that the producer meant: a string's text, without the

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"schemagate/internal/config"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 )
@@ -34,15 +35,11 @@ func (b *batch) writeValid(ctx context.Context) error {
 // destination returns where valid records go, and how to create that topic if
 // the gateway may.
 func (b *batch) destination() (string, *kafka.TopicSpec) {
-	options := &b.pipeline.options
 	if group := b.request.RetryGroup; group != "" {
 		topic := config.RetryTopic(b.request.Topic, group)
-		if !options.Config.Now().Kafka.CreateTopics {
-			return topic, nil
-		}
-		return topic, new(ownTopicSpec(options.Config.Now(), topic))
+		return topic, deadletter.SpecToCreate(b.settings, topic)
 	}
-	if options.CreateProducerTopics {
+	if b.pipeline.options.CreateProducerTopics {
 		return b.request.Topic, &kafka.TopicSpec{Name: b.request.Topic, Partitions: b.topic.Partitions}
 	}
 	return b.request.Topic, nil
@@ -83,7 +80,7 @@ func (b *batch) destinationProblem(topic string, err error) error {
 	case !errors.Is(err, kafka.ErrUnknownTopic):
 		return kafka.Problem(topic, err)
 	case b.request.RetryGroup != "":
-		return problem.UnknownTopic.New("%s", MissingOwnTopic(b.settings, topic))
+		return problem.UnknownTopic.New("%s", deadletter.ExplainMissing(b.settings, topic))
 	}
 	return problem.UnknownTopic.New("topic %s does not exist in Kafka, and the gateway does not create it", topic)
 }

@@ -11,7 +11,7 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
 	"schemagate/internal/contract/wire"
-	"schemagate/internal/ingest"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/problem"
@@ -91,22 +91,11 @@ func (s *Service) reportOnce(ctx context.Context, from source, key string, lette
 			return kept.ID, nil, nil
 		}
 	}
-	settings := s.options.Config.Now()
-	var spec *kafka.TopicSpec
-	if settings.Kafka.CreateTopics {
-		spec = new(ingest.DeadLetterTopicSpec(settings, from.settings, from.topic))
+	receipt := deadletter.Write(ctx, s.options.Kafka, s.options.Config.Now(), from.settings, from.topic, []kafka.Record{letter})[0]
+	if receipt.Problem != nil {
+		return "", nil, receipt.Problem
 	}
-	receipts, err := s.options.Kafka.ProduceOrCreate(ctx, from.queue, spec, kafka.Partitioner(from.settings.Partitioner), []kafka.Record{letter})
-	if err == nil {
-		err = receipts[0].Err
-	}
-	if errors.Is(err, kafka.ErrUnknownTopic) {
-		return "", nil, problem.KafkaUnavailable.New("%s", ingest.MissingOwnTopic(settings, from.queue))
-	} else if err != nil {
-		return "", nil, kafka.Problem(from.queue, err)
-	}
-	id = reject.DeadLetter{Time: letter.Time}.ID(receipts[0].Partition, receipts[0].Offset)
-	return id, []state.Entry{newEntry(key, report{Queue: from.queue, ID: id})}, nil
+	return receipt.ID, []state.Entry{newEntry(key, report{Queue: from.queue, ID: receipt.ID})}, nil
 }
 
 // errantLetter gives a record without a gateway.id one, so that two dead
@@ -125,10 +114,7 @@ func (s *Service) errantLetter(ctx context.Context, from source, errant Errant, 
 	if !slices.ContainsFunc(headers, func(h kafka.Header) bool { return h.Key == idHeader }) {
 		headers = append(headers, kafka.Header{Key: idHeader, Value: []byte(name)})
 	}
-	for _, header := range letter.AppendHeaders(nil) {
-		headers = append(headers, kafka.Header(header))
-	}
-	return kafka.Record{Key: original.Key, Value: original.Value, Headers: headers, Time: letter.Time, Partition: kafka.AnyPartition}, nil
+	return deadletter.NewRecord(letter, original.Key, original.Value, headers), nil
 }
 
 // describeStored notes how the pipeline is to read a record's bytes so that it

@@ -55,13 +55,9 @@ type position struct {
 var latestTime = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
 
 func readLetter(stored kafka.Stored) *Letter {
-	headers := make([]reject.Header, len(stored.Headers))
-	for i, header := range stored.Headers {
-		headers[i] = reject.Header(header)
-	}
-	facts, writer, own := reject.ReadDeadLetter(headers)
+	facts, writer, own := reject.ReadDeadLetter(stored.Headers)
 	letter := &Letter{
-		DeadLetter: facts, Writer: writer, Key: stored.Key, Value: stored.Value, Headers: headers[:own],
+		DeadLetter: facts, Writer: writer, Key: stored.Key, Value: stored.Value, Headers: stored.Headers[:own:own],
 		at: position{stored.Partition, stored.Offset}, size: storedSize(stored),
 	}
 	if writer == reject.WriterGateway {

@@ -139,7 +139,7 @@ func (it *item) copyHeaders(schemaHeaders map[string][]byte) {
 			it.record.Headers = append(it.record.Headers, kafka.Header{Key: header.Key, Value: value})
 			schemaHeaders[header.Key] = nil
 		case !isSchemaHeader && !ingest.IsReservedHeader(header.Key):
-			it.record.Headers = append(it.record.Headers, kafka.Header(header))
+			it.record.Headers = append(it.record.Headers, header)
 		}
 	}
 }

@@ -26,9 +26,7 @@ func TestSinceSkipsOldLettersAndMissesNone(t *testing.T) {
 		case i > old:
 			letter.Time = since.Add(-30 * time.Second) // by a slow clock
 		}
-		for _, header := range letter.AppendHeaders(nil) {
-			records[i].Headers = append(records[i].Headers, kafka.Header(header))
-		}
+		records[i].Headers = letter.AppendHeaders(nil)
 	}
 	_, err := s.options.Kafka.Produce(t.Context(), f.queue, kafka.Murmur2, records)
 	check(t, err)

@@ -80,11 +80,7 @@ func (a *api) getRecords(c echo.Context) error {
 // isOthersDeadLetter keeps a dead-letter topic that several topics share from
 // showing the records of those that are not granted.
 func isOthersDeadLetter(scope access.Scope, record tail.Record) bool {
-	headers := make([]reject.Header, len(record.Headers))
-	for i, header := range record.Headers {
-		headers[i] = reject.Header(header)
-	}
-	letter, writer, _ := reject.ReadDeadLetter(headers)
+	letter, writer, _ := reject.ReadDeadLetter(record.Headers)
 	return writer == reject.WriterGateway && !scope.HasTopic(letter.Topic)
 }
 
