@@ -6,18 +6,12 @@ import (
 	"net/http"
 )
 
-// statusClientClosed is nginx's status for a request whose caller left before the answer.
-const statusClientClosed = 499
-
-// CallerGone is seen mostly in metrics, since there is usually nobody left to read it.
-var CallerGone = Kind{"caller-gone", statusClientClosed, "The caller closed the connection", true}
-
 type genuine struct{ error }
 
 func (g genuine) Unwrap() error { return g.error }
 
-// Genuine marks a failure that the caller cannot have caused by hanging up,
-// because the work did not depend on the request's context. Nil stays nil.
+// Genuine marks a failure of work that ignores the request's context, so that
+// ForRequest does not blame it on a caller that hung up. Nil stays nil.
 func Genuine(err error) error {
 	if err == nil {
 		return nil
@@ -25,10 +19,9 @@ func Genuine(err error) error {
 	return genuine{err}
 }
 
-// ForRequest returns the error to answer, log and count, given the request's own
-// context. A caller that hangs up ends every wait of its request, and each wait
-// reports that as an outage of whatever it waited for. That is not the gateway's
-// failure, so it becomes CallerGone.
+// ForRequest returns the error to answer, log and count. When a caller hangs up,
+// its request's context is canceled, and code that was waiting for Kafka or the
+// registry reports an outage. There was none, so that error becomes CallerGone.
 func ForRequest(request context.Context, err error) error {
 	if err == nil || !errors.Is(request.Err(), context.Canceled) {
 		return err
