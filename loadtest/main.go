@@ -1,5 +1,5 @@
 // Command loadtest measures the gateway's speed and memory against reference
-// servers, or puts a user's own gateway under load. See docs/internals/performance.md.
+// servers, or puts a user's own gateway under load. See docs/internals/load-test.md.
 package main
 
 import (

@@ -13,7 +13,7 @@ import (
 )
 
 // differencesFromApicurio has our verdict for each case in which it is not
-// Apicurio's. docs/reference/compatibility.md explains them.
+// Apicurio's. docs/internals/measurements.md explains them.
 var differencesFromApicurio = map[string]string{
 	// Encodings and media types that the gateway does not know are only annotations.
 	"String: contentEncoding 3":  "backward",
@@ -101,7 +101,7 @@ func TestCompatibilityOnWikimediasHistories(t *testing.T) {
 		}
 	}
 	if want := map[string]int{"both": 1, "backward": 7, "forward": 9, "none": 13}; !maps.Equal(verdicts, want) {
-		t.Errorf("got %v, and docs/reference/compatibility.md says %v", verdicts, want)
+		t.Errorf("got %v, and docs/internals/measurements.md says %v", verdicts, want)
 	}
 }
 

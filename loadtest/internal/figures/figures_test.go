@@ -45,11 +45,11 @@ batch/gateway-json 130 MiB missed`
 }
 
 func TestTheManualsPageCanBeFilled(t *testing.T) {
-	manual, err := os.ReadFile(testenv.Root("docs", "internals", "performance.md"))
+	manual, err := os.ReadFile(testenv.Root("docs", "internals", "measurements.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	path := filepath.Join(t.TempDir(), "performance.md")
+	path := filepath.Join(t.TempDir(), "measurements.md")
 	if err := os.WriteFile(path, manual, 0o600); err != nil {
 		t.Fatal(err)
 	}
