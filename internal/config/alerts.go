@@ -8,27 +8,22 @@ import (
 
 // Alerts says how invalid records are counted, and who hears of them.
 type Alerts struct {
-	Window time.Duration `yaml:"window"`
-	Topic  string        `yaml:"topic"`
-	// SessionTimeout is how long Kafka waits for the replica that sends alerts, before it picks another.
-	SessionTimeout time.Duration `yaml:"session_timeout"`
-	// ConsoleURL is where people reach the gateway. Without it, messages have no links.
-	ConsoleURL string `yaml:"console_url"`
-	// AlwaysNotify is the teams that hear of every alert.
-	AlwaysNotify []string `yaml:"always_notify"`
-	// Watch is dead-letter topics that others write, whose records count as invalid ones.
-	Watch []string `yaml:"watch"`
-	SMTP  SMTP     `yaml:"smtp"`
+	Window         time.Duration `yaml:"window"`          // The period in which invalid records are counted: whole seconds, from 1s to 24h.
+	Topic          string        `yaml:"topic"`           // The topic that gets every alert.
+	SessionTimeout time.Duration `yaml:"session_timeout"` // How long Kafka waits for a silent sender of alerts before it picks another: 6s to 5m.
+	ConsoleURL     string        `yaml:"console_url"`     // Where people reach the gateway. Without it, messages have no links.
+	AlwaysNotify   []string      `yaml:"always_notify"`   // The teams that get every alert.
+	Watch          []string      `yaml:"watch"`           // Other programs' dead-letter topics to raise alerts for. `defaults.team` owns them.
+	SMTP           SMTP          `yaml:"smtp"`
 }
 
 // SMTP is the server through which email is sent.
 type SMTP struct {
-	Address  string `yaml:"address"`
-	From     string `yaml:"from"`
-	Username string `yaml:"username"`
-	Password Secret `yaml:"password"`
-	// TLS is StartTLS if it is empty.
-	TLS MailTLS `yaml:"tls"`
+	Address  string  `yaml:"address"`  // The mail server's host:port.
+	From     string  `yaml:"from"`     // The sender's email address.
+	Username string  `yaml:"username"` // The user to sign in as.
+	Password Secret  `yaml:"password"` // That user's password.
+	TLS      MailTLS `yaml:"tls"`      // `starttls` (the default, which never falls back to plain text), `implicit` or `none`.
 }
 
 // MailTLS says how the connection to the SMTP server is encrypted.
@@ -43,15 +38,15 @@ const (
 
 // AlertSettings say who owns a topic, and when it is worth an alert.
 type AlertSettings struct {
-	Team       string  `yaml:"team"`
-	AlertAbove int     `yaml:"alert_above"`
-	AlertShare float64 `yaml:"alert_share"`
+	Team       string  `yaml:"team"`        // The team that owns the topic. It gets alerts only if `teams` lists it.
+	AlertAbove int     `yaml:"alert_above"` // An alert needs more than this many invalid records in a window.
+	AlertShare float64 `yaml:"alert_share"` // It also needs at least this share of the window's records to be invalid, from 0 to 1.
 
 	alertsTopic `yaml:"-"`
 }
 
-// alertsTopic is alerts.topic, which each entry knows so that its glob never
-// matches it. It is embedded because every named field is a key of the file.
+// alertsTopic is a copy of alerts.topic in each topic entry, so that a glob can leave
+// that topic out. It is embedded because every named field is taken for a key of the file.
 type alertsTopic string
 
 // SenderGroup is the consumer group that picks the replica that sends alerts.
@@ -65,7 +60,7 @@ func defaultAlertSettings() AlertSettings {
 	return AlertSettings{AlertAbove: 5, alertsTopic: alertsTopic(defaultAlerts().Topic)}
 }
 
-// AlertWarnings names what is allowed, but leaves someone untold or unprotected.
+// AlertWarnings lists settings that are allowed, but leave a team without alerts or a webhook unsigned.
 func (c *Config) AlertWarnings() (warnings []string) {
 	for _, team := range c.Teams {
 		if team.Webhook != "" && c.Teams.SigningKeyOf(team.Webhook) == nil {

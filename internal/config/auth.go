@@ -13,13 +13,10 @@ import (
 
 // Auth says who may call the gateway.
 type Auth struct {
-	// Disabled makes everyone an operator of every topic.
-	Disabled bool `yaml:"disabled"`
-	// Hosts are the names, beside local ones, by which an open gateway may be called.
-	// Without any, one that does not listen on loopback answers to every name.
-	Hosts []string `yaml:"hosts"`
-	Keys  []Key    `yaml:"keys"`
-	OIDC  OIDC     `yaml:"oidc"`
+	Disabled bool     `yaml:"disabled"` // Makes every caller an operator of every topic.
+	Hosts    []string `yaml:"hosts"`    // The names, besides local ones, that a gateway with auth disabled answers to.
+	Keys     []Key    `yaml:"keys"`
+	OIDC     OIDC     `yaml:"oidc"`
 	// Certificates name the callers that send no Authorization header. The first match wins.
 	Certificates []ClientCertificate `yaml:"certificates"`
 }
@@ -28,25 +25,21 @@ func (a *Auth) hasCallers() bool {
 	return len(a.Keys) > 0 || a.OIDC.Enabled() || len(a.Certificates) > 0
 }
 
-// ClientCertificate is a caller known by one name in a certificate that tls.client_ca_file vouches for.
+// ClientCertificate identifies a caller by a name in its certificate, which tls.client_ca_file must verify.
 type ClientCertificate struct {
-	Name string `yaml:"name"`
-	// CN is the subject's common name.
-	CN string `yaml:"cn"`
-	// SAN is a DNS name, URI or email address among the subject's alternative names.
-	SAN    string   `yaml:"san"`
-	Role   Role     `yaml:"role"`
-	Topics []string `yaml:"topics"`
+	Name   string   `yaml:"name"`   // The caller's name.
+	CN     string   `yaml:"cn"`     // Matches the certificate's common name. Give this or `san`.
+	SAN    string   `yaml:"san"`    // Matches a DNS name, URI or email address among its alternative names.
+	Role   Role     `yaml:"role"`   // `producer`, `consumer` or `operator`.
+	Topics []string `yaml:"topics"` // The granted topics, by name or glob.
 }
 
 // Key is one API key. Two keys may share a name, so that one can replace the other.
 type Key struct {
-	Name string `yaml:"name"`
-	// SHA256 is the hex of the key's hash. The key itself is never stored.
-	SHA256 string `yaml:"sha256"`
-	Role   Role   `yaml:"role"`
-	// Topics are names or globs.
-	Topics []string `yaml:"topics"`
+	Name   string   `yaml:"name"`   // The caller's name, of up to 128 bytes.
+	SHA256 string   `yaml:"sha256"` // The key's SHA-256 in hex. The key itself is never stored.
+	Role   Role     `yaml:"role"`   // `producer`, `consumer` or `operator`.
+	Topics []string `yaml:"topics"` // The granted topics, by name or glob.
 }
 
 // Digest decodes SHA256, and reports whether it is a hash at all.
@@ -84,13 +77,13 @@ func IsTopicPattern(text string) bool {
 
 var globSyntax = strings.NewReplacer("*", "x", "?", "x", "[^", "x", "[", "x", "]", "")
 
-// checkAuth also settles what the file leaves unsaid: whether auth is on, and an operator's topics.
+// checkAuth also fills in what the file leaves out: whether auth is on, and an operator's topics.
 func (f *file) checkAuth(c *Config) {
 	auth := &c.Auth
 	hasCallers := auth.hasCallers()
 	listsCallers := slices.ContainsFunc([]string{"auth.keys", "auth.oidc", "auth.certificates"}, f.has)
 	if !f.has("auth.disabled") && (hasCallers || listsCallers || f.has("auth") && !f.has("auth.hosts")) {
-		auth.Disabled = false // gateway dev starts from an open config, which must not outlive the file's auth section
+		auth.Disabled = false // gateway dev starts with auth disabled, and an auth section in the file must turn it on
 	}
 	switch {
 	case auth.Disabled && hasCallers:
@@ -148,7 +141,7 @@ func (f *file) checkCallerName(key, name string) {
 	}
 }
 
-// checkGrant gives every topic to an operator whose entry does not speak of topics.
+// checkGrant gives every topic to an operator whose entry has no topics key.
 func (f *file) checkGrant(section string, role Role, topics *[]string) {
 	oneOf(f, section+".role", role, Producer, Consumer, Operator)
 	switch {

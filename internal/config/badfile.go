@@ -56,8 +56,8 @@ func (f *file) reportYAML(err error) {
 	}
 }
 
-// checkDespite adds the mistakes in values to those in a file's shape. It leaves
-// out any with no line of its own, which may only follow from one already told.
+// checkDespite checks the values of a file that has unknown keys or wrong types. It drops a
+// mistake that has no line, or whose line is already reported, since an earlier one may be its cause.
 func (f *file) checkDespite(c *Config) {
 	told := f.mistakes
 	f.mistakes = nil

@@ -33,7 +33,7 @@ func (f *file) check(c *Config) {
 	f.checkAlerts(c)
 	f.checkAuth(c)
 
-	// Topics inherit a mistake in the defaults; say it once.
+	// Every topic inherits a mistake in the defaults, so report it once and stop.
 	before := len(f.mistakes)
 	f.checkAlertSettings("defaults", c.Defaults.AlertSettings, c.Teams)
 	if f.checkSettings("defaults", c.Defaults); len(f.mistakes) > before {

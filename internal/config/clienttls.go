@@ -12,13 +12,11 @@ import (
 
 // ClientTLS says whom the gateway trusts when it connects, and what it presents.
 type ClientTLS struct {
-	Enabled bool `yaml:"enabled"`
-	// CAFile holds the authorities to trust, in place of the system's.
-	CAFile   string `yaml:"ca_file"`
-	CertFile string `yaml:"cert_file"`
-	KeyFile  string `yaml:"key_file"`
-	// ServerName is the name to expect in certificates, in place of the host's.
-	ServerName string `yaml:"server_name"`
+	Enabled    bool   `yaml:"enabled"`     // Turns on TLS. Setting any other key here does so too, unless this is `false`.
+	CAFile     string `yaml:"ca_file"`     // PEM authorities to trust, in place of the system's.
+	CertFile   string `yaml:"cert_file"`   // A PEM client certificate, followed by its chain.
+	KeyFile    string `yaml:"key_file"`    // Its PEM key, with no passphrase. It may be the same file.
+	ServerName string `yaml:"server_name"` // The name to expect in the server's certificate, in place of the host's.
 }
 
 // UnmarshalYAML takes true or false, or a mapping, which turns TLS on unless it says otherwise.

@@ -7,9 +7,10 @@ import (
 	"time"
 )
 
-// Config is a whole, checked configuration.
+// Config is a whole, checked configuration. The comment at the end of a field's line,
+// here and in each section, is that key's meaning in docs/reference/configuration.md.
 type Config struct {
-	Listen      string      `yaml:"listen"`
+	Listen      string      `yaml:"listen"` // The address of the main listener. It speaks HTTP/1.1, and HTTP/2 with prior knowledge. `--listen` overrides it.
 	TLS         ListenerTLS `yaml:"tls"`
 	Metrics     Metrics     `yaml:"metrics"`
 	Timeouts    Timeouts    `yaml:"timeouts"`
@@ -30,17 +31,13 @@ type Config struct {
 
 // Kafka says how to reach and write to the cluster.
 type Kafka struct {
-	Brokers         []string      `yaml:"brokers"`
-	DeliveryTimeout time.Duration `yaml:"delivery_timeout"`
-	Compression     string        `yaml:"compression"`
-	QueueBytes      int64         `yaml:"queue_bytes"`
-	// CreateTopics lets the gateway create its own topics, never producers'.
-	CreateTopics bool `yaml:"create_topics"`
-	// ReplicationFactor is for the topics it creates; 0 is the broker's default.
-	ReplicationFactor int `yaml:"replication_factor"`
-	// Prefix starts the names of the topics and groups that one fleet keeps for
-	// itself, so that two fleets can share a cluster.
-	Prefix string `yaml:"prefix"`
+	Brokers           []string      `yaml:"brokers"`            // The host:port of one or more brokers.
+	DeliveryTimeout   time.Duration `yaml:"delivery_timeout"`   // How long a record may wait for an outcome, retries included.
+	Compression       string        `yaml:"compression"`        // `none`, `gzip`, `snappy`, `lz4` or `zstd`.
+	QueueBytes        int64         `yaml:"queue_bytes"`        // The memory for records that wait for Kafka. At least twice `limits.body_bytes`.
+	CreateTopics      bool          `yaml:"create_topics"`      // Lets the gateway create its own topics. It never creates producers' topics.
+	ReplicationFactor int           `yaml:"replication_factor"` // For the topics that the gateway creates. 0 is the broker's default.
+	Prefix            string        `yaml:"prefix"`             // Starts the names of a fleet's own topics and group. Two fleets on one cluster need different prefixes.
 
 	KafkaSecurity `yaml:",inline"`
 }
@@ -56,32 +53,29 @@ func (k Kafka) SchemasTopic() string { return k.Prefix + ".schemas" }
 
 // Registry says how to reach Schema Registry, and how often.
 type Registry struct {
-	URL     string        `yaml:"url"`
-	Refresh time.Duration `yaml:"refresh"`
-	// RequestsPerSecond of 0 leaves the budget to the registry package.
-	RequestsPerSecond float64 `yaml:"requests_per_second"`
+	URL               string        `yaml:"url"`                 // May have a path, and a percent-encoded user and password for basic authentication.
+	Refresh           time.Duration `yaml:"refresh"`             // How long a new or deleted version may go unnoticed. `gateway dev` uses 1s.
+	RequestsPerSecond float64       `yaml:"requests_per_second"` // The request budget of one replica. 0 means 40.
 
 	RegistrySecurity `yaml:",inline"`
 }
 
 // Idempotency bounds how long, and in how much memory, answers are remembered.
 type Idempotency struct {
-	Window      time.Duration `yaml:"window"`
-	MemoryBytes int           `yaml:"memory_bytes"`
+	Window      time.Duration `yaml:"window"`       // How long a replica remembers its answer to an `Idempotency-Key`.
+	MemoryBytes int           `yaml:"memory_bytes"` // The memory for those answers. When it is full, the oldest go first.
 }
 
 // Drain times a shutdown.
 type Drain struct {
-	// Delay is how long the gateway keeps serving after /readyz turns 503.
-	Delay time.Duration `yaml:"delay"`
-	// Timeout is how long requests in progress then have to finish.
-	Timeout time.Duration `yaml:"timeout"`
+	Delay   time.Duration `yaml:"delay"`   // How long the gateway keeps serving after SIGTERM, with `/readyz` at 503.
+	Timeout time.Duration `yaml:"timeout"` // How long the requests in progress then have to finish.
 }
 
 // Log says what is logged, and in which form.
 type Log struct {
-	Level  slog.Level `yaml:"level"`
-	Format string     `yaml:"format"`
+	Level  slog.Level `yaml:"level"`  // `debug`, `info`, `warn` or `error`.
+	Format string     `yaml:"format"` // `text` or `json`. The log goes to standard error.
 }
 
 // Default returns the configuration that a file's settings are laid over.

@@ -36,8 +36,8 @@ func (f *file) reportLine(line int, format string, args ...any) {
 	f.mistakes = append(f.mistakes, mistake{line, fmt.Sprintf(format, args...)})
 }
 
-// report blames a key, or the nearest section around it that the file has.
-// A section with an unfilled value is not blamed: it would only seem to lack that value.
+// report records a mistake at the key's line, or at the nearest enclosing section if the file lacks the key.
+// It skips a section with a variable that could not be filled in, since that cause is already reported.
 func (f *file) report(key, format string, args ...any) {
 	if slices.ContainsFunc(f.unfilled, func(inner string) bool { return strings.HasPrefix(inner, key+".") }) {
 		return
@@ -62,9 +62,9 @@ func (f *file) err() error {
 	return errors.Join(errs...)
 }
 
-// inspect holds a node against the Go type that it will fill. It does what the
-// YAML decoder's strict mode would, but in the file's terms instead of Go's,
-// and it never quotes a value, which may be a secret.
+// inspect checks a node against the Go type that it will fill. The YAML decoder's
+// strict mode would do the same, but its errors name Go types in place of keys,
+// and quote values, which may be secrets.
 func (f *file) inspect(node *yaml.Node, target reflect.Type, key string) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias

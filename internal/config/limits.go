@@ -8,18 +8,17 @@ import (
 
 // Limits bound the work that one request can cause, and that all can together.
 type Limits struct {
-	RecordBytes  int `yaml:"record_bytes"`
-	BodyBytes    int `yaml:"body_bytes"`
-	Records      int `yaml:"records"`
-	Nesting      int `yaml:"nesting"`
-	NumberLength int `yaml:"number_length"`
-	Exponent     int `yaml:"exponent"`
-	Violations   int `yaml:"violations"`
-	Steps        int `yaml:"steps"`
+	RecordBytes  int `yaml:"record_bytes"`  // The size of a record with its key and headers, both as sent and as encoded.
+	BodyBytes    int `yaml:"body_bytes"`    // The size of a request's body, both as sent and decompressed.
+	Records      int `yaml:"records"`       // The number of records in a request.
+	Nesting      int `yaml:"nesting"`       // How deep arrays and objects may nest.
+	NumberLength int `yaml:"number_length"` // The characters in a number.
+	Exponent     int `yaml:"exponent"`      // The largest exponent of a number, positive or negative.
+	Violations   int `yaml:"violations"`    // How many violations are listed for a record.
+	Steps        int `yaml:"steps"`         // The evaluation steps that checking a record may take.
 
-	// InFlightBytes is the memory that the requests in progress share.
-	InFlightBytes int `yaml:"in_flight_bytes"`
-	Connections   int `yaml:"connections"`
+	InFlightBytes int `yaml:"in_flight_bytes"` // The memory that all requests in progress share.
+	Connections   int `yaml:"connections"`     // The number of open connections.
 }
 
 // PerRecord returns the limits that the validate package applies.
@@ -41,10 +40,10 @@ func (l Limits) EncodedRequestBytes() int { return 2 * l.BodyBytes }
 // Timeouts bound how long a slow client can hold a connection. Read and Write
 // both count from the start of a request.
 type Timeouts struct {
-	ReadHeader time.Duration `yaml:"read_header"`
-	Read       time.Duration `yaml:"read"`
-	Write      time.Duration `yaml:"write"`
-	Idle       time.Duration `yaml:"idle"`
+	ReadHeader time.Duration `yaml:"read_header"` // How long a client may take to send an HTTP/1.1 request's headers.
+	Read       time.Duration `yaml:"read"`        // How long it may take to send the whole request.
+	Write      time.Duration `yaml:"write"`       // The longest time from a request's headers to the end of its reply.
+	Idle       time.Duration `yaml:"idle"`        // How long a connection may stay open with no request.
 }
 
 func defaultTimeouts() Timeouts {

@@ -8,12 +8,10 @@ import (
 
 // ListenerTLS turns the listener to HTTPS.
 type ListenerTLS struct {
-	CertFile string `yaml:"cert_file"`
-	KeyFile  string `yaml:"key_file"`
-	// ClientCAFile holds the authorities whose client certificates are accepted.
-	ClientCAFile string `yaml:"client_ca_file"`
-	// ClientAuth is ClientCertRequired if it is empty.
-	ClientAuth ClientAuth `yaml:"client_auth"`
+	CertFile     string     `yaml:"cert_file"`      // The listener's PEM certificate, followed by its chain. It turns on HTTPS.
+	KeyFile      string     `yaml:"key_file"`       // Its PEM key, not encrypted.
+	ClientCAFile string     `yaml:"client_ca_file"` // The authorities whose client certificates are accepted.
+	ClientAuth   ClientAuth `yaml:"client_auth"`    // Whether a caller must send a certificate: `required` (the default) or `optional`.
 }
 
 // ClientAuth says whether a caller may come without a certificate. One that is sent is always verified.
@@ -30,10 +28,8 @@ func (t ListenerTLS) Enabled() bool { return t.CertFile != "" }
 
 // Metrics says where /metrics is served.
 type Metrics struct {
-	// Listen is a listener of its own, which asks for no credentials. Empty means the main one.
-	Listen string `yaml:"listen"`
-	// Profiling adds Go's /debug/pprof/ to that listener.
-	Profiling bool `yaml:"profiling"`
+	Listen    string `yaml:"listen"`    // A separate address for `/metrics`, which asks for no credentials.
+	Profiling bool   `yaml:"profiling"` // Serves Go's `/debug/pprof/` at that address too.
 }
 
 func (f *file) checkListeners(c *Config) {
@@ -68,7 +64,7 @@ func (f *file) checkListenerTLS(t *ListenerTLS) {
 	}
 }
 
-// ExposureWarnings names what other machines can reach unprotected, or that nobody is let in.
+// ExposureWarnings lists what other machines can reach unprotected, and warns if every caller is refused.
 func (c *Config) ExposureWarnings() (warnings []string) {
 	switch {
 	case c.ListensLocally():

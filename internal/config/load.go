@@ -15,8 +15,8 @@ import (
 // Load reads the file at path over base, which is usually Default().
 func Load(path string, base Config) (Config, error) { return (&file{name: path}).load(base) }
 
-// Reload is Load for a gateway that runs. It also takes an empty list of
-// callers, since to refuse the file would keep the last key in force.
+// Reload is Load for a running gateway. It also accepts an empty list of callers,
+// because refusing that file would leave the last API key working.
 func Reload(path string, base Config) (Config, error) {
 	return (&file{name: path, reloading: true}).load(base)
 }

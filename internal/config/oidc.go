@@ -14,36 +14,30 @@ import (
 
 // OIDC says whose bearer tokens are accepted, and what they are good for.
 type OIDC struct {
-	Issuer   string `yaml:"issuer"`
-	Audience string `yaml:"audience"`
-	// JWKSURL is where the signing keys are, in place of where discovery says.
-	JWKSURL string `yaml:"jwks_url"`
-	// CAFile holds the provider's authorities, in place of the system's.
-	CAFile string `yaml:"ca_file"`
-	// NameClaim names the caller. Loading makes it "sub" if it is left out.
-	NameClaim Claim        `yaml:"name_claim"`
+	Issuer    string       `yaml:"issuer"`     // Required. Exactly the tokens' `iss`, with its final slash if it has one.
+	Audience  string       `yaml:"audience"`   // Required. It must be in a token's `aud`.
+	JWKSURL   string       `yaml:"jwks_url"`   // Where the signing keys are. By default, discovery finds them.
+	CAFile    string       `yaml:"ca_file"`    // PEM authorities to trust for the provider, in place of the system's.
+	NameClaim Claim        `yaml:"name_claim"` // The claim that names the caller: `sub` by default.
 	Grants    []ClaimGrant `yaml:"grants"`
 	Console   OIDCClient   `yaml:"console"`
 }
 
-// OIDCClient is the console as the provider knows it. Without an id, the console offers no single sign-on.
+// OIDCClient is the console's registration at the provider.
 type OIDCClient struct {
-	ClientID     string `yaml:"client_id"`
-	ClientSecret Secret `yaml:"client_secret"`
-	// Scopes are asked for beside openid.
-	Scopes []string `yaml:"scopes"`
-	// RedirectURL is for a console that cannot tell its own address from a request.
-	RedirectURL string `yaml:"redirect_url"`
+	ClientID     string   `yaml:"client_id"`     // The console's id at the provider. It turns on single sign-on.
+	ClientSecret Secret   `yaml:"client_secret"` // Leave it out for a public client.
+	Scopes       []string `yaml:"scopes"`        // Asked for besides `openid`: `profile` and `email` by default.
+	RedirectURL  string   `yaml:"redirect_url"`  // The console's callback address. By default, it is made from the request.
 }
 
 // ClaimGrant gives a role and topics to the tokens whose claim has a value.
 type ClaimGrant struct {
-	Claim  Claim    `yaml:"claim"`
-	Value  string   `yaml:"value"`
-	Role   Role     `yaml:"role"`
-	Topics []string `yaml:"topics"`
-	// Name replaces the name from the token. It is the only way for a token to go by a key's name.
-	Name string `yaml:"name"`
+	Claim  Claim    `yaml:"claim"`  // A claim's whole name, or a JSON Pointer to a nested claim.
+	Value  string   `yaml:"value"`  // What the claim must equal, or hold if it is a list.
+	Role   Role     `yaml:"role"`   // `producer`, `consumer` or `operator`.
+	Topics []string `yaml:"topics"` // The granted topics, by name or glob.
+	Name   string   `yaml:"name"`   // Replaces the name from the token. Only this lets a token share a name with an API key.
 }
 
 // Claim is a claim's whole name, dots and all, or a JSON Pointer to a nested one.
@@ -114,8 +108,8 @@ func (f *file) checkProviderURL(key, text string) {
 	}
 }
 
-// IsLocalName reports whether a host is loopback, or has a name that no stranger
-// can own in public DNS: one word, as containers have, or under a reserved domain.
+// IsLocalName reports whether a host is loopback, or has a name that nobody can register
+// in public DNS: a name without a dot, as containers have, or one under a reserved domain.
 func IsLocalName(host string) bool {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.IsLoopback()

@@ -10,14 +10,11 @@ import (
 )
 
 // Quota bounds what each producer that it matches may send to one replica.
-// A rate of zero is no bound, so an entry without rates exempts its producers.
 type Quota struct {
-	// Producer is a name or a glob.
-	Producer         string  `yaml:"producer"`
-	RecordsPerSecond float64 `yaml:"records_per_second"`
-	BytesPerSecond   float64 `yaml:"bytes_per_second"`
-	// Burst is for how long an unused allowance is saved up; 0 is one second.
-	Burst time.Duration `yaml:"burst"`
+	Producer         string        `yaml:"producer"`           // A name or a glob. The first entry that matches wins.
+	RecordsPerSecond float64       `yaml:"records_per_second"` // For each producer on each replica. 0 is no bound.
+	BytesPerSecond   float64       `yaml:"bytes_per_second"`   // For each producer on each replica. 0 is no bound.
+	Burst            time.Duration `yaml:"burst"`              // For how long an unused allowance is saved up. 0 means 1s.
 }
 
 // BurstSeconds returns Burst, or its default.
@@ -52,7 +49,7 @@ func (f *file) checkQuotas(quotas []Quota) {
 	}
 }
 
-// shadowing returns an entry that takes every producer that pattern matches, where that is plain to see.
+// shadowing returns an earlier entry that matches every producer that pattern does. It finds only the simple cases.
 func shadowing(earlier []Quota, pattern string) *Quota {
 	isName := !strings.ContainsAny(pattern, `*?[\`)
 	for i := range earlier {

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// reloadable lists the keys, and whole sections, that a running gateway takes
-// up. A key is left out until all that reads it does so through Live.
+// reloadable lists the keys, and whole sections, that a reload may change.
+// Add a key only if all the code that uses it reads it through Live.
 var reloadable = []string{
 	"topics", "defaults", "teams", "auth", "quotas", "limits", "drain", "log.level",
 	"kafka.sasl", "registry.credentials",

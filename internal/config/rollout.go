@@ -4,13 +4,10 @@ import "time"
 
 // RolloutSettings say how a topic takes up new versions of its subject.
 type RolloutSettings struct {
-	Rollout Rollout `yaml:"rollout"`
-	// MinVersion is the oldest version that a producer may ask for.
-	MinVersion int `yaml:"min_version"`
-	// A staged candidate is promoted by itself once PromoteAfterRecords have
-	// passed and PromoteAfter has gone by with no failure. With both zero, it never is.
-	PromoteAfterRecords int           `yaml:"promote_after_records"`
-	PromoteAfter        time.Duration `yaml:"promote_after"`
+	Rollout             Rollout       `yaml:"rollout"`               // When a new version becomes active: by itself (`auto`), or when promoted (`staged`).
+	MinVersion          int           `yaml:"min_version"`           // The oldest version that a producer may name. The active one is always allowed.
+	PromoteAfterRecords int           `yaml:"promote_after_records"` // Promotes a candidate once this many records have passed with no failure. 0 is off.
+	PromoteAfter        time.Duration `yaml:"promote_after"`         // Promotes it after this long with no failure. 0 is off. If both are set, both must hold.
 }
 
 // Rollout says when a newly registered version becomes active.

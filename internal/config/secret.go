@@ -16,13 +16,13 @@ type Secret string
 
 func (Secret) String() string { return "(secret)" }
 
-// Format hides the secret from the verbs that pass String by, such as %#v.
+// Format hides the secret from the verbs that do not call String, such as %#v.
 func (s Secret) Format(out fmt.State, _ rune) { _, _ = io.WriteString(out, s.String()) }
 
 // MarshalText hides the secret from JSON too.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// ReadSecret returns a file's text, less a byte order mark and final line ends.
+// ReadSecret returns a file's text, without a byte order mark and final line ends.
 // An empty file is an error: it is one that is being written, or was never filled.
 func ReadSecret(path string) (Secret, error) {
 	const largest = 1 << 20
@@ -44,7 +44,7 @@ func ReadSecret(path string) (Secret, error) {
 	return secret, nil
 }
 
-// besideConfig takes a relative path to start at the config file's folder.
+// besideConfig resolves a relative path against the config file's folder.
 func (f *file) besideConfig(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path

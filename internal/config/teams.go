@@ -11,19 +11,16 @@ import (
 	"time"
 )
 
-// Team is the people who answer for some producers, or own some topics.
+// Team is the people who are responsible for some producers, or own some topics.
 type Team struct {
-	Name string `yaml:"name"`
-	// Producers are names or globs.
-	Producers []string `yaml:"producers"`
-	// Watch is others' dead-letter topics that are watched, with this team as their owner.
-	Watch         []string `yaml:"watch"`
-	Webhook       Secret   `yaml:"webhook"`
-	WebhookSecret Secret   `yaml:"webhook_secret"`
-	Slack         Secret   `yaml:"slack"`
-	Email         []string `yaml:"email"`
-	// Digest is how often the team is told what it sent wrong. Zero is never.
-	Digest time.Duration `yaml:"digest"`
+	Name          string        `yaml:"name"`           // The team's name.
+	Producers     []string      `yaml:"producers"`      // Names or globs. A producer belongs to the first team that lists it.
+	Watch         []string      `yaml:"watch"`          // Like `alerts.watch`, with this team as the owner.
+	Webhook       Secret        `yaml:"webhook"`        // A URL that gets the team's alerts and digests as JSON.
+	WebhookSecret Secret        `yaml:"webhook_secret"` // Signs them: 24 or more bytes in base64, with or without `whsec_`.
+	Slack         Secret        `yaml:"slack"`          // The URL of a Slack incoming webhook.
+	Email         []string      `yaml:"email"`          // Addresses to send to, through `alerts.smtp`.
+	Digest        time.Duration `yaml:"digest"`         // How often the team gets a digest. 0 is never.
 }
 
 // signingKey returns nil if the team has no key that is usable.
@@ -54,8 +51,8 @@ func (teams Teams) Of(producer string) string {
 	return ""
 }
 
-// SigningKeyOf returns the key that signs what a webhook is sent, or nil. Of
-// teams that share a webhook, any one may give it.
+// SigningKeyOf returns the key that signs the messages to a webhook, or nil.
+// If teams share a webhook, it is enough that one of them has the key.
 func (teams Teams) SigningKeyOf(webhook Secret) []byte {
 	for i := range teams {
 		if key := teams[i].signingKey(); key != nil && teams[i].Webhook == webhook {
@@ -111,7 +108,7 @@ func (f *file) checkDestinations(key string, team *Team) {
 	}
 }
 
-// checkDigest admits the periods that can be cut exactly from the counts that are kept.
+// checkDigest allows only periods that the stored counts cover exactly: whole hours, minutes or windows.
 func (f *file) checkDigest(key string, every, window time.Duration) {
 	upTo := func(unit, units time.Duration) bool { return unit > 0 && every%unit == 0 && every/unit <= units }
 	if every < 0 || !upTo(time.Hour, 168) && !upTo(time.Minute, 720) && !upTo(window, 60) || every > 168*time.Hour {

@@ -10,32 +10,28 @@ import (
 
 // Topic is one entry of the topics list.
 type Topic struct {
-	// Name is a topic's name, or a glob.
-	Name          string `yaml:"name"`
+	Name          string `yaml:"name"` // A topic's name, or a glob. The first entry that matches wins.
 	TopicSettings `yaml:",inline"`
 }
 
 // TopicSettings are the keys that a topic shares with the defaults section.
 type TopicSettings struct {
-	// Partitions is used only where the gateway creates the topic, in dev.
-	Partitions      int             `yaml:"partitions"`
-	Partitioner     string          `yaml:"partitioner"`
-	OnInvalid       reject.Policy   `yaml:"on_invalid"`
-	DeadLetterTopic string          `yaml:"dead_letter_topic"`
-	HaltScope       HaltScope       `yaml:"halt_scope"`
-	Ordered         bool            `yaml:"ordered"`
-	Key             string          `yaml:"key"`
-	Tombstones      bool            `yaml:"tombstones"`
-	Framing         Framing         `yaml:"framing"`
-	SubjectStrategy SubjectStrategy `yaml:"subject_strategy"`
-	UnknownFields   UnknownFields   `yaml:"unknown_fields"`
-	Formats         Formats         `yaml:"formats"`
-	// SkipFormats names JSON Schema formats that are not to be asserted.
-	SkipFormats   []string               `yaml:"skip_formats"`
-	Protovalidate validate.Protovalidate `yaml:"protovalidate"`
-	Rules         []Rule                 `yaml:"rules"`
-	// SkipRules names rules of the registry's rule set that are not to be run.
-	SkipRules []string `yaml:"skip_rules"`
+	Partitions      int                    `yaml:"partitions"`        // Used only when `gateway dev` creates the topic.
+	Partitioner     string                 `yaml:"partitioner"`       // `murmur2` (as the Java client) or `crc32` (as librdkafka).
+	OnInvalid       reject.Policy          `yaml:"on_invalid"`        // The policy: `reject`, `dead_letter`, `drop` or `halt`.
+	DeadLetterTopic string                 `yaml:"dead_letter_topic"` // Where dead letters go. Topics may share one.
+	HaltScope       HaltScope              `yaml:"halt_scope"`        // What an invalid record stops under `halt`: the `topic`, or its `producer`.
+	Ordered         bool                   `yaml:"ordered"`           // Refuses whatever lets a record overtake an earlier one.
+	Key             string                 `yaml:"key"`               // A JSON Pointer to the key in the value, for records sent without a key.
+	Tombstones      bool                   `yaml:"tombstones"`        // Writes a null value with a key as a tombstone. Otherwise null is checked like any value.
+	Framing         Framing                `yaml:"framing"`           // `confluent`, or `none` for plain JSON with no schema id, which needs a JSON Schema.
+	SubjectStrategy SubjectStrategy        `yaml:"subject_strategy"`  // How the subject is named: `topic`, `record` or `topic_record`.
+	UnknownFields   UnknownFields          `yaml:"unknown_fields"`    // For Avro and Protobuf: `reject`, or `drop` with a warning.
+	Formats         Formats                `yaml:"formats"`           // Whether JSON Schema's `format` is checked: `assert` or `ignore`.
+	SkipFormats     []string               `yaml:"skip_formats"`      // The JSON Schema formats not to check, such as `duration`.
+	Protovalidate   validate.Protovalidate `yaml:"protovalidate"`     // What `buf.validate` constraints do: `warn`, `enforce` or `off`.
+	Rules           []Rule                 `yaml:"rules"`
+	SkipRules       []string               `yaml:"skip_rules"` // The names of the registry's rules not to run.
 
 	RolloutSettings `yaml:",inline"`
 	AlertSettings   `yaml:",inline"`
@@ -43,9 +39,9 @@ type TopicSettings struct {
 
 // Rule is a business rule in CEL.
 type Rule struct {
-	Name    string `yaml:"name"`
-	Expr    string `yaml:"expr"`
-	Message string `yaml:"message"`
+	Name    string `yaml:"name"`    // Names the rule in violations.
+	Expr    string `yaml:"expr"`    // A CEL condition that each record must meet.
+	Message string `yaml:"message"` // The violation's message.
 }
 
 // HaltScope says what an invalid record stops under on_invalid: halt.
@@ -161,7 +157,7 @@ func (topics Topics) IsRetryTopic(name string) bool {
 }
 
 // IsDeadLetterTopic reports whether some topic's dead letters would go to
-// name. The policy in force does not matter: it may have been another before.
+// name. It ignores the policy, since an earlier policy may have left dead letters there.
 func (topics Topics) IsDeadLetterTopic(name string) bool {
 	for i := range topics {
 		before, after, perTopic := strings.Cut(topics[i].DeadLetterTopic, topicPlaceholder)

@@ -16,11 +16,9 @@ type KafkaSecurity struct {
 
 // SASL is how the gateway signs in to brokers. With no mechanism, it does not.
 type SASL struct {
-	// Mechanism is in upper case, as Kafka spells it.
-	Mechanism string `yaml:"mechanism"`
-	Login     `yaml:",inline"`
-	// Extensions go with an OAUTHBEARER token.
-	Extensions map[string]string `yaml:"extensions"`
+	Mechanism  string `yaml:"mechanism"` // `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`. Read as upper case.
+	Login      `yaml:",inline"`
+	Extensions map[string]string `yaml:"extensions"` // Sent with an OAUTHBEARER token.
 }
 
 // RegistrySecurity says how requests to the registry are encrypted and signed.
@@ -32,31 +30,28 @@ type RegistrySecurity struct {
 // RegistryCredentials go with each request to the registry. A user and password
 // in registry.url are moved here, so that the URL is safe to print.
 type RegistryCredentials struct {
-	Login `yaml:",inline"`
-	// LogicalCluster and IdentityPool are what Confluent Cloud wants beside a token.
-	LogicalCluster string `yaml:"logical_cluster"`
-	IdentityPool   string `yaml:"identity_pool"`
+	Login          `yaml:",inline"`
+	LogicalCluster string `yaml:"logical_cluster"` // The registry's id, which Confluent Cloud wants with a token.
+	IdentityPool   string `yaml:"identity_pool"`   // The identity pool, which it wants too.
 }
 
 // Login is a user and password, or one source of bearer tokens.
 type Login struct {
-	Username string `yaml:"username"`
-	Password Secret `yaml:"password"`
-	Token    Secret `yaml:"token"`
-	// TokenFile is read whenever a token is needed.
-	TokenFile string      `yaml:"token_file"`
+	Username  string      `yaml:"username"`   // The user to sign in as.
+	Password  Secret      `yaml:"password"`   // That user's password.
+	Token     Secret      `yaml:"token"`      // A bearer token.
+	TokenFile string      `yaml:"token_file"` // A file with a bearer token, which is read at each use.
 	OAuth     OAuthClient `yaml:"oauth"`
 }
 
 // OAuthClient gets tokens by the client credentials grant.
 type OAuthClient struct {
-	TokenURL     string   `yaml:"token_url"`
-	ClientID     string   `yaml:"client_id"`
-	ClientSecret Secret   `yaml:"client_secret"`
-	Scopes       []string `yaml:"scopes"`
-	Audience     string   `yaml:"audience"`
-	// CAFile holds the authorities of the token endpoint, in place of the system's.
-	CAFile string `yaml:"ca_file"`
+	TokenURL     string   `yaml:"token_url"`     // The endpoint that gives tokens by the client credentials grant.
+	ClientID     string   `yaml:"client_id"`     // The gateway's id at that endpoint.
+	ClientSecret Secret   `yaml:"client_secret"` // Its secret.
+	Scopes       []string `yaml:"scopes"`        // The scopes to ask for, if any.
+	Audience     string   `yaml:"audience"`      // The audience to ask for, if any.
+	CAFile       string   `yaml:"ca_file"`       // PEM authorities to trust for the endpoint, in place of the system's.
 }
 
 // UsesToken reports whether the login is a bearer token's.

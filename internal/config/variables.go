@@ -10,10 +10,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Variables are filled in after parsing, so that a value is never read as
-// YAML. Their braces would end a flow collection such as [${BROKER}], and a path
-// may hold anything, so they pass through the parser as hex between two
-// private-use characters instead.
+// Variables are filled in after parsing, so that a value is never read as YAML.
+// But their braces, or a file's path, could break the parsing of [${BROKER}].
+// So before parsing, each is replaced by its hex between two private-use characters.
 var (
 	environmentVariable = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
 	variable            = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*|file:(?:\$\{[A-Za-z_]\w*\}|[^{}\r\n])*)\}`)

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// Stage is the step at which a fault was found.
+// Stage is the step at which a violation was found.
 type Stage string
 
 // The stages, in the order in which a record meets them.
@@ -18,33 +18,33 @@ const (
 	StageConsumer Stage = "consumer"
 )
 
-// Code is the kind of a fault. Programs switch on it, so the values never change.
+// Code is the kind of a violation. Programs switch on it, so the values never change.
 type Code string
 
-// The codes.
+// The codes. Each comment is the code's meaning in docs/reference/violations.md.
 const (
-	CodeSyntax         Code = "syntax"
-	CodeDuplicateField Code = "duplicate_field"
-	CodeType           Code = "type"
-	CodeRequired       Code = "required"
-	CodeUnknownField   Code = "unknown_field"
-	CodeEnum           Code = "enum"
-	CodeRange          Code = "range"
-	CodeLength         Code = "length"
-	CodePattern        Code = "pattern"
-	CodeFormat         Code = "format"
-	CodeUnion          Code = "union"
-	CodeRule           Code = "rule"
-	CodeLimit          Code = "limit"
-	CodeSchemaID       Code = "schema_id"
-	CodeConstraint     Code = "constraint"
+	CodeSyntax         Code = "syntax"          // The bytes cannot be read: broken JSON, or malformed Avro or Protobuf.
+	CodeDuplicateField Code = "duplicate_field" // A field or a map key is given twice.
+	CodeType           Code = "type"            // The value has the wrong type.
+	CodeRequired       Code = "required"        // A required field is missing.
+	CodeUnknownField   Code = "unknown_field"   // The schema has no such field.
+	CodeEnum           Code = "enum"            // The value is not one of those allowed.
+	CodeRange          Code = "range"           // A number or a time is out of range, or has too many digits.
+	CodeLength         Code = "length"          // A string, an array or an object is too long or too short.
+	CodePattern        Code = "pattern"         // A string does not match the schema's pattern.
+	CodeFormat         Code = "format"          // A value is not in its format, such as a date or a UUID.
+	CodeUnion          Code = "union"           // No alternative of a union fits, or several do where only one may.
+	CodeRule           Code = "rule"            // A business rule or a `buf.validate` constraint is broken.
+	CodeLimit          Code = "limit"           // The record is past a limit on nesting, numbers or evaluation steps.
+	CodeSchemaID       Code = "schema_id"       // Binary input is not in the wire format, or names a schema or message that does not apply.
+	CodeConstraint     Code = "constraint"      // Any other condition of the schema is broken, or a consumer gave up on the record.
 )
 
-// Violation is one fault of one record. Only Got and Hint may quote the
+// Violation is one defect of one record. Only Got and Hint may quote the
 // producer's values; see WithoutValues.
 type Violation struct {
 	Stage Stage `json:"stage"`
-	// Part is "key" for a fault in the record's key, and empty for its value.
+	// Part is "key" for a violation in the record's key, and empty for its value.
 	Part string `json:"part,omitempty"`
 	// Path is a JSON Pointer into what the producer sent.
 	Path string `json:"path"`
