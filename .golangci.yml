@@ -25,6 +25,11 @@ linters:
           deny:
             - pkg: github.com/segmentio/kafka-go
               desc: Kafka traffic goes through internal/kafka
+        echo:
+          files: ["!**/internal/web/**", "!**/loadtest/internal/reference/**"]
+          deny:
+            - pkg: github.com/labstack/echo
+              desc: only internal/web knows the HTTP framework; declare a web.Route
         avro:
           files: ["!$test", "!**/validate/internal/avro/**", "!**/loadtest/**"]
           deny:

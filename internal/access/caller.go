@@ -1,11 +1,10 @@
-// Package access says who is calling, and what they may do.
+// Package access says who is calling, what they may do and see, and logs what
+// they did. It takes secrets and names, not requests, so any protocol can use it.
 package access
 
 import (
 	"path"
 	"slices"
-
-	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/config"
 )
@@ -21,7 +20,7 @@ type Caller struct {
 	proof proof
 }
 
-// proof is what bears a caller's name out.
+// proof says how the gateway knows a caller's name.
 type proof int
 
 const (
@@ -30,7 +29,7 @@ const (
 	byOwnWord
 )
 
-// IsIdentified is false while auth is disabled, and on open routes.
+// IsIdentified is false while auth is disabled, and on public routes.
 func (c *Caller) IsIdentified() bool { return c.Name != "" && c.proof != byOwnWord }
 
 // IsSignedIn reports whether the caller has a console session to sign out of.
@@ -47,12 +46,10 @@ func (c *Caller) MayUse(topic string) bool {
 // IsOperator is also true of everyone while auth is disabled.
 func (c *Caller) IsOperator() bool { return c.Role == config.Operator }
 
-const callerKey = "caller"
-
-// CallerOf returns the caller that the Guard admitted. Requests share it, so nobody may change it.
-func CallerOf(c echo.Context) *Caller {
-	if caller, ok := c.Get(callerKey).(*Caller); ok {
-		return caller
-	}
-	return &Caller{}
+// Unverified returns a caller who may do anything, under a name that nothing
+// proves. Every caller is one of these while auth is disabled.
+func Unverified(name string) *Caller {
+	return &Caller{Name: name, Role: config.Operator, Topics: everyTopic, proof: byOwnWord}
 }
+
+var everyTopic = []string{"*"}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"log/slog"
 	"net/url"
 	"slices"
 	"time"
@@ -13,24 +12,25 @@ import (
 	"schemagate/internal/problem"
 )
 
-// directory is one config's callers, indexed for look-up.
-type directory struct {
-	config *config.Config
-	keys   map[digest]*Caller
+// Directory identifies callers by the rules of one config. It is safe for concurrent use.
+type Directory struct {
+	guard    *Guard
+	settings *config.Config
+	keys     map[digest]*Caller
 	// tokens is nil without auth.oidc.
 	tokens *tokens
 }
 
-func newDirectory(settings *config.Config, before *directory, logger *slog.Logger) *directory {
-	d := &directory{config: settings, keys: indexKeys(settings.Auth.Keys)}
-	if settings.Auth.OIDC.Enabled() {
-		d.tokens = newTokens(&settings.Auth.OIDC, before.tokens, logger)
-	}
-	return d
-}
+// The refusals of a caller who sent no key or token.
+var (
+	ErrNoCredentials      = problem.Unauthenticated.New(`no credentials were sent; send a key or token as "Authorization: Bearer KEY"`)
+	ErrUnknownCertificate = problem.Unauthenticated.New("no key or token was sent, and auth.certificates does not name the client certificate")
+)
 
-// holderOf identifies whoever has a key or token. A key never expires, and its time is zero.
-func (d *directory) holderOf(ctx context.Context, secret string) (_ *Caller, expires time.Time, _ error) {
+// HolderOf identifies the holder of a key or token, and says when a token
+// expires. A key does not expire, and its time is zero. For a token that is not
+// cached, this can block while the identity provider's keys are fetched.
+func (d *Directory) HolderOf(ctx context.Context, secret string) (_ *Caller, expires time.Time, _ error) {
 	sum := digestOf(secret)
 	if caller := d.keys[sum]; caller != nil {
 		return caller, time.Time{}, nil
@@ -42,17 +42,25 @@ func (d *directory) holderOf(ctx context.Context, secret string) (_ *Caller, exp
 	return token.caller, token.expires, err
 }
 
-// holderOfCertificate returns nil unless the handshake verified a certificate that the config names.
-func (d *directory) holderOfCertificate(connection *tls.ConnectionState) *Caller {
+// HolderOfCertificate identifies a caller by the certificate that the TLS
+// handshake verified. connection is nil without TLS.
+func (d *Directory) HolderOfCertificate(connection *tls.ConnectionState) (*Caller, error) {
 	if connection == nil || len(connection.VerifiedChains) == 0 {
-		return nil
+		return nil, ErrNoCredentials
 	}
-	for _, entry := range d.config.Auth.Certificates {
+	for _, entry := range d.settings.Auth.Certificates {
 		if isNamed(connection.VerifiedChains[0][0], entry) {
-			return &Caller{Name: entry.Name, Role: entry.Role, Topics: entry.Topics}
+			return &Caller{Name: entry.Name, Role: entry.Role, Topics: entry.Topics}, nil
 		}
 	}
-	return nil
+	return nil, ErrUnknownCertificate
+}
+
+// HolderOfSession identifies a browser by its session's id. It returns no
+// caller and no error if the session is unknown or has ended.
+func (d *Directory) HolderOfSession(ctx context.Context, id string) (*Caller, error) {
+	found, err := d.guard.sessions.find(ctx, id)
+	return found.holder(d), err
 }
 
 func isNamed(leaf *x509.Certificate, entry config.ClientCertificate) bool {

@@ -4,14 +4,10 @@ import (
 	"crypto/x509"
 	"fmt"
 	"log/slog"
-	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strconv"
 	"testing"
 	"time"
-
-	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/config"
 	"schemagate/internal/kafka/state"
@@ -19,14 +15,8 @@ import (
 	"schemagate/internal/test/idptest"
 )
 
-// guarded is a guard with an operator's key and token, and a router with two routes.
-type guarded struct {
-	*Guard
-	router     *echo.Echo
-	key, token string
-}
-
-func newGuarded(t testing.TB) guarded {
+// newDirectory knows an operator's key and token.
+func newDirectory(t testing.TB) (_ *Directory, key, token string) {
 	key, hash := NewKey()
 	provider := idptest.Start(t)
 	settings, err := config.Parse("", fmt.Appendf(nil, `auth: {keys: [{name: ops, sha256: %q, role: operator, topics: ["orders*"]}],
@@ -34,56 +24,25 @@ func newGuarded(t testing.TB) guarded {
 	if err != nil {
 		t.Fatal(err)
 	}
-	router := echo.New()
-	router.POST("/v1/topics/:topic/records", nil)
-	router.POST("/forgotten", nil)
-	guard := New(Options{Config: config.NewLive(settings), State: state.New(state.Config{}), Logger: slog.New(slog.DiscardHandler)})
-	return guarded{guard, router, key, provider.Token(idptest.Claims{"sub": "ann"})}
+	return New(state.New(state.Config{}), slog.New(slog.DiscardHandler)).Directory(&settings), key, provider.Token(idptest.Claims{"sub": "ann"})
 }
 
-func (g guarded) post(path, secret string) echo.Context {
-	request := httptest.NewRequest(http.MethodPost, path, nil)
-	request.Header.Set("Authorization", "Bearer "+secret)
-	c := g.router.NewContext(request, nil)
-	g.router.Router().Find(http.MethodPost, path, c)
-	return c
-}
-
-func TestARouteLeftOutOfTheTableIsRefusedToOperatorsToo(t *testing.T) {
-	g := newGuarded(t)
-	if err := g.Check(g.post("/forgotten", g.key)); err == nil || problem.Of(err).Kind != problem.Forbidden {
+func TestNotEvenAnOperatorHasTheZeroPermission(t *testing.T) {
+	if err := Unverified("ops").CheckPermission(Permission{}); err == nil || problem.Of(err).Kind != problem.Forbidden {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestCheckingAKeyAllocatesNothing(t *testing.T) {
-	g := newGuarded(t)
-	c := g.post("/v1/topics/orders/records", g.key)
-	allocations := testing.AllocsPerRun(100, func() {
-		if err := g.Check(c); err != nil {
-			t.Fatal(err)
-		}
-	})
-	if allocations > 0 {
-		t.Errorf("%v allocations", allocations)
-	}
-}
-
-// BenchmarkCheck leaves out the map that echo makes for a request's first value.
-func BenchmarkCheck(b *testing.B) {
-	g := newGuarded(b)
-	for _, name := range []string{"key", "token", "new token"} {
-		c := g.post("/v1/topics/orders/records", g.token)
-		if name == "key" {
-			c = g.post("/v1/topics/orders/records", g.key)
-		}
-		b.Run(name, func(b *testing.B) {
+func BenchmarkHolderOf(b *testing.B) {
+	d, key, token := newDirectory(b)
+	for _, c := range []struct{ name, secret string }{{"key", key}, {"token", token}, {"new token", token}} {
+		b.Run(c.name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if name == "new token" {
-					clear(g.directory().tokens.verified)
+				if c.name == "new token" {
+					clear(d.tokens.verified)
 				}
-				if err := g.Check(c); err != nil {
+				if _, _, err := d.HolderOf(b.Context(), c.secret); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -92,7 +51,8 @@ func BenchmarkCheck(b *testing.B) {
 }
 
 func TestTheTokenCacheIsBounded(t *testing.T) {
-	cache := newGuarded(t).directory().tokens
+	d, _, _ := newDirectory(t)
+	cache := d.tokens
 	for i := range mostCachedTokens + 100 {
 		cache.remember(digestOf(strconv.Itoa(i)), verifiedToken{})
 	}

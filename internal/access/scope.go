@@ -3,8 +3,6 @@ package access
 import (
 	"slices"
 
-	"github.com/labstack/echo/v4"
-
 	"schemagate/internal/config"
 )
 
@@ -19,9 +17,6 @@ type Scope struct {
 	auth   *config.Auth
 }
 
-// ScopeOf returns the scope of the caller that the Guard admitted.
-func ScopeOf(c echo.Context, settings *config.Config) Scope { return CallerOf(c).Scope(settings) }
-
 // Scope returns what the caller may see under a configuration.
 func (c *Caller) Scope(settings *config.Config) Scope {
 	party := Party{everyone: true}
@@ -33,7 +28,7 @@ func (c *Caller) Scope(settings *config.Config) Scope {
 
 // Everything is the scope of the gateway's own work, such as alerts and metrics.
 func Everything() Scope {
-	return Scope{caller: &Caller{Role: config.Operator, Topics: []string{"*"}}, party: Party{everyone: true}}
+	return Scope{caller: &Caller{Role: config.Operator, Topics: everyTopic}, party: Party{everyone: true}}
 }
 
 // HasTopic reports whether the caller is granted a topic.

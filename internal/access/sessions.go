@@ -38,7 +38,7 @@ type session struct {
 }
 
 // holder returns nil once the session has expired, or the config no longer bears it out.
-func (s session) holder(d *directory) *Caller {
+func (s session) holder(d *Directory) *Caller {
 	switch key := d.keys[s.Key]; {
 	case !time.Now().Before(s.Expires):
 	case key != nil && s.Key != digest{}:

@@ -1,150 +1,88 @@
 package access
 
 import (
-	"encoding/base64"
-	"net/http"
+	"cmp"
+	"context"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/access/idp"
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 )
 
-// CallbackPath is where the identity provider sends a browser back to.
-const CallbackPath = "/console/sign-in/callback"
+// Ticket is what a browser is given for a new session. Its ID is a secret.
+type Ticket struct {
+	ID      string
+	Expires time.Time
+}
 
-const (
-	sessionCookie, attemptCookie = "schemagate_session", "schemagate_sign_in"
-	attemptLifetime              = 10 * time.Minute
-)
-
-// SignIn trades a key or token for a session's cookie. It blocks until Kafka has the session.
-func (g *Guard) SignIn(c echo.Context, secret string) error {
-	d := g.directory()
-	caller, tokenExpires, err := d.holderOf(c.Request().Context(), secret)
+// SignIn opens a console session for the holder of a key or token. It blocks until Kafka has the session.
+func (d *Directory) SignIn(ctx context.Context, secret string) (Ticket, error) {
+	caller, tokenExpires, err := d.HolderOf(ctx, secret)
 	if err != nil {
-		return err
+		return Ticket{}, err
 	}
 	expires := time.Now().Add(sessionLifetime)
 	if tokenExpires.IsZero() {
-		return g.openSession(c, caller, session{Name: caller.Name, Expires: expires, Key: digestOf(secret)})
+		return d.openSession(ctx, caller, session{Name: caller.Name, Expires: expires, Key: digestOf(secret)})
 	}
-	return g.openSession(c, caller, d.tokens.sessionOf(caller, earlier(expires, tokenExpires)))
+	return d.openSession(ctx, caller, d.tokens.sessionOf(caller, earlier(expires, tokenExpires)))
 }
 
 func (t *tokens) sessionOf(caller *Caller, expires time.Time) session {
 	return session{Name: caller.Name, Expires: expires, Rules: t.rules, Role: caller.Role, Topics: caller.Topics}
 }
 
-func (g *Guard) openSession(c echo.Context, caller *Caller, opened session) error {
-	if err := rules[route{http.MethodGet, "/"}].checkRole(caller); err != nil {
-		return err
+func (d *Directory) openSession(ctx context.Context, caller *Caller, opened session) (Ticket, error) {
+	if err := caller.CheckPermission(UseConsole); err != nil {
+		return Ticket{}, err
 	}
-	id, err := g.sessions.open(c.Request().Context(), opened)
+	id, err := d.guard.sessions.open(ctx, opened)
 	if err != nil {
-		return err
+		return Ticket{}, err
 	}
-	g.options.Logger.Info("signed in to the console", "by", caller.Name, "role", caller.Role)
-	setCookie(c, sessionCookie, id, time.Until(opened.Expires))
-	return nil
+	d.guard.logger.Info("signed in to the console", "by", caller.Name, "role", caller.Role)
+	return Ticket{id, opened.Expires}, nil
 }
 
-// SignOut ends the request's session, on every replica. The browser forgets it even if that fails.
-func (g *Guard) SignOut(c echo.Context) error {
-	id := cookieOf(c, sessionCookie)
-	if id == "" {
-		return nil
-	}
-	setCookie(c, sessionCookie, "", -time.Second)
-	return g.sessions.close(c.Request().Context(), id)
+// SignOut ends a session on every replica. It blocks until Kafka has the deletion.
+func (d *Directory) SignOut(ctx context.Context, id string) error {
+	return d.guard.sessions.close(ctx, id)
 }
 
-// pendingSignIn is what a browser keeps while it is at the provider.
-type pendingSignIn struct {
-	Attempt idp.Attempt `json:"attempt"`
-	Next    string      `json:"next"`
+// SingleSignOn signs browsers in through the identity provider.
+type SingleSignOn struct {
+	directory *Directory
+	client    config.OIDCClient
 }
 
-// BeginSingleSignOn returns the provider's page. next is kept for FinishSingleSignOn.
-func (g *Guard) BeginSingleSignOn(c echo.Context, next string) (location string, _ error) {
-	tokens, client, err := g.singleSignOn(c)
-	if err != nil {
-		return "", err
+// SingleSignOn fails unless the config has auth.oidc.console. The provider
+// sends browsers back to callbackURL, unless the config gives another address.
+func (d *Directory) SingleSignOn(callbackURL string) (SingleSignOn, error) {
+	client := d.settings.Auth.OIDC.Console
+	if client.ClientID == "" {
+		return SingleSignOn{}, problem.UnknownRoute.New("single sign-on needs auth.oidc.console in the config")
 	}
-	location, attempt, err := tokens.provider.Begin(c.Request().Context(), client)
-	if err != nil {
-		return "", err
-	}
-	pending, err := json.Marshal(pendingSignIn{attempt, next})
-	setCookie(c, attemptCookie, base64.RawURLEncoding.EncodeToString(pending), attemptLifetime)
-	return location, err
+	client.RedirectURL = cmp.Or(client.RedirectURL, callbackURL)
+	return SingleSignOn{d, client}, nil
 }
 
-// FinishSingleSignOn signs in a browser that comes back from the provider.
-// next has been in the browser's hands, and must be checked again.
-func (g *Guard) FinishSingleSignOn(c echo.Context) (next string, _ error) {
-	tokens, client, err := g.singleSignOn(c)
+// Begin returns the provider's page, and the attempt that the browser must bring back for Finish.
+func (s SingleSignOn) Begin(ctx context.Context) (location string, _ idp.Attempt, _ error) {
+	return s.directory.tokens.provider.Begin(ctx, s.client)
+}
+
+// Finish opens a session for a browser that comes back from the provider with a code.
+func (s SingleSignOn) Finish(ctx context.Context, attempt idp.Attempt, code string) (Ticket, error) {
+	tokens := s.directory.tokens
+	token, err := tokens.provider.Finish(ctx, s.client, attempt, code)
 	if err != nil {
-		return "", err
-	}
-	var pending pendingSignIn
-	text, _ := base64.RawURLEncoding.DecodeString(cookieOf(c, attemptCookie)) // a damaged one is no JSON
-	if json.Unmarshal(text, &pending) != nil || pending.Attempt.Nonce == "" || pending.Attempt.State != c.QueryParam("state") {
-		return "", problem.Unauthenticated.New("the sign-in took too long, or was not begun in this browser; try again")
-	}
-	setCookie(c, attemptCookie, "", -time.Second)
-	if refusal := c.QueryParam("error"); refusal != "" {
-		return pending.Next, problem.Unauthenticated.New("the identity provider refused the sign-in: %.60q", refusal)
-	}
-	token, err := tokens.provider.Finish(c.Request().Context(), client, pending.Attempt, c.QueryParam("code"))
-	if err != nil {
-		return pending.Next, err
+		return Ticket{}, err
 	}
 	caller, err := callerOfClaims(token.Claims, tokens.settings)
 	if err != nil {
-		return pending.Next, err
+		return Ticket{}, err
 	}
-	// An ID token's own expiry bounds only when it may be presented.
-	return pending.Next, g.openSession(c, caller, tokens.sessionOf(caller, time.Now().Add(sessionLifetime)))
-}
-
-func (g *Guard) singleSignOn(c echo.Context) (*tokens, config.OIDCClient, error) {
-	d := g.directory()
-	client := d.config.Auth.OIDC.Console
-	if client.ClientID == "" {
-		return nil, client, problem.UnknownRoute.New("single sign-on needs auth.oidc.console in the config")
-	}
-	if client.RedirectURL == "" {
-		// The provider takes only addresses that were registered with it, so a false Host gains nothing.
-		client.RedirectURL = c.Scheme() + "://" + c.Request().Host + CallbackPath
-	}
-	return d.tokens, client, nil
-}
-
-// cookieName has a prefix under HTTPS that keeps neighbouring hosts from setting the cookie.
-func cookieName(c echo.Context, name string) (_ string, secure bool) {
-	if c.Scheme() == "https" {
-		return "__Host-" + name, true
-	}
-	return name, false
-}
-
-// setCookie is Lax, not Strict, so that a link in an alert finds its reader
-// signed in. No GET changes anything, and POSTs from other origins are refused.
-func setCookie(c echo.Context, name, value string, lifetime time.Duration) {
-	name, secure := cookieName(c, name)
-	c.SetCookie(&http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: int(lifetime.Seconds()), HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode,
-	})
-}
-
-func cookieOf(c echo.Context, name string) string {
-	name, _ = cookieName(c, name)
-	if cookie, err := c.Cookie(name); err == nil {
-		return cookie.Value
-	}
-	return ""
+	// An ID token's expiry says only how long it may be presented, so it does not shorten the session.
+	return s.directory.openSession(ctx, caller, tokens.sessionOf(caller, time.Now().Add(sessionLifetime)))
 }

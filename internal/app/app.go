@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/deadletter/replay"
@@ -67,7 +65,7 @@ type App struct {
 	alerts       *alerts.Service
 	overview     *overview.Reader
 	browser      *tail.Browser
-	router       *echo.Echo
+	routes       []web.Route
 
 	main, monitoring *listener // monitoring is nil without metrics.listen
 	failed           chan error
@@ -100,6 +98,7 @@ func Start(options Options) (_ *App, err error) {
 		return nil, err
 	}
 	work := append(a.assemble(), a.watchConfig, a.afterEachReload(a.warmSchemas), a.afterEachReload(a.createOwnTopics))
+	a.watchForMetrics()
 	a.noteReload = a.metrics.ConfigGauge()
 	var secure *tls.Config
 	if options.Config.TLS.Enabled() {

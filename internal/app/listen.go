@@ -92,7 +92,7 @@ func (a *App) listen(secure *tls.Config) error {
 		a.monitoring = newListener(own, newServer(a.metricsRoutes(), a.config, logger), nil)
 	}
 	serving, endStreams := context.WithCancel(context.Background())
-	a.main = newListener(socket, newServer(a.routes(serving), a.config, logger), secure)
+	a.main = newListener(socket, newServer(a.newRouter(serving), a.config, logger), secure)
 	a.main.server.RegisterOnShutdown(endStreams)
 	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"net/http/pprof"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"schemagate/internal/access"
 	"schemagate/internal/report/metrics"
 )
@@ -15,23 +13,9 @@ import (
 // scrapeWait gives up on Kafka and the registry well within a scrape's usual 10 seconds.
 const scrapeWait = 3 * time.Second
 
-func (a *App) mountMetrics(router *echo.Echo) {
+func (a *App) watchForMetrics() {
 	a.metrics.Watch(a.standing)
 	a.metrics.WatchUpstream(a.state.Staleness, func() bool { return a.registryAnswers(context.Background(), scrapeWait) })
-	if a.config.Now().Metrics.Listen == "" {
-		router.GET("/metrics", echo.WrapHandler(a.metrics.Handler()))
-	}
-	// Pre is outside all other middleware, so their refusals are counted too.
-	router.Pre(func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			started := time.Now()
-			if err := next(c); err != nil {
-				c.Error(err) // now, for its status
-			}
-			a.metrics.AddRequest(c.Request().Method, c.Path(), c.Response().Status, time.Since(started))
-			return nil
-		}
-	})
 }
 
 // metricsRoutes are for the listener at metrics.listen, which asks for no credentials.

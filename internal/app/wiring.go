@@ -2,9 +2,6 @@ package app
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/access"
 	"schemagate/internal/deadletter/replay"
@@ -19,8 +16,6 @@ import (
 	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
 	"schemagate/internal/web"
-	"schemagate/internal/web/api"
-	"schemagate/internal/web/restproxy"
 )
 
 // assemble builds the parts, each from those before it, and returns the work
@@ -42,7 +37,7 @@ func (a *App) assemble() []func(context.Context) {
 		Timeout: settings.Kafka.DeliveryTimeout,
 		Logger:  logger,
 	})
-	a.guard = access.New(access.Options{Config: a.config, State: a.state, Logger: logger})
+	a.guard = access.New(a.state, logger)
 	a.bodies = web.NewBodies(a.config)
 	a.metrics = metrics.New()
 	a.metrics.WatchBudget(a.bodies.Budget())
@@ -78,42 +73,3 @@ func (a *App) assemble() []func(context.Context) {
 func (a *App) sampler() *schemacheck.Sampler {
 	return &schemacheck.Sampler{Config: a.config, Registry: a.registry, Browser: a.browser}
 }
-
-// routes takes a context that ends when the drain begins.
-func (a *App) routes(serving context.Context) http.Handler {
-	checker := schemacheck.New(schemacheck.Options{
-		Config: a.config, Registry: a.registry, Sampler: a.sampler(), DeadLetters: a.deadLetters, Overview: a.overview,
-	})
-	router := api.New(api.Options{
-		Guard:         a.guard,
-		Pipeline:      a.pipeline,
-		Browser:       a.browser,
-		DeadLetters:   a.deadLetters,
-		Overview:      a.overview,
-		Rollout:       a.rollout,
-		SchemaChecker: checker,
-		Reporter:      a.reporter,
-		Config:        a.config,
-		Bodies:        a.bodies,
-		Ready:         a.ready,
-		OtherRoutes:   [][]byte{restproxy.OpenAPI},
-		Logger:        a.options.Logger,
-	})
-	restproxy.Mount(router, restproxy.Options{
-		Guard:    a.guard,
-		Pipeline: a.pipeline,
-		Kafka:    a.kafka,
-		Registry: a.registry,
-		Config:   a.config,
-		Bodies:   a.bodies,
-		Serving:  serving,
-		Logger:   a.options.Logger,
-	})
-	a.mountMetrics(router)
-	a.mountConsole(router)
-	a.router = router
-	return router
-}
-
-// Routes lists what the main listener serves.
-func (a *App) Routes() []*echo.Route { return a.router.Routes() }

@@ -1,5 +1,3 @@
-// Package web reads what every producing route needs from an HTTP request.
-// Its errors are *problem.Error.
 package web
 
 import (
@@ -38,7 +36,6 @@ var bodies = sync.Pool{New: func() any { return new(Body) }}
 
 // Bodies reads the bodies of one gateway's requests.
 type Bodies struct {
-	config *config.Live
 	budget *inflight.Budget
 	// arriving is needed because one HTTP/2 connection carries many requests.
 	arriving atomic.Int64
@@ -46,7 +43,7 @@ type Bodies struct {
 
 // NewBodies returns the reader that all routes share.
 func NewBodies(settings *config.Live) *Bodies {
-	return &Bodies{config: settings, budget: inflight.New(settings)}
+	return &Bodies{budget: inflight.New(settings)}
 }
 
 // Budget returns the budget that bodies are counted in.
@@ -54,8 +51,7 @@ func (b *Bodies) Budget() *inflight.Budget { return b.budget }
 
 var errTooManyArriving = problem.Overloaded.New("more bodies are arriving at once than limits.connections allows")
 
-// Read reads the whole body. limit applies both as sent and as decompressed.
-func (b *Bodies) Read(r *http.Request, limit int) (*Body, error) {
+func (b *Bodies) read(settings *config.Config, r *http.Request, limit int) (*Body, error) {
 	if r.ContentLength > int64(limit) {
 		return nil, bodyTooLarge(limit)
 	}
@@ -66,7 +62,7 @@ func (b *Bodies) Read(r *http.Request, limit int) (*Body, error) {
 	body := bodies.Get().(*Body)
 	body.claim.Open(b.budget)
 	body.bytes = body.first[:0]
-	if err = b.receive(body, r, limit); err == nil && coding != identity {
+	if err = b.receive(settings, body, r, limit); err == nil && coding != identity {
 		err = body.inflate(coding, limit)
 	}
 	if err != nil {
@@ -78,8 +74,7 @@ func (b *Bodies) Read(r *http.Request, limit int) (*Body, error) {
 
 // receive reads the body as it was sent. It is inflated only once it is whole,
 // so that a client cannot send a little, have it grow large, and then stall.
-func (b *Bodies) receive(body *Body, r *http.Request, limit int) error {
-	settings := b.config.Now()
+func (b *Bodies) receive(settings *config.Config, body *Body, r *http.Request, limit int) error {
 	defer b.arriving.Add(-1)
 	if b.arriving.Add(1) > int64(settings.Limits.Connections) {
 		return errTooManyArriving

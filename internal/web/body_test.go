@@ -43,7 +43,8 @@ func codings(t *testing.T, plain []byte) map[string][][]byte {
 
 func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
 	const limit = keptBytes + keptBytes/2
-	bodies, random := NewBodies(config.NewLive(config.Default())), rand.New(rand.NewPCG(1, 2))
+	settings := config.Default()
+	bodies, random := NewBodies(config.NewLive(settings)), rand.New(rand.NewPCG(1, 2))
 	text := make([]byte, 3*limit)
 	for i := 0; i < len(text); i += 1 + random.IntN(200) {
 		text[i] = byte(i)
@@ -52,7 +53,7 @@ func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
 		for coding, forms := range codings(t, text[:size]) {
 			for form, sent := range forms {
 				for _, length := range []int{-1, len(sent)} {
-					body, err := bodies.Read(&http.Request{
+					body, err := bodies.read(&settings, &http.Request{
 						Header: http.Header{"Content-Encoding": {coding}}, Body: io.NopCloser(bytes.NewReader(sent)), ContentLength: int64(length),
 					}, limit)
 					whole := err == nil && bytes.Equal(body.Bytes(), text[:size]) && (size < freeBytes || bodies.budget.Held() >= int64(size))
@@ -72,13 +73,14 @@ func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
 }
 
 func BenchmarkSmallBody(b *testing.B) {
-	bodies, text := NewBodies(config.NewLive(config.Default())), make([]byte, 400)
+	settings := config.Default()
+	bodies, text := NewBodies(config.NewLive(settings)), make([]byte, 400)
 	source := bytes.NewReader(nil)
 	request := &http.Request{Body: io.NopCloser(source), ContentLength: int64(len(text))}
 	b.ReportAllocs()
 	for b.Loop() {
 		source.Reset(text)
-		body, err := bodies.Read(request, keptBytes)
+		body, err := bodies.read(&settings, request, keptBytes)
 		if err != nil {
 			b.Fatal(err)
 		}

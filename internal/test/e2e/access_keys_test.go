@@ -6,18 +6,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
-	"github.com/labstack/echo/v4"
-
-	"schemagate/internal/access"
 	"schemagate/internal/config"
-	"schemagate/internal/kafka/state"
-	"schemagate/internal/problem"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
@@ -139,21 +132,6 @@ func TestAnOpenGatewayOnLoopbackAnswersOnlyToLocalNames(t *testing.T) {
 	}
 	reload(t, g, guardedBy(keysOf(config.Operator)))
 	wantBody(t, browse(t, "GET", g.URL+"/v1/topics", "", "Host: rebound.example.com", gatewaytest.As("operator")), 200, "topics")
-}
-
-func TestAnOpenGatewayOnEveryAddressAnswersToAnyNameUntilItListsSome(t *testing.T) {
-	for hosts, status := range map[string]int{"[]": 200, "[localhost]": 403} {
-		settings, err := config.Parse("test config", []byte("listen: :8080\nauth: {disabled: true, hosts: "+hosts+"}"), config.Default())
-		if err != nil {
-			t.Fatal(err)
-		}
-		guard := access.New(access.Options{Config: config.NewLive(settings), State: state.New(state.Config{}), Logger: slog.New(slog.DiscardHandler)})
-		got := 200
-		if err := guard.Check(echo.New().NewContext(httptest.NewRequest(http.MethodGet, "http://events.example.com/v1/topics", nil), nil)); err != nil {
-			got = problem.Of(err).Kind.Status
-		}
-		equal(t, "the status with hosts: "+hosts, got, status)
-	}
 }
 
 func TestAClientCertificateNamesItsCaller(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"schemagate/internal/access"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/problem"
 	"schemagate/internal/web"
@@ -17,15 +16,7 @@ import (
 	"schemagate/validate"
 )
 
-func (a *api) routeDeadLetters(router *echo.Echo) {
-	router.GET("/v1/topics/:topic/dead-letters", a.listDeadLetters)
-	router.GET("/v1/topics/:topic/dead-letters/:id", a.showDeadLetter)
-	router.POST("/v1/topics/:topic/dead-letters/replay", a.replayDeadLetters)
-	router.POST("/v1/topics/:topic/dead-letters/discard", a.discardDeadLetters)
-	router.POST("/v1/topics/:topic/errant", a.reportErrant)
-}
-
-func (a *api) listDeadLetters(c echo.Context) error {
+func (h *Handlers) listDeadLetters(c *web.Context) error {
 	const defaultLimit, mostLimit = 100, 1000
 	q := parseQuery(c.Request(), "state", "producer", "code", "since", "cursor", "limit")
 	if q.values.Get("limit") == "" {
@@ -36,19 +27,19 @@ func (a *api) listDeadLetters(c echo.Context) error {
 	if err := cmp.Or(q.err, err); err != nil {
 		return err
 	}
-	page, err := a.DeadLetters.List(c.Request().Context(), a.scope(c), web.PathParam(c, "topic"), filter, q.values.Get("cursor"), limit)
+	page, err := h.DeadLetters.List(c.Request().Context(), c.Scope(), c.Param("topic"), filter, q.values.Get("cursor"), limit)
 	if err != nil {
 		return err
 	}
-	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newLettersReply(page))
+	return writeOK(c, newLettersReply(page))
 }
 
-func (a *api) showDeadLetter(c echo.Context) error {
-	letter, history, err := a.DeadLetters.Get(c.Request().Context(), a.scope(c), web.PathParam(c, "topic"), web.PathParam(c, "id"))
+func (h *Handlers) showDeadLetter(c *web.Context) error {
+	letter, history, err := h.DeadLetters.Get(c.Request().Context(), c.Scope(), c.Param("topic"), c.Param("id"))
 	if err != nil {
 		return err
 	}
-	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, newShownLetter(letter, history))
+	return writeOK(c, newShownLetter(letter, history))
 }
 
 type letterFilter struct{ State, Producer, Code, Since string }
@@ -98,10 +89,10 @@ type letterSelection struct {
 	Limit  int         `json:"limit"`
 }
 
-func (s letterSelection) request(c echo.Context, scope access.Scope) (request replay.Request, err error) {
+func (s letterSelection) request(c *web.Context) (request replay.Request, err error) {
 	request = replay.Request{
-		Scope: scope, Topic: web.PathParam(c, "topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit,
-		By: access.CallerOf(c).Name, Reason: s.Reason, DryRun: s.DryRun,
+		Scope: c.Scope(), Topic: c.Param("topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit,
+		By: c.Caller.Name, Reason: s.Reason, DryRun: s.DryRun,
 	}
 	if s.Filter != nil {
 		request.Filter = new(replay.Filter)
@@ -110,40 +101,40 @@ func (s letterSelection) request(c echo.Context, scope access.Scope) (request re
 	return request, err
 }
 
-func (a *api) replayDeadLetters(c echo.Context) error {
+func (h *Handlers) replayDeadLetters(c *web.Context) error {
 	var body struct {
 		letterSelection
 		Patch jsontext.Value `json:"patch"`
 		Value jsontext.Value `json:"value"`
 	}
-	if err := readFields(a, c, &body, "ids or filter, and may have patch or value, dry_run, reason, cursor and limit"); err != nil {
+	if err := readFields(c, &body, "ids or filter, and may have patch or value, dry_run, reason, cursor and limit"); err != nil {
 		return err
 	}
-	request, err := body.request(c, a.scope(c))
+	request, err := body.request(c)
 	if err != nil {
 		return err
 	}
 	if body.Patch.Kind() == 'n' {
 		body.Patch = nil // a null value, though, is a tombstone
 	}
-	outcome, err := a.DeadLetters.Replay(c.Request().Context(), request, replay.Fix{Patch: body.Patch, Value: body.Value})
-	return a.writeOutcome(c, outcome, err, request.DryRun, replay.StatusReplayed, replay.StatusStillInvalid, replay.StatusAlreadyResolved)
+	outcome, err := h.DeadLetters.Replay(c.Request().Context(), request, replay.Fix{Patch: body.Patch, Value: body.Value})
+	return writeOutcome(c, outcome, err, request.DryRun, replay.StatusReplayed, replay.StatusStillInvalid, replay.StatusAlreadyResolved)
 }
 
-func (a *api) discardDeadLetters(c echo.Context) error {
+func (h *Handlers) discardDeadLetters(c *web.Context) error {
 	var body letterSelection
-	if err := readFields(a, c, &body, "ids or filter, and may have reason, dry_run, cursor and limit"); err != nil {
+	if err := readFields(c, &body, "ids or filter, and may have reason, dry_run, cursor and limit"); err != nil {
 		return err
 	}
-	request, err := body.request(c, a.scope(c))
+	request, err := body.request(c)
 	if err != nil {
 		return err
 	}
-	outcome, err := a.DeadLetters.Discard(c.Request().Context(), request)
-	return a.writeOutcome(c, outcome, err, request.DryRun, replay.StatusDiscarded, replay.StatusAlreadyResolved)
+	outcome, err := h.DeadLetters.Discard(c.Request().Context(), request)
+	return writeOutcome(c, outcome, err, request.DryRun, replay.StatusDiscarded, replay.StatusAlreadyResolved)
 }
 
-func (a *api) reportErrant(c echo.Context) error {
+func (h *Handlers) reportErrant(c *web.Context) error {
 	const fields = "group, partition, offset and error, and may have exception_class"
 	var body struct {
 		Group          string `json:"group"`
@@ -152,7 +143,7 @@ func (a *api) reportErrant(c echo.Context) error {
 		Error          string `json:"error"`
 		ExceptionClass string `json:"exception_class"`
 	}
-	if err := readFields(a, c, &body, fields); err != nil {
+	if err := readFields(c, &body, fields); err != nil {
 		return err
 	}
 	if body.Group == "" || body.Partition == nil || body.Offset == nil || body.Error == "" {
@@ -161,17 +152,17 @@ func (a *api) reportErrant(c echo.Context) error {
 	if *body.Partition < 0 || *body.Offset < 0 {
 		return problem.BadRequest.New("partition and offset cannot be negative")
 	}
-	id, err := a.DeadLetters.Report(c.Request().Context(), replay.Errant{By: access.CallerOf(c).Name, Error: body.Error, Consumed: reject.Consumed{
-		Group: body.Group, Topic: web.PathParam(c, "topic"), Partition: *body.Partition, Offset: *body.Offset, ExceptionClass: body.ExceptionClass,
+	id, err := h.DeadLetters.Report(c.Request().Context(), replay.Errant{By: c.Caller.Name, Error: body.Error, Consumed: reject.Consumed{
+		Group: body.Group, Topic: c.Param("topic"), Partition: *body.Partition, Offset: *body.Offset, ExceptionClass: body.ExceptionClass,
 	}})
 	if err != nil {
 		return err
 	}
-	return writeJSON(c, http.StatusAccepted, echo.MIMEApplicationJSON, map[string]string{"dead_letter": id})
+	return web.WriteJSON(c, http.StatusAccepted, echo.MIMEApplicationJSON, map[string]string{"dead_letter": id})
 }
 
 // writeOutcome counts the usual statuses even where they are zero.
-func (a *api) writeOutcome(c echo.Context, outcome replay.Outcome, failure error, dryRun bool, done replay.Status, usual ...replay.Status) error {
+func writeOutcome(c *web.Context, outcome replay.Outcome, failure error, dryRun bool, done replay.Status, usual ...replay.Status) error {
 	if failure != nil && (dryRun || len(outcome.Results) == 0) {
 		return failure
 	}
@@ -185,13 +176,13 @@ func (a *api) writeOutcome(c echo.Context, outcome replay.Outcome, failure error
 	}
 	reply := newOutcomeReply(outcome, dryRun)
 	if failure != nil {
-		return a.writeInterrupted(c, failure, reply)
+		return writeInterrupted(c, failure, reply)
 	}
-	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, reply)
+	return writeOK(c, reply)
 }
 
 // writeInterrupted answers with a problem whose results are dead letters'.
-func (a *api) writeInterrupted(c echo.Context, failure error, done outcomeReply) error {
-	reply := interruptedReply{problemDocument: a.startProblem(c, failure), Counts: done.Counts, Results: done.Results}
-	return writeJSON(c, reply.Status, problemJSON, reply)
+func writeInterrupted(c *web.Context, failure error, done outcomeReply) error {
+	reply := interruptedReply{ProblemDocument: c.StartProblem(failure), Counts: done.Counts, Results: done.Results}
+	return web.WriteJSON(c, reply.Status, web.ProblemJSON, reply)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/web"
 	"schemagate/reject"
 	"schemagate/validate"
 )
@@ -108,7 +109,7 @@ type outcomeReply struct {
 }
 
 type interruptedReply struct {
-	problemDocument
+	web.ProblemDocument
 	Counts  map[replay.Status]int `json:"counts"`
 	Results []letterResult        `json:"results"`
 }

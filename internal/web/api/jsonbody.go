@@ -6,18 +6,18 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
 
 // readFields decodes a JSON object. It refuses unknown fields and any query,
 // since a misplaced dry_run or a misspelt filter must not act on everything.
-func readFields[Body any](a *api, c echo.Context, into *Body, fields string) error {
+func readFields[Body any](c *web.Context, into *Body, fields string) error {
 	if c.Request().URL.RawQuery != "" {
 		return problem.BadRequest.New("this route takes no query; its body must have %s", fields)
 	}
-	body, err := a.Bodies.Read(c.Request(), a.Config.Now().Limits.BodyBytes)
+	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
@@ -44,9 +44,9 @@ func readFields[Body any](a *api, c echo.Context, into *Body, fields string) err
 }
 
 // readOptional takes an empty body as the zero value.
-func readOptional[Body any](a *api, c echo.Context, limit int, shape string, options ...json.Options) (sent Body, _ error) {
-	bodyBytes := a.Config.Now().Limits.BodyBytes
-	body, err := a.Bodies.Read(c.Request(), min(limit, bodyBytes))
+func readOptional[Body any](c *web.Context, limit int, shape string, options ...json.Options) (sent Body, _ error) {
+	bodyBytes := c.Settings.Limits.BodyBytes
+	body, err := c.ReadBody(min(limit, bodyBytes))
 	if err != nil && problem.Of(err).Kind == problem.TooLarge && limit < bodyBytes {
 		return sent, problem.TooLarge.New("the body is over %d bytes", limit)
 	} else if err != nil {

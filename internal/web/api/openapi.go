@@ -8,8 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"schemagate/internal/web"
+
 	"github.com/go-json-experiment/json"
-	"github.com/labstack/echo/v4"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -20,9 +21,9 @@ var openAPIFiles embed.FS
 
 // serveOpenAPI builds the description on first use. extra holds the parts, as
 // JSON or YAML, for routes that other packages add to the router.
-func serveOpenAPI(extra [][]byte) echo.HandlerFunc {
+func serveOpenAPI(extra [][]byte) func(*web.Context) error {
 	build := sync.OnceValues(func() ([]byte, error) { return buildOpenAPI(extra) })
-	return func(c echo.Context) error {
+	return func(c *web.Context) error {
 		document, err := build()
 		if err != nil {
 			return err

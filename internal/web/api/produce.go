@@ -2,15 +2,11 @@ package api
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/labstack/echo/v4"
-
-	"schemagate/internal/access"
 	"schemagate/internal/contract"
 	"schemagate/internal/ingest"
 	"schemagate/internal/kafka"
@@ -23,31 +19,31 @@ var (
 	recordsParameters = append([]string{"split"}, batchParameters...)
 )
 
-func (a *api) postRecords(c echo.Context) error {
+func (h *Handlers) postRecords(c *web.Context) error {
 	q := parseQuery(c.Request(), recordsParameters...)
-	read, err := readerFor(web.MediaType(c.Request()), q.flag("split"))
+	read, err := readerFor(c.MediaType(), q.flag("split"))
 	if err != nil {
 		return err
 	}
-	return a.produce(c, q, read)
+	return h.produce(c, q, read)
 }
 
-func (a *api) postBatch(c echo.Context) error {
-	if mediaType := web.MediaType(c.Request()); !isJSON(mediaType) {
+func (h *Handlers) postBatch(c *web.Context) error {
+	if mediaType := c.MediaType(); !isJSON(mediaType) {
 		return problem.UnsupportedMedia.New("/batch takes application/json, not %.80q", mediaType)
 	}
-	return a.produce(c, parseQuery(c.Request(), batchParameters...), (*recordList).readBatch)
+	return h.produce(c, parseQuery(c.Request(), batchParameters...), (*recordList).readBatch)
 }
 
-func (a *api) produce(c echo.Context, q query, read bodyReader) error {
+func (h *Handlers) produce(c *web.Context, q query, read bodyReader) error {
 	request, err := newRequest(c, &q)
 	if err != nil {
 		return err
 	}
-	if _, err := a.Pipeline.Topic(request.Topic); err != nil {
+	if _, err := h.Pipeline.Topic(request.Topic); err != nil {
 		return err // before reading a body that has nowhere to go
 	}
-	body, err := a.Bodies.Read(c.Request(), a.Config.Now().Limits.BodyBytes)
+	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
@@ -58,37 +54,34 @@ func (a *api) produce(c echo.Context, q query, read bodyReader) error {
 
 	list := recordLists.Get().(*recordList)
 	defer list.release()
-	list.limits, list.shared.Headers = a.Config.Now().Limits, recordHeaders(c.Request().Header)
+	list.limits, list.shared.Headers = c.Settings.Limits, recordHeaders(c.Request().Header)
 	request.Memory, list.headers = body.Claim(), ingest.HeaderCount{Memory: body.Claim(), BodyBytes: list.limits.BodyBytes}
 	if q.values.Has("key") {
 		list.shared.Key = contract.Datum{Encoding: contract.Text, Bytes: []byte(q.values.Get("key"))}
 	}
 	if err := read(list, body.Bytes()); err != nil {
-		if _, known := errors.AsType[*problem.Error](err); !known {
-			err = problem.BadRequest.New("%v; nothing was written", err)
-		}
-		return err
+		return web.BadBody(err, "; nothing was written")
 	}
 	if request.Records = list.records; request.IdempotencyKey == "" {
 		request.RoomForResults = list.roomForResults()
 	}
 
-	results, err := a.Pipeline.Ingest(c.Request().Context(), request)
+	results, err := h.Pipeline.Ingest(c.Request().Context(), request)
 	if results == nil && err != nil {
 		return err
 	}
 	reply := produceReply{results: results, lines: list.lines, minimal: prefersMinimal(c)}
 	if err != nil {
-		return a.writeProblem(c, err, reply)
+		return reply.writeFailure(c, err)
 	}
 	return reply.write(c)
 }
 
-func newRequest(c echo.Context, q *query) (*ingest.Request, error) {
-	idempotencyKey, keyErr := web.IdempotencyKey(c.Request())
+func newRequest(c *web.Context, q *query) (*ingest.Request, error) {
+	idempotencyKey, keyErr := c.IdempotencyKey()
 	request := &ingest.Request{
-		Topic:          web.PathParam(c, "topic"),
-		Producer:       access.CallerOf(c).Name,
+		Topic:          c.Param("topic"),
+		Producer:       c.Caller.Name,
 		ValueSchema:    contract.SchemaChoice{Version: q.number("version", 0, 1, math.MaxInt32)},
 		RecordName:     q.values.Get("record"),
 		Partial:        q.flag("partial"),
@@ -126,7 +119,7 @@ func headerName(sent string) string {
 }
 
 // prefersMinimal reads RFC 7240's Prefer header, and says that it was applied.
-func prefersMinimal(c echo.Context) bool {
+func prefersMinimal(c *web.Context) bool {
 	for _, header := range c.Request().Header.Values("Prefer") {
 		for preference := range strings.SplitSeq(header, ",") {
 			preference, _, _ = strings.Cut(preference, ";")

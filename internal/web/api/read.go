@@ -2,13 +2,11 @@ package api
 
 import (
 	"log/slog"
-	"net/http"
 	"slices"
 	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/access"
 	"schemagate/internal/inspect/tail"
@@ -41,7 +39,7 @@ type storedHeader struct {
 	ValueBase64 []byte  `json:"value_base64,omitzero"`
 }
 
-func (a *api) getRecords(c echo.Context) error {
+func (h *Handlers) getRecords(c *web.Context) error {
 	const defaultLast, mostLast = 10, 1000
 	q := parseQuery(c.Request(), "last", "cursor")
 	last := q.number("last", defaultLast, 0, mostLast)
@@ -51,21 +49,21 @@ func (a *api) getRecords(c echo.Context) error {
 	if q.err != nil {
 		return q.err
 	}
-	ctx, topic := c.Request().Context(), web.PathParam(c, "topic")
+	ctx, topic := c.Request().Context(), c.Param("topic")
 	var (
 		page tail.Page
 		err  error
 	)
 	if q.values.Has("cursor") {
-		page, err = a.Browser.After(ctx, topic, q.values.Get("cursor"))
+		page, err = h.Browser.After(ctx, topic, q.values.Get("cursor"))
 	} else {
-		page, err = a.Browser.Last(ctx, topic, last)
+		page, err = h.Browser.Last(ctx, topic, last)
 	}
-	scope := a.scope(c)
+	scope := c.Scope()
 	page.Records = slices.DeleteFunc(page.Records, func(record tail.Record) bool { return isOthersDeadLetter(scope, record) })
 	// One who follows a topic asks several times a second, mostly for nothing.
 	if len(page.Records) > 0 || !q.values.Has("cursor") {
-		access.AuditEvent{Action: access.ActionRead, Topic: topic, By: access.CallerOf(c).Name, Err: err}.Log(ctx, a.Logger, slog.Int("count", len(page.Records)))
+		access.AuditEvent{Action: access.ActionRead, Topic: topic, By: c.Caller.Name, Err: err}.Log(ctx, h.Logger, slog.Int("count", len(page.Records)))
 	}
 	if err != nil {
 		return err
@@ -74,7 +72,7 @@ func (a *api) getRecords(c echo.Context) error {
 	for i, record := range page.Records {
 		reply.Records[i] = newStoredRecord(record)
 	}
-	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, reply)
+	return writeOK(c, reply)
 }
 
 // isOthersDeadLetter keeps a dead-letter topic that several topics share from

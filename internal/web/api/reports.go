@@ -2,18 +2,14 @@ package api
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"schemagate/internal/report"
+	"schemagate/internal/web"
 )
 
-func (a *api) routeReports(router *echo.Echo) { router.GET("/v1/reports", a.getReport) }
-
-func (a *api) getReport(c echo.Context) error {
+func (h *Handlers) getReport(c *web.Context) error {
 	q := parseQuery(c.Request(), "topic", "team", "producer", "owner", "since", "format")
 	format := cmp.Or(q.values.Get("format"), "json")
 	if !slices.Contains([]string{"json", "markdown", "csv"}, format) {
@@ -23,20 +19,15 @@ func (a *api) getReport(c echo.Context) error {
 	if err = cmp.Or(q.err, err); err != nil {
 		return err
 	}
-	made, err := a.Reporter.Report(c.Request().Context(), report.Query{
-		Scope: a.scope(c), Since: since,
+	made, err := h.Reporter.Report(c.Request().Context(), report.Query{
+		Scope: c.Scope(), Since: since,
 		Topic: q.values.Get("topic"), Team: q.values.Get("team"), Producer: q.values.Get("producer"), Owner: q.values.Get("owner"),
 	})
 	if err != nil {
 		return err
 	}
-	c.Response().Header().Set("X-Content-Type-Options", "nosniff")
-	switch format {
-	case "markdown":
-		return c.Blob(http.StatusOK, "text/markdown; charset=utf-8", made.Markdown())
-	case "csv":
-		c.Response().Header().Set("Content-Disposition", `attachment; filename="report.csv"`)
-		return c.Blob(http.StatusOK, "text/csv; charset=utf-8", made.CSV())
+	if c.WriteReport(&made, format) {
+		return nil
 	}
-	return writeJSON(c, http.StatusOK, echo.MIMEApplicationJSON, made)
+	return writeOK(c, made)
 }

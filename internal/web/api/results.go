@@ -7,9 +7,11 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/ingest"
+	"schemagate/internal/web"
 	"schemagate/validate"
 )
 
@@ -40,7 +42,7 @@ type recordResult struct {
 var replyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // write answers a request that did not fail.
-func (r produceReply) write(c echo.Context) error {
+func (r produceReply) write(c *web.Context) error {
 	const keptBytes = 256 << 10
 	out := replyBuffers.Get().(*bytes.Buffer)
 	defer func() {
@@ -52,7 +54,22 @@ func (r produceReply) write(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return writeBody(c, status, echo.MIMEApplicationJSON, out.Bytes())
+	c.Write(status, echo.MIMEApplicationJSON, out.Bytes())
+	return nil
+}
+
+// writeFailure answers a request that failed after its records were judged.
+func (r produceReply) writeFailure(c *web.Context, failure error) error {
+	var results bytes.Buffer
+	if err := r.encodeResults(&results); err != nil {
+		return err
+	}
+	reply := struct {
+		web.ProblemDocument
+		Counts  map[ingest.Status]int `json:"counts,omitzero"`
+		Results jsontext.Value        `json:"results"`
+	}{c.StartProblem(failure), ingest.Counts(r.results), results.Bytes()}
+	return web.WriteJSON(c, reply.Status, web.ProblemJSON, reply)
 }
 
 func (r produceReply) encode(out *bytes.Buffer) (status int, err error) {
@@ -61,7 +78,7 @@ func (r produceReply) encode(out *bytes.Buffer) (status int, err error) {
 		out.Write(append(appendField(out.AvailableBuffer(), `{"accepted":`, len(r.results)), '}'))
 	} else {
 		counts := ingest.Counts(r.results)
-		status, err = statusOf(counts), json.MarshalWrite(out, counts, replyOptions)
+		status, err = statusOf(counts), json.MarshalWrite(out, counts, web.JSONOptions)
 	}
 	if err == nil {
 		out.WriteString(`,"results":`)
@@ -100,7 +117,7 @@ func (r produceReply) encodeResults(out *bytes.Buffer) error {
 		if len(r.lines) > 0 && (result.Invalid() || len(result.Warnings) > 0) {
 			entry.Line = r.lines[i]
 		}
-		if err := json.MarshalWrite(out, &entry, replyOptions); err != nil {
+		if err := json.MarshalWrite(out, &entry, web.JSONOptions); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"schemagate/internal/contract"
 	"schemagate/internal/ingest"
+	"schemagate/internal/web"
 	"schemagate/validate"
 )
 
@@ -38,7 +39,7 @@ func TestRepliesSpelledByHandAreThoseOfReflection(t *testing.T) {
 			want.Results = append(want.Results, newRecordResult(i, result))
 		}
 		want.Counts = ingest.Counts(reply.results)
-		wantText, err := json.Marshal(want, replyOptions)
+		wantText, err := json.Marshal(want, web.JSONOptions)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -13,11 +13,11 @@ import (
 )
 
 func (v *visit) order() ingest.Order {
-	return ingest.Order{Topic: v.topic, Producer: v.form.Get("producer"), By: v.caller.Name, Reason: v.form.Get("reason")}
+	return ingest.Order{Topic: v.topic, Producer: v.form.Get("producer"), By: v.Caller.Name, Reason: v.form.Get("reason")}
 }
 
-func (s *server) halt(v *visit) error {
-	_, warning, err := s.Pipeline.Halt(v.Request().Context(), v.order())
+func (h *Handlers) halt(v *visit) error {
+	_, warning, err := h.Pipeline.Halt(v.Request().Context(), v.order())
 	if err != nil {
 		return err
 	}
@@ -27,8 +27,8 @@ func (s *server) halt(v *visit) error {
 	return v.done(topicURL(v.topic), "Halted.")
 }
 
-func (s *server) resume(v *visit) error {
-	lifted, left, err := s.Pipeline.Resume(v.Request().Context(), v.order())
+func (h *Handlers) resume(v *visit) error {
+	lifted, left, err := h.Pipeline.Resume(v.Request().Context(), v.order())
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ var stalePage = problem.Kind{Name: "stale-page", Status: http.StatusConflict, Ti
 // shownCandidate returns the candidate that a form was drawn for, or 0. It refuses
 // the form if another version is active by now, as after a second click or a
 // colleague's change. A version that was registered since makes no difference.
-func (s *server) shownCandidate(v *visit) (int, error) {
-	status, err := s.Rollout.Status(v.Request().Context(), s.scope(v), v.target())
+func (h *Handlers) shownCandidate(v *visit) (int, error) {
+	status, err := h.Rollout.Status(v.Request().Context(), v.Scope(), v.target())
 	if err != nil {
 		return 0, err
 	}
@@ -71,25 +71,25 @@ type unpromotedPage struct {
 	Version       int
 }
 
-func (s *server) promote(v *visit) error {
-	version, err := s.shownCandidate(v)
+func (h *Handlers) promote(v *visit) error {
+	version, err := h.shownCandidate(v)
 	if err != nil {
 		return err
 	} else if version < 1 {
 		return stalePage.New("Nothing was changed, because the page showed no candidate.")
 	}
-	status, err := s.Rollout.Promote(v.Request().Context(), v.target(), rollout.Promotion{By: v.caller.Name, Version: version, Force: v.form.Get("force") == "true"})
+	status, err := h.Rollout.Promote(v.Request().Context(), v.target(), rollout.Promotion{By: v.Caller.Name, Version: version, Force: v.form.Get("force") == "true"})
 	if err != nil && problem.Of(err).Kind == problem.CandidateFailing {
 		return render(v, "unpromoted.html", frame{Title: "Not promoted", Failure: err}, unpromotedPage{v.form.Get("shown"), v.target().Record, version})
 	}
 	return v.reportRollout(status, err)
 }
 
-func (s *server) rollback(v *visit) error {
-	if _, err := s.shownCandidate(v); err != nil {
+func (h *Handlers) rollback(v *visit) error {
+	if _, err := h.shownCandidate(v); err != nil {
 		return err
 	}
-	return v.reportRollout(s.Rollout.Rollback(v.Request().Context(), v.target(), v.caller.Name))
+	return v.reportRollout(h.Rollout.Rollback(v.Request().Context(), v.target(), v.Caller.Name))
 }
 
 func (v *visit) reportRollout(status rollout.Status, err error) error {

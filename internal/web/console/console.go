@@ -6,12 +6,8 @@ package console
 import (
 	"log/slog"
 	"net/http"
-	"slices"
-
-	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/access"
-	"schemagate/internal/config"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/ingest"
 	"schemagate/internal/inspect/overview"
@@ -23,11 +19,8 @@ import (
 	"schemagate/registry"
 )
 
-// Options are what the pages show and act on.
-type Options struct {
-	Config      *config.Live
-	Guard       *access.Guard
-	Bodies      *web.Bodies
+// Handlers are the console's handlers, with what they call.
+type Handlers struct {
 	Pipeline    *ingest.Pipeline
 	Registry    *registry.Cache
 	DeadLetters *replay.Service
@@ -38,98 +31,77 @@ type Options struct {
 	Logger      *slog.Logger
 }
 
-type server struct{ Options }
+// Routes declares the console.
+func (h *Handlers) Routes() []web.Route {
+	const get, post, topic = http.MethodGet, http.MethodPost, "/console/topics/:topic"
+	pages := &web.Protocol{Origins: web.SameOrigin, SignIn: bySession, Errors: h.refuse}
+	page := func(method, path string, permission access.Permission, handle func(*visit) error) web.Route {
+		return pages.Route(method, path, permission, h.serve(h.withForm(handle)))
+	}
+	// The handlers of public routes read their own forms, with smaller limits.
+	public := func(method, path string, handle func(*visit) error) web.Route {
+		return web.Native.Route(method, path, access.Public, h.serve(handle))
+	}
+	return []web.Route{
+		page(get, "/", access.UseConsole, h.showOverview),
+		page(get, "/console", access.UseConsole, toOverview),
+		page(get, "/console/", access.UseConsole, toOverview),
+		page(get, "/console/teams/:team", access.UseConsole, h.showTeam),
+		page(get, topic, access.UseConsole, h.showTopic),
+		page(post, topic+"/halt", access.HaltTopics, h.halt),
+		page(post, topic+"/resume", access.HaltTopics, h.resume),
+		page(post, topic+"/promote", access.RollOutSchemas, h.promote),
+		page(post, topic+"/rollback", access.RollOutSchemas, h.rollback),
+		page(get, topic+"/try", access.UseConsole, showTry),
+		page(post, topic+"/try", access.UseConsole, h.try),
+		page(get, topic+"/dead-letters", access.UseConsole, h.showLetters),
+		page(get, topic+"/dead-letters/:id", access.UseConsole, h.showLetter),
+		page(post, topic+"/dead-letters/:id", access.UseConsole, h.replayLetter),
+		page(post, topic+"/review", access.UseConsole, h.review),
+		page(post, topic+"/replay", access.UseConsole, h.replayLetters),
+		page(post, topic+"/discard", access.UseConsole, h.discardLetters),
 
-type route struct {
-	method, path string
-	handle       func(*visit) error
-}
-
-func (s *server) routes() []route {
-	const topic = "/console/topics/:topic"
-	return []route{
-		{http.MethodGet, "/", s.showOverview},
-		{http.MethodGet, "/console", toOverview},
-		{http.MethodGet, "/console/", toOverview},
-		{http.MethodGet, "/console/teams/:team", s.showTeam},
-		{http.MethodGet, topic, s.showTopic},
-		{http.MethodPost, topic + "/halt", s.halt},
-		{http.MethodPost, topic + "/resume", s.resume},
-		{http.MethodPost, topic + "/promote", s.promote},
-		{http.MethodPost, topic + "/rollback", s.rollback},
-		{http.MethodGet, topic + "/try", s.showTry},
-		{http.MethodPost, topic + "/try", s.try},
-		{http.MethodGet, topic + "/dead-letters", s.showLetters},
-		{http.MethodGet, topic + "/dead-letters/:id", s.showLetter},
-		{http.MethodPost, topic + "/dead-letters/:id", s.replayLetter},
-		{http.MethodPost, topic + "/review", s.review},
-		{http.MethodPost, topic + "/replay", s.replayLetters},
-		{http.MethodPost, topic + "/discard", s.discardLetters},
+		public(get, "/console/console.css", serveFile("static/console.css", "text/css; charset=utf-8")),
+		public(get, "/console/icon.svg", serveFile("static/icon.svg", "image/svg+xml")),
+		public(get, "/console/sign-in", showSignIn),
+		public(post, "/console/sign-in", signIn),
+		public(get, "/console/sign-in/provider", beginSingleSignOn),
+		public(get, callbackPath, finishSingleSignOn),
+		public(post, "/console/sign-out", signOut),
 	}
 }
 
-// openRoutes are for those who are not signed in, too. Their forms are read with limits of their own.
-func (s *server) openRoutes() []route {
-	return []route{
-		{http.MethodGet, "/console/console.css", serveFile("static/console.css", "text/css; charset=utf-8")},
-		{http.MethodGet, "/console/icon.svg", serveFile("static/icon.svg", "image/svg+xml")},
-		{http.MethodGet, "/console/sign-in", s.showSignIn},
-		{http.MethodPost, "/console/sign-in", s.signIn},
-		{http.MethodGet, "/console/sign-in/provider", s.beginSingleSignOn},
-		{http.MethodGet, access.CallbackPath, s.finishSingleSignOn},
-		{http.MethodPost, "/console/sign-out", s.signOut},
-	}
-}
-
-// Mount adds the console to a router, which must refuse cross-origin POSTs.
-// The guard's refusals on its routes are then answered with pages.
-func Mount(router *echo.Echo, options Options) {
-	s := &server{options}
-	guarded := s.routes()
-	for _, r := range guarded {
-		router.Add(r.method, r.path, s.serve(s.begin, r.handle))
-	}
-	for _, r := range s.openRoutes() {
-		router.Add(r.method, r.path, s.serve(bareVisit, r.handle))
-	}
-	otherwise := router.HTTPErrorHandler
-	router.HTTPErrorHandler = func(err error, c echo.Context) {
-		isPage := slices.ContainsFunc(guarded, func(r route) bool { return r.method == c.Request().Method && r.path == c.Path() })
-		if kind := problem.Of(err).Kind; !isPage || c.Response().Committed || kind == problem.CrossOrigin || kind == problem.Internal {
-			otherwise(err, c)
-			return
-		}
-		_ = s.serve(bareVisit, func(v *visit) error { return s.refuse(v, err) })(c) // it fails only if the caller has gone
-	}
-}
-
-func bareVisit(c echo.Context) (*visit, error) {
-	return &visit{Context: c, caller: access.CallerOf(c)}, nil
-}
-
-func (s *server) serve(begin func(echo.Context) (*visit, error), handle func(*visit) error) echo.HandlerFunc {
-	return func(c echo.Context) error {
+// serve gives a handler's reply the console's headers, and shows its error as a page.
+func (h *Handlers) serve(handle func(*visit) error) func(*web.Context) error {
+	return func(c *web.Context) error {
 		setHeaders(c.Response().Header())
-		v, err := begin(c)
+		v := &visit{Context: c}
 		defer v.end()
-		if err == nil {
-			err = handle(v)
-		}
+		err := handle(v)
 		if err != nil && !c.Response().Committed {
-			return s.renderFailure(v, err)
+			return h.renderFailure(v, err)
 		}
 		return err
 	}
 }
 
-func (s *server) refuse(v *visit, cause error) error {
-	if problem.Of(cause).Kind != problem.Unauthenticated {
-		return cause
+// refuse is the error format of pages, for the errors that serve did not show.
+// Another origin gets no page, and nor does a request whose page could not be rendered.
+func (h *Handlers) refuse(c *web.Context, cause error) {
+	kind := problem.Of(cause).Kind
+	if c.Response().Committed || kind == problem.CrossOrigin || kind == problem.Internal {
+		web.WriteProblem(c, cause)
+		return
 	}
-	if v.Request().Method == http.MethodGet {
-		return s.renderSignIn(v, v.Request().URL.RequestURI(), cause)
-	}
-	return s.renderSignIn(v, "", problem.Unauthenticated.New("nothing was done, because you are not signed in"))
+	_ = h.serve(func(v *visit) error { // it fails only if the caller has gone
+		switch {
+		case kind != problem.Unauthenticated:
+			return cause
+		case v.Request().Method == http.MethodGet:
+			return renderSignIn(v, v.Request().URL.RequestURI(), cause)
+		}
+		return renderSignIn(v, "", problem.Unauthenticated.New("nothing was done, because you are not signed in"))
+	})(c)
 }
 
 func setHeaders(header http.Header) {

@@ -7,7 +7,6 @@ import (
 	"schemagate/internal/contract/wire"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/problem"
-	"schemagate/internal/web"
 	"schemagate/internal/web/console/listing"
 	"schemagate/reject"
 )
@@ -34,15 +33,14 @@ type letterPage struct {
 // A browser sends back every line ending as CRLF, and NUL as U+FFFD.
 var asTextareaHolds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uFFFD")
 
-func (s *server) readLetter(v *visit) (*letterPage, error) {
-	ctx := v.Request().Context()
-	letter, history, err := s.DeadLetters.Get(ctx, s.scope(v), v.topic, web.PathParam(v, "id"))
+func (h *Handlers) readLetter(v *visit) (*letterPage, error) {
+	letter, history, err := h.DeadLetters.Get(v.Request().Context(), v.Scope(), v.topic, v.Param("id"))
 	if err != nil {
 		return nil, err
 	}
 	page := &letterPage{Letter: letter, History: history}
-	page.key, _ = s.show(ctx, letter.Key, wire.Header(letter.Headers, wire.KeyHeader), letter.KeyContentType)
-	page.value, page.Decoded = s.show(ctx, letter.Value, wire.Header(letter.Headers, wire.ValueHeader), letter.ContentType)
+	page.key, _ = h.show(v, letter.Key, wire.Header(letter.Headers, wire.KeyHeader), letter.KeyContentType)
+	page.value, page.Decoded = h.show(v, letter.Value, wire.Header(letter.Headers, wire.ValueHeader), letter.ContentType)
 	page.Listing = listRecord(page.key, page.value, letter.Violations)
 	page.Lossy = page.value.binary || !utf8.Valid(page.value.bytes)
 	if !page.value.binary {
@@ -58,19 +56,19 @@ func (p *letterPage) render(v *visit, failure error) error {
 	return render(v, "letter.html", frame{Title: "Dead letter " + p.ID, Tab: "dead-letters", Failure: failure}, p)
 }
 
-func (s *server) showLetter(v *visit) error {
-	page, err := s.readLetter(v)
+func (h *Handlers) showLetter(v *visit) error {
+	page, err := h.readLetter(v)
 	if err != nil {
 		return err
 	}
-	page.Held = whyMissing(s.Pipeline.CheckReplay(v.Request().Context(), v.topic, s.scope(v), v.caller.Name, page.Producer))
+	page.Held = whyMissing(h.Pipeline.CheckReplay(v.Request().Context(), v.topic, v.Scope(), v.Caller.Name, page.Producer))
 	return page.render(v, nil)
 }
 
 // replayLetter keeps the edit on the page unless the record was written.
-func (s *server) replayLetter(v *visit) error {
+func (h *Handlers) replayLetter(v *visit) error {
 	edited := v.textarea("value")
-	page, err := s.readLetter(v)
+	page, err := h.readLetter(v)
 	if err != nil {
 		return render(v, "unsent.html", frame{Title: "Nothing was replayed", Tab: "dead-letters", Failure: err}, edited)
 	}
@@ -80,8 +78,8 @@ func (s *server) replayLetter(v *visit) error {
 		fix.Value = asRecord(edited)
 		page.Editor, page.value = edited, shownDatum{bytes: fix.Value}
 	}
-	request := replay.Request{Scope: s.scope(v), Topic: v.topic, IDs: []string{page.ID}, By: v.caller.Name, DryRun: v.form.Get("action") != "replay"}
-	outcome, err := s.DeadLetters.Replay(v.Request().Context(), request, fix)
+	request := replay.Request{Scope: v.Scope(), Topic: v.topic, IDs: []string{page.ID}, By: v.Caller.Name, DryRun: v.form.Get("action") != "replay"}
+	outcome, err := h.DeadLetters.Replay(v.Request().Context(), request, fix)
 	if err != nil {
 		return page.render(v, err)
 	}

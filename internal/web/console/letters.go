@@ -58,8 +58,8 @@ type lettersPage struct {
 	OnInvalid   string
 }
 
-func (s *server) showLetters(v *visit) error {
-	settings, err := s.Pipeline.Topic(v.topic)
+func (h *Handlers) showLetters(v *visit) error {
+	settings, err := h.Pipeline.Topic(v.topic)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *server) showLetters(v *visit) error {
 		return err
 	}
 	cursor := v.form.Get("cursor")
-	found, err := s.DeadLetters.List(v.Request().Context(), s.scope(v), v.topic, filter, cursor, lettersPerPage)
+	found, err := h.DeadLetters.List(v.Request().Context(), v.Scope(), v.topic, filter, cursor, lettersPerPage)
 	page.Letters = found.Letters
 	if cursor != "" {
 		page.First = page.Filter.url(v.topic, "")

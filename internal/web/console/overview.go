@@ -32,20 +32,20 @@ type topicCard struct {
 	Chart *chart
 }
 
-func (s *server) showOverview(v *visit) error {
+func (h *Handlers) showOverview(v *visit) error {
 	shown, err := periodNamed(cmp.Or(v.form.Get("period"), "1h"))
 	if err != nil {
 		return err
 	}
-	ctx, scope, now := v.Request().Context(), s.scope(v), time.Now()
-	page := overviewPage{Page: s.Overview.List(ctx, scope, v.form.Get("cursor"), topicsPerPage), Viewer: s.viewer(v), Period: shown}
-	rates, ratesErr := s.Reporter.Rates(ctx, scope, shown.start(now))
-	page.Report, err = s.Reporter.Report(ctx, report.Query{Scope: scope, Since: shown.start(now)})
-	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), s.withQuietTeams(scope, page.Report.Teams)
+	ctx, scope, now := v.Request().Context(), v.Scope(), time.Now()
+	page := overviewPage{Page: h.Overview.List(ctx, scope, v.form.Get("cursor"), topicsPerPage), Viewer: v.viewer(), Period: shown}
+	rates, ratesErr := h.Reporter.Rates(ctx, scope, shown.start(now))
+	page.Report, err = h.Reporter.Report(ctx, report.Query{Scope: scope, Since: shown.start(now)})
+	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), v.withQuietTeams(page.Report.Teams)
 	for _, topic := range page.Topics {
 		page.Cards = append(page.Cards, topicCard{topic, chartOf(shown, now, rates[topic.Name])})
 	}
-	page.Alerts = s.alertsBeside(scope, page.Topics...)
+	page.Alerts = h.alertsBeside(scope, page.Topics...)
 	anyHalt := slices.ContainsFunc(page.Topics, func(topic overview.Topic) bool { return len(topic.Halts) > 0 })
 	page.Calm = len(page.Alerts) == 0 && !anyHalt && page.NoCounts == "" && !page.Report.Stale
 	return render(v, "overview.html", frame{Title: "Overview"}, page)
@@ -56,8 +56,9 @@ func (overviewPage) Periods() []period {
 	return slices.DeleteFunc(slices.Clone(periods), func(p period) bool { return p.span > day })
 }
 
-func (s *server) withQuietTeams(scope access.Scope, rows []report.Row) []report.Row {
-	for _, team := range s.Config.Now().Teams {
+func (v *visit) withQuietTeams(rows []report.Row) []report.Row {
+	scope := v.Scope()
+	for _, team := range v.Settings.Teams {
 		if scope.HasTeam(team.Name) && !slices.ContainsFunc(rows, func(row report.Row) bool { return row.Name == team.Name }) {
 			rows = append(rows, report.Row{Name: team.Name})
 		}
@@ -72,15 +73,15 @@ type shownAlert struct {
 }
 
 // alertsBeside leaves out the alerts for the halts of topics, which the page shows in full.
-func (s *server) alertsBeside(scope access.Scope, topics ...overview.Topic) (shown []shownAlert) {
-	for _, alert := range s.Alerts.Firing() {
+func (h *Handlers) alertsBeside(scope access.Scope, topics ...overview.Topic) (shown []shownAlert) {
+	for _, alert := range h.Alerts.Firing() {
 		showsHalt := func(topic overview.Topic) bool { return topic.Name == alert.Topic && len(topic.Halts) > 0 }
 		if alert.Kind == alerts.Halted && slices.ContainsFunc(topics, showsHalt) {
 			continue
 		}
 		alert.Groups = slices.DeleteFunc(alert.Groups, func(group report.Group) bool { return !scope.HasProducer(group.Producer) })
 		if concerns(scope, alert, topics) {
-			_, err := s.Pipeline.Topic(alert.Topic)
+			_, err := h.Pipeline.Topic(alert.Topic)
 			shown = append(shown, shownAlert{alert, err != nil})
 		}
 	}

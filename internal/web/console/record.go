@@ -1,7 +1,6 @@
 package console
 
 import (
-	"context"
 	"unicode/utf8"
 
 	"schemagate/internal/contract"
@@ -48,7 +47,7 @@ func (d shownDatum) list(faults []validate.Violation) []listing.Line {
 
 // show turns stored bytes into JSON if they are in Confluent's wire format
 // and the schema that they name can read them, which it reports as decoded.
-func (s *server) show(ctx context.Context, stored, header []byte, contentType string) (_ shownDatum, decoded bool) {
+func (h *Handlers) show(v *visit, stored, header []byte, contentType string) (_ shownDatum, decoded bool) {
 	encoding := contract.Encoding(contentType)
 	if encoding == contract.JSON {
 		return shownDatum{bytes: stored}, false
@@ -57,8 +56,8 @@ func (s *server) show(ctx context.Context, stored, header []byte, contentType st
 	if !framed {
 		return shownDatum{bytes: stored, binary: !utf8.Valid(stored)}, false
 	}
-	if schema, payload, err := frame.Open(ctx, s.Registry); err == nil {
-		options := validate.Options{Limits: s.Config.Now().Limits.PerRecord(), IgnoreFormats: true}
+	if schema, payload, err := frame.Open(v.Request().Context(), h.Registry); err == nil {
+		options := validate.Options{Limits: v.Settings.Limits.PerRecord(), IgnoreFormats: true}
 		if text, err := schema.Compiled.AppendJSON(nil, payload, options); err == nil {
 			return shownDatum{bytes: text}, true
 		}

@@ -44,14 +44,11 @@ type frame struct {
 }
 
 func render[Content any](v *visit, page string, around frame, content Content) error {
-	around.Topic, around.Notice, around.Caller = v.topic, v.takeNotice(), v.caller
+	around.Topic, around.Notice, around.Caller = v.topic, v.takeNotice(), v.Caller
 	status := http.StatusOK
 	if around.Failure != nil {
-		known := problem.Of(problem.ForRequest(v.Request().Context(), around.Failure))
+		known := v.Explain(around.Failure)
 		status, around.Failure = known.Kind.Status, known
-		if wait := known.RetryAfterHeader(); wait != "" {
-			v.Response().Header().Set("Retry-After", wait)
-		}
 	}
 	var html bytes.Buffer
 	err := pages()[page].Execute(&html, struct {
@@ -64,11 +61,11 @@ func render[Content any](v *visit, page string, around frame, content Content) e
 	return v.HTMLBlob(status, html.Bytes())
 }
 
-func (s *server) renderFailure(v *visit, err error) error {
+func (h *Handlers) renderFailure(v *visit, err error) error {
 	err = problem.ForRequest(v.Request().Context(), err)
 	known := problem.Of(err)
 	if known.Kind == problem.Internal {
-		s.Logger.Error("a console page failed", "route", v.Path(), "cause", err)
+		h.Logger.Error("a console page failed", "route", v.Path(), "cause", err)
 	}
 	return render(v, "failure.html", frame{Title: known.Kind.Title, Failure: err}, known.Kind)
 }

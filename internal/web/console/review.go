@@ -26,8 +26,8 @@ type reviewPage struct {
 	More bool
 }
 
-func (s *server) selection(v *visit) replay.Request {
-	return replay.Request{Scope: s.scope(v), Topic: v.topic, IDs: v.form["id"], By: v.caller.Name, Reason: v.form.Get("reason"), Limit: lettersPerReview}
+func (v *visit) selection() replay.Request {
+	return replay.Request{Scope: v.Scope(), Topic: v.topic, IDs: v.form["id"], By: v.Caller.Name, Reason: v.form.Get("reason"), Limit: lettersPerReview}
 }
 
 func (v *visit) patch() (fix replay.Fix) {
@@ -37,9 +37,9 @@ func (v *visit) patch() (fix replay.Fix) {
 	return fix
 }
 
-func (s *server) review(v *visit) (err error) {
+func (h *Handlers) review(v *visit) (err error) {
 	action, all := strings.CutSuffix(v.form.Get("action"), "-all")
-	request := s.selection(v)
+	request := v.selection()
 	request.DryRun = true
 	if all {
 		filter, err := filterOf(v.form).parse()
@@ -53,9 +53,9 @@ func (s *server) review(v *visit) (err error) {
 	page := reviewPage{Discard: action == "discard", IDs: request.IDs, Patch: v.textarea("patch")}
 	var outcome replay.Outcome
 	if page.Discard {
-		outcome, err = s.DeadLetters.Discard(v.Request().Context(), request)
+		outcome, err = h.DeadLetters.Discard(v.Request().Context(), request)
 	} else {
-		outcome, err = s.DeadLetters.Replay(v.Request().Context(), request, v.patch())
+		outcome, err = h.DeadLetters.Replay(v.Request().Context(), request, v.patch())
 	}
 	if err == nil {
 		page.describe(outcome)
@@ -82,17 +82,17 @@ func (p *reviewPage) describe(outcome replay.Outcome) {
 	}
 }
 
-func (s *server) replayLetters(v *visit) error {
-	outcome, err := s.DeadLetters.Replay(v.Request().Context(), s.selection(v), v.patch())
+func (h *Handlers) replayLetters(v *visit) error {
+	outcome, err := h.DeadLetters.Replay(v.Request().Context(), v.selection(), v.patch())
 	return v.reportOutcome("Replayed", outcome, err)
 }
 
-func (s *server) discardLetters(v *visit) error {
-	request := s.selection(v)
+func (h *Handlers) discardLetters(v *visit) error {
+	request := v.selection()
 	if strings.TrimSpace(request.Reason) == "" {
 		return problem.BadRequest.New("Nothing was discarded: give a reason, for the history.")
 	}
-	outcome, err := s.DeadLetters.Discard(v.Request().Context(), request)
+	outcome, err := h.DeadLetters.Discard(v.Request().Context(), request)
 	return v.reportOutcome("Discarded", outcome, err)
 }
 

@@ -1,15 +1,40 @@
 package console
 
 import (
+	"encoding/base64"
 	"errors"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
+
 	"schemagate/internal/access"
+	"schemagate/internal/access/idp"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
+
+// callbackPath is where the identity provider sends a browser back to.
+const callbackPath = "/console/sign-in/callback"
+
+// bySession is the console's way of signing in. A session's cookie counts after
+// the Authorization header and before a client certificate. A wrong header is
+// refused, whatever else was sent.
+func bySession(c *web.Context) (*access.Caller, error) {
+	if id := cookieOf(c, sessionCookie); id != "" && len(c.Request().Header["Authorization"]) == 0 {
+		if caller, err := c.Directory.HolderOfSession(c.Request().Context(), id); caller != nil || err != nil {
+			return caller, err
+		}
+	}
+	caller, err := web.ByCredentials(c)
+	if errors.Is(err, access.ErrUnknownCertificate) {
+		err = access.ErrNoCredentials // a browser sends its certificate unasked, and its user can still sign in
+	}
+	return caller, err
+}
 
 type signInPage struct {
 	// Next is the page that was asked for.
@@ -18,58 +43,98 @@ type signInPage struct {
 	TakesTokens  bool
 }
 
-func (s *server) showSignIn(v *visit) error {
-	return s.renderSignIn(v, v.QueryParam("next"), nil)
+func showSignIn(v *visit) error {
+	return renderSignIn(v, v.QueryParam("next"), nil)
 }
 
 // renderSignIn stands in for the page that was refused, so the address stays the one to share.
-func (s *server) renderSignIn(v *visit, next string, failure error) error {
-	auth := &s.Config.Now().Auth
+func renderSignIn(v *visit, next string, failure error) error {
+	auth := &v.Settings.Auth
 	if auth.Disabled {
 		return v.Redirect(http.StatusSeeOther, localPage(next))
 	}
-	if failure != nil && problem.Of(failure).Kind == problem.Unauthenticated {
-		v.Response().Header().Set("WWW-Authenticate", access.Challenge)
-	}
+	v.Challenge(failure)
 	around := frame{Title: "Sign in", Failure: failure, Quiet: errors.Is(failure, access.ErrNoCredentials)}
 	return render(v, "signin.html", around, signInPage{localPage(next), auth.OIDC.Console.ClientID != "", auth.OIDC.Enabled()})
 }
 
-func (s *server) signIn(v *visit) error {
+func signIn(v *visit) error {
 	const largestForm = 64 << 10 // as large as a header that could carry the token
 	request := v.Request()
 	request.Body = http.MaxBytesReader(v.Response().Writer, request.Body, largestForm)
 	if request.ParseForm() != nil {
-		return s.renderSignIn(v, "", problem.BadRequest.New("the form cannot be read, or is too large to hold a key or token"))
+		return renderSignIn(v, "", problem.BadRequest.New("the form cannot be read, or is too large to hold a key or token"))
 	}
 	secret := strings.TrimPrefix(strings.TrimSpace(request.PostForm.Get("key")), "Bearer ")
-	return s.finishSignIn(v, request.PostForm.Get("next"), s.Guard.SignIn(v, secret))
+	ticket, err := v.Directory.SignIn(request.Context(), secret)
+	return finishSignIn(v, request.PostForm.Get("next"), ticket, err)
 }
 
-func (s *server) beginSingleSignOn(v *visit) error {
+// pendingSignIn is what a browser keeps in a cookie while it is at the identity provider.
+type pendingSignIn struct {
+	Attempt idp.Attempt `json:"attempt"`
+	Next    string      `json:"next"`
+}
+
+// singleSignOn trusts the Host header. A false one gains nothing, since the
+// provider sends browsers back only to addresses that were registered with it.
+func (v *visit) singleSignOn() (access.SingleSignOn, error) {
+	return v.Directory.SingleSignOn(v.Origin() + callbackPath)
+}
+
+func beginSingleSignOn(v *visit) error {
+	const lifetime = 10 * time.Minute
 	next := localPage(v.QueryParam("next"))
-	location, err := s.Guard.BeginSingleSignOn(v, next)
+	provider, err := v.singleSignOn()
 	if err != nil {
-		return s.renderSignIn(v, next, err)
+		return renderSignIn(v, next, err)
 	}
+	location, attempt, err := provider.Begin(v.Request().Context())
+	if err != nil {
+		return renderSignIn(v, next, err)
+	}
+	pending, err := json.Marshal(pendingSignIn{attempt, next})
+	if err != nil {
+		return renderSignIn(v, next, err)
+	}
+	setCookie(v.Context, attemptCookie, base64.RawURLEncoding.EncodeToString(pending), lifetime)
 	return v.Redirect(http.StatusSeeOther, location)
 }
 
-func (s *server) finishSingleSignOn(v *visit) error {
-	next, err := s.Guard.FinishSingleSignOn(v)
-	return s.finishSignIn(v, next, err)
+func finishSingleSignOn(v *visit) error {
+	provider, err := v.singleSignOn()
+	if err != nil {
+		return renderSignIn(v, "", err)
+	}
+	var pending pendingSignIn
+	text, _ := base64.RawURLEncoding.DecodeString(cookieOf(v.Context, attemptCookie)) // a damaged one is not JSON
+	if json.Unmarshal(text, &pending) != nil || pending.Attempt.Nonce == "" || pending.Attempt.State != v.QueryParam("state") {
+		return renderSignIn(v, "", problem.Unauthenticated.New("the sign-in took too long, or was not begun in this browser; try again"))
+	}
+	setCookie(v.Context, attemptCookie, "", -time.Second)
+	if refusal := v.QueryParam("error"); refusal != "" {
+		return renderSignIn(v, pending.Next, problem.Unauthenticated.New("the identity provider refused the sign-in: %.60q", refusal))
+	}
+	ticket, err := provider.Finish(v.Request().Context(), pending.Attempt, v.QueryParam("code"))
+	return finishSignIn(v, pending.Next, ticket, err)
 }
 
-func (s *server) finishSignIn(v *visit, next string, failure error) error {
+// finishSignIn checks next again, since it came from the browser.
+func finishSignIn(v *visit, next string, ticket access.Ticket, failure error) error {
 	if failure != nil {
-		return s.renderSignIn(v, next, failure)
+		return renderSignIn(v, next, failure)
 	}
+	setCookie(v.Context, sessionCookie, ticket.ID, time.Until(ticket.Expires))
 	return v.Redirect(http.StatusSeeOther, localPage(next))
 }
 
-func (s *server) signOut(v *visit) error {
-	if err := s.Guard.SignOut(v); err != nil {
-		return s.renderSignIn(v, "", problem.Of(err).Kind.New("this browser is signed out, but its session lasts until it expires: %v", err))
+// signOut makes the browser forget its session even if Kafka cannot be told.
+func signOut(v *visit) error {
+	if id := cookieOf(v.Context, sessionCookie); id != "" {
+		setCookie(v.Context, sessionCookie, "", -time.Second)
+		if err := v.Directory.SignOut(v.Request().Context(), id); err != nil {
+			return renderSignIn(v, "", problem.Of(err).Kind.New("this browser is signed out, but its session lasts until it expires: %v", err))
+		}
 	}
 	return v.done("/console/sign-in", "You are signed out.")
 }

@@ -24,26 +24,26 @@ type topicPage struct {
 	NoRollout string
 }
 
-func (s *server) showTopic(v *visit) error {
+func (h *Handlers) showTopic(v *visit) error {
 	const faultsShown = 8
 	ctx := v.Request().Context()
-	settings, err := s.Pipeline.Topic(v.topic)
+	settings, err := h.Pipeline.Topic(v.topic)
 	if err != nil {
 		return err
 	}
-	page := topicPage{Viewer: s.viewer(v), Owner: settings.Team, Record: v.target().Record}
+	page := topicPage{Viewer: v.viewer(), Owner: settings.Team, Record: v.target().Record}
 	scope := page.Viewer.Scope
-	if page.Topic, err = s.Overview.Topic(ctx, scope, v.topic); err != nil {
+	if page.Topic, err = h.Overview.Topic(ctx, scope, v.topic); err != nil {
 		return err
 	}
-	if page.Traffic, err = s.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
+	if page.Traffic, err = h.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
 		return err
 	}
 	if v.wantsDownload() {
 		return page.Traffic.download(v)
 	}
-	page.Alerts = slices.DeleteFunc(s.alertsBeside(scope, page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
-	page.Rollout, err = s.Rollout.Status(ctx, scope, v.target())
+	page.Alerts = slices.DeleteFunc(h.alertsBeside(scope, page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
+	page.Rollout, err = h.Rollout.Status(ctx, scope, v.target())
 	page.Shown, page.NoRollout = versionsOf(page.Rollout), whyMissing(err)
 	return render(v, "topic.html", frame{Title: "Summary", Tab: "summary"}, page)
 }

@@ -9,7 +9,6 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/internal/report"
-	"schemagate/internal/web"
 )
 
 // traffic is a report, ready to be drawn.
@@ -26,14 +25,14 @@ type traffic struct {
 }
 
 // readTraffic fails only for a period that does not exist.
-func (s *server) readTraffic(v *visit, query report.Query, defaultPeriod string, faults int) (traffic, error) {
+func (h *Handlers) readTraffic(v *visit, query report.Query, defaultPeriod string, faults int) (traffic, error) {
 	shown, err := periodNamed(cmp.Or(v.form.Get("period"), defaultPeriod))
 	if err != nil {
 		return traffic{}, err
 	}
 	now := time.Now()
-	query.Scope, query.Since = s.scope(v), shown.start(now)
-	found, err := s.Reporter.Report(v.Request().Context(), query)
+	query.Scope, query.Since = v.Scope(), shown.start(now)
+	found, err := h.Reporter.Report(v.Request().Context(), query)
 	rates := found.Minutes
 	if shown.span > day {
 		rates = found.Hours
@@ -49,14 +48,8 @@ func (s *server) readTraffic(v *visit, query report.Query, defaultPeriod string,
 func (v *visit) wantsDownload() bool { return v.form.Has("format") }
 
 func (t traffic) download(v *visit) error {
-	switch format := v.form.Get("format"); {
-	case t.failure != nil:
+	if t.failure != nil || v.WriteReport(&t.Report, v.form.Get("format")) {
 		return t.failure
-	case format == "markdown":
-		return v.Blob(http.StatusOK, "text/markdown; charset=utf-8", t.Report.Markdown())
-	case format == "csv":
-		v.Response().Header().Set("Content-Disposition", `attachment; filename="report.csv"`)
-		return v.Blob(http.StatusOK, "text/csv; charset=utf-8", t.Report.CSV())
 	}
 	return problem.BadRequest.New("format must be markdown or csv")
 }
@@ -69,16 +62,16 @@ func chartOf(shown period, now time.Time, rates []report.Period) *chart {
 	return drawn
 }
 
-func (s *server) showTeam(v *visit) error {
+func (h *Handlers) showTeam(v *visit) error {
 	const faultsShown = 100
-	team := web.PathParam(v, "team")
-	if !s.scope(v).HasTeam(team) {
+	team := v.Param("team")
+	if !v.Scope().HasTeam(team) {
 		return problem.Forbidden.New("only an operator may see the reports of other teams")
 	}
-	if !s.hasTeam(team) {
+	if !slices.ContainsFunc(v.Settings.Teams, func(listed config.Team) bool { return listed.Name == team }) {
 		return unknownTeam.New("the config lists no team named %.100q", team)
 	}
-	page, err := s.readTraffic(v, report.Query{Team: team}, "24h", faultsShown)
+	page, err := h.readTraffic(v, report.Query{Team: team}, "24h", faultsShown)
 	if err != nil {
 		return err
 	}
@@ -89,7 +82,3 @@ func (s *server) showTeam(v *visit) error {
 }
 
 var unknownTeam = problem.Kind{Name: "unknown-team", Status: http.StatusNotFound, Title: "There is no such team"}
-
-func (s *server) hasTeam(name string) bool {
-	return slices.ContainsFunc(s.Config.Now().Teams, func(team config.Team) bool { return team.Name == name })
-}

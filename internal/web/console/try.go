@@ -17,16 +17,16 @@ type tryPage struct {
 
 var tryFrame = frame{Title: "Try a payload", Tab: "try"}
 
-func (s *server) showTry(v *visit) error { return render(v, "try.html", tryFrame, tryPage{}) }
+func showTry(v *visit) error { return render(v, "try.html", tryFrame, tryPage{}) }
 
-func (s *server) try(v *visit) error {
+func (h *Handlers) try(v *visit) error {
 	page := tryPage{Value: v.textarea("value"), Key: v.form.Get("key"), Record: strings.TrimSpace(v.form.Get("record"))}
 	record := contract.Record{Value: contract.Datum{Encoding: contract.JSON, Bytes: asRecord(page.Value)}}
 	if page.Key != "" {
 		record.Key = contract.Datum{Encoding: contract.Text, Bytes: []byte(page.Key)}
 	}
-	results, err := s.Pipeline.Ingest(v.Request().Context(), &ingest.Request{
-		Topic: v.topic, Producer: v.caller.Name, RecordName: page.Record, Records: []contract.Record{record}, DryRun: true,
+	results, err := h.Pipeline.Ingest(v.Request().Context(), &ingest.Request{
+		Topic: v.topic, Producer: v.Caller.Name, RecordName: page.Record, Records: []contract.Record{record}, DryRun: true,
 		Memory: v.body.Claim(),
 	})
 	around := tryFrame

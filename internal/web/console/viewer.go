@@ -2,8 +2,6 @@ package console
 
 import "schemagate/internal/access"
 
-func (s *server) scope(v *visit) access.Scope { return v.caller.Scope(s.Config.Now()) }
-
 // viewer is what a page needs in order to offer only what its caller can do.
 type viewer struct {
 	access.Scope
@@ -12,8 +10,8 @@ type viewer struct {
 	NeedsKey bool
 }
 
-func (s *server) viewer(v *visit) viewer {
-	return viewer{Scope: s.scope(v), Origin: v.origin(), NeedsKey: !s.Config.Now().Auth.Disabled}
+func (v *visit) viewer() viewer {
+	return viewer{Scope: v.Scope(), Origin: v.Origin(), NeedsKey: !v.Settings.Auth.Disabled}
 }
 
 // IsOperator says whether to offer halts, promotions and rollbacks.

@@ -4,11 +4,11 @@ import (
 	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/files/split"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
 
 type batchReply struct {
@@ -17,18 +17,18 @@ type batchReply struct {
 	listed    int
 }
 
-func (p *proxy) produceBatch(c echo.Context) error {
-	s, err := p.newSequence(c)
+func (h *Handlers) produceBatch(c *web.Context) error {
+	s, err := h.newSequence(c)
 	if err != nil {
 		return err
 	}
-	body, err := p.Bodies.Read(c.Request(), p.Config.Now().Limits.BodyBytes)
+	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
 	defer body.Release()
 	s.memory, s.keepsReplies = body.Claim(), true
-	entries, err := parseBatch(body.Bytes(), newEntryCount(p.Config.Now().Limits, s.memory))
+	entries, err := parseBatch(body.Bytes(), newEntryCount(c.Settings.Limits, s.memory))
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (p *proxy) produceBatch(c echo.Context) error {
 	if len(answer.Successes) == 0 && answer.Failures[0].Code == http.StatusConflict {
 		return problem.IdempotencyConflict.New("%s", answer.Failures[0].Message)
 	}
-	return reply(c, http.StatusMultiStatus, answer)
+	return reply(c, v3, http.StatusMultiStatus, answer)
 }
 
 func (b *batchReply) add(answer v3Reply) {
@@ -86,7 +86,7 @@ func parseBatch(body []byte, count *entryCount) ([]entry, error) {
 	if err == nil && entries == nil {
 		err = problem.BadRequest.New(`the batch is empty: the body must be {"entries":[{"id":…,"value":…}]}`)
 	}
-	return entries, callersFault(err)
+	return entries, web.BadBody(err, "")
 }
 
 // entryID returns "" if the entry has no id that is a string.

@@ -10,9 +10,7 @@ import (
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
 	"github.com/go-json-experiment/json"
-	"github.com/labstack/echo/v4"
 
-	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
 	"schemagate/internal/contract/wire"
@@ -35,23 +33,24 @@ type claim struct {
 
 // destination is what a request's path and headers say of all its records.
 type destination struct {
-	*proxy
+	*Handlers
+	c      *web.Context
 	topic  *config.Topic
 	common ingest.Request
 }
 
 // destination fails before a body is read that has nowhere to go.
-func (p *proxy) destination(c echo.Context) (*destination, error) {
+func (h *Handlers) destination(c *web.Context) (*destination, error) {
 	// Parameters that REST Proxy does not know are ignored, but this caller believes that nothing will be written.
 	if c.QueryParams().Has("dry_run") {
 		return nil, problem.BadRequest.New("REST Proxy's routes have no dry run, so nothing was written; use POST /v1/topics/{topic}/batch?dry_run=true")
 	}
-	name := web.PathParam(c, "topic")
-	topic, topicErr := p.Pipeline.Topic(name)
-	idempotencyKey, keyErr := web.IdempotencyKey(c.Request())
-	return &destination{p, topic, ingest.Request{
+	name := c.Param("topic")
+	topic, topicErr := h.Pipeline.Topic(name)
+	idempotencyKey, keyErr := c.IdempotencyKey()
+	return &destination{h, c, topic, ingest.Request{
 		Topic:          name,
-		Producer:       access.CallerOf(c).Name,
+		Producer:       c.Caller.Name,
 		IdempotencyKey: idempotencyKey,
 		RecordName:     c.QueryParam("record"),
 	}}, cmp.Or(topicErr, keyErr)
@@ -62,8 +61,8 @@ func (d *destination) request(ctx context.Context, key, value claim, records []c
 	request := d.common
 	request.Records, request.KeySchema, request.ValueSchema = records, key.SchemaChoice, value.SchemaChoice
 	request.DecimalStringsAreBytes = value.avroJSON
-	if max(len(key.Text), len(value.Text)) > d.Config.Now().Limits.RecordBytes {
-		return nil, problem.TooLarge.New("an inline schema is over %d bytes, which is limits.record_bytes; give its id instead", d.Config.Now().Limits.RecordBytes)
+	if max(len(key.Text), len(value.Text)) > d.c.Settings.Limits.RecordBytes {
+		return nil, problem.TooLarge.New("an inline schema is over %d bytes, which is limits.record_bytes; give its id instead", d.c.Settings.Limits.RecordBytes)
 	}
 	if err := checkSubject(key.subject, request.Topic+"-key"); err != nil {
 		return nil, err
@@ -142,7 +141,7 @@ func (d *destination) branchOf(schema *validate.Schema, record *contract.Record)
 	if schema.Format() != validate.Avro || len(schema.RecordNames()) < 2 {
 		return ""
 	}
-	limits := d.Config.Now().Limits.PerRecord()
+	limits := d.c.Settings.Limits.PerRecord()
 	var payload []byte
 	if record.Value.Encoding == contract.Binary {
 		frame, _ := wire.Split(record.Value.Bytes, wire.Header(record.Headers, wire.ValueHeader))

@@ -4,42 +4,39 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/labstack/echo/v4"
-
-	"schemagate/internal/access"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 	"schemagate/internal/web"
 )
 
 // openCluster describes the cluster with only the topics that the config opens and the caller is granted.
-func (p *proxy) openCluster(c echo.Context) (kafka.Cluster, error) {
-	cluster, err := p.Kafka.Cluster(c.Request().Context())
+func (h *Handlers) openCluster(c *web.Context) (kafka.Cluster, error) {
+	cluster, err := h.Kafka.Cluster(c.Request().Context())
 	if err != nil {
 		return cluster, kafka.Problem("", err)
 	}
-	caller := access.CallerOf(c)
+	caller := c.Caller
 	cluster.Topics = slices.DeleteFunc(cluster.Topics, func(topic kafka.Topic) bool {
-		_, err := p.Pipeline.Topic(topic.Name)
+		_, err := h.Pipeline.Topic(topic.Name)
 		return err != nil || !caller.MayUse(topic.Name)
 	})
 	return cluster, nil
 }
 
-func (p *proxy) openTopic(c echo.Context) (kafka.Topic, error) {
-	name := web.PathParam(c, "topic")
-	if _, err := p.Pipeline.Topic(name); err != nil {
+func (h *Handlers) openTopic(c *web.Context) (kafka.Topic, error) {
+	name := c.Param("topic")
+	if _, err := h.Pipeline.Topic(name); err != nil {
 		return kafka.Topic{}, err
 	}
-	topic, err := p.Kafka.Topic(c.Request().Context(), name)
+	topic, err := h.Kafka.Topic(c.Request().Context(), name)
 	if err != nil {
 		return topic, kafka.Problem(name, err)
 	}
 	return topic, nil
 }
 
-func (p *proxy) openPartition(c echo.Context) (kafka.Partition, error) {
-	topic, err := p.openTopic(c)
+func (h *Handlers) openPartition(c *web.Context) (kafka.Partition, error) {
+	topic, err := h.openTopic(c)
 	if err != nil {
 		return kafka.Partition{}, err
 	}
@@ -90,42 +87,42 @@ func newV2Partition(partition kafka.Partition) v2Partition {
 	})}
 }
 
-func (p *proxy) topicsV2(c echo.Context) error {
-	cluster, err := p.openCluster(c)
+func (h *Handlers) topicsV2(c *web.Context) error {
+	cluster, err := h.openCluster(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, describeEach(cluster.Topics, func(topic kafka.Topic) string { return topic.Name }))
+	return reply(c, v2, http.StatusOK, describeEach(cluster.Topics, func(topic kafka.Topic) string { return topic.Name }))
 }
 
-func (p *proxy) topicV2(c echo.Context) error {
-	topic, err := p.openTopic(c)
+func (h *Handlers) topicV2(c *web.Context) error {
+	topic, err := h.openTopic(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, v2Topic{Name: topic.Name, Partitions: describeEach(topic.Partitions, newV2Partition)})
+	return reply(c, v2, http.StatusOK, v2Topic{Name: topic.Name, Partitions: describeEach(topic.Partitions, newV2Partition)})
 }
 
-func (p *proxy) partitionsV2(c echo.Context) error {
-	topic, err := p.openTopic(c)
+func (h *Handlers) partitionsV2(c *web.Context) error {
+	topic, err := h.openTopic(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, describeEach(topic.Partitions, newV2Partition))
+	return reply(c, v2, http.StatusOK, describeEach(topic.Partitions, newV2Partition))
 }
 
-func (p *proxy) partitionV2(c echo.Context) error {
-	partition, err := p.openPartition(c)
+func (h *Handlers) partitionV2(c *web.Context) error {
+	partition, err := h.openPartition(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, newV2Partition(partition))
+	return reply(c, v2, http.StatusOK, newV2Partition(partition))
 }
 
-func (p *proxy) brokersV2(c echo.Context) error {
-	cluster, err := p.openCluster(c)
+func (h *Handlers) brokersV2(c *web.Context) error {
+	cluster, err := h.openCluster(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, v2Brokers{describeEach(cluster.Brokers, func(b kafka.Broker) int { return b.ID })})
+	return reply(c, v2, http.StatusOK, v2Brokers{describeEach(cluster.Brokers, func(b kafka.Broker) int { return b.ID })})
 }

@@ -1,17 +1,16 @@
 package restproxy
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 	"schemagate/validate"
 )
 
@@ -114,71 +113,37 @@ func statusAndCode(kind problem.Kind) (status, code int) {
 	return kind.Status, kind.Status
 }
 
-func (p *proxy) answerError(err error, c echo.Context) {
-	request, header := c.Request(), c.Response().Header()
-	err = problem.ForRequest(request.Context(), err)
-	switch {
-	case c.Response().Committed:
-		p.logFailure(err)
+func (h *Handlers) writeError(c *web.Context, v version, err error) {
+	if h.logFailure(c.Request().Context(), err); c.Response().Committed {
 		return
-	case errors.Is(err, echo.ErrNotFound):
-		err = problem.UnknownRoute.New("nothing is at %.200q: of REST Proxy's routes, the gateway has those that produce or describe topics", request.URL.Path)
-	case errors.Is(err, echo.ErrMethodNotAllowed):
-		err = problem.MethodNotAllowed.New("%.20s is not allowed here; use %s", request.Method, header.Get("Allow"))
 	}
-	p.logFailure(err)
-	known := problem.Of(err)
+	known := c.Explain(err)
 	status, code := statusAndCode(known.Kind)
-	if isV3(request.URL.Path) && (code == codeNoTopic || code == codeNoPartition) {
+	if v == v3 && (code == codeNoTopic || code == codeNoPartition) {
 		code = codeNoTopicPartition
 	}
-	if wait := known.RetryAfterHeader(); wait != "" {
-		header.Set("Retry-After", wait)
-	}
 	if status == http.StatusUnauthorized {
-		header.Add("WWW-Authenticate", `Basic realm="schemagate"`) // some clients send a password only when asked for one
+		c.Response().Header().Add("WWW-Authenticate", `Basic realm="schemagate"`) // some clients send a password only when asked for one
 	}
-	_ = reply(c, status, errorReply{Code: code, Message: known.Detail}) // it fails only if the caller has gone
+	_ = reply(c, v, status, errorReply{Code: code, Message: known.Detail}) // it always encodes
 }
 
 // logFailure logs what is not the caller's fault, though not for every request of an outage.
-func (p *proxy) logFailure(err error) {
-	if err == nil {
+func (h *Handlers) logFailure(ctx context.Context, err error) {
+	if err = problem.ForRequest(ctx, err); err == nil {
 		return
 	}
 	if kind := problem.Of(err).Kind; kind.Status >= http.StatusInternalServerError {
-		p.failureLog.Do(func() { p.Logger.Error("REST Proxy requests are failing", "problem", kind.Name, "cause", err) })
+		h.failureLog.Do(func() { h.Logger.Error("REST Proxy requests are failing", "problem", kind.Name, "cause", err) })
 	}
 }
 
-// callersFault classifies an error from reading a body.
-func callersFault(err error) error {
-	if _, known := errors.AsType[*problem.Error](err); known || err == nil {
-		return err
+func reply[Reply any](c *web.Context, v version, status int, content Reply) error {
+	// No Accept header is refused, since every reply is JSON.
+	const v2Type = "application/vnd.kafka.v2+json"
+	accept := c.Request().Header.Get("Accept")
+	if v == v3 || strings.Contains(accept, echo.MIMEApplicationJSON) && !strings.Contains(accept, v2Type) {
+		return web.WriteJSON(c, status, echo.MIMEApplicationJSON, content)
 	}
-	return problem.BadRequest.New("%v", err)
-}
-
-var replyOptions = jsontext.AllowInvalidUTF8(true)
-
-func reply[Reply any](c echo.Context, status int, content Reply) error {
-	body, err := json.Marshal(content, replyOptions)
-	if err != nil {
-		return err
-	}
-	setReplyType(c)
-	c.Response().WriteHeader(status)
-	_, _ = c.Response().Write(append(body, '\n')) // it fails only if the caller has gone
-	return nil
-}
-
-// setReplyType never refuses an Accept header: every reply is JSON anyway.
-func setReplyType(c echo.Context) {
-	const v2 = "application/vnd.kafka.v2+json"
-	mediaType, accept := v2, c.Request().Header.Get("Accept")
-	if isV3(c.Request().URL.Path) || strings.Contains(accept, echo.MIMEApplicationJSON) && !strings.Contains(accept, v2) {
-		mediaType = echo.MIMEApplicationJSON
-	}
-	c.Response().Header().Set("Content-Type", mediaType)
-	c.Response().Header().Set("X-Content-Type-Options", "nosniff")
+	return web.WriteJSON(c, status, v2Type, content)
 }

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/labstack/echo/v4"
-
 	"schemagate/internal/kafka"
 	"schemagate/internal/web"
 )
@@ -74,18 +72,18 @@ type v3Partition struct {
 type location struct{ cluster, url, name string }
 
 // clustersURL is /v3/clusters as the caller reached it.
-func clustersURL(c echo.Context) string {
+func clustersURL(c *web.Context) string {
 	prefix, _, _ := strings.Cut(c.Path(), "/v3")
-	return c.Scheme() + "://" + c.Request().Host + prefix + "/v3/clusters"
+	return c.Origin() + prefix + "/v3/clusters"
 }
 
-func clusterLocation(c echo.Context, id string) location {
+func clusterLocation(c *web.Context, id string) location {
 	return location{id, clustersURL(c) + "/" + url.PathEscape(id), "crn:///kafka=" + id}
 }
 
 // askedCluster takes any id for the gateway's one cluster.
-func askedCluster(c echo.Context) location {
-	return clusterLocation(c, web.PathParam(c, "cluster"))
+func askedCluster(c *web.Context) location {
+	return clusterLocation(c, c.Param("cluster"))
 }
 
 func (l location) child(kind, id string) location {
@@ -108,10 +106,10 @@ func (l location) resource(kind string) resource {
 	return r
 }
 
-func replyList[Item any](c echo.Context, kind, self string, items []Item) error {
+func replyList[Item any](c *web.Context, kind, self string, items []Item) error {
 	list := resourceList[Item]{Kind: kind, Data: items}
 	list.Metadata.Self = self
-	return reply(c, http.StatusOK, list)
+	return reply(c, v3, http.StatusOK, list)
 }
 
 func newV3Cluster(at location, cluster kafka.Cluster) v3Cluster {
@@ -155,24 +153,24 @@ func newV3Partition(cluster location, topic string, partition kafka.Partition) v
 	}
 }
 
-func (p *proxy) clustersV3(c echo.Context) error {
-	cluster, err := p.openCluster(c)
+func (h *Handlers) clustersV3(c *web.Context) error {
+	cluster, err := h.openCluster(c)
 	if err != nil {
 		return err
 	}
 	return replyList(c, "KafkaClusterList", clustersURL(c), []v3Cluster{newV3Cluster(clusterLocation(c, cluster.ID), cluster)})
 }
 
-func (p *proxy) clusterV3(c echo.Context) error {
-	cluster, err := p.openCluster(c)
+func (h *Handlers) clusterV3(c *web.Context) error {
+	cluster, err := h.openCluster(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, newV3Cluster(askedCluster(c), cluster))
+	return reply(c, v3, http.StatusOK, newV3Cluster(askedCluster(c), cluster))
 }
 
-func (p *proxy) topicsV3(c echo.Context) error {
-	cluster, err := p.openCluster(c)
+func (h *Handlers) topicsV3(c *web.Context) error {
+	cluster, err := h.openCluster(c)
 	if err != nil {
 		return err
 	}
@@ -181,16 +179,16 @@ func (p *proxy) topicsV3(c echo.Context) error {
 	return replyList(c, "KafkaTopicList", at.link("topics").Related, topics)
 }
 
-func (p *proxy) topicV3(c echo.Context) error {
-	topic, err := p.openTopic(c)
+func (h *Handlers) topicV3(c *web.Context) error {
+	topic, err := h.openTopic(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, newV3Topic(askedCluster(c), topic))
+	return reply(c, v3, http.StatusOK, newV3Topic(askedCluster(c), topic))
 }
 
-func (p *proxy) partitionsV3(c echo.Context) error {
-	topic, err := p.openTopic(c)
+func (h *Handlers) partitionsV3(c *web.Context) error {
+	topic, err := h.openTopic(c)
 	if err != nil {
 		return err
 	}
@@ -199,10 +197,10 @@ func (p *proxy) partitionsV3(c echo.Context) error {
 	return replyList(c, "KafkaPartitionList", at.child("topic", topic.Name).link("partitions").Related, partitions)
 }
 
-func (p *proxy) partitionV3(c echo.Context) error {
-	partition, err := p.openPartition(c)
+func (h *Handlers) partitionV3(c *web.Context) error {
+	partition, err := h.openPartition(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, newV3Partition(askedCluster(c), web.PathParam(c, "topic"), partition))
+	return reply(c, v3, http.StatusOK, newV3Partition(askedCluster(c), c.Param("topic"), partition))
 }

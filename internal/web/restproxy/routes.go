@@ -9,14 +9,13 @@ import (
 	_ "embed"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
 	"golang.org/x/time/rate"
 
 	"schemagate/internal/access"
-	"schemagate/internal/config"
 	"schemagate/internal/ingest"
 	"schemagate/internal/kafka"
 	"schemagate/internal/web"
@@ -29,94 +28,63 @@ import (
 //go:embed openapi.json
 var OpenAPI []byte
 
-// Options are what the handlers call.
-type Options struct {
-	Guard    *access.Guard
+// Handlers are REST Proxy's handlers, with what they call.
+type Handlers struct {
 	Pipeline *ingest.Pipeline
 	Kafka    *kafka.Client
 	Registry *registry.Cache
-	Config   *config.Live
-	Bodies   *web.Bodies
 	// Serving ends when the gateway drains. Open streams then end too.
 	Serving context.Context
 	Logger  *slog.Logger
-}
 
-type proxy struct {
-	Options
 	failureLog rate.Sometimes
 }
 
-// cloudPrefix is what Confluent Cloud puts before /v3.
-const cloudPrefix = "/kafka"
+// version is a version of REST Proxy's protocol.
+type version int
 
-type route struct {
-	method, path string
-	handle       echo.HandlerFunc
-}
+const v2, v3 version = 2, 3
 
-func (p *proxy) routes() []route {
-	const v3Topic = "/v3/clusters/:cluster/topics/:topic"
-	return []route{
-		{http.MethodPost, "/topics/:topic", p.produceV2},
-		{http.MethodPost, "/topics/:topic/partitions/:partition", p.produceV2},
-		{http.MethodGet, "/topics", p.topicsV2},
-		{http.MethodGet, "/topics/:topic", p.topicV2},
-		{http.MethodGet, "/topics/:topic/partitions", p.partitionsV2},
-		{http.MethodGet, "/topics/:topic/partitions/:partition", p.partitionV2},
-		{http.MethodGet, "/brokers", p.brokersV2},
+// Routes declares both versions. It must be called once, before any request is served.
+func (h *Handlers) Routes() []web.Route {
+	const get, post = http.MethodGet, http.MethodPost
+	h.failureLog.Interval = 10 * time.Second
 
-		{http.MethodPost, v3Topic + "/records", p.produceV3},
-		{http.MethodPost, v3Topic + `/records\:batch`, p.produceBatch},
-		{http.MethodGet, "/v3/clusters", p.clustersV3},
-		{http.MethodGet, "/v3/clusters/:cluster", p.clusterV3},
-		{http.MethodGet, "/v3/clusters/:cluster/topics", p.topicsV3},
-		{http.MethodGet, v3Topic, p.topicV3},
-		{http.MethodGet, v3Topic + "/partitions", p.partitionsV3},
-		{http.MethodGet, v3Topic + "/partitions/:partition", p.partitionV3},
+	// No route is below /consumers. It is a root so that a consumer is told so in its own protocol.
+	route := h.protocol(v2, "/topics", "/brokers", "/consumers").Route
+	routes := []web.Route{
+		route(post, "/topics/:topic", access.Produce, h.produceV2),
+		route(post, "/topics/:topic/partitions/:partition", access.Produce, h.produceV2),
+		route(get, "/topics", access.SeeTopics, h.topicsV2),
+		route(get, "/topics/:topic", access.SeeTopics, h.topicV2),
+		route(get, "/topics/:topic/partitions", access.SeeTopics, h.partitionsV2),
+		route(get, "/topics/:topic/partitions/:partition", access.SeeTopics, h.partitionV2),
+		route(get, "/brokers", access.SeeTopics, h.brokersV2),
 	}
-}
-
-// Mount adds the routes to a router. Every error on their paths, the router's
-// and its middleware's included, is then answered in REST Proxy's shape.
-func Mount(router *echo.Echo, options Options) {
-	p := &proxy{Options: options, failureLog: rate.Sometimes{Interval: 10 * time.Second}}
-	for _, r := range p.routes() {
-		router.Add(r.method, r.path, r.handle)
-		if isV3(r.path) {
-			router.Add(r.method, cloudPrefix+r.path, r.handle)
-		}
+	for _, root := range []string{"/v3", "/kafka/v3"} { // the second is Confluent Cloud's
+		route, topic := h.protocol(v3, root).Route, root+"/clusters/:cluster/topics/:topic"
+		routes = append(routes,
+			route(post, topic+"/records", access.Produce, h.produceV3),
+			route(post, topic+`/records\:batch`, access.Produce, h.produceBatch),
+			route(get, root+"/clusters", access.SeeTopics, h.clustersV3),
+			route(get, root+"/clusters/:cluster", access.SeeTopics, h.clusterV3),
+			route(get, root+"/clusters/:cluster/topics", access.SeeTopics, h.topicsV3),
+			route(get, topic, access.SeeTopics, h.topicV3),
+			route(get, topic+"/partitions", access.SeeTopics, h.partitionsV3),
+			route(get, topic+"/partitions/:partition", access.SeeTopics, h.partitionV3),
+		)
 	}
-	router.Pre(normalizePath)
-	otherwise := router.HTTPErrorHandler
-	router.HTTPErrorHandler = func(err error, c echo.Context) {
-		if path := c.Request().URL.Path; isV2(path) || isV3(path) {
-			p.answerError(err, c)
-		} else {
-			otherwise(err, c)
-		}
+	return routes
+}
+
+func (h *Handlers) protocol(v version, roots ...string) *web.Protocol {
+	return &web.Protocol{
+		Origins: web.SameOrigin,
+		SignIn:  web.ByCredentials,
+		Errors:  func(c *web.Context, err error) { h.writeError(c, v, err) },
+		Roots:   roots,
+		// REST Proxy ignores a final slash, and takes records:batch with its colon escaped.
+		Normalize:    func(address *url.URL) { address.Path, address.RawPath = strings.TrimSuffix(address.Path, "/"), "" },
+		NotFoundHint: ": of REST Proxy's routes, the gateway has those that produce or describe topics",
 	}
-}
-
-// normalizePath matches paths as REST Proxy does: a final slash means nothing,
-// and nor does escaping the colon of records:batch.
-func normalizePath(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if target := c.Request().URL; isV2(target.Path) || isV3(target.Path) {
-			target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/"), ""
-		}
-		return next(c)
-	}
-}
-
-// isV2 includes /consumers, so that a consumer is told in its own protocol that it is not served.
-func isV2(path string) bool {
-	return isUnder(path, "/topics") || isUnder(path, "/brokers") || isUnder(path, "/consumers")
-}
-
-func isV3(path string) bool { return isUnder(strings.TrimPrefix(path, cloudPrefix), "/v3") }
-
-func isUnder(path, root string) bool {
-	rest, ok := strings.CutPrefix(path, root)
-	return ok && (rest == "" || rest[0] == '/')
 }

@@ -33,7 +33,6 @@ type sequence struct {
 	// which would overtake that one.
 	stopped error
 
-	response *echo.Response
 	// refusal takes the place of all replies if the first record is turned away
 	// while the HTTP status can still say so.
 	refusal error
@@ -42,16 +41,16 @@ type sequence struct {
 	keepsReplies bool
 }
 
-func (p *proxy) newSequence(c echo.Context) (*sequence, error) {
-	to, err := p.destination(c)
+func (h *Handlers) newSequence(c *web.Context) (*sequence, error) {
+	to, err := h.destination(c)
 	if err != nil {
 		return nil, err
 	}
-	if mediaType := web.MediaType(c.Request()); mediaType != "" && mediaType != echo.MIMEApplicationJSON {
+	if mediaType := c.MediaType(); mediaType != "" && mediaType != echo.MIMEApplicationJSON {
 		return nil, problem.UnsupportedMedia.New("Content-Type %.80q is not supported here: use application/json", mediaType)
 	}
 	to.common.Partial = !to.topic.Ordered && to.topic.OnInvalid != reject.PolicyHalt
-	return &sequence{destination: to, cluster: web.PathParam(c, "cluster"), response: c.Response()}, nil
+	return &sequence{destination: to, cluster: c.Param("cluster")}, nil
 }
 
 // produce blocks until every entry is answered, or refusal is set. A quota
@@ -74,7 +73,7 @@ func (s *sequence) runLength(entries []entry) int {
 	if first.err != nil || s.common.IdempotencyKey != "" {
 		return 1
 	}
-	length, most := 1, min(len(entries), longestRun, s.Config.Now().Limits.Records)
+	length, most := 1, min(len(entries), longestRun, s.c.Settings.Limits.Records)
 	for ; length < most; length++ {
 		next := &entries[length]
 		if next.err != nil || next.key.claim != first.key.claim || next.value.claim != first.value.claim ||
@@ -113,7 +112,7 @@ func (s *sequence) produceRun(ctx context.Context, run []entry) {
 	if !s.keepsReplies {
 		defer release()
 	}
-	if results == nil && ingest.TurnedAway(err) && s.answered == 0 && !s.response.Committed {
+	if results == nil && ingest.TurnedAway(err) && s.answered == 0 && !s.c.Response().Committed {
 		s.refusal = err
 		return
 	}
@@ -124,7 +123,7 @@ func (s *sequence) produceRun(ctx context.Context, run []entry) {
 		return
 	}
 	if s.stopped == nil {
-		s.logFailure(problem.ForRequest(ctx, err))
+		s.logFailure(ctx, err)
 	}
 	for i := range run {
 		result := &ingest.Result{Status: ingest.Failed, Err: err}

@@ -10,6 +10,7 @@ import (
 	"schemagate/internal/ingest"
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
 
 const (
@@ -42,7 +43,6 @@ var (
 // no waiting for a batch to fill: what arrives during one write to Kafka forms the next.
 type stream struct {
 	*sequence
-	c       echo.Context
 	control *http.ResponseController
 	intake  *intake
 	replies []byte
@@ -50,8 +50,8 @@ type stream struct {
 	gone bool
 }
 
-func (p *proxy) serveStream(c echo.Context) (err error) {
-	s := &stream{c: c, control: http.NewResponseController(c.Response().Writer)}
+func (h *Handlers) serveStream(c *web.Context) (err error) {
+	s := &stream{control: http.NewResponseController(c.Response().Writer)}
 	if err := s.control.EnableFullDuplex(); err != nil {
 		return err
 	}
@@ -59,23 +59,23 @@ func (p *proxy) serveStream(c echo.Context) (err error) {
 	// This one outlasts the lingering: net/http closes gently only a connection that it can still read.
 	stopReading := func() { _ = s.control.SetReadDeadline(time.Now().Add(2 * linger)) }
 	var memory inflight.Claim
-	memory.Open(p.Bodies.Budget())
+	memory.Open(c.Budget())
 	defer memory.Release()
-	if s.sequence, err = p.newSequence(c); err == nil {
+	if s.sequence, err = h.newSequence(c); err == nil {
 		s.memory, err = &memory, memory.Keep(streamCost)
 	}
 	if err != nil {
-		s.closeUnlessRead(false)
+		closeUnlessRead(c, false)
 		stopReading()
 		return err
 	}
 	_ = s.control.SetReadDeadline(time.Time{})
-	s.emit, s.intake = s.gather, startIntake(c.Request(), s.Config.Now().Limits.BodyBytes, s.memory)
+	s.emit, s.intake = s.gather, startIntake(c.Request(), c.Settings.Limits.BodyBytes, s.memory)
 	defer s.intake.stop(stopReading)
 
 	cause := s.run()
 	if cause != nil && !c.Response().Committed {
-		s.closeUnlessRead(s.intake.body.ended.Load())
+		closeUnlessRead(s.c, s.intake.body.ended.Load())
 		return cause
 	}
 	if cause != nil {
@@ -105,7 +105,7 @@ func (s *stream) run() error {
 			return err
 		}
 		// A stream can outlive the key or token that opened it.
-		if err := s.Guard.Check(s.c); err != nil && len(entries) > 0 {
+		if err := s.c.Renew(); err != nil && len(entries) > 0 {
 			return problem.Of(err).Kind.New("%v"+endOfStream, err)
 		}
 		s.produce(ctx, entries)
@@ -148,8 +148,8 @@ func (s *stream) gather(answer v3Reply) {
 
 func (s *stream) flush() {
 	if !s.c.Response().Committed {
-		setReplyType(s.c)
-		s.closeUnlessRead(s.intake.body.ended.Load())
+		s.c.SetContentType(echo.MIMEApplicationJSON)
+		closeUnlessRead(s.c, s.intake.body.ended.Load())
 		s.c.Response().Header().Set("X-Accel-Buffering", "no") // nginx would hold the replies back
 	}
 	s.gone = s.gone || s.write(s.replies) != nil
@@ -158,9 +158,9 @@ func (s *stream) flush() {
 
 // closeUnlessRead closes an HTTP/1.1 connection whose body may never be
 // read to its end, so that the rest is not taken for the next request.
-func (s *stream) closeUnlessRead(bodyRead bool) {
-	if s.c.Request().ProtoMajor == 1 && !bodyRead {
-		s.c.Response().Header().Set("Connection", "close")
+func closeUnlessRead(c *web.Context, bodyRead bool) {
+	if c.Request().ProtoMajor == 1 && !bodyRead {
+		c.Response().Header().Set("Connection", "close")
 	}
 }
 

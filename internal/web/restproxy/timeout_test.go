@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/ingest"
@@ -25,12 +23,11 @@ func TestStreamOutlivesTheServersTimeouts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		router := echo.New()
 		live := config.NewLive(settings)
-		guard := access.New(access.Options{Config: live, State: state.New(state.Config{})})
-		restproxy.Mount(router, restproxy.Options{
-			Guard: guard, Pipeline: ingest.New(ingest.Options{Config: live}), Config: live, Bodies: web.NewBodies(live), Serving: t.Context(),
-		})
+		handlers := &restproxy.Handlers{Pipeline: ingest.New(ingest.Options{Config: live}), Serving: t.Context()}
+		router := web.NewRouter(web.Options{
+			Config: live, Guard: access.New(state.New(state.Config{}), nil), Bodies: web.NewBodies(live), Observe: func(string, string, int, time.Duration) {},
+		}, handlers.Routes())
 		server := httptest.NewUnstartedServer(router)
 		server.Config.ReadTimeout, server.Config.WriteTimeout, server.Config.Protocols = timeout, timeout, new(http.Protocols)
 		server.Config.Protocols.SetHTTP1(true)

@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/labstack/echo/v4"
-
 	"schemagate/internal/contract"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
@@ -28,16 +26,16 @@ type v2Offset struct {
 	Warnings []violation `json:"warnings,omitzero"`
 }
 
-func (p *proxy) produceV2(c echo.Context) error {
-	to, err := p.destination(c)
+func (h *Handlers) produceV2(c *web.Context) error {
+	to, err := h.destination(c)
 	if err != nil {
 		return err
 	}
-	f, err := v2Format(web.MediaType(c.Request()))
+	f, err := v2Format(c.MediaType())
 	if err != nil {
 		return err
 	}
-	body, err := p.Bodies.Read(c.Request(), p.Config.Now().Limits.BodyBytes)
+	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
 	if err != nil {
 		return err
 	}
@@ -46,7 +44,7 @@ func (p *proxy) produceV2(c echo.Context) error {
 	if err := body.Claim().Take(len(body.Bytes())); err != nil {
 		return err
 	}
-	parsed, err := parseV2(body.Bytes(), f, newEntryCount(p.Config.Now().Limits, body.Claim()))
+	parsed, err := parseV2(body.Bytes(), f, newEntryCount(c.Settings.Limits, body.Claim()))
 	if err != nil {
 		return err
 	}
@@ -59,22 +57,22 @@ func (p *proxy) produceV2(c echo.Context) error {
 		return err
 	}
 	request.Memory = body.Claim()
-	results, err := p.Pipeline.Ingest(ctx, request)
+	results, err := h.Pipeline.Ingest(ctx, request)
 	if err != nil && noneStored(results) {
 		switch kind := problem.Of(err).Kind; {
 		case results == nil, kind == problem.UnknownTopic, kind == problem.UnknownPartition, kind == problem.Halted, kind == problem.HaltUnconfirmed:
 			return err
 		case kind == problem.InvalidRecords:
-			return reply(c, http.StatusBadRequest, invalidRequest(err, results))
+			return reply(c, v2, http.StatusBadRequest, invalidRequest(err, results))
 		}
 	}
-	p.logFailure(problem.ForRequest(ctx, err))
+	h.logFailure(ctx, err)
 	status, offsets := newV2Reply(results)
-	return reply(c, status, offsets)
+	return reply(c, v2, status, offsets)
 }
 
 // usePathPartition gives the path's partition to the records that name none.
-func usePathPartition(c echo.Context, records []contract.Record) error {
+func usePathPartition(c *web.Context, records []contract.Record) error {
 	if len(c.ParamNames()) == 1 {
 		return nil
 	}
@@ -87,7 +85,7 @@ func usePathPartition(c echo.Context, records []contract.Record) error {
 	return err
 }
 
-func pathPartition(c echo.Context) (int, error) {
+func pathPartition(c *web.Context) (int, error) {
 	partition, err := strconv.ParseUint(c.Param("partition"), 10, 31)
 	if err != nil {
 		return 0, problem.UnknownPartition.New("%.40q is not the number of a partition", c.Param("partition"))

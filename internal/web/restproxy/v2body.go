@@ -10,6 +10,7 @@ import (
 	"schemagate/internal/files/split"
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
 
 // v2Format reads the format from a Content-Type. A type that names none means
@@ -58,7 +59,7 @@ func parseV2(body []byte, f format, count *entryCount) (*v2Body, error) {
 		err = walker.End()
 	}
 	if err != nil {
-		return nil, callersFault(err)
+		return nil, web.BadBody(err, "")
 	}
 	if len(parsed.records) == 0 {
 		return nil, unprocessable.New(`records may not be empty: the body must be {"records":[{"value":…}]}`)

@@ -13,24 +13,25 @@ import (
 	"schemagate/internal/ingest"
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
 
 // produceV3 takes a body of unknown length as a stream. One with a length is
 // read whole first, since its sender may not read replies until it has sent it.
-func (p *proxy) produceV3(c echo.Context) error {
+func (h *Handlers) produceV3(c *web.Context) error {
 	if c.Request().ContentLength < 0 {
-		return p.serveStream(c)
+		return h.serveStream(c)
 	}
-	s, err := p.newSequence(c)
+	s, err := h.newSequence(c)
 	if err != nil {
 		return err
 	}
-	body, err := p.Bodies.Read(c.Request(), p.Config.Now().Limits.BodyBytes)
+	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
 	var entries []entry
 	if err == nil {
 		defer body.Release()
 		s.memory = body.Claim()
-		entries, err = parseEntries(body.Bytes(), newEntryCount(p.Config.Now().Limits, s.memory))
+		entries, err = parseEntries(body.Bytes(), newEntryCount(c.Settings.Limits, s.memory))
 	}
 	if err != nil {
 		if kind := problem.Of(err).Kind; kind == problem.TooLarge {
@@ -38,7 +39,7 @@ func (p *proxy) produceV3(c echo.Context) error {
 		}
 		return err
 	}
-	setReplyType(c)
+	c.SetContentType(echo.MIMEApplicationJSON)
 	s.emit = func(answer v3Reply) {
 		if answer.Code == http.StatusConflict && !c.Response().Committed {
 			c.Response().WriteHeader(http.StatusConflict)
@@ -96,7 +97,7 @@ func parseEntries(body []byte, count *entryCount) ([]entry, error) {
 }
 
 func appendReply(dst []byte, answer v3Reply) []byte {
-	text, err := json.Marshal(answer, replyOptions)
+	text, err := json.Marshal(answer, web.JSONOptions)
 	if err != nil {
 		panic(err) // it holds only strings and numbers
 	}

@@ -10,6 +10,7 @@ import (
 	"schemagate/internal/contract"
 	"schemagate/internal/files/split"
 	"schemagate/internal/problem"
+	"schemagate/internal/web"
 )
 
 // entry is one v3 record. It may point into the text that it was read from.
@@ -42,7 +43,7 @@ func parseEntry(sent jsontext.Value, fields []string) entry {
 		return e
 	}
 	walker := split.NewWalker(sent)
-	e.err = callersFault(readObject(walker, "a record", fields, func(name string) (err error) {
+	e.err = web.BadBody(readObject(walker, "a record", fields, func(name string) (err error) {
 		switch name {
 		case "key":
 			e.record.Key, err = e.key.read(walker, "the key", format.key)
@@ -58,7 +59,7 @@ func parseEntry(sent jsontext.Value, fields []string) entry {
 			return err
 		}
 		return inField("a record", name, e.set(name, value))
-	}))
+	}), "")
 	markSerialized(&e.record, e.key.format, e.value.format)
 	if e.record.Key.Encoding == contract.Absent {
 		e.key.claim = claim{}

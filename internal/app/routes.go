@@ -1,0 +1,51 @@
+package app
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"schemagate/internal/inspect/schemacheck"
+	"schemagate/internal/web"
+	"schemagate/internal/web/api"
+	"schemagate/internal/web/console"
+	"schemagate/internal/web/restproxy"
+)
+
+// newRouter returns the handler of the main listener. serving ends when the drain begins.
+func (a *App) newRouter(serving context.Context) http.Handler {
+	logger := a.options.Logger
+	native := &api.Handlers{
+		Pipeline:    a.pipeline,
+		Browser:     a.browser,
+		DeadLetters: a.deadLetters,
+		Overview:    a.overview,
+		Rollout:     a.rollout,
+		SchemaChecker: schemacheck.New(schemacheck.Options{
+			Config: a.config, Registry: a.registry, Sampler: a.sampler(), DeadLetters: a.deadLetters, Overview: a.overview,
+		}),
+		Reporter:     a.reporter,
+		Ready:        a.ready,
+		OtherOpenAPI: [][]byte{restproxy.OpenAPI},
+		Logger:       logger,
+	}
+	if a.options.Config.Metrics.Listen == "" {
+		native.Metrics = a.metrics.Handler()
+	}
+	proxy := &restproxy.Handlers{Pipeline: a.pipeline, Kafka: a.kafka, Registry: a.registry, Serving: serving, Logger: logger}
+	pages := &console.Handlers{
+		Pipeline:    a.pipeline,
+		Registry:    a.registry,
+		DeadLetters: a.deadLetters,
+		Overview:    a.overview,
+		Rollout:     a.rollout,
+		Reporter:    a.reporter,
+		Alerts:      a.alerts,
+		Logger:      logger,
+	}
+	a.routes = slices.Concat(native.Routes(), proxy.Routes(), pages.Routes())
+	return web.NewRouter(web.Options{Config: a.config, Guard: a.guard, Bodies: a.bodies, Observe: a.metrics.AddRequest, Logger: logger}, a.routes)
+}
+
+// Routes lists what the main listener serves.
+func (a *App) Routes() []web.Route { return a.routes }

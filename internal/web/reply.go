@@ -1,0 +1,53 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/internal/report"
+)
+
+// JSONOptions are for every JSON reply. A producer's text may be bad UTF-8, which must not fail the reply.
+var JSONOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+
+// WriteJSON sends a whole reply. It fails only if the reply cannot be encoded.
+func WriteJSON[Reply any](c *Context, status int, contentType string, reply Reply) error {
+	body, err := json.Marshal(reply, JSONOptions)
+	if err == nil {
+		c.Write(status, contentType, append(body, '\n'))
+	}
+	return err
+}
+
+// Write sends a whole reply.
+func (c *Context) Write(status int, contentType string, body []byte) {
+	c.SetContentType(contentType)
+	c.Response().WriteHeader(status)
+	_, _ = c.Response().Write(body) // it fails only if the caller has gone
+}
+
+// WriteReport sends a report as "markdown" or as "csv". For any other format it
+// sends nothing, and returns false.
+func (c *Context) WriteReport(made *report.Report, format string) bool {
+	switch format {
+	case "markdown":
+		c.Write(http.StatusOK, "text/markdown; charset=utf-8", made.Markdown())
+	case "csv":
+		c.Response().Header().Set("Content-Disposition", `attachment; filename="report.csv"`)
+		c.Write(http.StatusOK, "text/csv; charset=utf-8", made.CSV())
+	default:
+		return false
+	}
+	return true
+}
+
+var noSniffing = []string{"nosniff"}
+
+// SetContentType also forbids browsers to guess another type, since replies quote producers' text.
+func (c *Context) SetContentType(contentType string) {
+	header := c.Response().Header()
+	header["X-Content-Type-Options"] = noSniffing
+	header["Content-Type"] = []string{contentType}
+}
