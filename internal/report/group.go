@@ -33,9 +33,9 @@ type Group struct {
 // Groups turns counted faults into groups, largest first, whatever the outcome
 // and schema version of their records.
 func Groups(teams config.Teams, totals stats.Totals) []Group {
-	merged := map[stats.Fault]stats.Group{}
+	merged := map[stats.GroupKey]stats.Group{}
 	for _, counted := range totals.Groups {
-		key := counted.Fault
+		key := counted.GroupKey
 		key.Series = stats.Series{Topic: key.Topic, Producer: key.Producer}
 		if earlier, ok := merged[key]; ok {
 			counted = earlier.Merge(counted)

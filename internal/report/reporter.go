@@ -31,7 +31,7 @@ func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
 	match := r.filter(q)
 	minutesSince := later(since, now.Add(-stats.MinutesKept))
 	minutes, hours := newTimeline(minutesSince, now, time.Minute), newTimeline(since, now, time.Hour)
-	totals := r.Stats.Sum(resolution, since, match, func(start time.Time, count stats.Count) {
+	totals := r.Stats.TotalAndEach(resolution, since, time.Time{}, match, func(start time.Time, count stats.Count) {
 		if hours.add(start, count); resolution == stats.Minutes {
 			minutes.add(start, count)
 		}

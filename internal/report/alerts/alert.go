@@ -32,7 +32,7 @@ const (
 	Resolved State = "resolved"
 )
 
-// Alert has the form that the alerts topic and webhooks get. It holds no value from any record.
+// Alert is the JSON that the alerts topic and webhooks get. It holds no value from any record.
 type Alert struct {
 	// ID is the same when the alert fires and when it resolves.
 	ID    string `json:"id"`
@@ -41,7 +41,7 @@ type Alert struct {
 	Topic string `json:"topic"`
 	// Team is the topic's owner.
 	Team string `json:"team"`
-	// Producer is set if a halt stops only that one.
+	// Producer is set if a halt stops only that producer.
 	Producer string `json:"producer,omitzero"`
 	// WindowStart is the window in which the trouble began, and Time when the alert took its State.
 	WindowStart time.Time      `json:"window_start"`
@@ -53,32 +53,32 @@ type Alert struct {
 	URL string `json:"url,omitzero"`
 }
 
-// edition is an alert in one state, with what is needed to cut it down for a producing team.
-type edition struct {
+// fullAlert is an alert as it is stored. A team that only produces to the topic gets a part of it.
+type fullAlert struct {
 	Alert
-	// Teams has the part of Count that each producing team answers for.
+	// Teams has the part of Count that each team's producers sent.
 	Teams map[string]int64 `json:"teams,omitempty"`
 }
 
-// seenBy leaves out what the producers of other teams did.
-func (e *edition) seenBy(teams []string) Alert {
-	alert := e.Alert
+// seenBy returns the alert with only the count and groups of these teams.
+func (a *fullAlert) seenBy(teams []string) Alert {
+	alert := a.Alert
 	alert.Count = 0
 	for _, team := range teams {
-		alert.Count += e.Teams[team]
+		alert.Count += a.Teams[team]
 	}
-	alert.Groups = slices.DeleteFunc(slices.Clone(e.Groups), func(g report.Group) bool { return !slices.Contains(teams, g.Team) })
+	alert.Groups = slices.DeleteFunc(slices.Clone(a.Groups), func(g report.Group) bool { return !slices.Contains(teams, g.Team) })
 	return alert
 }
 
 const (
 	groupsOfTeam = 20
-	// groupsOfAlert and maxText keep a record under Kafka's default size limit.
+	// groupsOfAlert and maxText keep a stored notice under Kafka's default size limit.
 	groupsOfAlert = 200
 	maxText       = 500
 )
 
-// largest keeps each team's largest groups, so that a loud team does not crowd out a quiet one.
+// largest keeps each team's largest groups, so that a team with many cannot push out the others.
 func largest(groups []report.Group) []report.Group {
 	kept, ofTeam := []report.Group{}, map[string]int{}
 	for _, group := range groups {
@@ -90,13 +90,13 @@ func largest(groups []report.Group) []report.Group {
 	return kept
 }
 
-// nameOf derives an id, which any replica would derive alike.
-func nameOf(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:12])
+// causeOf names what an alert is about. detail separates two troubles of the same kind and topic.
+func causeOf(kind Kind, topic, detail string) string {
+	return string(kind) + "/" + topic + "/" + detail
 }
 
-// floor aligns to the Unix epoch, as the counts do.
-func floor(t time.Time, span time.Duration) time.Time {
-	return time.UnixMilli(t.UnixMilli() - t.UnixMilli()%span.Milliseconds()).UTC()
+// hashOf derives an id that is the same on every replica. Ids are stored, so this must not change.
+func hashOf(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
 }

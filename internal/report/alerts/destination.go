@@ -36,25 +36,26 @@ func (m message) json() []byte {
 	return encode(m.digest)
 }
 
-// destination is one address. Teams that share it hear of each thing once.
+// destination is one address. If several teams share it, it still gets each message once.
 type destination struct {
-	// id is stored, and name is logged. Neither gives the address away.
+	// id is stored, and name is logged. Neither contains the address, which can be a secret.
 	id, name string
 	teams    []string
-	// hearsAll is set for the alerts topic and for always_notify.
-	hearsAll bool
-	// gap is the least time between two attempts.
+	// getsAll is set for the alerts topic and for always_notify.
+	getsAll bool
+	// gap is the shortest time between two messages.
 	gap time.Duration
 	// send's errors are logged, so they must hold no secret.
 	send func(context.Context, message) error
 }
 
-func destinationsOf(settings *config.Config, options Options) []*destination {
-	all := []*destination{{id: "topic", name: "topic " + settings.Alerts.Topic, hearsAll: true, send: topicSender(options)}}
+func (s *Service) destinations(settings *config.Config) []*destination {
+	toTopic := func(ctx context.Context, m message) error { return s.sendToTopic(ctx, settings, m) }
+	all := []*destination{{id: "topic", name: "topic " + settings.Alerts.Topic, getsAll: true, send: toTopic}}
 	client := newHTTPClient()
 	for _, team := range settings.Teams {
 		add := func(kind, address string, gap time.Duration, send func(context.Context, message) error) {
-			id := kind + "-" + nameOf(address)
+			id := kind + "-" + hashOf(address)
 			i := slices.IndexFunc(all, func(d *destination) bool { return d.id == id })
 			if i < 0 {
 				i, all = len(all), append(all, &destination{id: id, name: kind + " of team " + team.Name, gap: gap, send: send})
@@ -62,7 +63,7 @@ func destinationsOf(settings *config.Config, options Options) []*destination {
 			if !slices.Contains(all[i].teams, team.Name) {
 				all[i].teams = append(all[i].teams, team.Name)
 			}
-			all[i].hearsAll = all[i].hearsAll || slices.Contains(settings.Alerts.AlwaysNotify, team.Name)
+			all[i].getsAll = all[i].getsAll || slices.Contains(settings.Alerts.AlwaysNotify, team.Name)
 		}
 		if team.Webhook != "" {
 			add("webhook", string(team.Webhook), 0, webhook{client, team.Webhook, settings.Teams.SigningKeyOf(team.Webhook)}.send)
@@ -79,7 +80,7 @@ func destinationsOf(settings *config.Config, options Options) []*destination {
 	return all
 }
 
-// messagesOf returns all that a notice has for the destination so far, in order.
+// messagesOf returns a notice's messages for the destination, sent or not, in order.
 func (d *destination) messagesOf(n *notice) (messages []message) {
 	if n.Digest != nil && slices.Contains(d.teams, n.Digest.Team) {
 		return []message{{notice: n.ID, number: 1, time: n.Digest.Until, digest: n.Digest}}
@@ -87,38 +88,36 @@ func (d *destination) messagesOf(n *notice) (messages []message) {
 	if n.Firing == nil {
 		return nil
 	}
-	whole := d.hearsAll || slices.Contains(d.teams, n.Firing.Team)
+	whole := d.getsAll || slices.Contains(d.teams, n.Firing.Team)
 	produced := func(team string) bool { _, found := n.Firing.Teams[team]; return found }
 	if !whole && !slices.ContainsFunc(d.teams, produced) {
 		return nil
 	}
-	for i, e := range []*edition{n.Firing, n.Resolved} {
-		if e == nil {
+	for i, full := range []*fullAlert{n.Firing, n.Resolved} {
+		if full == nil {
 			break
 		}
-		alert := e.Alert
+		alert := full.Alert
 		if !whole {
-			alert = e.seenBy(d.teams)
+			alert = full.seenBy(d.teams)
 		}
 		// Firing comes first even if the next sender's clock is behind.
-		at := slices.MaxFunc([]time.Time{n.Firing.Time, e.Time}, time.Time.Compare)
+		at := slices.MaxFunc([]time.Time{n.Firing.Time, full.Time}, time.Time.Compare)
 		messages = append(messages, message{notice: n.ID, number: i + 1, time: at, alert: &alert})
 	}
 	return messages
 }
 
-func topicSender(options Options) func(context.Context, message) error {
-	return func(ctx context.Context, m message) error {
-		if err := ensureAlertsTopic(ctx, options); err != nil {
-			return err
-		}
-		record := kafka.Record{Key: []byte(m.notice), Value: m.json(), Partition: kafka.AnyPartition}
-		receipts, err := options.Kafka.Produce(ctx, options.Config.Now().Alerts.Topic, kafka.Murmur2, []kafka.Record{record})
-		if err != nil {
-			return err
-		}
-		return receipts[0].Err
+func (s *Service) sendToTopic(ctx context.Context, settings *config.Config, m message) error {
+	if err := s.ensureAlertsTopic(ctx, settings); err != nil {
+		return err
 	}
+	record := kafka.Record{Key: []byte(m.notice), Value: m.json(), Partition: kafka.AnyPartition}
+	receipts, err := s.options.Kafka.Produce(ctx, settings.Alerts.Topic, kafka.Murmur2, []kafka.Record{record})
+	if err != nil {
+		return err
+	}
+	return receipts[0].Err
 }
 
 // TopicSpec says how to create the alerts topic.
@@ -126,12 +125,11 @@ func TopicSpec(settings *config.Config) kafka.TopicSpec {
 	return kafka.TopicSpec{Name: settings.Alerts.Topic, Partitions: 1, ReplicationFactor: settings.Kafka.ReplicationFactor}
 }
 
-func ensureAlertsTopic(ctx context.Context, options Options) error {
-	settings := options.Config.Now()
+func (s *Service) ensureAlertsTopic(ctx context.Context, settings *config.Config) error {
 	if !settings.Kafka.CreateTopics {
 		return nil
 	}
-	if err := options.Kafka.EnsureTopic(ctx, TopicSpec(settings)); err != nil {
+	if err := s.options.Kafka.EnsureTopic(ctx, TopicSpec(settings)); err != nil {
 		return fmt.Errorf("creating the topic: %w", err)
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// digest is what one team sent wrong from Since up to Until, in the form that webhooks get.
+// digest sums up one team's invalid records from Since up to Until. It is the JSON that webhooks get.
 type digest struct {
 	ID       string    `json:"id"`
 	Kind     string    `json:"kind"`
@@ -17,94 +17,96 @@ type digest struct {
 	Until    time.Time `json:"until"`
 	Accepted int64     `json:"accepted"`
 	Invalid  int64     `json:"invalid"`
-	// Errant records are those of the team's own topics that a consumer gave up on.
+	// Errant records are counted for the topics that the team owns.
 	Errant int64 `json:"errant"`
 	// Groups count within the period, but their FirstSeen looks back a week.
 	Groups []report.Group `json:"groups"`
-	// MoreGroups is how many smaller ones are left out.
+	// MoreGroups is how many smaller groups are left out.
 	MoreGroups int    `json:"more_groups,omitzero"`
 	URL        string `json:"url,omitzero"`
 }
 
-// digestMark is where a team's next digest begins.
-type digestMark struct {
+// digestCursor is where a team's next digest begins.
+type digestCursor struct {
 	Until time.Time `json:"until"`
 }
 
-func (r *round) writeDigests() {
-	marks := r.digests.all()
-	for _, team := range r.options.Config.Now().Teams {
+func (e *evaluation) writeDigests() {
+	cursors := e.digests.all()
+	for _, team := range e.settings.Teams {
 		if team.Digest == 0 {
 			continue
 		}
-		mark, known := marks[team.Name]
-		delete(marks, team.Name)
-		since := mark.Until
+		cursor, known := cursors[team.Name]
+		delete(cursors, team.Name)
+		since := cursor.Until
 		if !known {
-			since = floor(r.options.Config.Since(), team.Digest)
+			since = stats.PeriodStart(e.options.Config.Since(), team.Digest)
 		}
-		if until := r.writeDigest(team.Name, since, team.Digest); !known || until.After(since) {
-			r.changes = append(r.changes, r.digests.set(team.Name, digestMark{until}))
+		if until := e.writeDigest(team.Name, since, team.Digest); !known || until.After(since) {
+			e.changes = append(e.changes, e.digests.set(team.Name, digestCursor{until}))
 		}
 	}
-	for team := range marks {
-		r.changes = append(r.changes, r.digests.remove(team))
+	for team := range cursors {
+		e.changes = append(e.changes, e.digests.remove(team))
 	}
 }
 
-// writeDigest covers all the whole periods from since on, and returns where they end.
-func (r *round) writeDigest(team string, since time.Time, every time.Duration) (until time.Time) {
-	id := nameOf(r.options.Config.Now().Kafka.Prefix, "digest", team, strconv.FormatInt(since.Unix(), 10))
-	if n, stored := r.notices.get(id); stored && n.Digest != nil {
-		return n.Digest.Until // the last sender stopped before it moved the mark
+// writeDigest stores one digest for all the complete periods after since, unless
+// they have nothing to report. It returns where the next digest begins.
+func (e *evaluation) writeDigest(team string, since time.Time, every time.Duration) (until time.Time) {
+	id := hashOf(e.settings.Kafka.Prefix, "digest", team, strconv.FormatInt(since.Unix(), 10))
+	if n, stored := e.notices.get(id); stored && n.Digest != nil {
+		return n.Digest.Until // the last sender stopped before it stored the cursor
 	}
-	until = floor(r.now.Add(-r.lag()), every)
-	if !until.After(since) || !r.settled() {
+	until = stats.PeriodStart(e.now.Add(-e.countDelay()), every)
+	if !until.After(since) || !e.recovered() {
 		return since
 	}
-	totals := r.options.Stats.Total(r.resolutionFor(since, until), since, until, r.concerning(team))
+	totals := e.options.Stats.Total(e.resolutionFor(since, until), since, until, e.digestFilter(team))
 	d := &digest{
-		ID: id, Kind: "digest", Team: team, Since: since, Until: until, URL: r.link("teams", team), Accepted: totals.Records(stats.Accepted),
+		ID: id, Kind: "digest", Team: team, Since: since, Until: until, URL: e.consoleURL("teams", team), Accepted: totals.Records(stats.Accepted),
 		Invalid: totals.Records(stats.Rejected, stats.DeadLettered, stats.Dropped), Errant: totals.Records(stats.Errant),
 	}
 	if d.Invalid+d.Errant > 0 {
-		groups := report.Groups(r.options.Config.Now().Teams, totals)
-		d.Groups = r.backdated(team, largest(groups))
+		groups := report.Groups(e.settings.Teams, totals)
+		d.Groups = e.withFirstSeen(team, largest(groups))
 		d.MoreGroups = len(groups) - len(d.Groups)
-		r.store(notice{ID: id, Digest: d})
+		e.store(notice{ID: id, Digest: d})
 	}
 	return until
 }
 
-// concerning picks what a team sent in earnest, and the errant records of its
-// topics. Those are counted under whoever reported them, who did nothing wrong.
-func (r *round) concerning(team string) stats.Filter {
+// digestFilter picks the records that a team sent, and the errant records of its topics.
+// The producer of an errant series is the consumer that reported it, so it is ignored.
+func (e *evaluation) digestFilter(team string) stats.Filter {
 	return func(series stats.Series) bool {
 		if series.Outcome == stats.Errant {
-			topic, open := r.options.Config.Now().Topics.Find(series.Topic)
+			topic, open := e.settings.Topics.Find(series.Topic)
 			return open && topic.Team == team
 		}
-		return isSent(series.Outcome) && r.options.Config.Now().Teams.Of(series.Producer) == team
+		return isSent(series.Outcome) && e.settings.Teams.Of(series.Producer) == team
 	}
 }
 
-// resolutionFor returns the coarsest counts that can be cut at both ends.
-func (r *round) resolutionFor(since, until time.Time) stats.Resolution {
-	cuts := func(span time.Duration) bool {
-		return floor(since, span).Equal(since) && floor(until, span).Equal(until)
+// resolutionFor returns the coarsest resolution whose periods start at both since and until.
+func (e *evaluation) resolutionFor(since, until time.Time) stats.Resolution {
+	aligned := func(span time.Duration) bool {
+		return stats.PeriodStart(since, span).Equal(since) && stats.PeriodStart(until, span).Equal(until)
 	}
 	switch {
-	case cuts(time.Hour):
+	case aligned(time.Hour):
 		return stats.Hours
-	case cuts(time.Minute) && r.now.Sub(since) < stats.MinutesKept:
+	case aligned(time.Minute) && e.now.Sub(since) < stats.MinutesKept:
 		return stats.Minutes
 	}
-	return r.finestSince(since)
+	return e.finestSince(since)
 }
 
-// backdated tells a fault that has gone on for days from one that is new.
-func (r *round) backdated(team string, groups []report.Group) []report.Group {
-	week := r.options.Stats.Total(stats.Hours, r.now.Add(-stats.HoursKept), time.Time{}, r.concerning(team))
+// withFirstSeen looks for each group in the last week, so that readers can tell
+// an old violation from a new one.
+func (e *evaluation) withFirstSeen(team string, groups []report.Group) []report.Group {
+	week := e.options.Stats.Total(stats.Hours, e.now.Add(-stats.HoursKept), time.Time{}, e.digestFilter(team))
 	for _, old := range week.Groups {
 		for i := range groups {
 			g := &groups[i]

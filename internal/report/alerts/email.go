@@ -13,14 +13,14 @@ import (
 	"schemagate/internal/config"
 )
 
-// mailbox is one recipient, so that one whom the server refuses holds up no other.
+// mailbox is one recipient. Each gets its own email, so that one who is refused delays no other.
 type mailbox struct {
 	smtp config.SMTP
 	to   string
 }
 
 func (b mailbox) send(ctx context.Context, m message) error {
-	letter, err := b.compose(m)
+	email, err := b.compose(m)
 	if err != nil {
 		return &refusal{reason: err.Error(), final: true}
 	}
@@ -28,36 +28,36 @@ func (b mailbox) send(ctx context.Context, m message) error {
 	if err != nil {
 		return err
 	}
-	// Once the server has the letter, a failure to say goodbye must not send it again.
-	if err = client.DialAndSendWithContext(ctx, letter); letter.IsDelivered() {
+	// Once the server has accepted the email, an error on closing must not cause a retry.
+	if err = client.DialAndSendWithContext(ctx, email); email.IsDelivered() {
 		return nil
 	}
 	if failure, ok := errors.AsType[*mail.SendError](err); ok && failure.ErrorCode()/10 == 55 && failure.Reason != mail.ErrSMTPMailFrom {
-		return &refusal{reason: err.Error(), final: true} // the recipient or the content is refused for good
+		return &refusal{reason: err.Error(), final: true} // the recipient or the content is refused permanently
 	}
 	return err
 }
 
 // compose writes plain text only, in which no markup has any effect.
 func (b mailbox) compose(m message) (*mail.Msg, error) {
-	t, letter := m.text(), mail.NewMsg(mail.WithNoDefaultUserAgent())
-	letter.Subject(t.title)
-	letter.SetMessageIDWithValue(m.id() + "@schemagate")
-	letter.SetGenHeader("Auto-Submitted", "auto-generated")
+	t, email := m.text(), mail.NewMsg(mail.WithNoDefaultUserAgent())
+	email.Subject(t.title)
+	email.SetMessageIDWithValue(m.id() + "@schemagate")
+	email.SetGenHeader("Auto-Submitted", "auto-generated")
 	if m.alert != nil && m.alert.State == Resolved {
 		firing := "<" + m.notice + "-" + string(Firing) + "@schemagate>"
-		letter.SetGenHeader(mail.HeaderInReplyTo, firing)
-		letter.SetGenHeader(mail.HeaderReferences, firing)
+		email.SetGenHeader(mail.HeaderInReplyTo, firing)
+		email.SetGenHeader(mail.HeaderReferences, firing)
 	}
 	body := strings.Join(t.paragraphs, "\n\n") + "\n"
 	if t.url != "" {
 		body += "\nIn the console: " + t.url + "\n"
 	}
-	letter.SetBodyString(mail.TypeTextPlain, body)
-	return letter, cmp.Or(letter.From(b.smtp.From), letter.To(b.to))
+	email.SetBodyString(mail.TypeTextPlain, body)
+	return email, cmp.Or(email.From(b.smtp.From), email.To(b.to))
 }
 
-// client's connection is closed when ctx ends, which go-mail heeds only while it dials.
+// client closes its connection when ctx ends, because go-mail watches ctx only while it dials.
 func (b mailbox) client(ctx context.Context) (*mail.Client, error) {
 	dial, policy, auth := new(net.Dialer).DialContext, mail.TLSMandatory, mail.SMTPAuthAutoDiscover
 	switch b.smtp.TLS {

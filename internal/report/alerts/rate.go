@@ -11,15 +11,13 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// isInvalid leaves out trials and shadow checks. Outages are never counted.
-func isInvalid(outcome stats.Outcome) bool {
-	return outcome == stats.Rejected || outcome == stats.DeadLettered || outcome == stats.Dropped || outcome == stats.Errant
+// isInvalidOrErrant reports whether records count towards the limit of an alert.
+func isInvalidOrErrant(outcome stats.Outcome) bool {
+	return outcome.Invalid() || outcome == stats.Errant
 }
 
-// isSent leaves out errant records too, which were counted when they were accepted.
-func isSent(outcome stats.Outcome) bool {
-	return outcome == stats.Accepted || outcome != stats.Errant && isInvalid(outcome)
-}
+// isSent leaves out errant records, because they were already counted as accepted.
+func isSent(outcome stats.Outcome) bool { return outcome.Invalid() || outcome == stats.Accepted }
 
 // windowCount is one topic's records in one window.
 type windowCount struct {
@@ -35,9 +33,9 @@ func (w windowCount) exceeds(limit config.AlertSettings) bool {
 }
 
 // windowsByTopic reads the counts once for all topics. Windows are oldest first.
-func (r *round) windowsByTopic() map[string][]windowCount {
+func (e *evaluation) windowsByTopic() map[string][]windowCount {
 	byTopic := map[string][]windowCount{}
-	for _, period := range r.options.Stats.Periods(stats.Windows, r.now.Add(-r.lookback()), nil) {
+	for _, period := range e.options.Stats.Periods(stats.Windows, e.now.Add(-e.lookback()), nil) {
 		for _, count := range period.Counts {
 			windows := byTopic[count.Topic]
 			if len(windows) == 0 || !windows[len(windows)-1].Start.Equal(period.Start) {
@@ -48,7 +46,7 @@ func (r *round) windowsByTopic() map[string][]windowCount {
 			if isSent(count.Outcome) {
 				w.sent += count.Count
 			}
-			if isInvalid(count.Outcome) {
+			if isInvalidOrErrant(count.Outcome) {
 				w.Invalid, w.producers = w.Invalid+count.Count, append(w.producers, count.Producer)
 			}
 		}
@@ -56,110 +54,113 @@ func (r *round) windowsByTopic() map[string][]windowCount {
 	return byTopic
 }
 
-func (r *round) judgeRates() {
-	byTopic := r.windowsByTopic()
-	for cause, n := range r.open {
+// checkRates also checks the topics that fire but have no recent records, so that they can resolve.
+func (e *evaluation) checkRates() {
+	byTopic := e.windowsByTopic()
+	for cause, n := range e.firing {
 		if topic := n.Firing.Topic; cause == causeOf(InvalidRate, topic, "") && byTopic[topic] == nil {
 			byTopic[topic] = []windowCount{}
 		}
 	}
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
-		if settings, open := r.options.Config.Now().Topics.Find(topic); open {
-			r.judgeRate(topic, settings.AlertSettings, byTopic[topic])
+		if settings, open := e.settings.Topics.Find(topic); open {
+			e.checkRate(topic, settings.AlertSettings, byTopic[topic])
 		} else {
-			r.judgeRate(topic, config.AlertSettings{}, nil)
+			e.checkRate(topic, config.AlertSettings{}, nil)
 		}
 	}
 }
 
-func (r *round) judgeRate(topic string, limit config.AlertSettings, windows []windowCount) {
+func (e *evaluation) checkRate(topic string, limit config.AlertSettings, windows []windowCount) {
 	cause := causeOf(InvalidRate, topic, "")
-	over, n := r.windowsOver(cause, limit, windows), r.open[cause]
-	proven := r.proven(limit, over)
+	over, n := e.windowsOver(cause, limit, windows), e.firing[cause]
+	confirmed := e.confirmed(limit, over)
 	if n == nil {
-		if len(proven) > 0 {
-			e := edition{Alert: Alert{Kind: InvalidRate, Topic: topic, WindowStart: proven[0].Start, Message: r.overLimit(limit, "invalid records")}}
-			r.fire(cause, r.counted(e, proven[len(proven)-1].Start.Add(r.window)))
+		if len(confirmed) > 0 {
+			alert := fullAlert{Alert: Alert{Kind: InvalidRate, Topic: topic, WindowStart: confirmed[0].Start, Message: e.overLimitMessage(limit, "invalid records")}}
+			e.fire(cause, e.withCounts(alert, confirmed[len(confirmed)-1].Start.Add(e.window)))
 		}
 		return
 	}
-	// A team that joins in while the alert fires has yet to hear of it.
-	if slices.ContainsFunc(proven, func(w windowCount) bool { return r.hasNewTeam(n.Firing, w) }) {
+	// If another team starts to send invalid records while the alert fires, add it, so that it is told too.
+	if slices.ContainsFunc(confirmed, func(w windowCount) bool { return e.hasNewTeam(n.Firing, w) }) {
 		wider := *n
-		wider.Firing = new(r.counted(*n.Firing, proven[len(proven)-1].Start.Add(r.window)))
+		wider.Firing = new(e.withCounts(*n.Firing, confirmed[len(confirmed)-1].Start.Add(e.window)))
 		if len(wider.Firing.Teams) > len(n.Firing.Teams) {
-			r.store(wider)
+			e.store(wider)
 			return
 		}
 	}
-	if until := r.complete(); r.quietBefore(until, n, over) {
-		r.resolve(*n, r.counted(*n.Firing, until), backUnderLimit, until)
+	if until := e.completeUntil(); e.canResolve(until, n, over) {
+		e.resolve(*n, e.withCounts(*n.Firing, until), backUnderLimit, until)
 	}
 }
 
 const backUnderLimit = "A whole window has passed within the limit."
 
-func (r *round) overLimit(limit config.AlertSettings, what string) string {
-	message := fmt.Sprintf("More than %d %s in a window of %s", limit.AlertAbove, what, spell(r.window))
+func (e *evaluation) overLimitMessage(limit config.AlertSettings, what string) string {
+	message := fmt.Sprintf("More than %d %s in a window of %s", limit.AlertAbove, what, shortDuration(e.window))
 	if limit.AlertShare > 0 {
 		message += fmt.Sprintf(", and at least %.4g%% of its records", 100*limit.AlertShare)
 	}
 	return message + "."
 }
 
-// windowsOver returns those past the limit that no resolved alert accounts for.
-func (r *round) windowsOver(cause string, limit config.AlertSettings, windows []windowCount) []windowCount {
-	return slices.DeleteFunc(slices.Clone(windows), func(w windowCount) bool { return !w.exceeds(limit) || w.Start.Before(r.accounted[cause]) })
+// windowsOver returns the windows that are over the limit, and that no resolved alert covers.
+func (e *evaluation) windowsOver(cause string, limit config.AlertSettings, windows []windowCount) []windowCount {
+	return slices.DeleteFunc(slices.Clone(windows), func(w windowCount) bool { return !w.exceeds(limit) || w.Start.Before(e.resolvedUntil[cause]) })
 }
 
-// proven returns the windows that will stay past the limit. A count only grows,
-// but a share falls again if good records follow, so it waits for the window's end.
-func (r *round) proven(limit config.AlertSettings, over []windowCount) []windowCount {
+// confirmed returns the windows that will stay over the limit. A count can only grow.
+// A share falls again if valid records follow, so it needs a complete window.
+func (e *evaluation) confirmed(limit config.AlertSettings, over []windowCount) []windowCount {
 	if limit.AlertShare == 0 {
 		return over
 	}
-	return slices.DeleteFunc(slices.Clone(over), func(w windowCount) bool { return !w.Start.Before(r.complete()) })
+	return slices.DeleteFunc(slices.Clone(over), func(w windowCount) bool { return !w.Start.Before(e.completeUntil()) })
 }
 
-// complete returns the end of the last window whose counts are all in.
-func (r *round) complete() time.Time { return floor(r.now.Add(-r.lag()), r.window) }
-
-// quietBefore reports whether the window that ends at until was within the
-// limit, began after the alert fired, was watched throughout, and has been
-// followed by no more trouble.
-func (r *round) quietBefore(until time.Time, n *notice, over []windowCount) bool {
-	start := until.Add(-r.window)
-	watched := start.After(n.Firing.WindowStart) && start.After(n.Firing.Time) && !start.Before(r.steady)
-	return watched && (len(over) == 0 || over[len(over)-1].Start.Before(start))
+// completeUntil returns the end of the last window for which all counts have arrived.
+func (e *evaluation) completeUntil() time.Time {
+	return stats.PeriodStart(e.now.Add(-e.countDelay()), e.window)
 }
 
-func (r *round) hasNewTeam(e *edition, w windowCount) bool {
-	return !w.Start.Before(e.WindowStart) && slices.ContainsFunc(w.producers, func(producer string) bool {
-		team := r.options.Config.Now().Teams.Of(producer)
-		_, told := e.Teams[team]
+// canResolve reports whether the window that ends at until shows that the trouble
+// is over. It must have begun after the alert fired, Kafka must have been healthy
+// since it began, and neither it nor a later window may be over the limit.
+func (e *evaluation) canResolve(until time.Time, n *notice, over []windowCount) bool {
+	start := until.Add(-e.window)
+	eligible := start.After(n.Firing.WindowStart) && start.After(n.Firing.Time) && !start.Before(e.healthySince)
+	return eligible && (len(over) == 0 || over[len(over)-1].Start.Before(start))
+}
+
+func (e *evaluation) hasNewTeam(alert *fullAlert, w windowCount) bool {
+	return !w.Start.Before(alert.WindowStart) && slices.ContainsFunc(w.producers, func(producer string) bool {
+		team := e.settings.Teams.Of(producer)
+		_, told := alert.Teams[team]
 		return team != "" && !told
 	})
 }
 
-// counted fills in the invalid records since the alert's first window.
-func (r *round) counted(e edition, until time.Time) edition {
-	totals := r.options.Stats.Total(r.finestSince(e.WindowStart), e.WindowStart, until, func(series stats.Series) bool {
-		return series.Topic == e.Topic && isInvalid(series.Outcome)
+// withCounts returns the alert with the invalid records from its first window up to until.
+func (e *evaluation) withCounts(alert fullAlert, until time.Time) fullAlert {
+	totals := e.options.Stats.Total(e.finestSince(alert.WindowStart), alert.WindowStart, until, func(series stats.Series) bool {
+		return series.Topic == alert.Topic && isInvalidOrErrant(series.Outcome)
 	})
-	e.Count, e.Teams, e.Groups = 0, map[string]int64{}, largest(report.Groups(r.options.Config.Now().Teams, totals))
+	alert.Count, alert.Teams, alert.Groups = 0, map[string]int64{}, largest(report.Groups(e.settings.Teams, totals))
 	for _, count := range totals.Counts {
-		e.Count += count.Count
-		if team := r.options.Config.Now().Teams.Of(count.Producer); team != "" {
-			e.Teams[team] += count.Count
+		alert.Count += count.Count
+		if team := e.settings.Teams.Of(count.Producer); team != "" {
+			alert.Teams[team] += count.Count
 		}
 	}
-	return e
+	return alert
 }
 
-// finestSince returns the finest counts that still reach back to a time.
-func (r *round) finestSince(since time.Time) stats.Resolution {
-	switch age := r.now.Sub(since); {
-	case age < min(stats.WindowsKept*r.window, stats.HoursKept):
+// finestSince returns the finest resolution that is kept for long enough to include since.
+func (e *evaluation) finestSince(since time.Time) stats.Resolution {
+	switch age := e.now.Sub(since); {
+	case age < min(stats.WindowsKept*e.window, stats.HoursKept):
 		return stats.Windows
 	case age < stats.MinutesKept:
 		return stats.Minutes

@@ -1,23 +1,27 @@
-// Package alerts tells teams of trouble: by alerts as it begins and ends, and
-// by digests on a schedule. Nothing in it runs on a request's path.
+// Package alerts tells teams of trouble. It sends an alert when a trouble begins
+// and when it ends, and digests on a schedule. No request waits for it.
 //
-// One replica is the sender, for a term (service.go). In each round (round.go)
-// it judges the fleet's counts (rate.go, watch.go), the halts (halts.go), what
-// its survey has found (survey.go) and the digests that are due (digest.go),
-// and stores a notice for each change in the state topic (records.go). A
-// courier for each destination (courier.go) sends the stored notices and stores
-// receipts. So the next sender carries on from the state topic alone.
+// Kafka elects one replica as the sender (service.go). Every few seconds the
+// sender runs an evaluation (evaluation.go). That checks the counts of invalid
+// records (rate.go, watch.go), the halts (halts.go), what the poller has found
+// (poller.go) and the digests that are due (digest.go). It stores each alert or
+// digest in the state topic, as a notice (stored.go). One goroutine for each
+// destination sends the stored notices, and stores a receipt for each message
+// (delivery.go). The next sender can therefore continue from the state topic alone.
+//
+// The schedule follows the clock of the stats, which tests drive. Timeouts, and
+// retries against Kafka, always use real time.
 package alerts
 
 import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/coder/quartz"
 
 	"schemagate/internal/config"
 	"schemagate/internal/deadletter/replay"
@@ -44,21 +48,22 @@ type Options struct {
 	Logger      *slog.Logger
 }
 
-// Service is safe for concurrent use.
+// Service evaluates and sends alerts. It is safe for concurrent use.
 type Service struct {
 	options Options
-	records
+	clock   quartz.Clock
+	tables
 }
 
-// New registers the service's views, so it must come before the store runs.
+// New registers the service's views, so call it before the state store runs.
 func New(options Options) *Service {
-	s := &Service{options: options}
+	s := &Service{options: options, clock: options.Stats.Clock()}
 	s.register(options.State)
 	return s
 }
 
-// Firing lists the fleet's alerts that have not resolved, newest first, with
-// their figures as of when they fired. It reads only memory, on any replica.
+// Firing lists the alerts that have not resolved, newest first, with the figures
+// that they fired with. It works on any replica, and reads only memory.
 func (s *Service) Firing() []Alert {
 	var alerts []Alert
 	for _, n := range s.notices.all() {
@@ -72,22 +77,27 @@ func (s *Service) Firing() []Alert {
 	return alerts
 }
 
-// Run stands for sender until ctx ends.
+// Run takes part in the election of the sender until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	settings := s.options.Config.Now()
 	s.options.Kafka.Lead(ctx, kafka.Election{
 		Group: settings.Kafka.SenderGroup(), Topic: settings.Kafka.StateTopic(), SessionTimeout: settings.Alerts.SessionTimeout,
-	}, s.serve)
+	}, s.lead)
 }
 
-// serve is one term as the sender.
-func (s *Service) serve(term context.Context) {
-	// The last sender's receipts must be seen before anything is sent.
+// lead does the sender's work until the term ends.
+func (s *Service) lead(term context.Context) {
+	// Read the last sender's receipts first, or its messages would be sent again.
 	for s.options.State.Sync(term) != nil {
 		if !kafka.Pause(term, time.Second) {
 			return
 		}
 	}
+	evaluator := &evaluator{Service: s, poller: &poller{Service: s}, healthySince: s.clock.Now()}
+	evaluations := s.clock.TickerFunc(term, s.options.Stats.FlushInterval(), func() error {
+		evaluator.tick(term)
+		return term.Err()
+	})
 	s.options.Logger.Info("this replica now sends the alerts")
 	defer s.options.Logger.Info("this replica no longer sends the alerts")
 
@@ -95,20 +105,20 @@ func (s *Service) serve(term context.Context) {
 	defer work.Wait()
 	work.Go(func() {
 		for term.Err() == nil {
-			s.runCouriers(term)
+			s.deliverUntilReload(term)
 		}
 	})
-	work.Go(func() { _ = ensureAlertsTopic(term, s.options) }) // so that consumers can subscribe; the first alert tries again
-	survey := &survey{Service: s}
-	work.Go(func() { survey.run(term) })
-	(&judge{Service: s, survey: survey}).run(term)
+	// Consumers can subscribe only to a topic that exists. If this fails, the first alert tries again.
+	work.Go(func() { _ = s.ensureAlertsTopic(term, s.options.Config.Now()) })
+	work.Go(func() { evaluator.poller.run(term) })
+	_ = evaluations.Wait() // the error only says that the term has ended
 }
 
-// link returns the address of a console page, or "" if the console's is not known.
-func (s *Service) link(section, name string) string {
-	base := s.options.Config.Now().Alerts.ConsoleURL
-	if base == "" {
-		return ""
-	}
-	return strings.TrimRight(base, "/") + "/console/" + section + "/" + url.PathEscape(name)
+// pause waits on the service's clock. It returns false if ctx has ended.
+func (s *Service) pause(ctx context.Context, wait time.Duration) bool {
+	waiting, stop := context.WithCancel(ctx)
+	timer := s.clock.AfterFunc(wait, stop)
+	<-waiting.Done()
+	timer.Stop()
+	return ctx.Err() == nil
 }

@@ -10,7 +10,7 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// Slack's limits for an incoming webhook. It counts characters, which are never more than bytes.
+// Slack's limits for an incoming webhook. Slack counts characters, so the same number of bytes is safe.
 const (
 	slackGap          = time.Second
 	slackHeaderBytes  = 150
@@ -48,7 +48,7 @@ func (s slack) send(ctx context.Context, m message) error {
 	return post(ctx, s.client, s.url, http.Header{}, encode(slackMessageOf(m.text())))
 }
 
-// slackMessageOf puts all that callers chose in plain_text, where Slack reads no markup or mention.
+// slackMessageOf puts all text from callers in plain_text blocks, where markup and mentions have no effect.
 func slackMessageOf(t text) slackMessage {
 	plain := func(block, content string, limit int) slackBlock {
 		return slackBlock{block, slackText{Type: "plain_text", Text: slackEscape(content, limit), Emoji: new(false)}}

@@ -13,8 +13,8 @@ import (
 
 const timeLayout = "2006-01-02 15:04:05 UTC"
 
-// text is a message for people. Each line starts with the gateway's own words,
-// and what callers chose cannot break out of it.
+// text is a message for people. Each line starts with the gateway's own words.
+// Names that callers chose go through oneLine, so they cannot start a new line.
 type text struct {
 	title      string
 	paragraphs []string
@@ -89,7 +89,7 @@ func (t *text) addGroups(groups []report.Group, more int) {
 	}
 }
 
-// oneLine spells out line breaks, and characters that hide or reorder text.
+// oneLine escapes line breaks, and the characters that hide or reorder text.
 func oneLine(line string) string {
 	var spelled strings.Builder
 	for _, r := range line {
@@ -109,7 +109,7 @@ func recordCount(count int64) string {
 	return fmt.Sprintf("%d records", count)
 }
 
-// spell writes a duration without its trailing zeros: 1m, not 1m0s.
-func spell(d time.Duration) string {
+// shortDuration writes a duration without its trailing zeros: 1m, not 1m0s.
+func shortDuration(d time.Duration) string {
 	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
 }

@@ -11,20 +11,23 @@ import (
 
 	"schemagate/internal/config"
 	"schemagate/internal/kafka"
+	"schemagate/internal/report/stats"
 )
 
 const (
+	// watchedDetail ends the cause of an alert about a watched topic.
 	watchedDetail = "watched"
-	// remarkEvery keeps a mark's time true while its topic is idle.
-	remarkEvery   = time.Minute
+	// idleRefresh is how often the progress of an idle topic is stored, so that
+	// an old Time means that there was no sender.
+	idleRefresh   = time.Minute
 	watchedAtOnce = 8
-	// watchTimeout keeps a topic without a leader from holding up other alerts for long.
+	// watchTimeout keeps a topic without a leader from delaying other alerts for long.
 	watchTimeout = 2 * time.Second
 )
 
-// watchMark is how far a watched topic had grown, and when. Growth is read
-// from offsets, since Kafka Connect's dead letters keep the original's timestamp.
-type watchMark struct {
+// watchProgress is how far a watched topic had grown, and when. Growth is read from
+// offsets, because Kafka Connect's dead letters keep the timestamp of the original record.
+type watchProgress struct {
 	// End is the sum of the partitions' end offsets.
 	End     int64         `json:"end"`
 	Time    time.Time     `json:"time"`
@@ -33,21 +36,21 @@ type watchMark struct {
 	Total int64 `json:"total,omitzero"`
 }
 
-// grown counts what came since the mark in the current window. What piled up
-// in a long time without a sender counts at its average rate.
-func (m watchMark) grown(end int64, now time.Time, window time.Duration) watchMark {
-	growth, start := max(end-m.End, 0), floor(now, window)
-	m.Total += growth
-	if unwatched := now.Sub(m.Time); unwatched > 2*remarkEvery+window {
+// grown adds the new records to the current window. If there was no sender for a
+// long time, it adds only their average for one window.
+func (p watchProgress) grown(end int64, now time.Time, window time.Duration) watchProgress {
+	growth, start := max(end-p.End, 0), stats.PeriodStart(now, window)
+	p.Total += growth
+	if unwatched := now.Sub(p.Time); unwatched > 2*idleRefresh+window {
 		growth = int64(float64(growth) * window.Seconds() / unwatched.Seconds())
 	}
-	m.End, m.Time, m.Windows = end, now, slices.Clone(m.Windows)
-	if len(m.Windows) == 0 || m.Windows[len(m.Windows)-1].Start.Before(start) {
-		const kept = 5 // more than can pass while a window is judged quiet
-		m.Windows = append(m.Windows[max(0, len(m.Windows)-kept):], windowCount{Start: start})
+	p.End, p.Time, p.Windows = end, now, slices.Clone(p.Windows)
+	if len(p.Windows) == 0 || p.Windows[len(p.Windows)-1].Start.Before(start) {
+		const kept = 5 // enough to reach back to the window that canResolve looks at
+		p.Windows = append(p.Windows[max(0, len(p.Windows)-kept):], windowCount{Start: start})
 	}
-	m.Windows[len(m.Windows)-1].Invalid += growth
-	return m
+	p.Windows[len(p.Windows)-1].Invalid += growth
+	return p
 }
 
 // watchedTopics returns each watched topic's owner.
@@ -64,43 +67,43 @@ func watchedTopics(settings *config.Config) map[string]string {
 	return owners
 }
 
-func (r *round) judgeWatched(ctx context.Context) {
-	owners := watchedTopics(r.options.Config.Now())
+func (e *evaluation) checkWatchedTopics(ctx context.Context) {
+	owners := watchedTopics(e.settings)
 	topics := slices.Sorted(maps.Keys(owners))
-	for i, end := range r.endsOf(ctx, topics) {
+	for i, end := range e.endOffsets(ctx, topics) {
 		if end >= 0 {
-			r.judgeWatch(topics[i], owners[topics[i]], end)
+			e.checkWatchedTopic(topics[i], owners[topics[i]], end)
 		}
 	}
-	for topic := range r.watches.all() {
+	for topic := range e.watches.all() {
 		if _, watched := owners[topic]; watched {
 			continue
 		}
-		if n := r.open[causeOf(InvalidRate, topic, watchedDetail)]; n != nil {
-			r.resolve(*n, *n.Firing, "The topic is no longer watched.", r.now)
+		if n := e.firing[causeOf(InvalidRate, topic, watchedDetail)]; n != nil {
+			e.resolve(*n, *n.Firing, "The topic is no longer watched.", e.now)
 		}
-		r.changes = append(r.changes, r.watches.remove(topic))
+		e.changes = append(e.changes, e.watches.remove(topic))
 	}
 }
 
-// endsOf gives -1 for a topic that cannot be read. One that does not exist has
-// not grown. Its mark stands, as a broker that has just started may deny it.
-func (r *round) endsOf(ctx context.Context, topics []string) []int64 {
+// endOffsets returns each topic's summed end offsets, or -1 if it cannot be read. A missing
+// topic keeps its last end, because a broker that has just started may not know it yet.
+func (e *evaluation) endOffsets(ctx context.Context, topics []string) []int64 {
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
 	defer cancel()
 	ends := make([]int64, len(topics))
-	var asking errgroup.Group
-	asking.SetLimit(watchedAtOnce)
+	var requests errgroup.Group
+	requests.SetLimit(watchedAtOnce)
 	for i, topic := range topics {
-		asking.Go(func() error {
-			spans, err := r.options.Kafka.Spans(ctx, topic)
+		requests.Go(func() error {
+			spans, err := e.options.Kafka.Spans(ctx, topic)
 			for _, span := range spans {
 				ends[i] += span.End
 			}
 			if errors.Is(err, kafka.ErrUnknownTopic) {
-				mark, seen := r.watches.get(topic)
-				if ends[i] = mark.End; !seen {
-					r.options.Logger.Warn("a watched topic does not exist yet", "topic", topic)
+				progress, seen := e.watches.get(topic)
+				if ends[i] = progress.End; !seen {
+					e.options.Logger.Warn("a watched topic does not exist yet", "topic", topic)
 				}
 			} else if err != nil {
 				ends[i] = -1
@@ -109,42 +112,42 @@ func (r *round) endsOf(ctx context.Context, topics []string) []int64 {
 			return nil
 		})
 	}
-	err := asking.Wait()
-	if err != nil && !r.watchFailing {
-		r.options.Logger.Warn("a watched topic cannot be read", "topic", topics[slices.Index(ends, -1)], "cause", err)
+	err := requests.Wait()
+	if err != nil && !e.watchFailing {
+		e.options.Logger.Warn("a watched topic cannot be read", "topic", topics[slices.Index(ends, -1)], "cause", err)
 	}
-	r.watchFailing = err != nil
+	e.watchFailing = err != nil
 	return ends
 }
 
-func (r *round) judgeWatch(topic, owner string, end int64) {
-	before, seen := r.watches.get(topic)
+func (e *evaluation) checkWatchedTopic(topic, owner string, end int64) {
+	before, seen := e.watches.get(topic)
 	if !seen {
-		r.changes = append(r.changes, r.watches.set(topic, watchMark{End: end, Time: r.now}))
+		e.changes = append(e.changes, e.watches.set(topic, watchProgress{End: end, Time: e.now}))
 		return
 	}
-	mark, cause := before.grown(end, r.now, r.window), causeOf(InvalidRate, topic, watchedDetail)
-	limit := config.AlertSettings{AlertAbove: r.options.Config.Now().Defaults.AlertAbove}
-	over, n := r.windowsOver(cause, limit, mark.Windows), r.open[cause]
-	over = slices.DeleteFunc(over, func(w windowCount) bool { return r.now.Sub(w.Start) > r.lookback() })
+	progress, cause := before.grown(end, e.now, e.window), causeOf(InvalidRate, topic, watchedDetail)
+	limit := config.AlertSettings{AlertAbove: e.settings.Defaults.AlertAbove}
+	over, n := e.windowsOver(cause, limit, progress.Windows), e.firing[cause]
+	over = slices.DeleteFunc(over, func(w windowCount) bool { return e.now.Sub(w.Start) > e.lookback() })
 	if n == nil {
-		mark.Total = 0
+		progress.Total = 0
 		for _, w := range over {
-			mark.Total += w.Invalid
+			progress.Total += w.Invalid
 		}
 	}
-	if end != before.End || r.now.Sub(before.Time) > remarkEvery {
-		r.changes = append(r.changes, r.watches.set(topic, mark))
+	if end != before.End || e.now.Sub(before.Time) > idleRefresh {
+		e.changes = append(e.changes, e.watches.set(topic, progress))
 	}
 	if n == nil && len(over) > 0 {
-		r.fire(cause, edition{Alert: Alert{
-			Kind: InvalidRate, Topic: topic, Team: owner, WindowStart: over[0].Start, Count: mark.Total, Message: r.overLimit(limit, "dead letters"),
+		e.fire(cause, fullAlert{Alert: Alert{
+			Kind: InvalidRate, Topic: topic, Team: owner, WindowStart: over[0].Start, Count: progress.Total, Message: e.overLimitMessage(limit, "dead letters"),
 		}})
 	} else if n != nil {
-		if until := r.complete(); r.quietBefore(until, n, over) {
+		if until := e.completeUntil(); e.canResolve(until, n, over) {
 			last := *n.Firing
-			last.Count = max(last.Count, mark.Total)
-			r.resolve(*n, last, backUnderLimit, until)
+			last.Count = max(last.Count, progress.Total)
+			e.resolve(*n, last, backUnderLimit, until)
 		}
 	}
 }

@@ -43,8 +43,8 @@ func signature(key []byte, id, timestamp string, body []byte) string {
 	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
-// newHTTPClient follows no redirect, which would take a message where the
-// config does not say. Messages are too rare to keep connections for.
+// newHTTPClient follows no redirect, because that would send a message to an address
+// that is not in the config. It keeps no connections, because messages are rare.
 func newHTTPClient() *http.Client {
 	return &http.Client{
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
@@ -86,7 +86,7 @@ func retryAfter(value string) time.Duration {
 	return 0
 }
 
-// withoutAddress words an error anew, since net/http's name the URL or its host, which are secrets.
+// withoutAddress replaces an error of net/http, because those contain the URL or its host, which are secrets.
 func withoutAddress(err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno

@@ -4,8 +4,8 @@ import "strings"
 
 const ellipsis = "…"
 
-// Clip cuts text to at most limit bytes, between characters, and ends it with an
-// ellipsis if it did. The limit must have room for that.
+// Clip cuts text to at most limit bytes, and never inside a character. Text that
+// was cut ends with an ellipsis, so limit must be at least 3.
 func Clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text

@@ -47,7 +47,7 @@ func TestAWriteThatLandsLateIsNotCountedTwice(t *testing.T) {
 		return entry
 	}
 	for _, records := range []int64{5, 2, 6} {
-		s.fleet.Apply(entryOf(records))
+		s.history.Apply(entryOf(records))
 	}
 	if got := s.Total(Minutes, time.Time{}, time.Time{}, nil).Records(Accepted); got != 6 {
 		t.Errorf("%d records were counted, want 6", got)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/coder/quartz"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -15,34 +16,35 @@ import (
 
 const (
 	keyPrefix = "counts"
-	// maxUnflushed bounds the buckets that wait through an outage. Past it,
-	// records are counted in the newest bucket, which keeps the totals right.
+	// maxUnflushed limits the buckets that wait while Kafka is down. Beyond it, records
+	// go into the newest bucket: their time is then too early, but none is lost.
 	maxUnflushed = 240
 )
 
-// Add counts records that have no fault.
+// Add counts records that have no violation.
 func (s *Stats) Add(series Series, records int) { s.recorder.add(series, records, nil) }
 
-// AddInvalid counts one record, and each of its kinds of fault once. It keeps
-// only the wording without the producer's values.
+// AddInvalid counts one invalid record, and adds it once to the group of each of
+// its violations. It keeps their wording, but no value from the record.
 func (s *Stats) AddInvalid(series Series, violations []validate.Violation) {
 	s.recorder.add(series, 1, violations)
 }
 
 // recorder holds this replica's buckets until their final totals are stored.
 type recorder struct {
+	clock   quartz.Clock
 	replica string
 	bucket  time.Duration
 
 	mu       sync.Mutex
 	buckets  []*bucket // oldest first
-	earliest time.Time // where the next bucket may start, even if the clock steps back
+	earliest time.Time // the next bucket starts no earlier, even if the clock is set back
 }
 
 type bucket struct {
 	start            time.Time
-	sheet            *sheet
-	changes, flushed int
+	counter          *counter
+	changes, flushed int // how many additions there were, and how many of them are stored
 	final            bool
 }
 
@@ -54,8 +56,8 @@ type snapshot struct {
 	Final bool `json:"final,omitzero"`
 	Totals
 
-	of      *bucket
-	changes int
+	bucket  *bucket
+	changes int // the bucket's changes when the snapshot was taken
 }
 
 func (s snapshot) entry() (state.Entry, error) {
@@ -64,24 +66,25 @@ func (s snapshot) entry() (state.Entry, error) {
 }
 
 func (r *recorder) add(series Series, records int, violations []validate.Violation) {
-	now := time.Now()
+	now := r.clock.Now()
 	tally := Tally{int64(records), now.UnixMilli(), now.UnixMilli()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	current := r.current(now)
 	current.changes++
-	current.sheet.addRecords(series, tally, violations)
+	current.counter.addRecords(series, tally, violations)
 }
 
+// current returns the bucket to count in, and starts a new one if it is time to.
 func (r *recorder) current(now time.Time) *bucket {
 	if last := len(r.buckets) - 1; last >= 0 && !r.buckets[last].final && (now.Before(r.earliest) || last >= maxUnflushed) {
 		return r.buckets[last]
 	}
-	start := floor(now, r.bucket)
+	start := PeriodStart(now, r.bucket)
 	if start.Before(r.earliest) {
 		start = r.earliest
 	}
-	r.buckets, r.earliest = append(r.buckets, &bucket{start: start, sheet: newSheet(periodCaps)}), start.Add(r.bucket)
+	r.buckets, r.earliest = append(r.buckets, &bucket{start: start, counter: newCounter(periodCaps)}), start.Add(r.bucket)
 	return r.buckets[len(r.buckets)-1]
 }
 
@@ -89,25 +92,21 @@ func (r *recorder) current(now time.Time) *bucket {
 func (r *recorder) unflushed(last bool) (snapshots []snapshot) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := time.Now()
+	now := r.clock.Now()
 	for i, b := range r.buckets {
 		stillFilling := i == len(r.buckets)-1 && (now.Before(r.earliest) || i >= maxUnflushed)
 		if b.final = b.final || last || !stillFilling; b.final || b.changes > b.flushed {
-			snapshots = append(snapshots, snapshot{r.replica, b.start, b.final, b.sheet.totals(nil, true).sorted(), b, b.changes})
+			snapshots = append(snapshots, snapshot{r.replica, b.start, b.final, b.counter.totals(nil, true).sorted(), b, b.changes})
 		}
 	}
 	return snapshots
 }
 
+// flushed notes that a snapshot is stored, and frees its bucket if it was the final one.
 func (r *recorder) flushed(s snapshot) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s.of.flushed = s.changes; s.Final {
+	if s.bucket.flushed = s.changes; s.Final {
 		r.buckets = slices.Delete(r.buckets, 0, 1)
 	}
-}
-
-// floor aligns to the Unix epoch, so that every replica cuts time alike.
-func floor(t time.Time, span time.Duration) time.Time {
-	return time.UnixMilli(t.UnixMilli() - t.UnixMilli()%span.Milliseconds()).UTC()
 }

@@ -1,13 +1,15 @@
-// Package stats counts records and their faults for the whole fleet.
+// Package stats counts records and their violations across all replicas.
 //
-// Each replica counts in memory, and every few seconds writes its running
-// totals for the current bucket of time to the stats topic, under a key of its
-// own. Every replica reads them all. A total that is written twice counts once,
-// and compaction keeps only the last for each replica and bucket, so neither
+// Each replica counts in memory, in buckets of time (recorder.go). Every few
+// seconds it writes a snapshot of the current bucket to the stats topic, under a
+// key of its own. Every replica reads all snapshots and adds them up (history.go).
+// A snapshot is a running total, so one that is written twice counts once.
+// Compaction keeps only the last snapshot of each replica and bucket, so neither
 // the topic nor the memory grows with traffic.
 package stats
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -15,14 +17,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/coder/quartz"
+
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
-)
-
-// How long each resolution is kept.
-const (
-	MinutesKept = 24 * time.Hour
-	HoursKept   = 7 * 24 * time.Hour
 )
 
 // Config says where counts are kept, and how finely.
@@ -35,7 +33,9 @@ type Config struct {
 	Window time.Duration
 	// Timeout bounds a wait for this replica to catch up.
 	Timeout time.Duration
-	Logger  *slog.Logger
+	// Clock dates the counts and times the flushes. Nil means the real clock.
+	Clock  quartz.Clock
+	Logger *slog.Logger
 }
 
 // TopicSpec says how the stats topic must be created.
@@ -53,30 +53,36 @@ func TopicSpec(name string, replicationFactor int) kafka.TopicSpec {
 	}
 }
 
-// Stats is one replica's counter, and its view of the fleet's counts. It is
-// safe for concurrent use.
+// Stats counts this replica's records, and answers queries about the records of
+// all replicas. It is safe for concurrent use.
 type Stats struct {
 	config   Config
 	store    *state.Store
 	recorder *recorder
-	fleet    *fleet
+	history  *history
 	flushing chan struct{} // a lock that a caller can stop waiting for
 }
 
-// New returns a Stats that counts at once, and writes and reads nothing until Run.
+// New returns a Stats that can count at once. It does not use Kafka until Run.
 func New(config Config) *Stats {
+	config.Clock = cmp.Or(config.Clock, quartz.NewReal())
 	s := &Stats{
 		config:   config,
 		store:    state.New(state.Config{Kafka: config.Kafka, Topic: config.Topic, Create: config.Create, Timeout: config.Timeout, Logger: config.Logger}),
-		recorder: &recorder{replica: rand.Text()[:12], bucket: bucketFor(config.Window)},
-		fleet:    newFleet(config.Window),
+		recorder: &recorder{clock: config.Clock, replica: rand.Text()[:12], bucket: bucketFor(config.Window)},
+		history:  newHistory(config.Clock, config.Window),
 		flushing: make(chan struct{}, 1),
 	}
-	s.store.Register(keyPrefix, s.fleet)
+	s.store.Register(keyPrefix, s.history)
 	return s
 }
 
-// bucketFor returns the longest span that divides both a window and a minute.
+// Clock returns the clock that dates the counts. Code that compares their times
+// with the present must read the present from it.
+func (s *Stats) Clock() quartz.Clock { return s.config.Clock }
+
+// bucketFor returns the longest duration that divides both a window and a minute,
+// so that no bucket lies in two periods.
 func bucketFor(window time.Duration) time.Duration {
 	a, b := window, time.Minute
 	for b > 0 {
@@ -85,12 +91,12 @@ func bucketFor(window time.Duration) time.Duration {
 	return a
 }
 
-// FlushInterval is how far another replica's counts may lag, and how much a
-// replica that is killed can lose.
+// FlushInterval is how often a replica writes its counts. A replica that is
+// killed loses what it has counted since the last flush.
 func (s *Stats) FlushInterval() time.Duration { return min(2*time.Second, s.config.Window/4) }
 
 // Run writes and reads counts until ctx ends, and then writes what is left.
-// Through an outage of Kafka, counts wait in memory.
+// While Kafka is down, the counts wait in memory.
 func (s *Stats) Run(ctx context.Context) {
 	reading, stopReading := context.WithCancel(context.WithoutCancel(ctx))
 	var reader sync.WaitGroup
@@ -98,23 +104,17 @@ func (s *Stats) Run(ctx context.Context) {
 	defer reader.Wait()
 	defer stopReading()
 
-	tick := time.NewTicker(s.FlushInterval())
-	defer tick.Stop()
-	for {
-		select {
-		case <-tick.C:
-			_ = s.flush(ctx, false) // the broker logs outages, and the next flush tries again
-		case <-ctx.Done():
-			if err := s.flush(reading, true); err != nil {
-				s.config.Logger.Warn("this replica's last counts are missing from reports", "cause", err)
-			}
-			return
-		}
+	_ = s.config.Clock.TickerFunc(ctx, s.FlushInterval(), func() error {
+		_ = s.flush(ctx, false) // the Kafka client logs outages, and the next flush tries again
+		return ctx.Err()
+	}).Wait()
+	if err := s.flush(reading, true); err != nil {
+		s.config.Logger.Warn("this replica's last counts are missing from reports", "cause", err)
 	}
 }
 
-// Sync brings the view up to date with all that this replica has counted, and
-// all that others have flushed.
+// Sync blocks until queries see all that this replica has counted, and all that
+// the others have flushed.
 func (s *Stats) Sync(ctx context.Context) error {
 	if err := s.flush(ctx, false); err != nil {
 		return err
@@ -122,9 +122,10 @@ func (s *Stats) Sync(ctx context.Context) error {
 	return s.store.Sync(ctx)
 }
 
-// Loaded says whether the view has read the stats topic through, at least once.
+// Loaded reports whether this replica has read the stats topic to its end at least once.
 func (s *Stats) Loaded() bool { return s.store.Ready() == nil }
 
+// flush writes the buckets that have changed. last also closes the current bucket.
 func (s *Stats) flush(ctx context.Context, last bool) error {
 	select {
 	case s.flushing <- struct{}{}:

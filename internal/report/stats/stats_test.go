@@ -99,7 +99,7 @@ func deliver(t *testing.T, s *Stats, times int) {
 			t.Fatal(err)
 		}
 		for range times {
-			s.fleet.Apply(entry)
+			s.history.Apply(entry)
 		}
 		s.recorder.flushed(snapshot)
 	}
@@ -119,7 +119,7 @@ func TestPeriodsAreKeptForTheirTimeAndResendsCountOnce(t *testing.T) {
 		if len(minutes) != 24*6 || minutes[0].Records(Accepted) != 2 || len(hours) != 7*24+1 || hours[0].Records(Accepted) != 12 {
 			t.Errorf("got %d minutes from %+v, and %d hours from %+v", len(minutes), minutes[0], len(hours), hours[0])
 		}
-		if held := len(s.fleet.scales[Minutes].sheets) + len(s.fleet.open); held > 24*6+2 {
+		if held := len(s.history.tiers[Minutes].counters) + len(s.history.open); held > 24*6+2 {
 			t.Errorf("%d minutes are held in memory", held)
 		}
 	})
@@ -171,11 +171,11 @@ func TestWhatCallersMakeUpIsCountedUnderOther(t *testing.T) {
 func TestStoredFormatOneIsRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := offline(time.Minute)
-		s.fleet.Apply(state.Entry{Key: "counts/R/946684800", Value: []byte(`{"replica":"R","start":"2000-01-01T00:00:00Z","final":true,
+		s.history.Apply(state.Entry{Key: "counts/R/946684800", Value: []byte(`{"replica":"R","start":"2000-01-01T00:00:00Z","final":true,
 			"counts":[{"topic":"orders","producer":"checkout","outcome":"rejected","schema_id":7,"version":1,"count":2,"first":946684800001,"last":946684800002}],
 			"groups":[{"topic":"orders","producer":"checkout","outcome":"rejected","schema_id":7,"version":1,"part":"key","path":"/a","code":"rule","rule":"r",
 				"count":2,"first":946684800001,"last":946684800002,"message":"m","hint":"h"}]}`)})
-		want := Group{Fault{rejected, "key", "/a", validate.CodeRule, "r"}, Tally{2, 946684800001, 946684800002}, "m", "h"}
+		want := Group{GroupKey{rejected, "key", "/a", validate.CodeRule, "r"}, Tally{2, 946684800001, 946684800002}, "m", "h"}
 		if total := s.Total(Minutes, time.Time{}, time.Time{}, nil); total.Records(Rejected) != 2 || len(total.Groups) != 1 || total.Groups[0] != want {
 			t.Errorf("got %+v", total)
 		}

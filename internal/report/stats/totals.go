@@ -17,7 +17,7 @@ const (
 	Rejected     Outcome = "rejected"
 	DeadLettered Outcome = "dead_lettered"
 	Dropped      Outcome = "dropped"
-	// Errant records were given up on by a consumer.
+	// Errant records were accepted, and a consumer then reported that it cannot process them.
 	Errant Outcome = "errant"
 	// Trials are dry runs that asked to be reported.
 	TrialValid   Outcome = "trial_valid"
@@ -27,8 +27,11 @@ const (
 	ShadowFailed Outcome = "shadow_failed"
 )
 
-// Series is the records of one producer on one topic that were checked against
-// one schema version and met one outcome.
+// Invalid reports whether the gateway refused the records as invalid. That is not
+// so for errant records, trials and shadow checks.
+func (o Outcome) Invalid() bool { return o == Rejected || o == DeadLettered || o == Dropped }
+
+// Series is the records that have the same topic, producer, outcome and schema version.
 type Series struct {
 	Topic    string  `json:"topic"`
 	Producer string  `json:"producer"`
@@ -36,13 +39,13 @@ type Series struct {
 	SchemaID int     `json:"schema_id,omitzero"`
 	Version  int     `json:"version,omitzero"`
 	// PinnedID is the schema id of a version that the producer named by number.
-	// Such records are counted a second time, as ShadowPassed with no SchemaID,
-	// which a replica that does not know this field leaves out of all its sums.
+	// Such records are counted a second time, as ShadowPassed with no SchemaID.
+	// A replica that does not know this field leaves such a series out of its sums.
 	PinnedID int `json:"pinned_id,omitzero"`
 }
 
-// Fault is one way in which a series' records are wrong. Array indexes in Path are "*".
-type Fault struct {
+// GroupKey is what the violations of one group have in common. Array indexes in Path are "*".
+type GroupKey struct {
 	Series
 	Part string        `json:"part,omitzero"`
 	Path string        `json:"path"`
@@ -50,14 +53,14 @@ type Fault struct {
 	Rule string        `json:"rule,omitzero"`
 }
 
-// Other stands for the producers, topics or paths that a full sheet has no room
-// for. A fault with this Path has OtherCode.
+// Other stands for the producers, topics or paths that a full counter has no room
+// for. A group with this Path has OtherCode.
 const (
 	Other                   = "(other)"
 	OtherCode validate.Code = "other"
 )
 
-// ErrantCode is the one fault of every record that a consumer gave up on.
+// ErrantCode is the code of the groups of errant records.
 const ErrantCode validate.Code = "errant"
 
 // Tally counts records, and says when the first and last were seen.
@@ -83,16 +86,16 @@ func (t Tally) Plus(other Tally) Tally {
 	return Tally{t.Count + other.Count, min(t.FirstMS, other.FirstMS), max(t.LastMS, other.LastMS)}
 }
 
-// Count is a series' tally.
+// Count is the tally of one series.
 type Count struct {
 	Series
 	Tally
 }
 
-// Group is the records that have a fault, with its wording. A record with
-// several faults is in several groups. The wording has no producer's value.
+// Group is the records that have the same violation. A record with several
+// violations is in several groups. Message and Hint have no value from a record.
 type Group struct {
-	Fault
+	GroupKey
 	Tally
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitzero"`
@@ -114,7 +117,7 @@ func (t Totals) Records(outcomes ...Outcome) (records int64) {
 	return records
 }
 
-// sorted puts the largest first, so that they are the ones a capped sheet keeps.
+// sorted puts the largest first, so that a counter that fills up keeps those.
 func (t Totals) sorted() Totals {
 	slices.SortFunc(t.Counts, func(a, b Count) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), compareSeries(a.Series, b.Series))

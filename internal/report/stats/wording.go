@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// wording is what a group says of its records. It must be true of every one of
-// them, in whatever order they are added and groups are merged.
+// wording is a group's message and hint. It must be true of every record in the
+// group, and must not depend on the order in which they were added.
 type wording struct{ message, hint string }
 
 const (
@@ -30,7 +30,7 @@ func (w wording) with(other wording) wording {
 	return wording{eitherMessage(w.message, other.message), SharedHint(w.hint, other.hint)}
 }
 
-// eitherMessage lists the first few messages, in sorted order.
+// eitherMessage joins two lists of messages. It sorts them, and keeps the first mostMessages.
 func eitherMessage(a, b string) string {
 	if a == b {
 		return a
@@ -48,5 +48,5 @@ func eitherMessage(a, b string) string {
 // Merge returns the group that has the records of both.
 func (g Group) Merge(other Group) Group {
 	words := wording{g.Message, g.Hint}.with(wording{other.Message, other.Hint})
-	return Group{g.Fault, g.Plus(other.Tally), words.message, words.hint}
+	return Group{g.GroupKey, g.Plus(other.Tally), words.message, words.hint}
 }

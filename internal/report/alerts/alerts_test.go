@@ -34,9 +34,9 @@ func TestAShareIsJudgedOnlyWhenItsWindowIsComplete(t *testing.T) {
 		share float64
 		after time.Duration
 		want  int
-	}{{0, time.Second, 1}, {0.5, time.Second, 0}, {0.5, time.Minute, 0}, {0.5, time.Minute + service.lag(), 1}} {
-		r := round{judge: &judge{Service: service}, window: time.Minute, now: start.Add(c.after)}
-		if got := r.proven(config.AlertSettings{AlertShare: c.share}, []windowCount{{Start: start}}); len(got) != c.want {
+	}{{0, time.Second, 1}, {0.5, time.Second, 0}, {0.5, time.Minute, 0}, {0.5, time.Minute + service.countDelay(), 1}} {
+		r := evaluation{evaluator: &evaluator{Service: service}, window: time.Minute, now: start.Add(c.after)}
+		if got := r.confirmed(config.AlertSettings{AlertShare: c.share}, []windowCount{{Start: start}}); len(got) != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
@@ -45,8 +45,8 @@ func TestAShareIsJudgedOnlyWhenItsWindowIsComplete(t *testing.T) {
 func TestFiringListsWhatHasNotResolvedNewestFirst(t *testing.T) {
 	var s Service
 	s.register(state.New(state.Config{}))
-	at := func(id string, second int64) *edition {
-		return &edition{Alert: Alert{ID: id, Time: time.Unix(second, 0)}}
+	at := func(id string, second int64) *fullAlert {
+		return &fullAlert{Alert: Alert{ID: id, Time: time.Unix(second, 0)}}
 	}
 	for _, n := range []*notice{
 		{ID: "old", Firing: at("old", 1)}, {ID: "new", Firing: at("new", 2)},
@@ -73,9 +73,9 @@ func TestOnlyAWholeWatchedWindowIsQuiet(t *testing.T) {
 		{"Kafka came back after it began", 14, 14, 10, false},
 		{"Kafka came back before", 15, 14, 10, true},
 	} {
-		r := round{judge: &judge{steady: minute(c.steady)}, window: time.Minute}
-		n := &notice{Firing: &edition{Alert: Alert{WindowStart: minute(10)}}}
-		if got := r.quietBefore(minute(c.until), n, []windowCount{{Start: minute(c.over)}}); got != c.want {
+		r := evaluation{evaluator: &evaluator{healthySince: minute(c.steady)}, window: time.Minute}
+		n := &notice{Firing: &fullAlert{Alert: Alert{WindowStart: minute(10)}}}
+		if got := r.canResolve(minute(c.until), n, []windowCount{{Start: minute(c.over)}}); got != c.want {
 			t.Errorf("%s: got %v", c.name, got)
 		}
 	}
@@ -84,7 +84,7 @@ func TestOnlyAWholeWatchedWindowIsQuiet(t *testing.T) {
 func TestWatchedGrowthOfALongAbsenceIsAveraged(t *testing.T) {
 	now := time.Unix(1e9, 0)
 	for absence, want := range map[time.Duration]int64{20 * time.Second: 120, time.Hour: 2} {
-		if got := (watchMark{End: 5, Time: now.Add(-absence)}).grown(125, now, time.Minute).Windows[0].Invalid; got != want {
+		if got := (watchProgress{End: 5, Time: now.Add(-absence)}).grown(125, now, time.Minute).Windows[0].Invalid; got != want {
 			t.Errorf("after %v the window has %d, want %d", absence, got, want)
 		}
 	}

@@ -16,13 +16,13 @@ import (
 // record, so that a crash cannot leave half of it.
 type notice struct {
 	ID string `json:"id"`
-	// Cause names what an alert is about. One alert at a time fires for a cause.
-	Cause    string   `json:"cause,omitzero"`
-	Firing   *edition `json:"firing,omitzero"`
-	Resolved *edition `json:"resolved,omitzero"`
-	Digest   *digest  `json:"digest,omitzero"`
-	// Until is the end of the time that a resolved alert accounts for. Once all
-	// is delivered only this is kept, so that old windows do not fire again.
+	// Cause names what an alert is about. At most one alert fires for a cause.
+	Cause    string     `json:"cause,omitzero"`
+	Firing   *fullAlert `json:"firing,omitzero"`
+	Resolved *fullAlert `json:"resolved,omitzero"`
+	Digest   *digest    `json:"digest,omitzero"`
+	// Until is the end of the time that a resolved alert covers. It is kept after
+	// delivery, when Firing and Resolved are removed, so that old windows do not fire again.
 	Until time.Time `json:"until,omitzero"`
 }
 
@@ -30,27 +30,27 @@ func (n *notice) firing() bool { return n.Firing != nil && n.Resolved == nil }
 
 func (n *notice) delivered() bool { return n.Firing == nil && n.Digest == nil }
 
-// receipt says how many of a notice's messages a destination is done with.
+// receipt says how many of a notice's messages were delivered to a destination, or given up.
 type receipt struct {
 	Messages int `json:"messages"`
 }
 
-// records is this package's part of the state topic.
-type records struct {
-	notices  table[*notice]    // by id
-	receipts table[receipt]    // by the notice's id, "/" and the destination's
-	digests  table[digestMark] // by team
-	watches  table[watchMark]  // by topic
+// tables are this package's part of the state topic.
+type tables struct {
+	notices  table[*notice]       // by id
+	receipts table[receipt]       // by the notice's id, "/" and the destination's
+	digests  table[digestCursor]  // by team
+	watches  table[watchProgress] // by topic
 }
 
-func (r *records) register(store *state.Store) {
-	r.notices.register(store, "notice")
-	r.receipts.register(store, "sent")
-	r.digests.register(store, "digest")
-	r.watches.register(store, "watch")
+func (t *tables) register(store *state.Store) {
+	t.notices.register(store, "notice")
+	t.receipts.register(store, "sent")
+	t.digests.register(store, "digest")
+	t.watches.register(store, "watch")
 }
 
-// table is a state.View that keeps each key's last value. Values must not be changed.
+// table is a state.View that keeps each key's last value. Callers must not change the values.
 type table[Value any] struct {
 	prefix string
 
@@ -64,7 +64,7 @@ func (t *table[Value]) register(store *state.Store, prefix string) {
 	store.Register(prefix, t)
 }
 
-// Apply implements state.View. What cannot be read counts as deleted.
+// Apply implements state.View. A value that cannot be parsed counts as deleted.
 func (t *table[Value]) Apply(entry state.Entry) {
 	var value Value
 	readable := jsontext.Value(entry.Value).Kind() == '{' && json.Unmarshal(entry.Value, &value) == nil
@@ -105,6 +105,7 @@ func (t *table[Value]) nextChange() <-chan struct{} {
 	return t.changed
 }
 
+// set and remove only build an entry. The table changes once that is stored and read back.
 func (t *table[Value]) set(key string, value Value) state.Entry {
 	return state.Entry{Key: t.prefix + key, Value: encode(value)}
 }
