@@ -44,6 +44,7 @@ func statuses(reply client.Reply) (all []client.Status) {
 }
 
 func TestVerdicts(t *testing.T) {
+	t.Parallel()
 	g := gatewaytest.Start(t, validate.JSONSchema, counterSchema, "")
 	c, mixed := connect(t, client.Config{URL: g.URL + "/"}), texts("{\n \"n\": 1\n}\n", `{"n":"2"}`)
 
@@ -79,6 +80,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestABatchIsReadBack(t *testing.T) {
+	t.Parallel()
 	g := gatewaytest.Start(t, validate.JSONSchema, counterSchema, "tombstones: true")
 	c, when := connect(t, client.Config{URL: g.URL}), time.Now().Truncate(time.Second)
 	start, err := c.Last(t.Context(), g.Topic, 0)
@@ -142,6 +144,7 @@ func lossyProxy(t *testing.T, gateway string) (address string, lost func() int) 
 }
 
 func TestLostRepliesStoreEachRecordOnce(t *testing.T) {
+	t.Parallel()
 	const senders, requests, each = 10, 20, 50
 	g := gatewaytest.Start(t, validate.JSONSchema, counterSchema, "framing: none")
 	address, lost := lossyProxy(t, g.URL)

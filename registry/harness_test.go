@@ -24,7 +24,10 @@ import (
 	"schemagate/validate"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.RaiseParallel()
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	never = time.Hour

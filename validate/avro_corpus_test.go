@@ -56,6 +56,7 @@ func avroRequireCount(t *testing.T, what string, got, want int) {
 }
 
 func TestAvroCorpusSchemas(t *testing.T) {
+	t.Parallel()
 	paths := avroCorpus(t, ".avsc", "schema.json")
 	for _, path := range paths {
 		avroCompile(t, string(avroFile(t, path)))
@@ -88,6 +89,7 @@ func TestAvroCorpusSingleObject(t *testing.T) {
 }
 
 func TestAvroCorpusContainers(t *testing.T) {
+	t.Parallel()
 	paths, records := avroCorpus(t, ".avro"), 0
 	for _, path := range paths {
 		text, payloads := avroContainer(t, path)

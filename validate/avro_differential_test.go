@@ -180,6 +180,7 @@ func avroRequireSameValue(t *testing.T, oracle *goavro.Codec, ours, theirs []byt
 }
 
 func TestAvroAgreesWithGoavro(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(2000) {
 		generated := (&avroGenerator{Rand: rand.New(rand.NewPCG(seed, 0))}).any(4)
 		schema := avroCompile(t, generated.schema)

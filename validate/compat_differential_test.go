@@ -49,6 +49,7 @@ func (e *evolver) avro(depth int) string {
 }
 
 func TestCompatibilityOfAvroAgreesWithHamba(t *testing.T) {
+	t.Parallel()
 	counts := map[bool]int{}
 	for seed := range uint64(1500) {
 		before, after := evolvedPair(seed, (*evolver).avro)
@@ -84,6 +85,7 @@ func (e *evolver) jsonSchema(depth int) string {
 }
 
 func TestCompatibleJSONSchemasAcceptTheSameValues(t *testing.T) {
+	t.Parallel()
 	values := strings.Fields(`null true 0 1 2 1.5 "a" "bb" [] {}`)
 	for _, v := range values {
 		values = append(values, "["+v+"]", "[1,"+v+"]", `{"a":`+v+`}`, `{"bb":`+v+`}`, `{"a":1,"c":`+v+`}`, `{"a":{"a":`+v+`}}`, "[["+v+"]]")

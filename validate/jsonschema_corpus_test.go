@@ -107,6 +107,7 @@ func jsonSchemaRunSuite(t *testing.T) (required, optional, formats jsonSchemaTal
 }
 
 func TestJSONSchemaOfficialSuite(t *testing.T) {
+	t.Parallel()
 	required, optional, formats := jsonSchemaRunSuite(t)
 	for _, part := range []struct {
 		name          string
@@ -145,6 +146,7 @@ func TestJSONSchemaWikimediaEvents(t *testing.T) {
 }
 
 func TestJSONSchemaGitHubWebhooks(t *testing.T) {
+	t.Parallel()
 	files := jsonSchemaFiles(t, testenv.Shared(t, "corpus", "github-webhooks"))
 	var common []validate.Reference
 	for name, text := range files {

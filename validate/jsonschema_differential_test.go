@@ -202,6 +202,7 @@ func (p jsonSchemaPair) mustAgree(t *testing.T, record string) (valid bool) {
 }
 
 func TestJSONSchemaAgreesWithV5(t *testing.T) {
+	t.Parallel()
 	verdicts := map[bool]int{}
 	for seed := range uint64(1000) {
 		g := jsonSchemaGenerate(seed)

@@ -66,6 +66,7 @@ func respell(random *rand.Rand, value any) string {
 }
 
 func TestOnePassChangesNoResult(t *testing.T) {
+	t.Parallel()
 	const stray = "\"\\,:{}[]0.e-E tn\x00\xff"
 	random, verdicts := rand.New(rand.NewPCG(9, 9)), map[bool]int{}
 	schemas := onePassSchemas(t)

@@ -37,6 +37,7 @@ func protoSamples(t testing.TB, oracle protoOracle, count int) []protoSample {
 }
 
 func TestProtobufAgreesWithProtobufGoOnGeneratedMessages(t *testing.T) {
+	t.Parallel()
 	for _, oracle := range protoOracles(t) {
 		for _, sample := range protoSamples(t, oracle, 500) {
 			if !protoCompareJSON(t, oracle, sample.json) {
@@ -77,6 +78,7 @@ func protoMutate(random *rand.Rand, text []byte) []byte {
 }
 
 func TestProtobufAgreesWithProtojsonOnMutatedJSON(t *testing.T) {
+	t.Parallel()
 	random, verdicts := rand.New(rand.NewPCG(3, 4)), map[bool]int{}
 	for _, oracle := range protoOracles(t) {
 		for _, sample := range protoSamples(t, oracle, 300) {
@@ -91,6 +93,7 @@ func TestProtobufAgreesWithProtojsonOnMutatedJSON(t *testing.T) {
 }
 
 func TestProtobufAcceptsNoMutatedBinaryThatProtobufGoRefuses(t *testing.T) {
+	t.Parallel()
 	random, verdicts := rand.New(rand.NewPCG(5, 6)), map[bool]int{}
 	for _, oracle := range protoOracles(t) {
 		samples := protoSamples(t, oracle, 300)

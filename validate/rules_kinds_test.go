@@ -112,6 +112,7 @@ func randomExpression(random *rand.Rand, depth int, variables []string) string {
 
 // A rule that only warns is never refused, which shows what a refused one would have done.
 func TestNoRecordPassesARuleThatIsRefusedForItsTypes(t *testing.T) {
+	t.Parallel()
 	random, refusals := rand.New(rand.NewPCG(1, 2)), 0
 	for _, format := range []validate.Format{validate.Avro, validate.JSONSchema} {
 		schema := rulesSchema(t, format, typedSchemas[format])

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -66,15 +67,16 @@ topics: [{name: TOPIC, on_invalid: dead_letter}, {name: TOPIC-theirs, team: othe
 }
 
 func TestSendWaitsOutAQuota(t *testing.T) {
+	t.Parallel()
 	b := gatewaytest.NewBackend(t)
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", "JSON", dlqSchema)
 	g := b.Start("topics: [{name: TOPIC}]\nquotas: [{producer: till, records_per_second: 10}]")
-	t.Chdir(t.TempDir())
-	saveFile(t, ".", "ten.ndjson", strings.Repeat(`{"sku":"a"}`+"\n", 10))
+	folder := t.TempDir()
+	saveFile(t, folder, "ten.ndjson", strings.Repeat(`{"sku":"a"}`+"\n", 10))
 	runs := 0
 	testenv.Eventually(t, "a run meets the quota", func() bool {
-		printed, status := runRecordCommand(t, "send "+g.Topic+" ten.ndjson --producer till --url "+g.URL)
+		printed, status := runRecordCommand(t, "send "+g.Topic+" "+filepath.Join(folder, "ten.ndjson")+" --producer till --url "+g.URL)
 		if runs++; status != 0 {
 			t.Fatalf("exit status %d:\n%s", status, printed)
 		}

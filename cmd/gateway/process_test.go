@@ -22,6 +22,7 @@ func TestMain(m *testing.M) {
 		main()
 		return
 	}
+	testenv.RaiseParallel()
 	m.Run()
 }
 

@@ -28,6 +28,7 @@ func runSend(ctx context.Context, send Send) (printed string, passed bool, err e
 }
 
 func TestSendKeepsOrderAndSetsAsideWhatIsInvalid(t *testing.T) {
+	t.Parallel()
 	g := oneLane(t, counterSchema, "limits: {records: 300, record_bytes: 500, body_bytes: 4000}")
 	large := `{"n":0,"pad":"` + strings.Repeat("x", 300_000) + `"}`
 	lines := writeFile(t, "a.ndjson", counters(0, 700)+"{\"n\":\n"+large+"\n{\"n\":0,\"tags\":[1,2]}\n{\n"+counters(700, 2500))
@@ -55,6 +56,7 @@ func TestSendKeepsOrderAndSetsAsideWhatIsInvalid(t *testing.T) {
 }
 
 func TestSendReportsDeadLettersAndDryRuns(t *testing.T) {
+	t.Parallel()
 	g := gatewaytest.Start(t, "JSON", counterSchema, "on_invalid: dead_letter")
 	const broken = "{\n  \"n\": oops\n}"
 	send := sendTo(g, writeFile(t, "in.json", counters(0, 2)+broken), writeFile(t, "empty.json", "[]"))
@@ -71,6 +73,7 @@ func TestSendReportsDeadLettersAndDryRuns(t *testing.T) {
 }
 
 func TestSendAsksWhetherTheSchemaIsForArrays(t *testing.T) {
+	t.Parallel()
 	g := oneLane(t, `{"type":"array","minItems":1}`, "")
 	if _, passed, err := runSend(t.Context(), sendTo(g, writeFile(t, "in.json", "[1,2]\n[3]"))); !passed || storedLines(g, g.Topic) != "[1,2]\n[3]\n" {
 		t.Errorf("got %v, %v", passed, err)
@@ -78,6 +81,7 @@ func TestSendAsksWhetherTheSchemaIsForArrays(t *testing.T) {
 }
 
 func TestSendSummaryIsBounded(t *testing.T) {
+	t.Parallel()
 	var input strings.Builder
 	for i := range 3 * mostGroups {
 		fmt.Fprintf(&input, "{\"n\":1,\"field%d\":1}\n", i)
@@ -89,6 +93,7 @@ func TestSendSummaryIsBounded(t *testing.T) {
 }
 
 func TestSendFinishesItsRequestOnCtrlCAndCanGoOn(t *testing.T) {
+	t.Parallel()
 	g := oneLane(t, counterSchema, "")
 	ctx, interrupt := context.WithCancel(t.Context())
 	send := sendTo(g, writeFile(t, "in.json", counters(0, 5000)))
@@ -107,6 +112,7 @@ func TestSendFinishesItsRequestOnCtrlCAndCanGoOn(t *testing.T) {
 }
 
 func TestSendDoesNotHoldRecordsFromASlowPipe(t *testing.T) {
+	t.Parallel()
 	g := oneLane(t, counterSchema, "")
 	stdin, writer, err := os.Pipe()
 	if err != nil {
@@ -127,6 +133,7 @@ func TestSendDoesNotHoldRecordsFromASlowPipe(t *testing.T) {
 }
 
 func TestSendSaysWhatAFailedRequestStored(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		status int
 		want   string
@@ -163,6 +170,7 @@ func TestSendSaysWhatAFailedRequestStored(t *testing.T) {
 }
 
 func TestSendCopesWithKafkasOwnLimit(t *testing.T) {
+	t.Parallel()
 	b := gatewaytest.NewBackend(t)
 	b.CreateTopic(b.Topic, 1, map[string]*string{"max.message.bytes": new("5000")})
 	b.Register(b.Topic+"-value", "JSON", counterSchema)

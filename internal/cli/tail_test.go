@@ -22,6 +22,7 @@ func tailOf(t *testing.T, address, topic string, out *screen) Tail {
 }
 
 func TestTailShowsDeadLettersAsText(t *testing.T) {
+	t.Parallel()
 	g := gatewaytest.Start(t, "JSON", counterSchema, "on_invalid: dead_letter")
 	const sent = "\x1b[2J\u009b\u202e\nboo"
 	g.Want(g.Post("/v1/topics/TOPIC/records?key=%1B", sent), http.StatusAccepted, "dead_lettered")
@@ -48,6 +49,7 @@ func TestTailShowsDeadLettersAsText(t *testing.T) {
 }
 
 func TestTailFollowsAcrossARestart(t *testing.T) {
+	t.Parallel()
 	first := oneLane(t, counterSchema, "")
 	var current atomic.Pointer[gatewaytest.Gateway]
 	var out screen

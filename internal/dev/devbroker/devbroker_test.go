@@ -78,9 +78,12 @@ func startChild(t *testing.T, dir string) (address string, kill func()) {
 	return strings.TrimSpace(address), kill
 }
 
+// connect returns a client that sends no metrics. Otherwise Close would try for a
+// second to send them to a broker that the test has stopped.
 func connect(t *testing.T, address string, options ...kgo.Opt) *kgo.Client {
 	client := must(kgo.NewClient(append(options,
-		kgo.SeedBrokers(address), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))...))
+		kgo.SeedBrokers(address), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
+		kgo.DisableClientMetrics())...))
 	t.Cleanup(client.Close)
 	return client
 }

@@ -8,9 +8,11 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"schemagate/internal/app"
 	"schemagate/internal/config"
@@ -78,13 +80,15 @@ type Gateway struct {
 	Drain   func() error
 	log     lockedBuffer
 	running *app.App
+	// http is not shared, because closing its idle connections can break a request of another test.
+	http *http.Client
 }
 
 // Start runs a gateway as gateway serve does. settings is YAML in which TOPIC
 // stands for b.Topic; the addresses and auth are filled in.
 func (b *Backend) Start(settings string) *Gateway {
 	b.t.Helper()
-	g := &Gateway{Backend: b}
+	g := &Gateway{Backend: b, http: &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
 	running, err := app.Start(app.Options{Config: b.Config(settings), Logger: slog.New(slog.NewTextHandler(&g.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	if err != nil {
 		b.t.Fatal(err)
@@ -92,7 +96,7 @@ func (b *Backend) Start(settings string) *Gateway {
 	g.URL, g.Drain = running.URL(), sync.OnceValue(running.Drain)
 	g.MetricsURL, g.running = running.MetricsURL(), running
 	b.t.Cleanup(func() {
-		httpClient.CloseIdleConnections() // a drain waits for connections that have sent nothing yet
+		g.http.CloseIdleConnections() // A drain waits for open connections.
 		if err := g.Drain(); err != nil {
 			b.t.Error(err)
 		}

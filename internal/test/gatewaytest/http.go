@@ -6,12 +6,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"schemagate/validate"
 )
-
-var httpClient = &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 
 // Response is a whole reply. Reply is filled in if the body is a JSON object.
 type Response struct {
@@ -90,7 +87,7 @@ func (g *Gateway) Do(method, path, body string, headers ...string) Response {
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Add(name, value)
 	}
-	answer, err := httpClient.Do(request)
+	answer, err := g.http.Do(request)
 	if err != nil {
 		g.t.Error(err)
 		return Response{}

@@ -35,7 +35,7 @@ func (g *Gateway) checkAgainstOpenAPI(request *http.Request, response Response) 
 	description.Lock()
 	defer description.Unlock()
 	if description.document == nil {
-		if err := loadDescription(g.URL); err != nil {
+		if err := g.loadDescription(); err != nil {
 			return err
 		}
 	}
@@ -90,8 +90,8 @@ func checkBody(pointer jsontext.Pointer, body string) error {
 	return nil
 }
 
-func loadDescription(gatewayURL string) error {
-	answer, err := httpClient.Get(gatewayURL + "/openapi.json")
+func (g *Gateway) loadDescription() error {
+	answer, err := g.http.Get(g.URL + "/openapi.json")
 	if err != nil {
 		return err
 	}

@@ -196,6 +196,7 @@ func TestAFramedValueIsShownAsJSON(t *testing.T) {
 }
 
 func TestAPartThatIsDownLeavesTheRest(t *testing.T) {
+	t.Parallel()
 	backend := gatewaytest.NewBackend(t)
 	backend.CreateTopic(backend.Topic, 1, nil)
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))

@@ -1,0 +1,12 @@
+package restproxy_test
+
+import (
+	"testing"
+
+	"schemagate/internal/test/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testenv.RaiseParallel()
+	m.Run()
+}
