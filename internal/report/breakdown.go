@@ -7,10 +7,10 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// How many rows and groups are named. One more, stats.Other, sums the rest.
+// How many rows and groups a report lists. One more, named stats.Other, sums the rest.
 const maxRows, maxGroups = 200, 100
 
-// rows sums counts by a name that their series give.
+// rows sums the counts by the name that nameOf gives their series.
 func rows(counts []stats.Count, sent int64, nameOf func(stats.Series) string, teamOf func(name string) string) []Row {
 	sum := func(nameOf func(stats.Series) string) []Row {
 		list, places := []Row{}, map[string]int{}
@@ -39,7 +39,7 @@ func rows(counts []stats.Count, sent int64, nameOf func(stats.Series) string, te
 	return sum(func(series stats.Series) string { return cmp.Or(named[nameOf(series)], stats.Other) })
 }
 
-// findings weighs the groups of either the trials or the other records.
+// findings returns the groups of the trials, or else of all other records, with their shares.
 func (r *Reporter) findings(totals stats.Totals, trial bool, acceptedBy map[string]int64) []Finding {
 	type source struct{ topic, producer string }
 	var all int64
@@ -72,7 +72,7 @@ func isTrial(outcome stats.Outcome) bool {
 	return outcome == stats.TrialValid || outcome == stats.TrialInvalid
 }
 
-// otherGroup keeps the team, producer and topic where the groups agree on them.
+// otherGroup sums groups into one. It keeps the team, producer or topic if they all have the same.
 func otherGroup(groups []Group) Group {
 	var tally stats.Tally
 	team, producer, topic := groups[0].Team, groups[0].Producer, groups[0].Topic

@@ -21,12 +21,12 @@ func (r Report) CSV() []byte {
 		})
 	}
 	var out bytes.Buffer
-	_ = csv.NewWriter(&out).WriteAll(lines) // a buffer takes every write
+	_ = csv.NewWriter(&out).WriteAll(lines) // writing to a buffer cannot fail
 	return out.Bytes()
 }
 
-// cell puts an apostrophe before what a spreadsheet would run as a formula. That
-// includes text after a semicolon, where many locales' spreadsheets split cells.
+// cell puts an apostrophe before text that a spreadsheet would run as a formula. It does
+// the same after each semicolon, because spreadsheets in many locales split cells there.
 func cell(text string) string {
 	parts := strings.Split(oneLine(text), ";")
 	for i, part := range parts {
@@ -37,7 +37,7 @@ func cell(text string) string {
 	return strings.Join(parts, ";")
 }
 
-// oneLine spells as \uXXXX each character that could break a line or reorder it.
+// oneLine escapes, as \uXXXX, each character that could break a line or reorder it.
 func oneLine(text string) string {
 	var out strings.Builder
 	for _, r := range text {

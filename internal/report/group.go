@@ -1,5 +1,5 @@
-// Package report tells teams what their producers send wrong. Nothing in a
-// report is a value from a record; field names and map keys may appear.
+// Package report tells teams what their producers send wrong. A report never has a
+// value from a record, but it can have field names and map keys.
 package report
 
 import (
@@ -12,8 +12,8 @@ import (
 	"schemagate/validate"
 )
 
-// Group is the records of one producer on one topic that have one fault. It has
-// this shape in reports, alerts and rollouts alike.
+// Group is the records of one producer on one topic that have the same violation.
+// Reports, alerts and rollouts all use this form.
 type Group struct {
 	Team     string `json:"team"`
 	Producer string `json:"producer"`
@@ -30,8 +30,8 @@ type Group struct {
 	Hint      string        `json:"hint"`
 }
 
-// Groups turns counted faults into groups, largest first, whatever the outcome
-// and schema version of their records.
+// Groups returns the groups of totals, largest first. It merges those that differ
+// only in outcome or schema version.
 func Groups(teams config.Teams, totals stats.Totals) []Group {
 	merged := map[stats.GroupKey]stats.Group{}
 	for _, counted := range totals.Groups {

@@ -91,7 +91,7 @@ func escaped(text string) string {
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
-// Percent words a share, and never rounds a small one to nothing.
+// Percent formats a share. It never rounds a small share down to 0%.
 func Percent(share float64) string {
 	if share > 0 && share < 0.001 {
 		return "under 0.1%"

@@ -14,7 +14,7 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// Query picks records, of those in its scope. Any other field that is empty picks all.
+// Query picks records from those that Scope may see. Any other field that is empty picks all.
 type Query struct {
 	Scope access.Scope
 	// Team picks what the team's producers sent, and the errant records of the
@@ -49,7 +49,7 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 	return now.Add(-back), nil
 }
 
-// span returns where a report really starts, and the finest resolution that reaches there.
+// span returns the finest resolution that is kept back to since, and since rounded down to it.
 func span(since, now time.Time) (time.Time, stats.Resolution) {
 	since = cmp.Or(since.UTC(), now.Add(-time.Hour))
 	if dayAgo := now.Add(-stats.MinutesKept); since.After(dayAgo.Add(-time.Minute)) {
@@ -65,8 +65,8 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// check refuses a misspelt team, and what is out of scope, whose empty report
-// would say that all is well.
+// check refuses a query for an unknown team, or for what the caller may not see.
+// Its report would be empty, and so look as if all is well.
 func (r *Reporter) check(q Query, now time.Time) error {
 	switch {
 	case q.Since.After(now.Add(time.Minute)):
@@ -87,7 +87,7 @@ func (r *Reporter) check(q Query, now time.Time) error {
 }
 
 func (r *Reporter) filter(q Query) stats.Filter {
-	teamOf, ownerOf := remembered(r.Config.Now().Teams.Of), remembered(r.ownerOf)
+	teamOf, ownerOf := cached(r.Config.Now().Teams.Of), cached(r.ownerOf)
 	inScope := r.scopeFilter(q.Scope)
 	return func(s stats.Series) bool {
 		return s.Outcome != stats.ShadowPassed && s.Outcome != stats.ShadowFailed && inScope(s) &&
@@ -98,10 +98,10 @@ func (r *Reporter) filter(q Query) stats.Filter {
 	}
 }
 
-// scopeFilter gives a team what Query.Team picks. Counts that had no room for
-// their producer's name may be anyone's, so they are for operators.
+// scopeFilter lets a team see what Query.Team picks. Counts under stats.Other may
+// belong to any team, so only operators see them.
 func (r *Reporter) scopeFilter(scope access.Scope) stats.Filter {
-	hasTopic, hasProducer := remembered(scope.HasTopic), remembered(scope.HasProducer)
+	hasTopic, hasProducer := cached(scope.HasTopic), cached(scope.HasProducer)
 	return func(s stats.Series) bool {
 		return hasTopic(s.Topic) && (scope.HasEveryone() || s.Producer != stats.Other && hasProducer(s.Producer) ||
 			s.Outcome == stats.Errant && scope.HasTeam(r.ownerOf(s.Topic)))
@@ -115,8 +115,8 @@ func (r *Reporter) ownerOf(name string) string {
 	return ""
 }
 
-// remembered saves matching the same name against globs for every period.
-func remembered[Answer any](find func(string) Answer) func(string) Answer {
+// cached keeps find's answers, so that a name is matched against the globs once, not in every period.
+func cached[Answer any](find func(string) Answer) func(string) Answer {
 	found := map[string]Answer{}
 	return func(name string) Answer {
 		if _, known := found[name]; !known {

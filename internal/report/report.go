@@ -12,7 +12,7 @@ type Report struct {
 	Team     string `json:"team,omitzero"`
 	Producer string `json:"producer,omitzero"`
 	Owner    string `json:"owner,omitzero"`
-	// Since and Until are the span really covered. It starts on a whole minute,
+	// Since and Until are the time that the report covers. It starts on a whole minute,
 	// or on a whole hour if it is longer than a day, and is a week at most.
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
@@ -47,7 +47,7 @@ type Counts struct {
 	TrialInvalid int64 `json:"trial_invalid"`
 }
 
-// Sent is how many records were sent in earnest.
+// Sent is how many records producers sent. It leaves out trials.
 func (c Counts) Sent() int64 { return c.Accepted + c.Invalid }
 
 func (c *Counts) add(count stats.Count) {
@@ -66,7 +66,7 @@ func (c *Counts) add(count stats.Count) {
 		c.TrialValid += count.Count
 	case stats.TrialInvalid:
 		c.TrialInvalid += count.Count
-	default: // shadow checks are of records that are counted already
+	default: // the records of shadow checks are already counted as accepted
 	}
 	c.Invalid = c.Rejected + c.DeadLettered + c.Dropped
 	c.InvalidShare = share(c.Invalid, c.Sent())
@@ -83,12 +83,12 @@ type Row struct {
 	Share float64 `json:"share"`
 }
 
-// Finding is a group with its weight.
+// Finding is a group with its share of the records.
 type Finding struct {
 	Group
-	// Share is the group's part of what its producer sent to its topic. Of a
-	// trial, it is the part of their trials; of errant records, of all that the
-	// topic accepted.
+	// Share is the group's part of what its producer sent to its topic. For
+	// trials it is the part of that producer's trials. For errant records it is the
+	// part of all that the topic accepted.
 	Share float64 `json:"share"`
 	Trial bool    `json:"trial,omitzero"`
 }

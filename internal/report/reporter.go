@@ -10,7 +10,7 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// Reporter builds reports from the fleet's counts. It is safe for concurrent use.
+// Reporter builds reports from the counts of all replicas. It is safe for concurrent use.
 type Reporter struct {
 	Config *config.Live
 	Stats  *stats.Stats
@@ -19,14 +19,14 @@ type Reporter struct {
 // Report counts all that this replica has answered, and all that others have
 // flushed. Its errors are *problem.Error.
 func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
-	if err := r.check(q, time.Now()); err != nil {
+	if err := r.check(q, r.Stats.Clock().Now()); err != nil {
 		return Report{}, err
 	}
 	stale, err := r.catchUp(ctx)
 	if err != nil {
 		return Report{}, err
 	}
-	now := time.Now().UTC()
+	now := r.Stats.Clock().Now().UTC()
 	since, resolution := span(earlier(q.Since, now), now)
 	match := r.filter(q)
 	minutesSince := later(since, now.Add(-stats.MinutesKept))
@@ -47,7 +47,7 @@ func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
 	for _, count := range totals.Counts {
 		report.add(count)
 	}
-	teamOf := remembered(r.Config.Now().Teams.Of)
+	teamOf := cached(r.Config.Now().Teams.Of)
 	report.Teams = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return teamOf(s.Producer) }, func(string) string { return "" })
 	report.Producers = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Producer }, teamOf)
 	report.Topics = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Topic }, r.ownerOf)
@@ -60,14 +60,14 @@ func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
 	return report, nil
 }
 
-// Rates returns the minutes, oldest first and with no gaps, of each topic that
-// has had a scope's records since a time: an hour ago if it is zero, and a day at most.
+// Rates returns the counts by minute, oldest first and with no gaps, of each topic that
+// has records in the scope. since is an hour ago if it is zero, and a day ago at most.
 // Its errors are *problem.Error.
 func (r *Reporter) Rates(ctx context.Context, scope access.Scope, since time.Time) (map[string][]Period, error) {
 	if _, err := r.catchUp(ctx); err != nil {
 		return nil, err
 	}
-	now := time.Now().UTC()
+	now := r.Stats.Clock().Now().UTC()
 	since, _ = span(earlier(since, now), now)
 	since = later(since, now.Add(-stats.MinutesKept))
 	rates := map[string][]Period{}
@@ -80,11 +80,11 @@ func (r *Reporter) Rates(ctx context.Context, scope access.Scope, since time.Tim
 	return rates, nil
 }
 
-// catchUp settles for what this replica knows when Kafka does not answer, since
-// reports are wanted most when something is wrong.
+// catchUp waits for the latest counts. If Kafka does not answer, the report uses the
+// counts in memory, because reports are needed most when something is wrong.
 func (r *Reporter) catchUp(ctx context.Context) (stale bool, _ error) {
-	const patience = 5 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const timeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := r.Stats.Sync(ctx)
 	if err != nil && !r.Stats.Loaded() {

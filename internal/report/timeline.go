@@ -20,7 +20,7 @@ func newTimeline(since, until time.Time, length time.Duration) timeline {
 	return t
 }
 
-// add puts in the last period what a replica whose clock is ahead has counted.
+// add puts counts from the future into the last period. They come from a replica whose clock is ahead.
 func (t timeline) add(at time.Time, count stats.Count) {
 	var counts Counts
 	counts.add(count)

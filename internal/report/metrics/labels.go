@@ -15,14 +15,14 @@ const maxProducersOfTopic, maxSources = 50, 2000
 
 type source struct{ topic, producer string }
 
-// names gives labels to the first that come, and stats.Other to the rest.
+// names gives the first topics and producers their own label. Later ones share stats.Other.
 type names struct {
 	mu          sync.RWMutex
 	sources     map[source]bool
 	producersOf map[string]int
 }
 
-func (n *names) admit(s source) source {
+func (n *names) labelsFor(s source) source {
 	n.mu.RLock()
 	known := n.sources[s]
 	n.mu.RUnlock()
@@ -35,7 +35,7 @@ func (n *names) admit(s source) source {
 	if !topicKnown && len(n.producersOf) >= MaxTopics {
 		return source{stats.Other, stats.Other}
 	}
-	// A name may be part of a request's much larger text.
+	// A name may be a slice of a large request, which it would keep in memory.
 	s = source{strings.Clone(s.topic), strings.Clone(s.producer)}
 	switch {
 	case n.sources[s]:
@@ -49,7 +49,8 @@ func (n *names) admit(s source) source {
 	return s
 }
 
-// children finds a labelled metric without the library's checks and allocations.
+// children caches the metric for each set of labels. The library's own lookup
+// checks the labels and allocates, which is too slow for every request.
 type children[Key comparable, Child any] struct {
 	mu     sync.RWMutex
 	known  map[Key]Child
@@ -65,7 +66,7 @@ func (c *children[Key, Child]) get(key Key) Child {
 	child, known := c.known[key]
 	c.mu.RUnlock()
 	if !known {
-		child = c.create(key) // the library gives racing callers the same one
+		child = c.create(key) // the library returns the same metric to concurrent callers
 		c.mu.Lock()
 		c.known[key] = child
 		c.mu.Unlock()

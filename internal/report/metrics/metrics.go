@@ -1,5 +1,5 @@
-// Package metrics is this replica's figures for Prometheus. Callers choose the
-// names of producers, and under a glob of topics, so every label is bounded.
+// Package metrics has this replica's figures for Prometheus. Callers can invent
+// producer names, and topic names under a glob, so every label has a limit on its values.
 package metrics
 
 import (
@@ -44,7 +44,10 @@ func New() *Metrics {
 	violations := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "schemagate_violations_total", Help: "Rejected, dead-lettered and dropped records that have a violation with this code.",
 	}, []string{"topic", "code"})
-	registry.MustRegister(records, violations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	overQuota := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "schemagate_quota_refusals_total", Help: "Requests that were refused because their producer was over its quota.",
+	}, []string{"topic", "producer"})
+	registry.MustRegister(records, violations, overQuota, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return &Metrics{
 		registry: registry,
 		names:    names{sources: map[source]bool{}, producersOf: map[string]int{}},
@@ -54,24 +57,26 @@ func New() *Metrics {
 		violations: newChildren(func(key violationsKey) prometheus.Counter {
 			return violations.WithLabelValues(label(key.topic), string(key.code))
 		}),
-		requests:  newRequestMetrics(registry),
-		overQuota: newQuotaRefusals(registry),
+		requests: newRequestMetrics(registry),
+		overQuota: newChildren(func(from source) prometheus.Counter {
+			return overQuota.WithLabelValues(label(from.topic), label(from.producer))
+		}),
 	}
 }
 
-// label mends what the library would panic on.
+// label replaces invalid UTF-8, on which the library would panic.
 func label(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
-// Add counts records that have no fault.
+// Add counts records that have no violation.
 func (m *Metrics) Add(series stats.Series, records int) {
-	m.records.get(recordsKey{m.names.admit(source{series.Topic, series.Producer}), series.Outcome}).Add(float64(records))
+	m.records.get(recordsKey{m.names.labelsFor(source{series.Topic, series.Producer}), series.Outcome}).Add(float64(records))
 }
 
 // AddInvalid counts one invalid record, and each of its codes once.
 func (m *Metrics) AddInvalid(series stats.Series, violations []validate.Violation) {
-	from := m.names.admit(source{series.Topic, series.Producer})
+	from := m.names.labelsFor(source{series.Topic, series.Producer})
 	m.records.get(recordsKey{from, series.Outcome}).Inc()
-	if series.Outcome != stats.Rejected && series.Outcome != stats.DeadLettered && series.Outcome != stats.Dropped {
+	if !series.Outcome.Invalid() {
 		return
 	}
 	for i := range violations {
@@ -80,6 +85,11 @@ func (m *Metrics) AddInvalid(series stats.Series, violations []validate.Violatio
 			m.violations.get(violationsKey{from.topic, code}).Inc()
 		}
 	}
+}
+
+// AddOverQuota counts a request that a quota refused.
+func (m *Metrics) AddOverQuota(topic, producer string) {
+	m.overQuota.get(m.names.labelsFor(source{topic, producer})).Inc()
 }
 
 // Handler answers scrapes.

@@ -9,7 +9,7 @@ import (
 	"schemagate/internal/inspect/overview"
 )
 
-// Standing is how the replica and its topics stand now.
+// Standing is the current state of the replica and its topics.
 type Standing struct {
 	Ready  bool
 	Topics []overview.Topic
@@ -17,8 +17,8 @@ type Standing struct {
 	Unusable map[string]bool
 }
 
-// Watch adds gauges. Scrapes call read one at a time, and once a second at most,
-// so that they cannot be used to load Kafka.
+// Watch adds the gauges of a Standing. Scrapes call read one at a time, and at most
+// once a second, so that frequent scrapes cannot overload Kafka.
 func (m *Metrics) Watch(read func() Standing) { m.registry.MustRegister(&gauges{read: read}) }
 
 var (
@@ -44,20 +44,20 @@ func (g *gauges) Describe(out chan<- *prometheus.Desc) {
 	}
 }
 
-// Collect leaves out what could not be learned, since a zero would say that all is well.
+// Collect leaves out the values that could not be read, because a zero would say that all is well.
 func (g *gauges) Collect(out chan<- prometheus.Metric) {
-	set := func(desc *prometheus.Desc, value int64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	set := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
-	standing := g.standing()
+	standing := g.cached()
 	set(ready, oneIf(standing.Ready))
 	for _, topic := range standing.Topics {
 		set(schemaUnusable, oneIf(standing.Unusable[topic.Name]), topic.Name)
 		if topic.Unavailable["halts"] == "" {
-			set(halts, int64(len(topic.Halts)), topic.Name)
+			set(halts, float64(len(topic.Halts)), topic.Name)
 		}
 		if topic.DeadLetters != nil {
-			set(openDeadLetters, topic.DeadLetters.Open, topic.Name)
+			set(openDeadLetters, float64(topic.DeadLetters.Open), topic.Name)
 		}
 		most := int64(-1)
 		for _, group := range topic.ConsumerGroups {
@@ -66,12 +66,12 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 			}
 		}
 		if most >= 0 {
-			set(consumerLag, most, topic.Name)
+			set(consumerLag, float64(most), topic.Name)
 		}
 	}
 }
 
-func (g *gauges) standing() Standing {
+func (g *gauges) cached() Standing {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if time.Since(g.readAt) > time.Second {
@@ -81,7 +81,7 @@ func (g *gauges) standing() Standing {
 	return g.latest
 }
 
-func oneIf(condition bool) int64 {
+func oneIf(condition bool) float64 {
 	if condition {
 		return 1
 	}
