@@ -78,7 +78,7 @@ func causeOf(violations []client.Violation) string {
 		return ""
 	}
 	first := violations[0]
-	first.Got = "" // a list is for telling faults apart, and show prints the whole value
+	first.Got = "" // a list stays short, and dlq show prints the whole value anyway
 	cause := describe(first)
 	if len(violations) > 1 {
 		cause += fmt.Sprintf(" (and %d more)", len(violations)-1)
@@ -134,7 +134,7 @@ func positionWords(p client.Position) string {
 // storedWords puts JSON on one line, and leaves other text as it is.
 func storedWords(text *string, raw []byte) string {
 	if text == nil {
-		return cmp.Or(shown(nil, raw), "-")
+		return cmp.Or(compactText(nil, raw), "-")
 	}
-	return cmp.Or(shown([]byte(*text), nil), *text)
+	return cmp.Or(compactText([]byte(*text), nil), *text)
 }

@@ -6,30 +6,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"schemagate/client"
 )
 
-// Replay replays the selection to its end. It passes if no dead letter stays open.
+// Replay replays all of the selection. It passes if none of those dead letters stays open.
 func (d DeadLetters) Replay(ctx context.Context, selection client.Selection, fix client.Fix) (passed bool, err error) {
 	return d.resolve(ctx, selection, "replayed", func(ctx context.Context, topic string, rest client.Selection) (client.Outcome, error) {
 		return d.Client.Replay(ctx, topic, rest, fix)
 	})
 }
 
-// Discard discards the selection to its end.
+// Discard discards all of the selection.
 func (d DeadLetters) Discard(ctx context.Context, selection client.Selection) (passed bool, err error) {
 	return d.resolve(ctx, selection, "discarded", d.Client.Discard)
 }
 
 type resolveCall func(ctx context.Context, topic string, selection client.Selection) (client.Outcome, error)
 
-// resolve makes call after call. When ctx ends it waits for the one under way,
-// so as to say exactly how far it got.
+// resolve calls the gateway until no cursor comes back. When ctx ends, it still waits for the
+// current call, so that it can say exactly how far it got.
 func (d DeadLetters) resolve(ctx context.Context, selection client.Selection, verb string, call resolveCall) (passed bool, err error) {
 	const lettersPerCall = 5000
 	selection.Limit, selection.Minimal = lettersPerCall, len(selection.IDs) == 0
@@ -56,9 +54,8 @@ func (d DeadLetters) resolve(ctx context.Context, selection client.Selection, ve
 
 // newBar returns a bar that shows only on a terminal.
 func (d DeadLetters) newBar() *progressbar.ProgressBar {
-	file, ok := d.Notices.(*os.File)
 	return progressbar.NewOptions(1, progressbar.OptionSetWriter(d.Notices), progressbar.OptionShowCount(),
-		progressbar.OptionSetWidth(16), progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd()))))
+		progressbar.OptionSetWidth(16), progressbar.OptionSetVisibility(isTerminal(d.Notices)))
 }
 
 // resolveSummary is what a replay or discard did in all its calls.
@@ -68,7 +65,7 @@ type resolveSummary struct {
 	Results []client.DeadLetterResult `json:"results"`
 }
 
-// add keeps only the first results, unless they are for a program.
+// add keeps only the first few results that have an error or a violation, unless keepAll is set.
 func (s *resolveSummary) add(outcome client.Outcome, keepAll bool) {
 	const mostShown = 20
 	s.Counts.Replayed += outcome.Counts.Replayed

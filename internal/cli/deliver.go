@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"schemagate/client"
+	"schemagate/internal/problem"
 )
 
-const problemHaltUnconfirmed client.ProblemType = "urn:schemagate:problem:halt-unconfirmed"
-
-// deliver gives a result to each record that it can, in order, and stops at the
-// first failure. No request starts once ctx has ended.
+// deliver sends the batch in order, and stops at the first failure. No request starts after
+// ctx has ended. Requests run under the second context, which Ctrl-C does not end, so that
+// every request gets its reply.
 func (s *sending) deliver(ctx, requests context.Context, batch []*item) error {
 	for len(batch) > 0 {
 		count := 1
@@ -23,10 +23,10 @@ func (s *sending) deliver(ctx, requests context.Context, batch []*item) error {
 		switch first := batch[0]; {
 		case ctx.Err() != nil:
 			return errInterrupted
-		case first.fileFault != nil:
+		case first.fileViolation != nil:
 		case first.Text == nil:
 			first.refuseAsTooLarge("it is " + counted(first.Size, "byte"))
-			s.leftOut = true
+			s.sawTooLarge = true
 		default:
 			if err := s.deliverTogether(ctx, requests, batch[:count]); err != nil {
 				return err
@@ -37,37 +37,37 @@ func (s *sending) deliver(ctx, requests context.Context, batch []*item) error {
 	return nil
 }
 
-// deliverTogether sends records in one request. If that is too large, it sends
-// the halves, down to the single record that is to blame.
+// deliverTogether sends records in one request. If that is too large, it sends each half, and
+// so on until it has found any single record that is too large.
 func (s *sending) deliverTogether(ctx, requests context.Context, items []*item) error {
-	if s.ordered && s.leftOut && !s.Options.DryRun {
+	if s.ordered && s.sawTooLarge && !s.Options.DryRun {
 		return errWouldOvertake
 	}
 	err := s.request(requests, items)
-	problem, answered := errors.AsType[*client.Problem](err)
+	refusal, answered := errors.AsType[*client.Problem](err)
 	switch {
 	case !answered || errors.Is(err, client.ErrOutcomeUnknown):
 		return err
-	case problem.Type == client.ProblemInvalidRecords && s.Options.DryRun:
+	case refusal.Type == client.ProblemInvalidRecords && s.Options.DryRun:
 		return nil
-	case problem.Type == client.ProblemPartialBreaksOrder && !s.ordered:
+	case refusal.Type == client.ProblemPartialBreaksOrder && !s.ordered:
 		s.ordered = true
 		return s.deliverTogether(ctx, requests, items)
-	case problem.Type == client.ProblemInvalidRecords, problem.Type == problemHaltUnconfirmed:
-		// The topic is ordered, or halts: nothing may pass the invalid record.
+	case refusal.Type == client.ProblemInvalidRecords, isProblem(err, problem.HaltUnconfirmed):
+		// The topic is ordered or halts, so no record may be written after the invalid one.
 		for _, item := range items {
-			item.heldUp = true
+			item.requestRefused = true
 		}
 		return err
-	case problem.Status != http.StatusRequestEntityTooLarge:
+	case refusal.Status != http.StatusRequestEntityTooLarge:
 		return err
 	case len(items) == 1:
-		items[0].refuseAsTooLarge(strings.Replace(problem.Detail, "record 0 is", "it is", 1))
-		s.leftOut = true
+		items[0].refuseAsTooLarge(strings.Replace(refusal.Detail, "record 0 is", "it is", 1))
+		s.sawTooLarge = true
 		return nil
 	}
-	// Kafka's own limit can strike after some of the records were written.
-	unsent := unsettled(items)
+	// If the limit was Kafka's, some of the records may have been written already.
+	unsent := notFinal(items)
 	half := (len(unsent) + 1) / 2
 	if err := s.deliver(ctx, requests, unsent[:half]); err != nil {
 		return err
@@ -103,7 +103,7 @@ func (s *sending) request(ctx context.Context, items []*item) (err error) {
 	return err
 }
 
-// assignResults fills in the accepted records, which a minimal reply leaves out.
+// assignResults gives each item its result. A minimal reply does not list the accepted records.
 func assignResults(items []*item, reply client.Reply) {
 	var unlisted client.Result
 	if reply.Counts != nil {
@@ -117,7 +117,8 @@ func assignResults(items []*item, reply client.Reply) {
 	}
 }
 
-func isProblem(err error, kind client.ProblemType) bool {
-	problem, answered := errors.AsType[*client.Problem](err)
-	return answered && problem.Type == kind
+// isProblem reports whether the gateway answered with a problem of this kind.
+func isProblem(err error, kind problem.Kind) bool {
+	refusal, answered := errors.AsType[*client.Problem](err)
+	return answered && string(refusal.Type) == kind.Type()
 }

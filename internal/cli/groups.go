@@ -12,40 +12,40 @@ import (
 )
 
 const (
-	mostGroups   = 1000
-	shownGroups  = 20
-	placesAGroup = 3
+	mostGroups     = 1000
+	shownGroups    = 20
+	placesPerGroup = 3
 )
 
-// faultGroups counts faults by kind, in memory that does not grow with them.
-type faultGroups struct {
+// findingGroups counts findings by kind. It keeps at most mostGroups kinds, so its memory is bounded.
+type findingGroups struct {
 	// Groups is in order of first appearance until sort is called.
-	Groups []*faultGroup `json:"faults"`
-	// Ungrouped counts the faults of kinds that came after mostGroups others.
+	Groups []*findingGroup `json:"faults"`
+	// Ungrouped counts the findings for which there was no room for a new group.
 	Ungrouped int `json:"ungrouped_faults,omitempty"`
-	byKind    map[faultKind]*faultGroup
+	byKind    map[findingKind]*findingGroup
 }
 
-type faultKind struct {
+type findingKind struct {
 	part, path, code, rule, wording string
 	warning                         bool
 }
 
-// faultGroup is the first fault of its kind, with its path folded and a hint
-// that holds for the whole group.
-type faultGroup struct {
-	fault
-	// Records counts those that have the fault, however often.
-	Records int     `json:"records"`
-	Places  []place `json:"places"`
-	latest  int
+// findingGroup shows the first finding of its kind. The path has no array indexes, and the
+// hint is true of every finding in the group.
+type findingGroup struct {
+	finding
+	// Records counts each record once, however often it has this finding.
+	Records    int     `json:"records"`
+	Places     []place `json:"places"`
+	lastRecord int
 }
 
-// add counts a fault of the record with this number.
-func (g *faultGroups) add(record int, f fault) {
+// add counts a finding of the record with this number. Numbers must come in order.
+func (g *findingGroups) add(record int, f finding) {
 	f.Path = jsonpointer.WithoutIndexes(f.Path)
-	// A field's message can name an index, so it cannot tell kinds apart.
-	kind := faultKind{f.Part, f.Path, f.Code, f.Rule, f.Expected, f.Warning}
+	// A field's message can have an array index in it, so it is not part of the kind.
+	kind := findingKind{f.Part, f.Path, f.Code, f.Rule, f.Expected, f.Warning}
 	if f.Path == "" {
 		kind.wording = f.Message
 	}
@@ -55,32 +55,33 @@ func (g *faultGroups) add(record int, f fault) {
 		g.Ungrouped++
 		return
 	case group == nil:
-		group = &faultGroup{fault: f}
+		group = &findingGroup{finding: f}
 		g.byKind[kind], g.Groups = group, append(g.Groups, group)
 	case group.Hint != f.Hint:
 		group.Hint = stats.SharedHint(hintForAnyValue(group.Violation), hintForAnyValue(f.Violation))
 	}
-	if group.latest == record {
+	if group.lastRecord == record {
 		return
 	}
-	group.Records, group.latest = group.Records+1, record
-	if len(group.Places) < placesAGroup {
+	group.Records, group.lastRecord = group.Records+1, record
+	if len(group.Places) < placesPerGroup {
 		group.Places = append(group.Places, f.place())
 	}
 }
 
-// hintForAnyValue turns "send 1 without quotes" into "send it without quotes".
-// It edits the text because a gateway's reply has only the hint that quotes the value.
+// hintForAnyValue turns "send 1 without quotes" into "send it without quotes". Package
+// validate has both wordings, but a gateway's reply carries only the first. A test checks that
+// this still matches what validate says.
 func hintForAnyValue(v client.Violation) string {
 	value := strings.Trim(v.Got, `"`)
 	return strings.NewReplacer("send "+value+" without quotes", "send it without quotes", `send "`+value+`" in quotes`, "send it in quotes").Replace(v.Hint)
 }
 
-func (g *faultGroups) sort() {
-	slices.SortStableFunc(g.Groups, func(a, b *faultGroup) int { return cmp.Compare(b.Records, a.Records) })
+func (g *findingGroups) sort() {
+	slices.SortStableFunc(g.Groups, func(a, b *findingGroup) int { return cmp.Compare(b.Records, a.Records) })
 }
 
-func (g *faultGroups) print(out io.Writer) {
+func (g *findingGroups) print(out io.Writer) {
 	hidden := g.Ungrouped
 	for i, group := range g.Groups {
 		if i >= shownGroups {

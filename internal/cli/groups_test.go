@@ -8,7 +8,7 @@ import (
 )
 
 // The hints come from real checks, because hintForAnyValue depends on their wording.
-func TestAGroupsHintHoldsForAllItsFaults(t *testing.T) {
+func TestAGroupsHintHoldsForAllItsViolations(t *testing.T) {
 	for _, c := range []struct{ schemaType, values, want string }{
 		{"integer", `"1" "1"`, "send 1 without quotes"},
 		{"integer", `"1" "2" "1"`, "send it without quotes"},
@@ -19,13 +19,13 @@ func TestAGroupsHintHoldsForAllItsFaults(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		groups := faultGroups{byKind: map[faultKind]*faultGroup{}}
+		groups := findingGroups{byKind: map[findingKind]*findingGroup{}}
 		for i, value := range strings.Fields(c.values) {
 			_, verdict, err := schema.Encode(nil, []byte(`{"n":`+value+`}`), validate.Options{})
 			if err != nil || verdict.Valid() {
 				t.Fatalf("%s: got %+v, %v", value, verdict, err)
 			}
-			groups.add(i+1, fault{Violation: asSent(verdict.Violations)[0]})
+			groups.add(i+1, finding{Violation: clientViolations(verdict.Violations)[0]})
 		}
 		if len(groups.Groups) != 1 || groups.Groups[0].Hint != c.want {
 			t.Errorf("%s: got %+v", c.values, groups.Groups[0])

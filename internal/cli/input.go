@@ -23,9 +23,9 @@ const (
 	ArraysKeep  Arrays = "keep"  // one record
 )
 
-// holdBytes is the size of the largest record that is read into memory: the
-// gateway's default limit on a whole request.
-const holdBytes = 16 << 20
+// maxRecordBytes is the size of the largest record that is read into memory. It is the
+// gateway's default limit on a whole request, so no larger record could be sent.
+const maxRecordBytes = 16 << 20
 
 // Input is the files that a command reads records from.
 type Input struct {
@@ -35,7 +35,7 @@ type Input struct {
 	Arrays Arrays
 }
 
-// source is one input, known to be there.
+// source is an input that has been checked to exist.
 type source struct {
 	name  string
 	info  os.FileInfo
@@ -87,8 +87,8 @@ func statReadable(name string) (os.FileInfo, error) {
 
 var errNoRecords = errors.New("there are no records in it")
 
-// each calls visit for every record, and adds the bytes it reads to read. A fault
-// of the file itself is errNoRecords or a *recordfile.ArrayError.
+// each calls visit for every record, and adds the number of bytes that it reads to read. If
+// the file as a whole is invalid, the error is errNoRecords or a *recordfile.ArrayError.
 func (s source) each(options recordfile.Options, read *atomic.Int64, visit func(recordfile.Record) error) error {
 	file := s.stdin
 	if file == nil {
@@ -124,9 +124,9 @@ func (c countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// splitter decides once whether arrays are lists of records. It learns what the
-// schema is for by having check judge an empty array and an empty object. A
-// schema that takes both, as one without "type" does, is not one for arrays.
+// splitter returns a function that says whether an array is a list of records. Under auto it
+// is, unless the schema takes arrays and does not take objects. The function finds that out
+// once, by checking an empty array and an empty object.
 func (a Arrays) splitter(check func(record []byte) ([]client.Violation, error)) func() (bool, error) {
 	wrongKind := func(v client.Violation) bool {
 		return v.Part == "" && v.Path == "" && (v.Code == "type" || v.Code == "union")

@@ -12,22 +12,23 @@ import (
 // statusTooLarge is the status of a record that no request could carry.
 const statusTooLarge client.Status = "too_large"
 
-// item is a record on its way to the gateway, or else the fault of a whole file.
+// item is a record on its way to the gateway. If fileViolation is set, it stands for an invalid file instead.
 type item struct {
 	recordfile.Record
 	file string
 	// number counts records from 1 across all the files, as --skip does.
 	number int
-	// readTo is how many bytes of all the files had been read by then.
+	// readTo is how many bytes of all the files had been read when this record was complete.
 	readTo int64
-	// line is the record for an NDJSON request. It is nil for broken text that
-	// has to travel alone to reach the gateway, and a dead letter, as it is.
+	// line is the record as a line of NDJSON. It is nil for broken text that would change if it
+	// were put on one line. Such text is sent alone, so that the gateway and the dead letter get
+	// it as it is.
 	line []byte
 
-	fileFault *fault
-	result    client.Result
-	// heldUp says that its request was refused whole, so a later run must not skip it.
-	heldUp bool
+	fileViolation *finding
+	result        client.Result
+	// requestRefused says that the item's whole request was refused, so a later run must not skip it.
+	requestRefused bool
 }
 
 func newItem(file string, record recordfile.Record) *item {
@@ -52,8 +53,8 @@ func (it *item) refuseAsTooLarge(hint string) {
 	it.result = client.Result{Status: statusTooLarge, Violations: tooLarge(hint)}
 }
 
-// settled reports whether the record has a verdict that sending it again would not improve.
-func (it *item) settled() bool {
+// final reports whether the record has a result that sending it again would not change.
+func (it *item) final() bool {
 	switch it.result.Status {
 	case "", client.Failed, client.Skipped, client.Unknown:
 		return false
@@ -61,15 +62,15 @@ func (it *item) settled() bool {
 	return true
 }
 
-// needsFixing leaves out dead letters: they are kept already, and would be
-// written twice if they were both sent again and replayed.
+// needsFixing reports whether the record belongs in the rejects file. A dead letter does not:
+// it is stored already, and would be written twice if it were both sent again and replayed.
 func (it *item) needsFixing() bool {
 	status := it.result.Status
 	return status == client.Rejected || status == client.Dropped || status == statusTooLarge
 }
 
-func unsettled(items []*item) []*item {
-	return slices.DeleteFunc(slices.Clone(items), (*item).settled)
+func notFinal(items []*item) []*item {
+	return slices.DeleteFunc(slices.Clone(items), (*item).final)
 }
 
 func anyTooLarge(items []*item) bool {

@@ -34,7 +34,7 @@ func Printable(text string) string {
 	return out.String()
 }
 
-// printLine prints one line, whatever its arguments hold.
+// printLine prints exactly one line. It escapes line breaks and other control characters in its arguments.
 func printLine(out io.Writer, format string, args ...any) {
 	fmt.Fprintln(out, Printable(fmt.Sprintf(format, args...)))
 }

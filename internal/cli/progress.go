@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 )
 
-// progress draws a bar if its output is a terminal, and keeps notices clear of it.
+// progress draws a bar if its output is a terminal. It erases the bar before it prints a notice.
 type progress struct {
 	mu  sync.Mutex // a notice may come from the goroutine that reads the input
 	out io.Writer
@@ -19,12 +19,12 @@ type progress struct {
 
 func newProgress(out io.Writer, sources []source) *progress {
 	p := &progress{out: out}
-	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !isTerminal(out) {
 		return p
 	}
 	var total int64
 	for _, source := range sources {
-		if source.stdin != nil && term.IsTerminal(int(source.stdin.Fd())) {
+		if source.stdin != nil && isTerminal(source.stdin) {
 			printLine(out, "Reading records from the terminal; end with Ctrl-D.")
 			return p
 		}
@@ -40,6 +40,11 @@ func newProgress(out io.Writer, sources []source) *progress {
 			progressbar.OptionSpinnerType(14), progressbar.OptionSetSpinnerChangeInterval(0))
 	}
 	return p
+}
+
+func isTerminal(stream io.Writer) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // A bar that cannot be drawn is no reason to stop sending, so its errors are ignored.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"schemagate/client"
@@ -40,7 +39,8 @@ func (q Quality) Run(ctx context.Context) error {
 	return write(q.Out, fetched)
 }
 
-// renderedBy prints with the gateway's own code. The two Report types have one JSON form.
+// renderedBy prints a report with the gateway's own renderer. It converts through JSON, which
+// is the same for client.Report and report.Report.
 func renderedBy(render func(report.Report) []byte) func(io.Writer, client.Report) error {
 	return func(out io.Writer, fetched client.Report) error {
 		var same report.Report
@@ -92,18 +92,14 @@ func printQualityRows(out io.Writer, kind, teamIs string, rows []client.ReportRo
 }
 
 func printReportGroup(out io.Writer, g client.ReportGroup) {
-	noun, fault := "record", g.Message
+	noun := "record"
 	if g.Trial {
 		noun = "trial"
 	}
-	if where := strings.TrimSpace(g.Part + " " + g.Path); where != "" {
-		fault = where + ": " + fault
-	}
+	violation := client.Violation{Part: g.Part, Path: g.Path, Message: g.Message, Hint: g.Hint}
 	fmt.Fprintln(out)
 	printLine(out, "%s (%s) of %s on %s", counted(int(g.Count), noun), report.Percent(g.Share), g.Producer, g.Topic)
-	printLine(out, "  %s", fault)
-	if g.Hint != "" {
-		printLine(out, "  hint: %s", g.Hint)
-	}
+	printLine(out, "  %s", describe(violation))
+	printHint(out, "  ", violation)
 	printLine(out, "  first %s, last %s", g.FirstSeen.Format(time.DateTime), g.LastSeen.Format(time.DateTime))
 }

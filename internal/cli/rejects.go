@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-// rejectsFile collects the records to fix, one a line. A nil one discards them.
+// rejectsFile collects the records to fix, one on each line. A nil *rejectsFile discards them.
 type rejectsFile struct {
 	file    *os.File
 	out     *bufio.Writer
@@ -17,8 +17,8 @@ type rejectsFile struct {
 	leftOut int
 }
 
-// newRejectsFile opens the file but does not empty it yet: a run that fails at
-// its first request should not cost the rejects of the run before.
+// newRejectsFile opens the file but does not empty it yet, so that a run which fails at its
+// first request keeps the rejects of the run before.
 func newRejectsFile(name string, sources []source) (*rejectsFile, error) {
 	if name == "" {
 		return nil, nil
@@ -40,13 +40,14 @@ func newRejectsFile(name string, sources []source) (*rejectsFile, error) {
 	return &rejectsFile{file: file, out: bufio.NewWriter(file)}, nil
 }
 
-// add flushes, so that the file is whole up to the last reply if the process is killed.
+// add writes the batch's records that need fixing. It flushes, so that the file is complete up
+// to the last reply even if the process is killed.
 func (r *rejectsFile) add(batch []*item) error {
 	if r == nil {
 		return nil
 	}
 	for _, item := range batch {
-		if !item.settled() {
+		if !item.final() {
 			continue
 		}
 		if err := r.empty(); err != nil {

@@ -6,23 +6,24 @@ import (
 	"strings"
 
 	"schemagate/client"
+	"schemagate/internal/problem"
 )
 
 // sendReport is what gateway send prints at its end.
 type sendReport struct {
 	Topic  string `json:"topic"`
 	DryRun bool   `json:"dry_run,omitempty"`
-	// Records counts those that got a verdict, or may have been written.
+	// Records counts the records that have a final result, or may have been written.
 	Records int                   `json:"records"`
 	Counts  map[client.Status]int `json:"counts"`
-	faultGroups
-	FileFaults []fault      `json:"file_faults,omitempty"`
-	Rejects    *rejectsNote `json:"rejects,omitempty"`
-	Stopped    *stop        `json:"stopped,omitempty"`
+	findingGroups
+	InvalidFiles []finding    `json:"file_faults,omitempty"`
+	Rejects      *rejectsNote `json:"rejects,omitempty"`
+	Stopped      *stopPoint   `json:"stopped,omitempty"`
 
-	reached stop
-	// heldUpBy is the refusal of a topic that is ordered, or halts.
-	heldUpBy error
+	reached stopPoint
+	// refusal is the error with which an ordered or halting topic refused a whole request.
+	refusal error
 }
 
 type rejectsNote struct {
@@ -33,24 +34,24 @@ type rejectsNote struct {
 
 func newSendReport(s Send) *sendReport {
 	return &sendReport{
-		Topic: s.Topic, DryRun: s.Options.DryRun, Counts: map[client.Status]int{}, reached: stop{Done: s.Skip},
-		faultGroups: faultGroups{Groups: []*faultGroup{}, byKind: map[faultKind]*faultGroup{}},
+		Topic: s.Topic, DryRun: s.Options.DryRun, Counts: map[client.Status]int{}, reached: stopPoint{Done: s.Skip},
+		findingGroups: findingGroups{Groups: []*findingGroup{}, byKind: map[findingKind]*findingGroup{}},
 	}
 }
 
 func (r *sendReport) add(it *item) {
-	if it.fileFault != nil {
-		r.FileFaults = append(r.FileFaults, *it.fileFault)
+	if it.fileViolation != nil {
+		r.InvalidFiles = append(r.InvalidFiles, *it.fileViolation)
 		return
 	}
-	if !it.settled() && it.result.Status != client.Unknown {
+	if !it.final() && it.result.Status != client.Unknown {
 		return
 	}
 	r.Records++
 	r.Counts[it.result.Status]++
 	r.reached.add(it)
-	for _, fault := range locateAll(it.file, it.Record, it.result) {
-		r.faultGroups.add(it.number, fault)
+	for _, finding := range locateAll(it.file, it.Record, it.result) {
+		r.findingGroups.add(it.number, finding)
 	}
 }
 
@@ -59,8 +60,8 @@ func (r *sendReport) finish(failure error, rejects *rejectsFile) {
 	if failure != nil {
 		r.Stopped, r.reached.Reason = &r.reached, failure.Error()
 	}
-	if isProblem(failure, client.ProblemInvalidRecords) {
-		r.heldUpBy = failure
+	if isProblem(failure, problem.InvalidRecords) {
+		r.refusal = failure
 	}
 	if rejects != nil && rejects.emptied {
 		r.Rejects = &rejectsNote{rejects.file.Name(), rejects.records, rejects.leftOut}
@@ -68,7 +69,7 @@ func (r *sendReport) finish(failure error, rejects *rejectsFile) {
 }
 
 func (r *sendReport) passed() bool {
-	return r.Stopped == nil && len(r.FileFaults) == 0 && r.Counts[client.Accepted]+r.Counts[client.Valid] == r.Records
+	return r.Stopped == nil && len(r.InvalidFiles) == 0 && r.Counts[client.Accepted]+r.Counts[client.Valid] == r.Records
 }
 
 var statusWords = map[client.Status]string{
@@ -81,16 +82,16 @@ func (r *sendReport) print(output Output) error {
 		return printJSON(output.Results, r)
 	}
 	out := bufio.NewWriter(output.Results)
-	r.faultGroups.print(out)
-	for _, fault := range r.FileFaults {
-		printLine(out, "%s: %s", fault.place(), fault.Message)
+	r.findingGroups.print(out)
+	for _, finding := range r.InvalidFiles {
+		printLine(out, "%s: %s", finding.place(), finding.Message)
 	}
 	if r.Records > 0 {
 		r.printCounts(out)
 		r.printRejects(out)
 	}
-	if r.heldUpBy != nil {
-		printLine(out, "The topic takes nothing past an invalid record: %v.", r.heldUpBy)
+	if r.refusal != nil {
+		printLine(out, "The topic takes nothing past an invalid record: %v.", r.refusal)
 	}
 	if r.Stopped != nil {
 		r.Stopped.print(out, r.DryRun)
@@ -120,7 +121,7 @@ func (r *sendReport) printRejects(out io.Writer) {
 		printLine(out, "%s has the %s to fix.", r.Rejects.File, counted(r.Rejects.Records, "record"))
 	}
 	if r.Rejects.LeftOut > 0 {
-		printLine(out, "%s lacks %s of over %d MiB.", r.Rejects.File, counted(r.Rejects.LeftOut, "record"), holdBytes>>20)
+		printLine(out, "%s lacks %s of over %d MiB.", r.Rejects.File, counted(r.Rejects.LeftOut, "record"), maxRecordBytes>>20)
 	}
 	if r.Counts[client.DeadLettered] > 0 {
 		printLine(out, "Dead-lettered records are on the dead-letter topic, not in %s.", r.Rejects.File)

@@ -19,7 +19,7 @@ type Schema struct {
 	Target client.SchemaTarget
 }
 
-// Status prints where the rollout stands.
+// Status prints the active version, the candidate, and the versions that producers use.
 func (s Schema) Status(ctx context.Context) (bool, error) {
 	return s.printStatus(s.Client.SchemaStatus(ctx, s.Target))
 }
@@ -35,8 +35,8 @@ func (s Schema) PromoteVersion(ctx context.Context, version int, force bool) (bo
 }
 
 func (s Schema) printPromotion(status client.SchemaStatus, err error) (bool, error) {
-	if refusal, ok := problemOfKind(err, problem.CandidateFailing); ok {
-		return false, s.printRefusal("Not promoted", refusal)
+	if isProblem(err, problem.CandidateFailing) {
+		return false, s.printRefusal("Not promoted", err)
 	}
 	return s.printStatus(status, err)
 }
@@ -46,12 +46,9 @@ func (s Schema) Rollback(ctx context.Context) (bool, error) {
 	return s.printStatus(s.Client.Rollback(ctx, s.Target))
 }
 
-func problemOfKind(err error, kind problem.Kind) (*client.Problem, bool) {
-	refusal, ok := errors.AsType[*client.Problem](err)
-	return refusal, ok && string(refusal.Type) == kind.Type()
-}
-
-func (s Schema) printRefusal(heading string, refusal *client.Problem) error {
+// printRefusal prints the *client.Problem in err.
+func (s Schema) printRefusal(heading string, err error) error {
+	refusal, _ := errors.AsType[*client.Problem](err)
 	if s.JSON {
 		return printJSON(s.Results, refusal)
 	}

@@ -11,9 +11,9 @@ import (
 	"schemagate/internal/problem"
 )
 
-// Check fails if the registry would refuse the file's schema, the topic could
-// not use it, or it would reject a recent record. To pass with the records
-// withheld or unreadable is an error, unless allowUntried: CI reads only the exit status.
+// Check fails if the registry would refuse the file's schema, if the topic could not use it,
+// or if it would reject a recent record. If the records could not be tried, that is an error
+// unless allowUntried is set, because CI reads only the exit status.
 func (s Schema) Check(ctx context.Context, name string, allowUntried bool) (bool, error) {
 	file, err := schemadir.LoadFile(name)
 	if err != nil {
@@ -24,8 +24,8 @@ func (s Schema) Check(ctx context.Context, name string, allowUntried bool) (bool
 		proposed.References = append(proposed.References, client.SchemaReference{Name: use.Name, Subject: pushedSubject(file, use.File), Schema: use.File.Text})
 	}
 	check, err := s.Client.CheckSchema(ctx, s.Target, proposed)
-	if refusal, ok := problemOfKind(err, problem.UnusableProposal); ok {
-		return false, s.printRefusal(name, refusal)
+	if isProblem(err, problem.UnusableProposal) {
+		return false, s.printRefusal(name, err)
 	} else if err != nil {
 		return false, err
 	}
@@ -45,7 +45,8 @@ func (s Schema) Check(ctx context.Context, name string, allowUntried bool) (bool
 	return passed, err
 }
 
-// pushedSubject names a file as a push of the nearest folder that holds both files does.
+// pushedSubject returns the subject that used would get from a push of the nearest folder that
+// holds both files.
 func pushedSubject(checked, used *schemadir.File) string {
 	for folder := path.Dir(checked.Path); folder != "."; folder = path.Dir(folder) {
 		if within, ok := strings.CutPrefix(used.Path, folder+"/"); ok {

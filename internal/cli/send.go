@@ -10,6 +10,7 @@ import (
 
 	"schemagate/client"
 	"schemagate/internal/files/recordfile"
+	"schemagate/internal/problem"
 )
 
 // Send streams files of records to a topic, in order.
@@ -40,16 +41,16 @@ type sending struct {
 	progress  *progress
 	rejects   *rejectsFile
 	report    *sendReport
-	// mostRecords is how many records go in a request. It falls if the gateway's limits are low.
+	// mostRecords is how many records go in a request. It is lowered when the gateway refuses one as too large.
 	mostRecords int
-	// ordered is set once the topic has refused partial writes, and leftOut once
-	// a record was too large. Together they end the run.
-	ordered, leftOut bool
+	// ordered is set once the topic has refused partial writes. sawTooLarge is set once a record
+	// was too large to send. If both are set the run ends, because later records would overtake
+	// that one.
+	ordered, sawTooLarge bool
 }
 
-// Run prints a summary, and reports whether every record was valid. When ctx
-// ends, it waits for the reply to the request under way, so as to say exactly
-// how far it got.
+// Run prints a summary, and reports whether every record was valid. When ctx ends, it still
+// waits for the reply to the current request, so that it can say exactly how far it got.
 func (s Send) Run(ctx context.Context) (passed bool, err error) {
 	sources, err := s.sources()
 	if err != nil {
@@ -70,14 +71,14 @@ func (s Send) Run(ctx context.Context) (passed bool, err error) {
 	err = cmp.Or(err, run.rejects.close(err == nil))
 
 	run.report.finish(err, run.rejects)
-	if errors.Is(err, errBrokenArray) || isProblem(err, client.ProblemInvalidRecords) {
+	if errors.Is(err, errBrokenArray) || isProblem(err, problem.InvalidRecords) {
 		err = nil // invalid data, which the report has
 	}
 	return run.report.passed(), errors.Join(err, run.report.print(s.Output))
 }
 
-// retrying gives up at once on a gateway that was never there: that is a wrong
-// URL more often than an outage.
+// retrying prints a notice and reports whether to retry. It does not retry if it has never
+// reached the gateway, because then the URL is more likely wrong than the gateway down.
 func (s *sending) retrying(cause error, wait time.Duration) bool {
 	if s.connected.Load() {
 		s.progress.notice("%v; trying again in %v", cause, wait.Round(10*time.Millisecond))
@@ -91,24 +92,24 @@ func (s *sending) sendAll(ctx context.Context, sources []source) error {
 	requests := httptrace.WithClientTrace(context.WithoutCancel(ctx), &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { s.connected.Store(true) },
 	})
-	feed := startFeed(ctx, sources, s.Skip, recordfile.Options{
-		HoldBytes:   holdBytes,
-		SplitArrays: s.Arrays.splitter(func(record []byte) ([]client.Violation, error) { return s.probe(requests, record) }),
+	input := startReadAhead(ctx, sources, s.Skip, recordfile.Options{
+		MaxRecordBytes: maxRecordBytes,
+		SplitArrays:    s.Arrays.splitter(func(record []byte) ([]client.Violation, error) { return s.probe(requests, record) }),
 	})
 	for {
-		batch, more := feed.next(ctx, s.mostRecords)
+		batch, more := input.next(ctx, s.mostRecords)
 		failure := s.deliver(ctx, requests, batch)
-		if err := cmp.Or(failure, s.account(batch)); err != nil {
+		if err := cmp.Or(failure, s.addResults(batch)); err != nil {
 			return err
 		}
 		s.progress.show(batch, s.report)
 		if !more {
-			return feed.outcome(ctx)
+			return input.outcome(ctx)
 		}
 	}
 }
 
-// probe has the gateway judge a record without writing it.
+// probe has the gateway check a record without writing it.
 func (s *sending) probe(ctx context.Context, record []byte) ([]client.Violation, error) {
 	options := s.Options
 	options.DryRun = true
@@ -119,8 +120,8 @@ func (s *sending) probe(ctx context.Context, record []byte) ([]client.Violation,
 	return nil, err
 }
 
-// account adds a batch to the report, and to the rejects file.
-func (s *sending) account(batch []*item) error {
+// addResults adds a batch to the report, and to the rejects file.
+func (s *sending) addResults(batch []*item) error {
 	for _, item := range batch {
 		s.report.add(item)
 	}

@@ -16,7 +16,7 @@ import (
 // Tail prints a topic's newest records.
 type Tail struct {
 	Output
-	// Client should make one attempt a call: following has its own patience.
+	// Client should not retry, because following does its own retries.
 	Client *client.Client
 	Topic  string
 	Count  int
@@ -57,7 +57,7 @@ func (t Tail) follow(ctx context.Context, cursor string) error {
 				return err
 			}
 			cursor = page.Cursor
-		case !mayPass(err, lost):
+		case !worthRetrying(err, lost):
 			return err
 		case !lost:
 			printLine(t.Notices, "%v; still trying", err)
@@ -72,8 +72,9 @@ func (t Tail) follow(ctx context.Context, cursor string) error {
 	}
 }
 
-// mayPass allows for a gateway that is back but has not opened its topics yet.
-func mayPass(err error, lost bool) bool {
+// worthRetrying reports whether following should go on after err. After an outage, an unknown
+// topic is retried too, because the gateway may be back before it has opened its topics.
+func worthRetrying(err error, lost bool) bool {
 	problem, answered := errors.AsType[*client.Problem](err)
 	return !answered || problem.Retriable || lost && problem.Type == client.ProblemUnknownTopic
 }
@@ -97,7 +98,7 @@ func (t Tail) print(records []client.StoredRecord) error {
 }
 
 func (r tailedRecord) print(out io.Writer) {
-	key, value := shown(r.Key, r.KeyBytes), shown(r.Value, r.ValueBytes)
+	key, value := compactText(r.Key, r.KeyBytes), compactText(r.Value, r.ValueBytes)
 	if key == "null" {
 		key = "-"
 	}
@@ -105,7 +106,7 @@ func (r tailedRecord) print(out io.Writer) {
 	var sent string
 	if len(r.Violations) > 0 && r.SchemaID == 0 && json.Unmarshal(r.Value, &sent) == nil && sent != "" {
 		value = sent
-		if compact := shown([]byte(sent), nil); compact != "" {
+		if compact := compactText([]byte(sent), nil); compact != "" {
 			value = compact
 		}
 	}
@@ -119,8 +120,9 @@ func (r tailedRecord) print(out io.Writer) {
 	}
 }
 
-// shown returns raw bytes as base64, JSON compacted, and other text as "".
-func shown(text, raw []byte) string {
+// compactText returns raw as base64 if it is set. If not, it returns text as compact JSON, or
+// "" if text is not JSON.
+func compactText(text, raw []byte) string {
 	if raw != nil {
 		return "base64:" + base64.StdEncoding.EncodeToString(raw)
 	}

@@ -28,8 +28,8 @@ type validationTotals struct {
 	Records int `json:"records"`
 	Valid   int `json:"valid"`
 	Invalid int `json:"invalid"`
-	// FileFaults counts the files that are empty or could not be read to the end.
-	FileFaults int `json:"file_faults"`
+	// InvalidFiles counts the files that are empty or could not be read to the end.
+	InvalidFiles int `json:"file_faults"`
 }
 
 type validation struct {
@@ -40,7 +40,7 @@ type validation struct {
 	encoded []byte
 }
 
-// Run prints each fault as it is found, and reports whether there were none.
+// Run prints each violation and warning as it is found, and reports whether every record was valid.
 func (v Validate) Run(ctx context.Context) (passed bool, err error) {
 	run := &validation{Validate: v, out: bufio.NewWriter(v.Results)}
 	if run.schema, err = compileFile(v.SchemaFile); err != nil {
@@ -58,12 +58,12 @@ func (v Validate) Run(ctx context.Context) (passed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	// A read from a terminal or a pipe cannot be interrupted, only left behind.
+	// A read from a terminal or a pipe cannot be interrupted, so the goroutine is abandoned when ctx ends.
 	done := make(chan error, 1)
 	go func() { done <- errors.Join(run.checkAll(sources), run.out.Flush()) }()
 	select {
 	case err := <-done:
-		return run.totals.Invalid+run.totals.FileFaults == 0, err
+		return run.totals.Invalid+run.totals.InvalidFiles == 0, err
 	case <-ctx.Done():
 		return false, errInterrupted
 	}
@@ -87,17 +87,17 @@ func compileFile(name string) (*validate.Schema, error) {
 
 func (v *validation) checkAll(sources []source) error {
 	options := recordfile.Options{
-		HoldBytes: max(holdBytes, v.Options.Limits.RecordBytes),
+		MaxRecordBytes: max(maxRecordBytes, v.Options.Limits.RecordBytes),
 		SplitArrays: v.Arrays.splitter(func(record []byte) ([]client.Violation, error) {
 			result, err := v.check(record)
 			return result.Violations, err
 		}),
 	}
 	for _, source := range sources {
-		err := source.each(options, new(atomic.Int64), func(record recordfile.Record) error { return v.judge(source.name, record) })
-		if fault, ok := fileFault(source.name, err); ok {
-			v.totals.FileFaults++
-			err = v.print(fault)
+		err := source.each(options, new(atomic.Int64), func(record recordfile.Record) error { return v.checkAndPrint(source.name, record) })
+		if finding, ok := fileViolation(source.name, err); ok {
+			v.totals.InvalidFiles++
+			err = v.print(finding)
 		}
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ func (v *validation) checkAll(sources []source) error {
 	return v.printTotals()
 }
 
-func (v *validation) judge(file string, record recordfile.Record) error {
+func (v *validation) checkAndPrint(file string, record recordfile.Record) error {
 	result, err := v.checkSized(record)
 	if err != nil {
 		return fmt.Errorf("%s:%d: %w", file, record.Line, err)
@@ -116,10 +116,10 @@ func (v *validation) judge(file string, record recordfile.Record) error {
 	} else {
 		v.totals.Invalid++
 	}
-	faults := locateAll(file, record, result)
-	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.Line, b.Line) })
-	for _, fault := range faults {
-		if err := v.print(fault); err != nil {
+	findings := locateAll(file, record, result)
+	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(a.Line, b.Line) })
+	for _, finding := range findings {
+		if err := v.print(finding); err != nil {
 			return err
 		}
 	}
@@ -129,7 +129,8 @@ func (v *validation) judge(file string, record recordfile.Record) error {
 	return nil
 }
 
-// checkSized measures a pretty-printed record as gateway send would send it.
+// checkSized also checks the record's size. A pretty-printed record is measured on one line,
+// as gateway send sends it.
 func (v *validation) checkSized(record recordfile.Record) (client.Result, error) {
 	limit := v.Options.Limits.RecordBytes
 	if record.Text == nil || record.Size > limit && len(record.OneLine()) > limit {
@@ -145,11 +146,11 @@ func (v *validation) check(text []byte) (client.Result, error) {
 	if limit := v.Options.Limits.RecordBytes; errors.Is(err, validate.ErrTooLarge) || verdict.Valid() && len(encoded) > limit {
 		return client.Result{Violations: tooLarge("once encoded it is over --record-bytes, which is " + number(limit))}, nil
 	}
-	return client.Result{Violations: asSent(verdict.Violations), MoreViolations: verdict.Truncated, Warnings: asSent(verdict.Warnings)}, err
+	return client.Result{Violations: clientViolations(verdict.Violations), MoreViolations: verdict.Truncated, Warnings: clientViolations(verdict.Warnings)}, err
 }
 
-// asSent returns violations as a gateway's reply would give them.
-func asSent(violations []validate.Violation) []client.Violation {
+// clientViolations returns violations as a gateway's reply would give them.
+func clientViolations(violations []validate.Violation) []client.Violation {
 	var sent []client.Violation
 	for _, v := range violations {
 		sent = append(sent, client.Violation{
@@ -160,7 +161,7 @@ func asSent(violations []validate.Violation) []client.Violation {
 	return sent
 }
 
-func (v *validation) print(f fault) error {
+func (v *validation) print(f finding) error {
 	if v.JSON {
 		return printJSON(v.out, f)
 	}
@@ -174,8 +175,8 @@ func (v *validation) printTotals() error {
 		return printJSON(v.out, map[string]validationTotals{"summary": v.totals})
 	}
 	text := fmt.Sprintf("%s: %s valid, %s invalid", counted(v.totals.Records, "record"), number(v.totals.Valid), number(v.totals.Invalid))
-	if v.totals.FileFaults > 0 {
-		text += fmt.Sprintf("; %s empty or not read to the end", counted(v.totals.FileFaults, "file"))
+	if v.totals.InvalidFiles > 0 {
+		text += fmt.Sprintf("; %s empty or not read to the end", counted(v.totals.InvalidFiles, "file"))
 	}
 	printLine(v.out, "%s", text)
 	return nil

@@ -18,8 +18,8 @@ import (
 
 // SchemaSync keeps a folder of schema files registered.
 type SchemaSync struct {
-	// Files that are built into the program are examples: they fill only
-	// subjects that have no version.
+	// Files is the folder. If it is an embed.FS, it holds the built-in examples, which are
+	// registered only under subjects that have no version.
 	Files    fs.FS
 	Registry *devregistry.Server
 	Logger   *slog.Logger
@@ -56,7 +56,7 @@ func (s *SchemaSync) Register() error {
 	return nil
 }
 
-// register takes the versions of the entries before this one, zero for those that failed.
+// register registers one entry. versions has the version of each earlier entry, or zero if that failed.
 func (s *SchemaSync) register(entry *schemapush.Entry, versions map[*schemapush.Entry]int) (devregistry.FileOutcome, error) {
 	if entry.Err != nil {
 		return devregistry.FileOutcome{}, entry.Err
@@ -77,7 +77,7 @@ func (s *SchemaSync) register(entry *schemapush.Entry, versions map[*schemapush.
 	return s.Registry.RegisterFile(entry.Subject, registration)
 }
 
-// explain gives each reason and each way out a line of its own.
+// explain logs why a file was not registered, with one line for each reason and each remedy.
 func (s *SchemaSync) explain(entry *schemapush.Entry, err error) {
 	logger := s.Logger.With("file", entry.Path)
 	breach, incompatible := errors.AsType[*devregistry.IncompatibleError](err)

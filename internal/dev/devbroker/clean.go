@@ -16,7 +16,7 @@ const (
 
 	// partitionsFolder is kfake's. It has a folder of segments for each partition.
 	partitionsFolder = "partitions"
-	// backupFolder exists only while it is complete and partitionsFolder may not be.
+	// backupFolder exists only while partitionsFolder may be incomplete, and is itself always complete.
 	backupFolder  = "partitions.before-cleaning"
 	scratchFolder = "partitions.scratch"
 )
@@ -36,8 +36,8 @@ func (b *Broker) cleanUntilClosed(ctx context.Context) {
 // not start again after a restart, and it deletes a partition's files before
 // it writes the new ones, so a kill in between would lose the partition.
 //
-// Clients get no replies meanwhile: whatever they were told is stored is then
-// in the backup.
+// Clients get no replies while this runs. So every record that a client was told is stored is
+// also in the backup.
 func (b *Broker) clean() {
 	b.listener.replies.Lock()
 	defer b.listener.replies.Unlock()
@@ -51,7 +51,7 @@ func (b *Broker) clean() {
 	}
 }
 
-// backUp makes hard links, which take no room and see what is appended later.
+// backUp makes hard links, which take no space and include what is appended to the files later.
 func backUp(dir string) error {
 	live, scratch := filepath.Join(dir, partitionsFolder), filepath.Join(dir, scratchFolder)
 	if err := errors.Join(os.MkdirAll(live, 0o700), os.RemoveAll(scratch)); err != nil {
@@ -92,8 +92,7 @@ func undoUnfinishedCleaning(dir string) error {
 	return os.Rename(backup, live)
 }
 
-// keepEndOffsets sees to it that no cleaned partition gives out an offset twice
-// after a restart.
+// keepEndOffsets makes sure that no cleaned partition gives out an offset a second time after a restart.
 func keepEndOffsets(dir string) error {
 	partitions, err := os.ReadDir(filepath.Join(dir, backupFolder))
 	for _, partition := range partitions {
@@ -113,16 +112,17 @@ func keepEndOffset(live, backup string) error {
 	if last == "" || untouched(last) {
 		return nil
 	}
-	// kfake believes the end offset of its last clean stop if the files have the
-	// same sizes as then, which compaction can bring about.
+	// kfake trusts the end offset from its last clean stop if the files have the same sizes as
+	// then. After compaction they can have those sizes by chance.
 	if err := os.RemoveAll(filepath.Join(live, "snapshot.json")); err != nil {
 		return err
 	}
 	if left := lastSegment(live); left != "" && !untouched(left) {
 		return nil // It was compacted, and that keeps the last batch.
 	}
-	// Every record has expired, and kfake would start again from offset zero. It
-	// finds this segment at the next start, and expires it again at once.
+	// Every record has expired, and kfake would start again from offset zero. Putting the last
+	// segment back keeps the end offset. kfake loads it at the next start, and expires it again at
+	// once.
 	return errors.Join(
 		os.Link(filepath.Join(backup, last+".dat"), filepath.Join(live, last+".dat")),
 		os.Link(filepath.Join(backup, last+".idx"), filepath.Join(live, last+".idx")))

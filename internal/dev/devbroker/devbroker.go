@@ -29,10 +29,9 @@ type Config struct {
 	// Listen is a host:port. Port 0 picks a free one. Clients are told to come
 	// back to this host, or to loopback if it stands for every interface.
 	Listen string
-	// Dir is created if need be. The caller sees to it that no other broker
-	// uses it at the same time.
+	// Dir is created if it is missing. The caller must make sure that no other broker uses it at the same time.
 	Dir string
-	// Logger hears of failures to store data. Nil discards.
+	// Logger gets the failures to store data. It may be nil.
 	Logger *slog.Logger
 }
 
@@ -51,9 +50,9 @@ var brokerConfigs = map[string]string{
 	// kfake would otherwise drop week-old records from every topic, compacted
 	// ones too, as soon as any one topic is compacted or has a retention.
 	"log.retention.ms": "-1",
-	// A hundred years: Broker.clean stands in for kfake's timer.
+	// A hundred years, which turns kfake's cleaner off. Broker.clean does that work.
 	"log.cleaner.backoff.ms": "3153600000000",
-	// A group that rests for a week keeps its place.
+	// A hundred years, so that an idle consumer group keeps its offsets.
 	"offsets.retention.minutes": "52560000",
 	// kfake reads a segment in one piece.
 	"log.segment.bytes": "8388608",
@@ -92,7 +91,7 @@ func Start(config Config) (*Broker, error) {
 	broker := &Broker{cluster: cluster, listener: listener, dir: config.Dir, logger: logger, stopCleaning: stopCleaning}
 	broker.clean()
 	broker.cleaning.Go(func() { broker.cleanUntilClosed(ctx) })
-	// After a crash kfake reads each partition whole, and then lets go of it.
+	// After a crash kfake reads each partition into memory at the start, and does not need that memory again.
 	debug.FreeOSMemory()
 	if err := forgetCleanStop(config.Dir); err != nil {
 		broker.Close()

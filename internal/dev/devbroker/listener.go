@@ -77,8 +77,8 @@ type trackedConn struct {
 	greeted  bool
 }
 
-// Read turns away a client of another protocol. kfake would take "POST" for the
-// size of a request, and set a gigabyte aside for it.
+// Read refuses a client that speaks another protocol. kfake would read "POST" as the size of a
+// request, and allocate a gigabyte for it.
 func (c *trackedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 && !c.greeted {
@@ -91,7 +91,8 @@ func (c *trackedConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Write does not keep the lock, or a client that does not read would stall all.
+// Write waits while replies are held back. It does not hold the lock while it writes, because
+// a client that does not read would then block all the others.
 func (c *trackedConn) Write(p []byte) (int, error) {
 	c.listener.replies.RLock()
 	c.listener.replies.RUnlock() //nolint:staticcheck // Only the wait is wanted.

@@ -14,18 +14,18 @@ import (
 // latest stands for a subject's newest version where a number is expected.
 const latest = -1
 
-// catalog is all that the registry holds, in the shape of its file. One that has
-// been stored is never changed, and neither is a schema or a list of versions.
+// catalog is all that the registry holds, in the shape of its file. Readers share a stored
+// catalog without a lock, so neither it nor its schemas and lists of versions may be changed.
 type catalog struct {
 	Format int `json:"format"`
 	// LastID only grows, so that a deleted schema's id is not given out again.
 	LastID   int                  `json:"last_id"`
 	Schemas  map[int]*schema      `json:"schemas"`
 	Subjects map[string][]version `json:"subjects"`
-	// Levels and Modes go by subject; the empty one is the whole registry.
+	// Levels and Modes are keyed by subject. The empty subject stands for the whole registry.
 	Levels map[string]validate.Level `json:"compatibility"`
 	Modes  map[string]string         `json:"modes"`
-	// Files has, by subject, a digest of the schema file that was last taken for it.
+	// Files has, by subject, a digest of the schema file that RegisterFile last accepted for it.
 	Files map[string]string `json:"files,omitempty"`
 }
 
@@ -41,9 +41,9 @@ type content struct {
 type schema struct {
 	content
 	GUID string `json:"guid"`
-	// fingerprint is not stored, so that a later release may work it out differently.
+	// fingerprint is not stored, so that a later release may compute it differently.
 	fingerprint fingerprint
-	// served is what servedText has worked out.
+	// served caches the result of servedText.
 	served struct {
 		once sync.Once
 		text string
@@ -56,8 +56,8 @@ type version struct {
 	Deleted bool `json:"deleted,omitempty"`
 }
 
-// use is a version together with its subject.
-type use struct {
+// subjectVersion is a version together with its subject.
+type subjectVersion struct {
 	Subject string `json:"subject"`
 	version
 }
@@ -80,7 +80,7 @@ func (c *catalog) clone() *catalog {
 	return next
 }
 
-// verify checks what the rest of the package takes for granted.
+// verify checks, in a catalog that was loaded from disk, what the rest of the package assumes.
 func (c *catalog) verify() error {
 	if c.Format != fileFormat || c.Schemas == nil || c.Subjects == nil {
 		return errors.New("its format, schemas or subjects are missing")
@@ -140,22 +140,22 @@ func (c *catalog) version(subject string, number int, withDeleted bool) (version
 	return version{}, refuse(codeVersionNotFound, "Version %d not found.", number)
 }
 
-// uses lists every version, by subject and then by number.
-func (c *catalog) uses(withDeleted bool) []use {
-	var uses []use
+// allVersions lists every version, by subject and then by number.
+func (c *catalog) allVersions(withDeleted bool) []subjectVersion {
+	var all []subjectVersion
 	for _, subject := range c.subjectNames(withDeleted) {
 		for _, v := range c.Subjects[subject] {
 			if withDeleted || !v.Deleted {
-				uses = append(uses, use{subject, v})
+				all = append(all, subjectVersion{subject, v})
 			}
 		}
 	}
-	return uses
+	return all
 }
 
 // referrers lists the versions whose schemas refer to the given one.
-func (c *catalog) referrers(subject string, number int, withDeleted bool) []use {
-	return slices.DeleteFunc(c.uses(withDeleted), func(u use) bool {
+func (c *catalog) referrers(subject string, number int, withDeleted bool) []subjectVersion {
+	return slices.DeleteFunc(c.allVersions(withDeleted), func(u subjectVersion) bool {
 		return !slices.ContainsFunc(c.Schemas[u.ID].References, func(r Reference) bool {
 			return r.Subject == subject && r.Version == number
 		})

@@ -33,14 +33,14 @@ func (e *IncompatibleError) Error() string {
 }
 
 func (c *catalog) enforce(subject string, candidate content) error {
-	if reasons := c.incompatibilities(subject, candidate, c.binding(subject)); len(reasons) > 0 {
+	if reasons := c.incompatibilities(subject, candidate, c.versionsToFit(subject)); len(reasons) > 0 {
 		return &IncompatibleError{Subject: subject, Level: c.level(subject), Reasons: reasons}
 	}
 	return nil
 }
 
-// binding returns the live versions that a new one must fit.
-func (c *catalog) binding(subject string) []version {
+// versionsToFit returns the live versions that a new one must be compatible with.
+func (c *catalog) versionsToFit(subject string) []version {
 	versions, err := c.versions(subject, false)
 	if err != nil || c.level(subject).Transitive() {
 		return versions
@@ -48,9 +48,9 @@ func (c *catalog) binding(subject string) []version {
 	return versions[len(versions)-1:]
 }
 
-// incompatibilities stops at the newest of the versions that the candidate does
-// not fit. A comparison that reaches no verdict is a reason too: nothing passes
-// unchecked, and the level NONE is the way past it.
+// incompatibilities returns why the candidate is not compatible with the newest version that
+// it does not fit. A comparison that fails counts as a reason, so that nothing passes
+// unchecked. The user can set the level to NONE to get past it.
 func (c *catalog) incompatibilities(subject string, candidate content, versions []version) []string {
 	proposed, proposedErr := c.source(candidate)
 	for _, v := range slices.Backward(versions) {
@@ -93,17 +93,18 @@ func checkCompatibility(c *catalog, r *http.Request) (verdictReply, error) {
 	return reply, nil
 }
 
-// versionsToCheck finds none for a subject that is not registered, unless a number is asked for.
+// versionsToCheck returns no versions for a subject that is not registered. That is an error
+// only if the request names a version number.
 func versionsToCheck(c *catalog, r *http.Request) ([]version, error) {
 	subject := r.PathValue("subject")
 	if r.PathValue("version") == "" {
-		return c.binding(subject), nil
+		return c.versionsToFit(subject), nil
 	}
 	number, err := versionNumber(r)
 	if err != nil {
 		return nil, err
 	}
-	if number == latest && len(c.binding(subject)) == 0 {
+	if number == latest && len(c.versionsToFit(subject)) == 0 {
 		return nil, nil
 	}
 	v, err := c.version(subject, number, false)

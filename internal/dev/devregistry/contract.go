@@ -2,9 +2,9 @@ package devregistry
 
 import "encoding/json"
 
-// metadata and ruleSet give the types of a data contract's fields. Both are
-// stored as they came, but one of another shape would break every client that
-// reads the subject.
+// metadata and ruleSet are the shapes of a data contract's two parts. Both are stored as they
+// came, but they are checked first, because another shape would break every client that reads
+// the subject.
 type metadata struct {
 	Properties map[string]string
 	Tags       map[string][]string
@@ -23,7 +23,7 @@ type ruleSet struct {
 
 func given(part json.RawMessage) bool { return len(part) > 0 && string(part) != "null" }
 
-// checkContract also drops a part that is null.
+// checkContract checks the shapes of the metadata and the rules, and removes either if it is null.
 func (c *content) checkContract() error {
 	if !given(c.Metadata) {
 		c.Metadata = nil
@@ -38,8 +38,8 @@ func (c *content) checkContract() error {
 	return nil
 }
 
-// inherit carries a contract over to a version that does not state its own, so
-// that a serializer which registers the bare schema does not drop the rules.
+// inherit copies the previous version's metadata and rules to a schema that has none.
+// Otherwise a serializer that registers the bare schema would drop the rules.
 func (s *schema) inherit(previous content) {
 	if s.Metadata == nil {
 		s.Metadata, s.fingerprint.metadata = previous.Metadata, canonicalJSON(string(previous.Metadata))

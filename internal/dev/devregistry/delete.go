@@ -51,8 +51,8 @@ func (c *catalog) remove(subject string, numbers []int, permanent bool) error {
 	}
 	c.Subjects[subject] = kept
 
-	// A soft-deleted schema is still read by id, so it holds its references
-	// against a permanent deletion.
+	// A soft-deleted schema can still be read by id, so the versions that it refers to cannot be
+	// deleted permanently.
 	for _, number := range numbers {
 		if referrers := c.referrers(subject, number, permanent); len(referrers) > 0 {
 			return refuse(codeStillReferenced, "version %d of subject %q cannot be deleted: version %d of subject %q refers to it", number, subject, referrers[0].Number, referrers[0].Subject)
@@ -69,7 +69,7 @@ func (c *catalog) remove(subject string, numbers []int, permanent bool) error {
 
 func (c *catalog) dropUnusedSchemas() {
 	used := map[int]*schema{}
-	for _, u := range c.uses(true) {
+	for _, u := range c.allVersions(true) {
 		used[u.ID] = c.Schemas[u.ID]
 	}
 	c.Schemas = used

@@ -19,8 +19,9 @@ func (c *catalog) servedText(s *schema) string {
 	return s.served.text
 }
 
-// descriptorAsText gives only text that is the same schema. Text cannot give a
-// group an index, for one, so a group before a nested message would move that message.
+// descriptorAsText prints a descriptor as .proto text, but only if that text compiles to the
+// same schema. It does not always: a group that comes before a nested message, for example,
+// would change that message's index.
 func (c *catalog) descriptorAsText(s *schema) (string, bool) {
 	if _, err := base64.StdEncoding.DecodeString(strings.TrimSpace(s.Text)); err != nil || s.Format != validate.Protobuf {
 		return "", false

@@ -8,20 +8,19 @@ import (
 type FileOutcome struct {
 	// Added is the version that the file has just become, or zero.
 	Added int
-	// First is the version that other files should refer to: the oldest live one
-	// with the file's schema, so that they too can return to an earlier text. It
-	// is the latest version if the file's own was deleted.
+	// First is the version that other files should refer to. It is the oldest live one with the
+	// file's schema, so that a file which refers to it can also return to an earlier version. If
+	// the file's own version was deleted, it is the latest.
 	First int
-	// Misreadings are the values of the version before that a new schema reads as others.
+	// Misreadings describe the values of the previous version that the new schema would read as other values.
 	Misreadings []string
 }
 
-// RegisterFile is Register for a file that is offered again at every save and
-// start. A file that has not changed since it was last taken leaves a subject
-// alone, whatever was registered or deleted meanwhile, unless the subject is
-// empty. One that returns to an earlier version's text makes that schema the
-// latest again, under a new number and its old id; as a rollback, that is not
-// held to the level.
+// RegisterFile is Register for a file that is offered again at every save and every start. If
+// the file has not changed, its subject stays as it is, whatever was registered or deleted
+// meanwhile, unless the subject is empty. If the file returns to the text of an earlier
+// version, that schema becomes the latest again, with a new number and its old id. This is a
+// rollback, so the compatibility level is not checked.
 func (s *Server) RegisterFile(subject string, r Registration) (outcome FileOutcome, err error) {
 	err = s.change(subject, func(next *catalog) (changed bool, err error) {
 		outcome, changed, err = next.registerFile(subject, r)
@@ -63,8 +62,8 @@ func (c *catalog) registerFile(subject string, r Registration) (outcome FileOutc
 	return outcome, outcome.Added > 0 || digest != before, nil
 }
 
-// hasGUID reports whether a schema is stored under a GUID. That is its digest at
-// the time, which an earlier release may have worked out differently.
+// hasGUID reports whether the candidate is stored under this GUID. The GUID is the digest that
+// the schema had when it was stored, which an earlier release may have computed differently.
 func (c *catalog) hasGUID(candidate *schema, guid string) bool {
 	for _, s := range c.Schemas {
 		if s.GUID == guid && s.fingerprint == candidate.fingerprint {

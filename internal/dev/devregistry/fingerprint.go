@@ -15,13 +15,14 @@ import (
 
 // fingerprint is equal for two schemas that differ only in how they are written.
 type fingerprint struct {
-	// schema is the same for every spelling. spelling tells Avro's apart, because
-	// older folders hold them under different ids, and GUIDs are made from it.
+	// schema is the same however the schema is written. spelling differs between ways to write one
+	// Avro schema. It is needed because older data folders hold those under different ids, and
+	// because GUIDs are made from it.
 	schema, spelling  [sha256.Size]byte
 	metadata, ruleSet string
 }
 
-// fingerprintOf needs compiled for Protobuf only, and goes by the text without it.
+// fingerprintOf needs compiled only for Protobuf. If compiled is nil, it uses the text.
 func fingerprintOf(c content, compiled *validate.Schema) fingerprint {
 	text := canonicalJSON(c.Text)
 	if compiled != nil {
@@ -56,21 +57,21 @@ func (c *catalog) fingerprintAll() {
 	}
 }
 
-// finds reports whether a request with this fingerprint means a stored schema.
-// One without metadata or rules means it whatever those are.
-func (f fingerprint) finds(stored fingerprint) bool {
+// matches reports whether a request with this fingerprint means a stored schema. A request
+// without metadata or rules matches a schema that has any.
+func (f fingerprint) matches(stored fingerprint) bool {
 	return f.schema == stored.schema &&
 		(f.metadata == "" || f.metadata == stored.metadata) &&
 		(f.ruleSet == "" || f.ruleSet == stored.ruleSet)
 }
 
-// withSchema returns those of the versions that a request with this fingerprint
-// means. If some have its very spelling, it means only those.
+// withSchema returns the versions that a request with this fingerprint means. If some of them
+// have exactly its spelling, it returns only those.
 func (c *catalog) withSchema(versions []version, f fingerprint) []version {
 	var same, respelled []version
 	for _, v := range versions {
 		switch stored := c.Schemas[v.ID].fingerprint; {
-		case !f.finds(stored):
+		case !f.matches(stored):
 		case f.spelling == stored.spelling:
 			same = append(same, v)
 		default:

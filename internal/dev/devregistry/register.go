@@ -68,7 +68,7 @@ func (c *catalog) idOf(candidate *schema) int {
 		switch stored := known.fingerprint; {
 		case stored == wanted:
 			return id
-		case stored.finds(wanted) && wanted.finds(stored):
+		case stored.matches(wanted) && wanted.matches(stored):
 			respelledID = max(respelledID, id)
 		}
 	}
@@ -96,8 +96,8 @@ func (c *catalog) lookUp(subject string, candidate *schema, withDeleted bool) (v
 // prepare checks what a client sent, and puts it in the form in which it is kept.
 func (c *catalog) prepare(asked content) (*schema, error) { return c.prepareWith(asked, false) }
 
-// prepareWith can allow references to soft-deleted versions. As in Confluent's
-// registry, a schema that is looked up may have those, and a new one may not.
+// prepareWith is prepare, and can allow references to soft-deleted versions. As in Confluent's
+// registry, a schema that is looked up may have such references, and a new one may not.
 func (c *catalog) prepareWith(asked content, deletedReferences bool) (*schema, error) {
 	asked.Format = cmp.Or(asked.Format, validate.Avro)
 	asked.Text = strings.TrimPrefix(asked.Text, "\uFEFF")

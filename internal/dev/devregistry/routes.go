@@ -86,7 +86,7 @@ func reading[T any](s *Server, read func(*catalog, *http.Request) (T, error)) ht
 	return answering(func(r *http.Request) (T, error) { return read(s.store.read(), r) })
 }
 
-// writing reads the whole body first, so that a slow client holds up no one.
+// writing reads the whole body before it takes the store's lock, so that a slow client blocks no other.
 func writing[T any](s *Server, edit func(c *catalog, subject string, body []byte) (T, error)) http.Handler {
 	return answering(func(r *http.Request) (reply T, err error) {
 		body, err := readBody(r)

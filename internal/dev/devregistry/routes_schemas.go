@@ -21,7 +21,7 @@ type schemaReply struct {
 
 // reply honours ?format=serialized, with which Confluent's Python client asks
 // for a Protobuf schema as a descriptor.
-func (c *catalog) reply(r *http.Request, u use) (schemaReply, error) {
+func (c *catalog) reply(r *http.Request, u subjectVersion) (schemaReply, error) {
 	s := c.Schemas[u.ID]
 	if s == nil {
 		return schemaReply{}, refuse(codeSchemaNotFound, "Schema %d not found", u.ID)
@@ -60,13 +60,13 @@ func getSchema(c *catalog, r *http.Request) (schemaReply, error) {
 	if err != nil {
 		return schemaReply{}, err
 	}
-	return c.reply(r, use{version: version{ID: id}})
+	return c.reply(r, subjectVersion{version: version{ID: id}})
 }
 
 func getSchemaByGUID(c *catalog, r *http.Request) (schemaReply, error) {
 	for id, s := range c.Schemas {
 		if strings.EqualFold(s.GUID, r.PathValue("guid")) {
-			return c.reply(r, use{version: version{ID: id}})
+			return c.reply(r, subjectVersion{version: version{ID: id}})
 		}
 	}
 	return schemaReply{}, refuse(codeSchemaNotFound, "Schema %s not found", r.PathValue("guid"))
@@ -74,12 +74,12 @@ func getSchemaByGUID(c *catalog, r *http.Request) (schemaReply, error) {
 
 func listSchemas(c *catalog, r *http.Request) ([]schemaReply, error) {
 	withDeleted, latestOnly, prefix := flag(r, "deleted"), flag(r, "latestOnly"), subjectPrefix(r)
-	uses := slices.DeleteFunc(c.uses(withDeleted), func(u use) bool {
+	all := slices.DeleteFunc(c.allVersions(withDeleted), func(u subjectVersion) bool {
 		newest, _ := c.version(u.Subject, latest, withDeleted) // u shows that there is one.
 		return !strings.HasPrefix(u.Subject, prefix) || latestOnly && u.version != newest
 	})
 	replies := []schemaReply{}
-	for _, u := range page(r, uses) {
+	for _, u := range page(r, all) {
 		reply, err := c.reply(r, u)
 		if err != nil {
 			return nil, err
@@ -94,29 +94,29 @@ func subjectPrefix(r *http.Request) string {
 	return strings.TrimPrefix(strings.TrimPrefix(r.URL.Query().Get("subjectPrefix"), ":*:"), ":.:")
 }
 
-func usesOfSchema(c *catalog, r *http.Request) ([]use, error) {
+func usesOfSchema(c *catalog, r *http.Request) ([]subjectVersion, error) {
 	id, err := schemaID(c, r)
-	return slices.DeleteFunc(c.uses(flag(r, "deleted")), func(u use) bool { return u.ID != id }), err
+	return slices.DeleteFunc(c.allVersions(flag(r, "deleted")), func(u subjectVersion) bool { return u.ID != id }), err
 }
 
-type subjectVersion struct {
+type versionName struct {
 	Subject string `json:"subject"`
 	Version int    `json:"version"`
 }
 
-func listUsesOfSchema(c *catalog, r *http.Request) ([]subjectVersion, error) {
-	uses, err := usesOfSchema(c, r)
-	var pairs []subjectVersion
-	for _, u := range uses {
-		pairs = append(pairs, subjectVersion{u.Subject, u.Number})
+func listUsesOfSchema(c *catalog, r *http.Request) ([]versionName, error) {
+	all, err := usesOfSchema(c, r)
+	var pairs []versionName
+	for _, u := range all {
+		pairs = append(pairs, versionName{u.Subject, u.Number})
 	}
 	return page(r, pairs), err
 }
 
 func listSubjectsOfSchema(c *catalog, r *http.Request) ([]string, error) {
-	uses, err := usesOfSchema(c, r)
+	all, err := usesOfSchema(c, r)
 	var subjects []string
-	for _, u := range uses {
+	for _, u := range all {
 		subjects = append(subjects, u.Subject)
 	}
 	return page(r, slices.Compact(subjects)), err

@@ -21,14 +21,14 @@ func listVersions(c *catalog, r *http.Request) ([]int, error) {
 	return page(r, numbersOf(versions)), err
 }
 
-func namedVersion(c *catalog, r *http.Request) (use, error) {
+func namedVersion(c *catalog, r *http.Request) (subjectVersion, error) {
 	number, err := versionNumber(r)
 	if err != nil {
-		return use{}, err
+		return subjectVersion{}, err
 	}
 	// As in Confluent's registry, the latest version is never a deleted one.
 	v, err := c.version(r.PathValue("subject"), number, flag(r, "deleted") && number != latest)
-	return use{r.PathValue("subject"), v}, err
+	return subjectVersion{r.PathValue("subject"), v}, err
 }
 
 func getVersion(c *catalog, r *http.Request) (schemaReply, error) {
@@ -46,7 +46,7 @@ func getVersionByMetadata(c *catalog, r *http.Request) (schemaReply, error) {
 	}
 	for _, v := range slices.Backward(versions) {
 		if c.Schemas[v.ID].hasProperties(r.URL.Query()["key"], r.URL.Query()["value"]) {
-			return c.reply(r, use{r.PathValue("subject"), v})
+			return c.reply(r, subjectVersion{r.PathValue("subject"), v})
 		}
 	}
 	return schemaReply{}, refuse(codeSchemaNotFound, "Schema not found")
@@ -95,7 +95,7 @@ func lookUpSchema(c *catalog, r *http.Request) (schemaReply, error) {
 	if err != nil {
 		return schemaReply{}, err
 	}
-	return c.reply(r, use{subject, v})
+	return c.reply(r, subjectVersion{subject, v})
 }
 
 func (s *Server) postVersion(r *http.Request) (schemaReply, error) {
@@ -110,7 +110,7 @@ func (s *Server) postVersion(r *http.Request) (schemaReply, error) {
 	if err != nil {
 		return schemaReply{}, err
 	}
-	return s.store.read().reply(r, use{r.PathValue("subject"), v})
+	return s.store.read().reply(r, subjectVersion{r.PathValue("subject"), v})
 }
 
 func (s *Server) deleteSubject(r *http.Request) (numbers []int, err error) {

@@ -55,8 +55,8 @@ type Registration struct {
 	Format     validate.Format
 	Text       string
 	References []Reference
-	// Enforce holds the schema to the subject's compatibility level, as a request
-	// over HTTP is. A breach is an *IncompatibleError.
+	// Enforce checks the subject's compatibility level, as is always done for a request over HTTP.
+	// An incompatible schema gives an *IncompatibleError.
 	Enforce bool
 }
 
@@ -122,9 +122,9 @@ func (s *Server) Close() {
 // Subjects returns the subjects that have a live version, sorted.
 func (s *Server) Subjects() []string { return s.store.read().subjectNames(false) }
 
-// Register adds a schema to a subject. The same
-// schema again, white space aside, has the same id and version. A new version
-// takes over the metadata and rules of the one before.
+// Register adds a schema to a subject. A schema that the subject has already, apart from white
+// space, keeps its id and version. A new version inherits the metadata and rules of the one
+// before.
 func (s *Server) Register(subject string, r Registration) (id, version int, err error) {
 	registered, err := s.register(subject, r.content(), r.Enforce)
 	return registered.ID, registered.Number, err
@@ -141,7 +141,7 @@ func (s *Server) register(subject string, c content, enforce bool) (registered v
 	return registered, nil
 }
 
-// change stores an edit of a subject's versions, and then announces it.
+// change stores an edit of a subject's versions, and then calls OnChange.
 func (s *Server) change(subject string, edit func(*catalog) (changed bool, err error)) error {
 	changed, err := s.store.update(edit)
 	if changed && s.onChange != nil {

@@ -8,8 +8,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ArrayError is a fault in an array of records after which they cannot be told
-// apart. Guessing could pass off a record's inner object as a record.
+// ArrayError is a syntax error in an array of records, after which it is not clear where
+// records begin. The reader does not guess, because it could take an object inside a record
+// for a record.
 type ArrayError struct {
 	Position
 	Complaint string
@@ -24,7 +25,7 @@ const (
 	notJSON  = "is not valid JSON"
 )
 
-// atArray tells an array from a line such as "[INFO] started".
+// atArray reports whether the cursor is at a JSON array, and not at a line such as "[INFO] started".
 func (r *Reader) atArray() bool {
 	if r.peek() != '[' {
 		return false
@@ -44,7 +45,7 @@ func (r *Reader) atArray() bool {
 	return false
 }
 
-// scanWord moves past a number or a literal, but not past an offset.
+// scanWord moves past a number or a literal, but not past the offset most.
 func (r *Reader) scanWord(most int) {
 	for r.offset() < most {
 		if c := r.peek(); c <= ' ' || c == ',' || closes(c) {
@@ -54,7 +55,7 @@ func (r *Reader) scanWord(most int) {
 	}
 }
 
-// nextElement finds nothing once the array has closed.
+// nextElement reads the next element of an array. found is false at the closing bracket.
 func (r *Reader) nextElement() (record Record, found bool, err error) {
 	c := r.skipToRecord()
 	switch comma := r.at; {
@@ -82,8 +83,8 @@ func (r *Reader) nextElement() (record Record, found bool, err error) {
 	return r.take(start), true, nil
 }
 
-// scanElement reports whether the element's extent is clear. That of an object
-// with a slip inside it is, if its brackets pair up.
+// scanElement moves past an element, and reports whether it is clear where that ends. An
+// object with a syntax error inside has a clear end if its brackets pair up.
 func (r *Reader) scanElement(first int) bool {
 	switch {
 	case opens(first):

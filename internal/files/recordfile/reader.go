@@ -1,6 +1,6 @@
-// Package recordfile reads the records of a file, in memory that does not grow
-// with it: NDJSON, JSON values laid out in any way, and JSON arrays. It does not
-// judge them. Text that is not JSON is a record too, to be refused like any other.
+// Package recordfile reads the records of a file: NDJSON, JSON values in any layout, and JSON
+// arrays. Its memory does not grow with the file. It does not check records. Text that is not
+// JSON is a record too, which the caller refuses like any other invalid one.
 package recordfile
 
 import (
@@ -15,10 +15,10 @@ import (
 
 // Options adjust a Reader.
 type Options struct {
-	// HoldBytes is the size of the largest record whose text is wanted.
-	HoldBytes int
-	// SplitArrays is asked, if the input starts with an array, whether top-level
-	// arrays are lists of records. Its error ends the reading.
+	// MaxRecordBytes is the size of the largest record whose text is kept in memory.
+	MaxRecordBytes int
+	// SplitArrays is called if the input starts with an array. It says whether top-level arrays
+	// are lists of records. An error from it ends the reading.
 	SplitArrays func() (bool, error)
 }
 
@@ -35,7 +35,7 @@ type Reader struct {
 // NewReader reads UTF-8, or UTF-16 with a byte order mark as PowerShell writes it.
 func NewReader(input io.Reader, options Options) *Reader {
 	text := transform.NewReader(bufio.NewReaderSize(input, readBytes), unicode.BOMOverride(transform.Nop))
-	return &Reader{window: window{source: text, limit: options.HoldBytes, at: Position{1, 1}}, options: options}
+	return &Reader{window: window{source: text, limit: options.MaxRecordBytes, at: Position{1, 1}}, options: options}
 }
 
 // Next returns the next record, or io.EOF after the last. After any other
@@ -87,8 +87,9 @@ func (r *Reader) skipToRecord() int {
 	}
 }
 
-// atList reports whether the cursor is at an array that is to be split. An
-// array among NDJSON's objects is not: it is one record, and likely a mistake.
+// atList reports whether the cursor is at an array that is to be split. Arrays are split only
+// if the input starts with one. An array among NDJSON's objects is one record, and probably a
+// mistake.
 func (r *Reader) atList() (list bool, err error) {
 	first := !r.begun
 	r.begun = true
@@ -101,7 +102,7 @@ func (r *Reader) atList() (list bool, err error) {
 	return r.splitting, err
 }
 
-// take returns all before the cursor as a record.
+// take returns the text before the cursor as a record, and drops it from the window.
 func (r *Reader) take(start Position) Record {
 	defer r.drop()
 	text := bytes.TrimRight(r.text(), " \t\r\n")

@@ -13,7 +13,7 @@ import (
 )
 
 func readAll(input io.Reader, hold int, split bool) ([]Record, error) {
-	reader := NewReader(input, Options{HoldBytes: hold, SplitArrays: func() (bool, error) { return split, nil }})
+	reader := NewReader(input, Options{MaxRecordBytes: hold, SplitArrays: func() (bool, error) { return split, nil }})
 	var records []Record
 	for {
 		record, err := reader.Next()
@@ -103,7 +103,7 @@ func TestArraysKeptWhole(t *testing.T) {
 func TestAnOversizedRecordIsPassedOverInBoundedMemory(t *testing.T) {
 	big := `{"a":"` + strings.Repeat("x", 2<<20) + `"}`
 	for _, input := range []string{"{}\n" + big + "\n{}", "[{},\n" + big + ",\n{}]", "{}\n" + big[:len(big)-2] + "xx\n{}"} {
-		reader := NewReader(strings.NewReader(input), Options{HoldBytes: 100, SplitArrays: func() (bool, error) { return true, nil }})
+		reader := NewReader(strings.NewReader(input), Options{MaxRecordBytes: 100, SplitArrays: func() (bool, error) { return true, nil }})
 		for i, size := range []int{2, len(big), 2} {
 			record, err := reader.Next()
 			if err != nil || record.Size != size || record.Line != i+1 || (record.Text == nil) != (size > 100) {

@@ -15,8 +15,7 @@ type Position struct{ Line, Column int }
 // Record is one record, and where it starts.
 type Record struct {
 	Position
-	// Text is as in the file, and the caller's to keep. It is nil if the record
-	// is over Options.HoldBytes.
+	// Text is a copy of the record as it is in the file. It is nil if the record is over Options.MaxRecordBytes.
 	Text []byte
 	Size int
 }
@@ -47,7 +46,8 @@ func (r Record) LineOf(pointer string) int {
 	return r.Line
 }
 
-// OneLine returns the record without line breaks, and no more or less valid.
+// OneLine returns the record without line breaks. A valid record stays valid, and an invalid
+// one stays invalid.
 func (r Record) OneLine() []byte {
 	if !r.Multiline() {
 		return r.Text
@@ -56,7 +56,7 @@ func (r Record) OneLine() []byte {
 	if json.Compact(&compact, r.Text) == nil {
 		return compact.Bytes()
 	}
-	// A space would quietly mend a string that has a line break in it; a tab does not.
+	// A line break inside a string is invalid. A space in its place would hide that, and a tab is invalid too.
 	lines := bytes.Split(r.Text, []byte("\n"))
 	for i, line := range lines {
 		lines[i] = bytes.Trim(line, " \t\r")

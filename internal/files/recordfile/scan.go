@@ -2,8 +2,9 @@ package recordfile
 
 import "github.com/go-json-experiment/json/jsontext"
 
-// deepestLineBreak bounds how far one broken line makes the scan look ahead. A
-// record that really nests deeper is still kept whole by its indentation.
+// deepestLineBreak is the nesting depth at which scanBrackets stops at a line's end. It bounds
+// how far broken lines make the scan look ahead. A valid record that nests deeper is still
+// read whole, because scanBroken follows its indentation.
 const deepestLineBreak = 256
 
 // scanRecord moves the cursor to the end of the record that starts at it.
@@ -79,9 +80,9 @@ func (r *Reader) scanString() bool {
 	}
 }
 
-// scanBroken finds the end of a record that is not JSON. Its brackets cannot be
-// trusted, so the layout decides: a line of NDJSON ends where it ends, and a
-// pretty-printed record runs up to the line that starts another.
+// scanBroken finds the end of a record that is not JSON. Its brackets cannot be trusted, so
+// the layout decides. An NDJSON record ends with its line. A pretty-printed record ends before
+// the line that starts another record.
 func (r *Reader) scanBroken(indent int) {
 	last, count := r.skipLine()
 	pretty, indented := count == 1, false
@@ -93,7 +94,7 @@ func (r *Reader) scanBroken(indent int) {
 		case lineIndent > indent && (pretty || first != '{') || closes(first) || pretty && !opens(first):
 			belongs = true
 		case wantsMore(last) && (lineIndent > indent || pretty && !indented):
-			// The layout does not tell whose bracket this is.
+			// The layout does not say whether this bracket belongs to this record or starts the next.
 			belongs = last != '{' && !r.standsAlone()
 		}
 		if !belongs {
@@ -105,8 +106,8 @@ func (r *Reader) scanBroken(indent int) {
 	}
 }
 
-// standsAlone reports whether the bracket at the cursor closes, with nothing
-// after it that would go on with an outer value.
+// standsAlone reports whether the bracket at the cursor starts a complete value that is not
+// part of an outer one. It does not move the cursor.
 func (r *Reader) standsAlone() bool {
 	if !r.mayLookAhead() {
 		return true
@@ -127,10 +128,10 @@ func (r *Reader) skipToNextLine() (first, indent int) {
 	return first, indent
 }
 
-// wellFormed gives a record too large to hold the benefit of the doubt.
+// wellFormed reports whether the record so far is JSON. It assumes so of one that is too large to keep.
 func (r *Reader) wellFormed() bool { return r.spilled > 0 || isJSON(r.text()) }
 
-// isJSON lets repeated names and bad UTF-8 pass: they leave a record's extent clear.
+// isJSON allows repeated names and bad UTF-8, because they do not hide where a record ends.
 func isJSON(text []byte) bool {
 	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }

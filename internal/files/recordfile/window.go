@@ -13,8 +13,8 @@ const (
 	readBytes  = 64 << 10
 )
 
-// window holds the input from the start of the record being read. It reads no
-// further ahead than it is asked to, so records from a slow pipe are not held up.
+// window holds the input from the start of the current record. It waits for more input only
+// when asked for a byte that it lacks, so a complete record from a slow pipe is not delayed.
 type window struct {
 	source io.Reader
 	err    error // why source has no more
@@ -25,9 +25,9 @@ type window struct {
 	at     Position // of start
 
 	limit int
-	// spilled counts the bytes of an overlong record that were let go.
+	// spilled counts the bytes that were dropped from the current record because it is over limit.
 	spilled int
-	// passed counts the bytes before start, and reread those that rewind went back over.
+	// passed counts the bytes before start. reread counts all the bytes that rewind has moved back over.
 	passed, reread int
 }
 
@@ -65,20 +65,20 @@ func (w *window) fill() bool {
 	return n > 0
 }
 
-// text is the record so far. It is good until the next peek.
+// text returns the record up to the cursor. The slice is valid until the next peek.
 func (w *window) text() []byte { return w.buffer[w.start:w.cursor] }
 
 // offset is how far the cursor is into the record.
 func (w *window) offset() int { return w.spilled + w.cursor - w.start }
 
-// rewind moves the cursor back to an offset, or as near it as is still held.
+// rewind moves the cursor back to an offset or, if that has been dropped, to the first byte that is left.
 func (w *window) rewind(offset int) {
 	target := w.start + max(offset-w.spilled, 0)
 	w.cursor, w.reread = target, w.reread+w.cursor-target
 }
 
-// mayLookAhead keeps the work in proportion to the input, even where line after
-// line opens a bracket that never closes.
+// mayLookAhead is false once the input has been read again too often. Without it, many lines
+// that each open a bracket and never close it would take quadratic time.
 func (w *window) mayLookAhead() bool {
 	const mostReadings = 4
 	return w.reread/mostReadings <= w.limit+w.passed
@@ -89,7 +89,7 @@ func (w *window) advance() {
 	w.at, w.start = w.at.after(w.text()), w.cursor
 }
 
-// drop forgets all before the cursor.
+// drop starts a new record at the cursor.
 func (w *window) drop() {
 	w.advance()
 	w.spilled = 0
@@ -113,8 +113,8 @@ func (w *window) skipSpace() int {
 	}
 }
 
-// skipLine stops before the line's end. It returns the last byte that is not
-// blank, and how many are not.
+// skipLine moves to the end of the line. It returns the last byte that is not blank, and the
+// number of such bytes.
 func (w *window) skipLine() (last, count int) {
 	for c := w.skipBlanks(); !endsLine(c); c = w.skipBlanks() {
 		last, count = c, count+1

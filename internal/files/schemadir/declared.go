@@ -15,9 +15,10 @@ type declaration struct {
 	name   string
 }
 
-// declaring returns the file nearest the top that declares a name. A file of
-// the name's own goes before one that declares it among others.
-func (f *Folder) declaring(wanted declaration) (string, bool) {
+// fileDeclaring returns the file that declares a name. It prefers a file whose top-level
+// schema has the name to one that declares it further in. Among those, it takes the one in the
+// highest folder.
+func (f *Folder) fileDeclaring(wanted declaration) (string, bool) {
 	if f.declared == nil {
 		f.declared = map[declaration]string{}
 		among := map[declaration]string{}

@@ -17,8 +17,8 @@ import (
 	"schemagate/validate"
 )
 
-// File is a schema file with those that it refers to. JSON Schema files may
-// refer to each other in a circle.
+// File is a schema file, with the files that it refers to. JSON Schema files may refer to each
+// other in a cycle.
 type File struct {
 	// Path is within the Folder's file system.
 	Path   string
@@ -34,8 +34,8 @@ type Use struct {
 	File *File
 }
 
-// Folder reads schemas from a file system, each file once. It sees no change
-// made after that: make a new Folder to read again.
+// Folder reads schemas from a file system. It reads each file once and caches it, so make a
+// new Folder to see changes.
 type Folder struct {
 	fsys  fs.FS
 	top   string // the folder searched for Avro names and JSON Schema ids
@@ -47,8 +47,8 @@ type Folder struct {
 // Open returns a Folder whose references must all lie inside fsys.
 func Open(fsys fs.FS) *Folder { return &Folder{fsys: fsys, top: ".", files: map[string]*File{}} }
 
-// LoadFile reads a schema from anywhere on disk. Its references may lie beside
-// it, below it, or under a folder above it that serves as their root.
+// LoadFile reads a schema from anywhere on disk. It looks for references in and below the
+// file's folder. A reference that is a path may also start at any folder above.
 func LoadFile(name string) (*File, error) {
 	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
@@ -108,7 +108,7 @@ func (f *Folder) loadUses(file *File) error {
 		return err
 	}
 	for _, name := range names {
-		// One that is not found is left for the compiler, which knows whether it is needed and says so.
+		// A reference that is not found is skipped. The compiler reports it, if the schema needs it.
 		found, ok := f.locate(file, name)
 		if !ok || found == file.Path && file.Format != validate.JSONSchema {
 			continue
@@ -134,9 +134,9 @@ func (f *Folder) TopLevel() ([]string, error) {
 	return names, err
 }
 
-// Subject names the subject under which a file of a folder is registered. A
-// top-level file is <subject>.<extension>. One below has its path, as Confluent's
-// serializers name the files that a schema imports.
+// Subject names the subject under which a file of a folder is registered. A file at the top is
+// named <subject>.<extension>. A file in a subfolder has its whole path as its subject, which
+// is how Confluent's serializers name imported files.
 func Subject(name string) string {
 	if path.Dir(name) != "." {
 		return name
@@ -194,8 +194,8 @@ func isSchemaFile(entry fs.DirEntry) bool {
 	return !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && formatOf(entry.Name()) != ""
 }
 
-// Walk calls visit for the schema files in and below the folder, until it has
-// looked at so many entries that this can be no folder of schemas.
+// Walk calls visit for the schema files in and below the folder, the highest first. It stops
+// after mostEntries entries, because the folder may be a whole home directory.
 func (f *Folder) Walk(visit func(name string, entry fs.DirEntry)) {
 	const mostEntries = 20_000
 	pending, seen := []string{f.top}, 0

@@ -8,8 +8,8 @@ import (
 	"schemagate/validate"
 )
 
-// locate finds the file that a reference means. Nothing is ever fetched: a URL
-// is matched with the files' ids, and then with their names.
+// locate finds the file that a reference means. It never fetches a URL. It compares the URL
+// with the files' ids, and then with their names.
 func (f *Folder) locate(user *File, name string) (string, bool) {
 	switch user.Format {
 	case validate.Protobuf:
@@ -28,13 +28,13 @@ func (f *Folder) locate(user *File, name string) (string, bool) {
 				return found, true
 			}
 		}
-		if found, ok := f.declaring(declaration{user.Format, name}); ok {
+		if found, ok := f.fileDeclaring(declaration{user.Format, name}); ok {
 			return found, true
 		}
 		beside := path.Join(path.Dir(user.Path), path.Base(target.Path))
 		return beside, beside != user.Path && f.exists(beside)
 	default:
-		return f.declaring(declaration{user.Format, name})
+		return f.fileDeclaring(declaration{user.Format, name})
 	}
 }
 

@@ -16,8 +16,8 @@ type Entry struct {
 	// Source has the texts of all the files that this one refers to, directly or not.
 	Source validate.Source
 	Uses   []Use
-	// Err is why no registry could take the file. It is not set for a fault in a
-	// file that this one uses, unless that keeps this one from being read.
+	// Err says why no registry could take the file. An error in a file that this one refers to
+	// sets it only if this file cannot be read as a result.
 	Err error
 }
 

@@ -37,26 +37,25 @@ type Result struct {
 	ID      int `json:"id,omitempty"`
 	// Latest is set where the file is an earlier version than the subject's latest.
 	Latest int `json:"latest,omitempty"`
-	// Unchecked says that the registry cannot give its verdict on a New schema
-	// before the new schemas that it refers to are registered.
+	// Unchecked says that the registry has not checked a New schema. It cannot, until the new
+	// schemas that this one refers to are registered.
 	Unchecked bool     `json:"unchecked,omitempty"`
 	Reasons   []string `json:"reasons,omitempty"`
-	// Warnings name what the registry allows, though it changes what stored values mean.
+	// Warnings list the changes that the registry allows although they alter what stored values mean.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Push checks every entry, and registers the new ones if none fails and this is
-// no dry run. A registry has no transactions: if it refuses a schema after all,
-// or goes away, those before it stay registered, and pushing again is safe.
-// The results are valid even with an error, as far as they go.
+// Push checks every entry. If none fails and this is not a dry run, it registers the new ones.
+// A registry has no transactions, so if registering fails midway, the earlier schemas stay
+// registered. Pushing again is then safe. With an error, Push also returns the results so far.
 func Push(ctx context.Context, to *registry.Cache, entries []*Entry, dryRun bool) ([]*Result, error) {
 	p := pusher{registry: to, results: map[*Entry]*Result{}}
 	var results []*Result
 	for _, entry := range entries {
 		result := &Result{Subject: entry.Subject, File: entry.Path}
-		err := patiently(ctx, func() error { return p.check(ctx, entry, result) })
+		err := retryThrottled(ctx, func() error { return p.check(ctx, entry, result) })
 		if err == nil && result.Status == New {
-			err = patiently(ctx, func() error { return p.warn(ctx, entry, result) })
+			err = retryThrottled(ctx, func() error { return p.warn(ctx, entry, result) })
 		}
 		if err != nil {
 			return results, fmt.Errorf("checking %s: %w", entry.Path, err)
@@ -67,20 +66,21 @@ func Push(ctx context.Context, to *registry.Cache, entries []*Entry, dryRun bool
 		if dryRun || slices.ContainsFunc(results, func(r *Result) bool { return r.Status.Failed() }) {
 			break
 		}
-		if err := patiently(ctx, func() error { return p.register(ctx, entry, p.results[entry]) }); err != nil {
+		if err := retryThrottled(ctx, func() error { return p.register(ctx, entry, p.results[entry]) }); err != nil {
 			return results, fmt.Errorf("registering %s: %w", entry.Path, err)
 		}
 	}
 	return results, nil
 }
 
-// throttlePatience is how long one step waits for a registry that throttles.
-const throttlePatience = 2 * time.Minute
+// throttleTimeout is how long one step is retried while the registry throttles.
+const throttleTimeout = 2 * time.Minute
 
-// patiently repeats a step while the registry throttles, as hosted ones do in
-// the middle of a large folder. The client sends nothing until the pause is over.
-func patiently(ctx context.Context, step func() error) error {
-	for deadline := time.Now().Add(throttlePatience); ; {
+// retryThrottled repeats a step while the registry throttles, as hosted ones do in the middle
+// of a large folder. Retrying often does no harm, because the client sends nothing until the
+// registry's pause is over.
+func retryThrottled(ctx context.Context, step func() error) error {
+	for deadline := time.Now().Add(throttleTimeout); ; {
 		err := step()
 		if !errors.Is(err, registry.ErrThrottled) || time.Now().After(deadline) {
 			return err
@@ -116,15 +116,15 @@ func (p *pusher) check(ctx context.Context, entry *Entry, result *Result) error 
 	case problem != nil:
 		result.fail(Invalid, problem.Error())
 	case waits:
-		return p.foresee(ctx, entry, result)
+		return p.checkLocally(ctx, entry, result)
 	default:
-		return p.ask(ctx, entry, result)
+		return p.checkWithRegistry(ctx, entry, result)
 	}
 	return nil
 }
 
-// ask gets the registry's word on an entry whose references it holds.
-func (p *pusher) ask(ctx context.Context, entry *Entry, result *Result) error {
+// checkWithRegistry checks an entry whose references are all registered.
+func (p *pusher) checkWithRegistry(ctx context.Context, entry *Entry, result *Result) error {
 	proposal := p.proposal(entry)
 	found, err := p.registry.Find(ctx, entry.Subject, proposal)
 	if err == nil {

@@ -1,5 +1,5 @@
-// Package split cuts bodies and files into records, without judging them: a
-// piece that is not JSON is still a record, to be refused like any other.
+// Package split cuts request bodies into records. It does not check them. A piece that is not
+// JSON is a record too, which the caller refuses like any other invalid one.
 package split
 
 import (

@@ -18,7 +18,7 @@ func bodyRecords(text string) (records []string) {
 }
 
 func fileRecords(text string) (records []string) {
-	reader := recordfile.NewReader(strings.NewReader(text), recordfile.Options{HoldBytes: len(text)})
+	reader := recordfile.NewReader(strings.NewReader(text), recordfile.Options{MaxRecordBytes: len(text)})
 	for record, err := reader.Next(); err == nil; record, err = reader.Next() {
 		records = append(records, string(record.Text))
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Walker steps through the JSON that carries records, such as an array or a
-// batch's envelope, and hands out the records as slices of it. It lets repeated
-// names and bad UTF-8 pass, since those are faults of single records.
+// Walker steps through the JSON around records, such as an array or a batch's envelope, and
+// returns the records as slices of the text. It allows repeated names and bad UTF-8, because
+// those make one record invalid, not the whole body.
 type Walker struct {
 	text    []byte
 	decoder *jsontext.Decoder
@@ -87,7 +87,7 @@ func (w *Walker) End() error {
 	return nil
 }
 
-// syntaxError does not quote the decoder, whose text quotes the producer's.
+// syntaxError does not use the decoder's message, which would quote the producer's data.
 func (w *Walker) syntaxError(err error) error {
 	syntactic, placed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {

@@ -57,7 +57,7 @@ func (d *Dataset) read(name string, splitArrays bool) error {
 		return err
 	}
 	defer file.Close()
-	reader := recordfile.NewReader(file, recordfile.Options{HoldBytes: datasetBytes, SplitArrays: func() (bool, error) { return splitArrays, nil }})
+	reader := recordfile.NewReader(file, recordfile.Options{MaxRecordBytes: datasetBytes, SplitArrays: func() (bool, error) { return splitArrays, nil }})
 	for size := 0; ; {
 		record, err := reader.Next()
 		switch {

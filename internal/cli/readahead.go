@@ -14,23 +14,22 @@ import (
 const (
 	batchRecords = 2000
 	batchBytes   = 1 << 20
-	// batchWait is how long a record from a slow pipe waits for company.
+	// batchWait is how long a record from a slow pipe waits for more records to fill its batch.
 	batchWait = 100 * time.Millisecond
 	// aheadBytes bounds what is read while a request is under way.
 	aheadBytes = 2 * batchBytes
 )
 
-// feed reads the input in a goroutine of its own, since a read from a pipe
-// cannot be interrupted.
-type feed struct {
+// readAhead reads the input in a goroutine of its own, because a read from a pipe cannot be interrupted.
+type readAhead struct {
 	items chan *item
 	room  *semaphore.Weighted
 	err   error // set before items is closed
 	ended bool  // items was seen to be closed
 }
 
-func startFeed(ctx context.Context, sources []source, skip int, options recordfile.Options) *feed {
-	f := &feed{items: make(chan *item, batchRecords), room: semaphore.NewWeighted(aheadBytes)}
+func startReadAhead(ctx context.Context, sources []source, skip int, options recordfile.Options) *readAhead {
+	f := &readAhead{items: make(chan *item, batchRecords), room: semaphore.NewWeighted(aheadBytes)}
 	go func() {
 		defer close(f.items)
 		f.err = f.read(ctx, sources, skip, options)
@@ -38,7 +37,7 @@ func startFeed(ctx context.Context, sources []source, skip int, options recordfi
 	return f
 }
 
-func (f *feed) read(ctx context.Context, sources []source, skip int, options recordfile.Options) error {
+func (f *readAhead) read(ctx context.Context, sources []source, skip int, options recordfile.Options) error {
 	var read atomic.Int64
 	count := 0
 	for _, source := range sources {
@@ -50,12 +49,12 @@ func (f *feed) read(ctx context.Context, sources []source, skip int, options rec
 			next.number, next.readTo = count, read.Load()
 			return f.put(ctx, next)
 		})
-		if fault, ok := fileFault(source.name, err); ok {
-			if putErr := f.put(ctx, &item{fileFault: &fault, readTo: read.Load()}); putErr != nil {
+		if finding, ok := fileViolation(source.name, err); ok {
+			if putErr := f.put(ctx, &item{fileViolation: &finding, readTo: read.Load()}); putErr != nil {
 				return putErr
 			}
-			// Going on past records that were not read would break the order.
-			if fault.Code == "syntax" {
+			// The rest of the array was not read. Sending the next file would put its records ahead of those.
+			if finding.Code == "syntax" {
 				return errBrokenArray
 			}
 		} else if err != nil {
@@ -70,7 +69,7 @@ func (f *feed) read(ctx context.Context, sources []source, skip int, options rec
 
 func (it *item) weight() int64 { return int64(min(len(it.Text), aheadBytes)) }
 
-func (f *feed) put(ctx context.Context, next *item) error {
+func (f *readAhead) put(ctx context.Context, next *item) error {
 	if err := f.room.Acquire(ctx, next.weight()); err != nil {
 		return err
 	}
@@ -82,8 +81,8 @@ func (f *feed) put(ctx context.Context, next *item) error {
 	}
 }
 
-// next blocks until it has a batch, the input has ended or ctx has.
-func (f *feed) next(ctx context.Context, mostRecords int) (batch []*item, more bool) {
+// next blocks until it has a batch, or the input has ended, or ctx has ended.
+func (f *readAhead) next(ctx context.Context, mostRecords int) (batch []*item, more bool) {
 	var waited <-chan time.Time
 	for size := 0; len(batch) < mostRecords && size < batchBytes; {
 		select {
@@ -104,9 +103,10 @@ func (f *feed) next(ctx context.Context, mostRecords int) (batch []*item, more b
 	return batch, true
 }
 
-// outcome says why there is no more. Ctrl-C also ends the program that writes to
-// a pipe, so the end of the input does not then show that all of it was sent.
-func (f *feed) outcome(ctx context.Context) error {
+// outcome says why next has no more, or is nil if all the input was read. After Ctrl-C it is
+// never nil. Ctrl-C also ends the program that writes to the pipe, so the input may have ended
+// early.
+func (f *readAhead) outcome(ctx context.Context) error {
 	if !f.ended || ctx.Err() != nil {
 		return errInterrupted
 	}

@@ -28,16 +28,16 @@ func (p place) String() string {
 	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
 }
 
-// fault is a violation whose line and column are the file's, not the record's.
-type fault struct {
+// finding is a violation or a warning, with its line and column in the file instead of in the record.
+type finding struct {
 	File string `json:"file"`
 	client.Violation
 	Warning bool `json:"warning,omitempty"`
 }
 
-func (f fault) place() place { return place{f.File, f.Line, f.Column} }
+func (f finding) place() place { return place{f.File, f.Line, f.Column} }
 
-func locate(file string, record recordfile.Record, v client.Violation) fault {
+func locate(file string, record recordfile.Record, v client.Violation) finding {
 	switch {
 	case v.Part != "":
 		v.Line, v.Column = record.Line, 0
@@ -48,38 +48,38 @@ func locate(file string, record recordfile.Record, v client.Violation) fault {
 		at := record.InFile(recordfile.Position{Line: v.Line, Column: v.Column})
 		v.Line, v.Column = at.Line, at.Column
 	}
-	return fault{File: file, Violation: v}
+	return finding{File: file, Violation: v}
 }
 
-// locateAll places a record's violations, and then its warnings.
-func locateAll(file string, record recordfile.Record, result client.Result) []fault {
-	var faults []fault
+// locateAll returns a record's violations and then its warnings.
+func locateAll(file string, record recordfile.Record, result client.Result) []finding {
+	var findings []finding
 	for _, violation := range result.Violations {
-		faults = append(faults, locate(file, record, violation))
+		findings = append(findings, locate(file, record, violation))
 	}
 	for _, violation := range result.Warnings {
 		warning := locate(file, record, violation)
 		warning.Warning = true
-		faults = append(faults, warning)
+		findings = append(findings, warning)
 	}
-	return faults
+	return findings
 }
 
-// fileFault returns the fault of a file as a whole, if err is one.
-func fileFault(file string, err error) (fault, bool) {
+// fileViolation reports whether err says that the file as a whole is invalid, and returns that as a finding.
+func fileViolation(file string, err error) (finding, bool) {
 	if broken, ok := errors.AsType[*recordfile.ArrayError](err); ok {
-		return fault{File: file, Violation: client.Violation{
+		return finding{File: file, Violation: client.Violation{
 			Stage: "parse", Code: "syntax", Message: broken.Error(), Line: broken.Line, Column: broken.Column,
 		}}, true
 	}
-	return fault{File: file, Violation: client.Violation{Stage: "parse", Code: "empty", Message: errNoRecords.Error()}}, errors.Is(err, errNoRecords)
+	return finding{File: file, Violation: client.Violation{Stage: "parse", Code: "empty", Message: errNoRecords.Error()}}, errors.Is(err, errNoRecords)
 }
 
 func tooLarge(hint string) []client.Violation {
 	return []client.Violation{{Stage: "parse", Code: "limit", Message: "the record is too large", Hint: hint}}
 }
 
-func (f fault) describe() string {
+func (f finding) describe() string {
 	if f.Warning {
 		return "warning: " + describe(f.Violation)
 	}

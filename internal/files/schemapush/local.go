@@ -8,10 +8,10 @@ import (
 	"schemagate/registry"
 )
 
-// foresee checks an entry that refers to schemas which are not registered yet,
-// and so cannot be put to the registry. Our own checker stands in, so that the
-// references are not registered for a schema that will then be refused.
-func (p *pusher) foresee(ctx context.Context, entry *Entry, result *Result) error {
+// checkLocally checks the compatibility of an entry that refers to schemas which are not
+// registered yet. The registry cannot check such an entry. Without this check, the references
+// would be registered for a schema that the registry then refuses.
+func (p *pusher) checkLocally(ctx context.Context, entry *Entry, result *Result) error {
 	result.Status = New
 	numbers, err := p.registry.Versions(ctx, entry.Subject)
 	if errors.Is(err, registry.ErrNotFound) {
@@ -36,7 +36,7 @@ func (p *pusher) foresee(ctx context.Context, entry *Entry, result *Result) erro
 		if err != nil {
 			return err
 		}
-		// Likewise where the comparison reaches no verdict.
+		// If the comparison fails, that is left to the registry too.
 		reasons, _ := level.Breaches(entry.Source, version.Source, number)
 		if len(reasons) > 0 {
 			result.fail(Incompatible, reasons...)

@@ -36,7 +36,7 @@ type Stack struct {
 	lock     *flock.Flock
 }
 
-// Start takes the folder's lock, which the system frees even after kill -9.
+// Start locks the data folder and starts both servers. The system frees the lock even after kill -9.
 func Start(config Config) (*Stack, error) {
 	lock, err := lockFolder(config.Dir)
 	if err != nil {
@@ -61,7 +61,7 @@ func Start(config Config) (*Stack, error) {
 	return s, nil
 }
 
-// withFlag tells whoever finds a port taken how to choose another.
+// withFlag adds to an "address in use" error the flag that chooses another address.
 func withFlag(err error, flag string) error {
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("%w (choose another address with %s)", err, flag)
