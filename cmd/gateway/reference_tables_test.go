@@ -46,7 +46,11 @@ func writeCommands(m *markdown) {
 		if command.Short == "" {
 			m.t.Errorf("%s has no description in the code", command.CommandPath())
 		}
-		fmt.Fprintf(m, "\n## %s\n\n`%s`\n\n%s.", command.CommandPath(), strings.TrimSuffix(command.UseLine(), " [flags]"), command.Short)
+		fmt.Fprintf(m, "\n## %s\n\n", command.CommandPath())
+		if usage := strings.TrimSuffix(command.UseLine(), " [flags]"); usage != command.CommandPath() {
+			m.WriteString(code(usage) + "\n\n")
+		}
+		m.WriteString(command.Short + ".")
 		flags := command.LocalFlags()
 		flags.AddFlagSet(command.InheritedFlags())
 		if flags.Lookup("url") == nil {
