@@ -69,6 +69,7 @@ func TestCompatibilityOnApicuriosCases(t *testing.T) {
 
 // Wikimedia's schemas carry examples, which show a wrong "compatible".
 func TestCompatibilityOnWikimediasHistories(t *testing.T) {
+	t.Parallel()
 	histories := map[string][]string{}
 	err := filepath.WalkDir(testenv.Shared(t, "corpus", "wikimedia-event-schemas", "jsonschema"), func(path string, _ os.DirEntry, err error) error {
 		if filepath.Ext(path) == ".json" {

@@ -70,13 +70,8 @@ func TestDLQCommands(t *testing.T) {
 func TestCrashInMidReplayLosesNothingAndRepeatsUnderTheSameID(t *testing.T) {
 	t.Parallel()
 	const count, settings = 50, "topics: [{name: TOPIC, on_invalid: dead_letter}]"
-	kafka, err := kfake.NewCluster(kfake.NumBrokers(1))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(kafka.Close)
 	b := gatewaytest.NewBackend(t)
-	b.Brokers = kafka.ListenAddrs()
+	kafka := b.UseFakeKafka()
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", "JSON", dlqSchema)
 	survivor, ids := b.Start(settings), make([]string, count)

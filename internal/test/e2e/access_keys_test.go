@@ -32,6 +32,7 @@ func wantSender(t *testing.T, g *gatewaytest.Gateway, name string, headers ...st
 }
 
 func TestAKeyNamesItsCallerHoweverItIsSent(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startGuarded(t)
 	key := gatewaytest.KeyOf("producer")
 	basic := func(login string) string {
@@ -120,6 +121,7 @@ func TestAnOpenStreamEndsWithItsKey(t *testing.T) {
 }
 
 func TestAnOpenGatewayOnLoopbackAnswersOnlyToLocalNames(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := newBackend(t).Start("auth: {disabled: true, hosts: [Events.example.com]}")
 	for host, status := range map[string]int{
 		"localhost:8080": 200, "LOCALHOST.": 200, "127.0.0.1": 200, "[::1]:8080": 200, "192.168.1.7:80": 200, "gateway:8080": 200,
@@ -135,6 +137,7 @@ func TestAnOpenGatewayOnLoopbackAnswersOnlyToLocalNames(t *testing.T) {
 }
 
 func TestAClientCertificateNamesItsCaller(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b, ca := newBackend(t), testenv.NewCA(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	server := ca.Server(t)

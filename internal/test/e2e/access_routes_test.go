@@ -13,6 +13,7 @@ import (
 
 	"schemagate/internal/config"
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -131,6 +132,7 @@ func (r guardedRoute) call(t *testing.T, g *gatewaytest.Gateway, topic string, h
 }
 
 func TestEveryRouteWithEveryRole(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startGuarded(t)
 	session := "Cookie: " + signIn(t, g, gatewaytest.KeyOf("operator"))
 	untried := g.Routes()
@@ -212,6 +214,7 @@ func wantRefusal(t *testing.T, route guardedRoute, who string, answer gatewaytes
 }
 
 func TestUnknownRoutesAreToldOnlyToKnownCallers(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startGuarded(t)
 	for _, c := range []struct {
 		method, path string
@@ -250,6 +253,7 @@ func TestNoSpellingOfAPathReachesAnUngrantedTopic(t *testing.T) {
 }
 
 func TestARefusalDoesNotWaitForTheBody(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startGuarded(t)
 	for _, framing := range []string{"Content-Length: 1000", "Transfer-Encoding: chunked", "Content-Length: 1000\r\nExpect: 100-continue"} {
 		for _, path := range []string{"/v1/topics/%s-other/records", "/v3/clusters/c/topics/%s-other/records"} {

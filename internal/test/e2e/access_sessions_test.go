@@ -55,6 +55,7 @@ func TestASessionWorksOnEveryReplicaUntilItsSignOut(t *testing.T) {
 }
 
 func TestASessionFollowsItsKeyThroughReloads(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startGuarded(t)
 	session, page := "Cookie: "+signIn(t, g, gatewaytest.KeyOf("producer")), g.URL+"/console/topics/"+g.Topic
 	wantBody(t, browse(t, "GET", page, "", session), 200, "Summary")
@@ -66,6 +67,7 @@ func TestASessionFollowsItsKeyThroughReloads(t *testing.T) {
 }
 
 func TestSignInRefusesWithAReasonAndLeadsOnlyToLocalPages(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startGuarded(t)
 	submit := func(key, next string) gatewaytest.Response {
 		return browse(t, "POST", g.URL+"/console/sign-in", url.Values{"key": {key}, "next": {next}}.Encode())

@@ -35,6 +35,7 @@ func shopper(name string) idptest.Claims {
 func bearing(token string) string { return "Authorization: Bearer " + token }
 
 func TestATokenNamesItsCaller(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	provider, ca := idptest.New(t), testenv.NewCA(t)
 	provider.TLS = &tls.Config{Certificates: []tls.Certificate{ca.Server(t).TLS}}
 	provider.StartTLS()
@@ -58,6 +59,7 @@ func TestATokenNamesItsCaller(t *testing.T) {
 }
 
 func TestATokenAndItsSessionStopAtItsExpiry(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	provider := idptest.Start(t)
 	g := startTrusting(t, provider, "")
 	var token, cookie string
@@ -74,6 +76,7 @@ func TestATokenAndItsSessionStopAtItsExpiry(t *testing.T) {
 }
 
 func TestAProviderThatIsAwayStopsOnlyTokens(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	provider := idptest.Start(t)
 	provider.Away.Store(true)
 	g := startTrusting(t, provider, "")

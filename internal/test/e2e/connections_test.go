@@ -36,12 +36,8 @@ func TestGatewaySignsInToKafkaAndTheRegistryOverTLS(t *testing.T) {
 	b, ca := gatewaytest.NewBackend(t), testenv.NewCA(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	serving := &tls.Config{Certificates: []tls.Certificate{ca.Server(t).TLS}}
-	kafka, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, b.Topic), kfake.TLS(serving),
+	b.UseFakeKafka(kfake.SeedTopics(1, b.Topic), kfake.TLS(serving),
 		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "gateway", "right"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(kafka.Close)
 	open, _ := url.Parse(b.Registry.URL())
 	registry := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if _, password, _ := request.BasicAuth(); password != "right" {
@@ -53,7 +49,7 @@ func TestGatewaySignsInToKafkaAndTheRegistryOverTLS(t *testing.T) {
 	registry.TLS = serving
 	registry.StartTLS()
 	t.Cleanup(registry.Close)
-	b.Brokers, b.RegistryURL = kafka.ListenAddrs(), registry.URL
+	b.RegistryURL = registry.URL
 	start := func(kafkaPassword, registryPassword, patience string) *gatewaytest.Gateway {
 		return b.Start(fmt.Sprintf(`
 kafka: {delivery_timeout: %[4]s, tls: {ca_file: %[1]q}, sasl: {mechanism: scram-sha-256, username: gateway, password: %[2]s}}

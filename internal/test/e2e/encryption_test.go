@@ -115,6 +115,7 @@ func TestACandidateThatEncryptsFailsJSONProducers(t *testing.T) {
 }
 
 func TestSkippingAnEncryptionRuleIsLogged(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	registerWithRules(t, b, encryptRule)
 	g := b.Start("topics: [{name: TOPIC, skip_rules: [hide]}]")

@@ -57,12 +57,7 @@ func withFaultyKafka(t *testing.T) (*gatewaytest.Backend, *faultyKafka) {
 	t.Parallel()
 	b := gatewaytest.NewBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, b.Topic), kfake.SeedTopics(1, b.Topic+".dlq"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Close)
-	b.Brokers = cluster.ListenAddrs()
+	cluster := b.UseFakeKafka(kfake.SeedTopics(3, b.Topic), kfake.SeedTopics(1, b.Topic+".dlq"))
 
 	kafka := &faultyKafka{Cluster: cluster}
 	cluster.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {

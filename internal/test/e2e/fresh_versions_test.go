@@ -27,6 +27,7 @@ func itemWith(field string) string {
 func itemUsing(field string) string { return fmt.Sprintf(`{"sku":"a",%q:"x"}`, field) }
 
 func TestAVersionWorksAtOnceAfterAnInvalidRecord(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	for policy, status := range map[string]int{"drop": 202, "dead_letter": 202, "reject": 422} {
 		t.Run(policy, func(t *testing.T) {
 			g := startItems(t, "on_invalid: "+policy)
@@ -46,6 +47,7 @@ func TestAVersionWorksAtOnceAfterAnInvalidRecord(t *testing.T) {
 }
 
 func TestAVersionWorksAtOnceHoweverItIsNamed(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	const restV2 = "Content-Type: application/vnd.kafka.jsonschema.v2+json"
 	next, record := itemWith("coupon"), itemUsing("coupon")
 	inline, _ := json.Marshal(next + " ")
@@ -105,6 +107,7 @@ func beforeRegistry(t *testing.T, b *gatewaytest.Backend, do func()) {
 }
 
 func TestASlowLookIsNotANo(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	var delay atomic.Int64
@@ -117,6 +120,7 @@ func TestASlowLookIsNotANo(t *testing.T) {
 }
 
 func TestAVersionWorksAtOnceBesideSixtyNoisyTopics(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	const noisy, perSecond = 60, 40
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
@@ -163,6 +167,7 @@ func TestAVersionWorksAtOnceBesideSixtyNoisyTopics(t *testing.T) {
 }
 
 func TestOlderIDsAndLaterKeysInAContextAndUnderAnAlias(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	for name, alias := range map[string]bool{"a context": false, "an alias": true} {
 		t.Run(name, func(t *testing.T) {
 			b, r := newBackend(t), registrytest.Start(t)

@@ -98,6 +98,7 @@ func TestOneRegistrysSchemasNeverStandInForAnothers(t *testing.T) {
 }
 
 func TestReadinessNamesASubjectThatTheRegistryDenies(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	withRegistryFront(t, b).answerWith(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/subjects" {

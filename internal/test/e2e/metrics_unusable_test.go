@@ -9,6 +9,7 @@ import (
 )
 
 func TestTheUnusableGaugeFollowsTheRegistryWithoutTraffic(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	r := withLaxRegistry(t, b, "-value")
 	r.put(1, 101, orderV1)

@@ -42,6 +42,7 @@ func TestRegistryOutageIsServedFromCacheOrIs503(t *testing.T) {
 }
 
 func TestReplicaIsNotReadyUntilItHasReachedTheRegistry(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	down, _ := withRegistryOutage(t, b)
@@ -54,6 +55,7 @@ func TestReplicaIsNotReadyUntilItHasReachedTheRegistry(t *testing.T) {
 }
 
 func TestKafkaOutageIs503AndTheGatewayRecovers(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	t.Parallel()
 	settings := devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()}
 	broker, err := devbroker.Start(settings)

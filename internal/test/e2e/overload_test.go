@@ -107,6 +107,7 @@ func TestFullBudgetRefusesLargeRequestsAndServesSmallOnes(t *testing.T) {
 }
 
 func TestClaimedLengthsAndStalledCompressedBodiesHoldNothing(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	g := b.Start(smallBudget)
@@ -120,6 +121,7 @@ func TestClaimedLengthsAndStalledCompressedBodiesHoldNothing(t *testing.T) {
 }
 
 func TestStreamCountsItsMemoryAndGivesItBack(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	g := b.Start(smallBudget)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -169,6 +170,7 @@ func TestWrongRequestsWriteNothing(t *testing.T) {
 }
 
 func TestMinimalReplyListsOnlyWhatNeedsAttention(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startItems(t, "")
 	response := g.Want(g.Post(records+"?partial=true", lines(good, bad, good), ndjson, "Prefer: wait=5, return=minimal"), 207, "rejected")
 	equal(t, "index", response.Reply.Results[0].Index, 1)

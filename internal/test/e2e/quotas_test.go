@@ -81,6 +81,7 @@ func TestQuotaChargesARepeatOnceAndIsNeverAKeysAnswer(t *testing.T) {
 }
 
 func TestByteQuotaCountsDecompressedRecords(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g, _ := startWithQuotas(t, "", `{producer: "*", bytes_per_second: 1, burst: 10000s}`)
 	g.Want(g.Post(records, gzipped(skuOfSize(6000)), "Content-Encoding: gzip"), 200, "accepted")
 	wantProblem(t, g.Post(records, gzipped(skuOfSize(6000)), "Content-Encoding: gzip"), 429, "over-quota", "1 bytes a second")
@@ -88,6 +89,7 @@ func TestByteQuotaCountsDecompressedRecords(t *testing.T) {
 }
 
 func TestRecordsOverTheQuotaAreNotTriedFirst(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g, id := startWithQuotas(t, "ordered: true", allowing("*", 3))
 	for _, way := range waysIn(id) {
 		if way.takesOne || way.isStream || way.writesNothing {

@@ -23,6 +23,7 @@ func wantReloadRefused(t *testing.T, g *gatewaytest.Gateway, settings, saying st
 }
 
 func TestAReloadChangesRulesLimitsKeysAndQuotas(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startItems(t, "")
 	g.Want(g.Post(records, good), 200, "accepted")
 
@@ -62,6 +63,7 @@ func TestAReloadPreparesItsNewTopics(t *testing.T) {
 }
 
 func TestAReloadIsRefusedWholeIfItNeedsARestartOrBreaksATopic(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.Avro, itemAvro)
 	g := b.Start(`topics: [{name: "TOPIC*"}]`)
@@ -130,6 +132,7 @@ func TestAReloadMovesAnUndeliveredAlertToTheMendedWebhook(t *testing.T) {
 }
 
 func TestNoRequestFailsOrSeesTwoConfigsThroughManyReloads(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	g, _, _ := withCandidate(t, b)
 	// Each config gives a bad record its own status and its own number of violations.

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kfake"
-
 	"schemagate/client"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
@@ -54,13 +52,8 @@ func TestPromoteAndRollbackNeedNoRegistry(t *testing.T) {
 
 func TestARolloutOutlivesCompaction(t *testing.T) {
 	t.Parallel()
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Close)
 	b := gatewaytest.NewBackend(t)
-	b.Brokers = cluster.ListenAddrs()
+	cluster := b.UseFakeKafka()
 	b.CreateTopic(b.Topic, 1, nil)
 	g, v1, _ := withCandidate(t, b)
 	for _, step := range []string{"/promote", "/rollback", "/promote", "/rollback"} {

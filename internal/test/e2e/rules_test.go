@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 )
 
 // registerContract registers a schema under the topic's value subject, with more members of the request.
@@ -27,6 +28,7 @@ func postVersion(t *testing.T, b *gatewaytest.Backend, body string) {
 }
 
 func TestARegistryRuleThatFindsANullIsLoggedOnce(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	registerContract(t, b, `{"type":"object","properties":{"note":{"type":["string","null"]},"id":{"type":"string"}}}`,
 		`"schemaType":"JSON","ruleSet":{"domainRules":[
@@ -41,6 +43,7 @@ func TestARegistryRuleThatFindsANullIsLoggedOnce(t *testing.T) {
 }
 
 func TestAFieldRuleDoesNotJudgeWhatASerializerEncryptedAfterIt(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	contract := `"metadata":{"tags":{"**.sku":["PII"]}},"ruleSet":{"domainRules":[
 		{"name":"short","kind":"CONDITION","mode":"WRITE","type":"CEL_FIELD","expr":"typeName == 'STRING' ; size(value) < 5"},` + encryptRule + `]}`
 	b := newBackend(t)
@@ -54,6 +57,7 @@ func TestAFieldRuleDoesNotJudgeWhatASerializerEncryptedAfterIt(t *testing.T) {
 }
 
 func TestARuleThatReadsCiphertextPassesAndTheOthersRun(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	rule := func(name, expr string) string {
 		return `{"name":"` + name + `","kind":"CONDITION","mode":"WRITE","type":"CEL","expr":"` + expr + `"}`
 	}

@@ -35,6 +35,7 @@ func TestWireFormatIsCheckedInFull(t *testing.T) {
 }
 
 func TestNewVersionIsLookedForBeforeARefusal(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startItems(t, "on_invalid: dead_letter")
 	first := g.Want(g.Post(records, good), 200, "accepted").Reply.Results[0].SchemaID
 	second := g.Register(g.Topic+"-value", validate.JSONSchema, `{"required":["name"]}`)
@@ -64,6 +65,7 @@ func TestSubjectStrategies(t *testing.T) {
 }
 
 func TestReferencesResolveThroughTheRegistry(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	for _, test := range []struct {
 		format            validate.Format
 		name, used, users string
@@ -110,6 +112,7 @@ func registerWithRules(t *testing.T, b *gatewaytest.Backend, rules string) {
 }
 
 func TestRulesFromTheConfigAndTheRegistry(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	registerWithRules(t, b, `{"name":"few","kind":"CONDITION","mode":"WRITE","type":"CEL","expr":"message.qty < 10"},
 		{"name":"secret","kind":"TRANSFORM","mode":"WRITEREAD","type":"ENCRYPT","tags":["PII"]}`)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -53,6 +54,7 @@ func postOverHTTP2(t *testing.T, g *gatewaytest.Gateway, length int, body io.Rea
 }
 
 func TestSlowHeadersAndIdleConnectionsAreCutOff(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startImpatient(t, "read_header: 1s, idle: 1s")
 	const (
 		http2Start = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + "\x00\x00\x00\x04\x00\x00\x00\x00\x00" // with empty settings
@@ -91,6 +93,7 @@ func TestSlowBodyIs408AndWritesNothing(t *testing.T) {
 }
 
 func TestReplyThatIsNeverReadIsGivenUp(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	g := startImpatient(t, "read_header: 2s, read: 2s, write: 5s")
 	// Its reply, which quotes the names, is more than the system's buffers hold.
 	name := strings.Repeat("n", 100)

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -30,6 +31,7 @@ func TestProtovalidateSetting(t *testing.T) {
 }
 
 func TestABrokenConstraintStopsOnlyATopicThatEnforces(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	const broken = `syntax = "proto3"; message Item { int32 count = 1 [(buf.validate.field).string.min_len = 1]; }`
 	g := gatewaytest.Start(t, validate.Protobuf, broken, "")
 	g.Want(g.Post(records, `{}`), 200, "accepted")
@@ -38,6 +40,7 @@ func TestABrokenConstraintStopsOnlyATopicThatEnforces(t *testing.T) {
 }
 
 func TestSkipFormatsSetting(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, `{"properties":{"took":{"format":"duration"},"day":{"format":"date"}}}`)
 	g := b.Start("defaults: {skip_formats: [duration]}\ntopics: [{name: TOPIC}]")

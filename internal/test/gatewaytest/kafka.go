@@ -7,14 +7,28 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"schemagate/internal/test/testenv"
 )
 
-// Tests reach Kafka through franz-go, which shares no code with the gateway's client.
+// UseFakeKafka replaces the backend's Kafka with one fake broker, in which a test
+// can inject faults. Such a test never reaches Apache Kafka, so it is not repeated there.
+func (b *Backend) UseFakeKafka(options ...kfake.Opt) *kfake.Cluster {
+	b.t.Helper()
+	testenv.SkipOnApacheKafka(b.t)
+	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(1))...)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	b.t.Cleanup(cluster.Close)
+	b.Brokers = cluster.ListenAddrs()
+	return cluster
+}
 
+// client is from franz-go, which shares no code with the gateway's producer.
 func (b *Backend) client(options ...kgo.Opt) *kgo.Client {
 	b.t.Helper()
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.Brokers...), kgo.MetadataMinAge(20*time.Millisecond))...)

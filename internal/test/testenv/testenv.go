@@ -59,12 +59,23 @@ func ReleasedGateway(t testing.TB) string {
 }
 
 // ApacheKafka returns the brokers of a cluster started by scripts/kafka.sh, or
-// nil if tests should use the embedded broker.
+// nil if tests should use the embedded broker. CI repeats on Apache Kafka the
+// packages whose tests call it, or import gatewaytest.
 func ApacheKafka() []string {
 	if brokers := os.Getenv("SCHEMAGATE_TEST_KAFKA"); brokers != "" {
 		return strings.Split(brokers, ",")
 	}
 	return nil
+}
+
+// SkipOnApacheKafka marks a test that would show nothing new on Apache Kafka, so
+// that CI does not repeat it there. A test without the mark runs on both brokers.
+// docs/internals/testing.md says which tests may have it.
+func SkipOnApacheKafka(t testing.TB) {
+	t.Helper()
+	if ApacheKafka() != nil {
+		t.Skip("the result does not depend on Apache Kafka")
+	}
 }
 
 // Eventually waits for a condition. The deadline is far longer than any should

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -41,6 +42,7 @@ func TestDescribesOnlyOpenTopics(t *testing.T) {
 }
 
 func TestAnyAcceptHeaderIsServed(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	t.Parallel()
 	g := startCounters(t)
 	const v2 = "application/vnd.kafka.v2+json"

@@ -130,6 +130,7 @@ func startCounters(t testing.TB) *gatewaytest.Gateway {
 // startWithoutKafka runs a gateway whose broker, one of its own, has stopped after a first write.
 func startWithoutKafka(t testing.TB) *gatewaytest.Gateway {
 	t.Helper()
+	testenv.SkipOnApacheKafka(t)
 	b := gatewaytest.NewBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, counterSchema)
 	broker, err := devbroker.Start(devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()})

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -154,6 +155,7 @@ func TestStreamEndsWhereRecordsCannotBeToldApart(t *testing.T) {
 }
 
 func TestStreamIsRefusedAtOnce(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	eachProtocol(t, func(t *testing.T, http2 bool) {
 		g := startCounters(t)
 		for _, header := range []string{"Content-Type: text/csv", "Content-Encoding: br"} {
@@ -167,6 +169,7 @@ func TestStreamIsRefusedAtOnce(t *testing.T) {
 }
 
 func TestCompressedStream(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	eachProtocol(t, func(t *testing.T, http2 bool) {
 		g := startCounters(t)
 		s := openStream(t, g, http2, "Content-Encoding: gzip")
@@ -225,6 +228,7 @@ func TestDrainEndsStreams(t *testing.T) {
 }
 
 func TestDrainDoesNotWaitForACallerThatDoesNotRead(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	eachProtocol(t, func(t *testing.T, http2 bool) {
 		g := start(t, validate.JSONSchema, `{"additionalProperties":false}`, plainTopic)
 		fields := map[string]int{}

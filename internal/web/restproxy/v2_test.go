@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -262,6 +263,7 @@ func TestADryRunIsRefusedRatherThanWritten(t *testing.T) {
 }
 
 func TestDroppedFieldsAreWarnedOf(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	t.Parallel()
 	g := gatewaytest.Start(t, validate.Avro, userSchema, "unknown_fields: drop")
 	const value = `{"name":"a","extra":1}`
