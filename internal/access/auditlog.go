@@ -24,7 +24,7 @@ const (
 	ActionRead     Action = "read"
 )
 
-// CheckReason refuses a reason for an action that is not fit to be stored, logged and shown.
+// CheckReason refuses an action's reason if it is too long or is not UTF-8, since it is stored, logged and shown.
 func CheckReason(reason string) error {
 	const mostBytes = 1000
 	if len(reason) > mostBytes || !utf8.ValidString(reason) {

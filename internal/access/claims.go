@@ -13,8 +13,8 @@ import (
 	"schemagate/internal/problem"
 )
 
-// tokenPrefix starts a name that comes from a token. Whoever can choose a name
-// at the provider must not thereby get a key's team, quota and idempotency keys.
+// tokenPrefix starts every name that comes from a token. Without it, someone who can choose
+// their name at the provider could take over a key's team, quota and idempotency keys.
 const tokenPrefix = "oidc:"
 
 // callerOfClaims takes the role and name of the first grant that matches, and

@@ -8,8 +8,8 @@ import (
 	"schemagate/internal/config"
 )
 
-// digest is the SHA-256 of a key, a token or a session's id. Secrets are looked
-// up by it, so the time that a look-up takes says nothing of them.
+// digest is the SHA-256 of a key, a token or a session's id. Secrets are looked up by their
+// digest, so the time that a look-up takes reveals nothing about them.
 type digest = [sha256.Size]byte
 
 func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }

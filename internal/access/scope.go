@@ -34,10 +34,10 @@ func Everything() Scope {
 // HasTopic reports whether the caller is granted a topic.
 func (s Scope) HasTopic(topic string) bool { return s.caller != nil && s.caller.MayUse(topic) }
 
-// HasEveryone is true of operators.
+// HasEveryone reports whether the caller may see what every producer sent, as an operator may.
 func (s Scope) HasEveryone() bool { return s.party.everyone }
 
-// HasTeam is true of the caller's own team, and for an operator of any.
+// HasTeam reports whether the caller may see a team: its own, or for an operator any.
 func (s Scope) HasTeam(team string) bool {
 	return s.party.everyone || team != "" && team == s.party.team
 }
@@ -45,9 +45,9 @@ func (s Scope) HasTeam(team string) bool {
 // HasProducer reports whether the caller may see what a producer sent.
 func (s Scope) HasProducer(producer string) bool { return s.party.Has(s.teams, producer) }
 
-// HasRecordsOf reports whether a topic's stored records, which do not say who
-// sent them, count as the caller's: its team owns the topic, or no team does and
-// the config lets no producer of another write to it.
+// HasRecordsOf reports whether the caller may see a topic's stored records. They do not say
+// who sent them. So they count as the caller's if its team owns the topic, or if no team owns
+// it and the config lets no other team's producer write to it.
 func (s Scope) HasRecordsOf(topic, owner string) bool {
 	if s.HasTeam(owner) {
 		return true
@@ -55,7 +55,7 @@ func (s Scope) HasRecordsOf(topic, owner string) bool {
 	isOthers := func(name string, role config.Role, topics []string) bool {
 		return role == config.Producer && (&Caller{Topics: topics}).MayUse(topic) && !s.HasProducer(name)
 	}
-	// A token's grant without a name is anyone's.
+	// A token's grant that has no name can be used by anyone, so it counts as another team's.
 	return owner == "" && s.HasTopic(topic) &&
 		!slices.ContainsFunc(s.auth.Keys, func(k config.Key) bool { return isOthers(k.Name, k.Role, k.Topics) }) &&
 		!slices.ContainsFunc(s.auth.Certificates, func(c config.ClientCertificate) bool { return isOthers(c.Name, c.Role, c.Topics) }) &&
@@ -65,14 +65,14 @@ func (s Scope) HasRecordsOf(topic, owner string) bool {
 // Party returns whose records the scope covers.
 func (s Scope) Party() Party { return s.party }
 
-// Party is everyone, a team, or one producer that has no team. Callers of one
-// party get equal values, which outlast a reload.
+// Party is everyone, a team, or one producer that has no team. Callers of the same party get
+// equal values, also after a reload, so it can be the key of a cache.
 type Party struct {
 	everyone       bool
 	team, producer string
 }
 
-// Has reports whether a producer is of the party.
+// Has reports whether a producer belongs to the party.
 func (p Party) Has(teams config.Teams, producer string) bool {
 	return p.everyone || producer != "" && partyOf(teams, producer) == p
 }

@@ -20,7 +20,7 @@ import (
 const (
 	sessionPrefix   = "session"
 	sessionLifetime = 8 * time.Hour
-	// Past either bound, a sign-in ends the session that has least time left.
+	// Past either limit, a sign-in ends the session that has the least time left.
 	mostSessions, mostSessionsOfOneName = 10_000, 50
 )
 
@@ -31,13 +31,14 @@ type session struct {
 	Expires time.Time `json:"expires"`
 	// Key is the hash of the key that signed in. The config in force says what it may do.
 	Key digest `json:"key,omitzero"`
-	// A token's Role and Topics hold only while the Rules that gave them do.
+	// Rules is the hash of the OIDC settings that gave a token its Role and Topics. The session
+	// ends when those settings change.
 	Rules  digest      `json:"rules,omitzero"`
 	Role   config.Role `json:"role,omitzero"`
 	Topics []string    `json:"topics,omitzero"`
 }
 
-// holder returns nil once the session has expired, or the config no longer bears it out.
+// holder returns nil if the session has expired, its key was removed, or the OIDC settings have changed.
 func (s session) holder(d *Directory) *Caller {
 	switch key := d.keys[s.Key]; {
 	case !time.Now().Before(s.Expires):
@@ -52,7 +53,7 @@ func (s session) holder(d *Directory) *Caller {
 // sessions is every replica's view of who is signed in.
 type sessions struct {
 	store *state.Store
-	// These bound what sign-ins write to Kafka, and what made-up cookies ask of it.
+	// signIns limits the writes to Kafka. catchUps limits the reads that made-up cookies can cause.
 	signIns, catchUps *rate.Limiter
 
 	mu    sync.RWMutex
@@ -102,7 +103,7 @@ func (s *sessions) find(ctx context.Context, id string) (session, error) {
 	// The redirect after a sign-in can reach this replica before the session does.
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	_ = s.store.Sync(ctx) // if Kafka is away, the session is no new one
+	_ = s.store.Sync(ctx) // if Kafka is down, no new session can have been stored
 	found, _ = s.get(id)
 	return found, nil
 }
@@ -114,7 +115,8 @@ func (s *sessions) get(id string) (session, bool) {
 	return found, known
 }
 
-// open stores a session. Only this adds any, so only this has to sweep.
+// open stores a session, and blocks until Kafka has it. Sessions are added only here, so old
+// ones are deleted here too.
 func (s *sessions) open(ctx context.Context, opened session) (id string, _ error) {
 	if !s.signIns.Allow() {
 		return "", problem.Overloaded.New("too many sign-ins are in progress")
@@ -127,7 +129,8 @@ func (s *sessions) open(ctx context.Context, opened session) (id string, _ error
 	return id, s.put(ctx, append(s.sweep(opened.Name), state.Entry{Key: sessionKey(id), Value: value})...)
 }
 
-// sweep returns deletions of what has expired, and of what leaves no room for one more session of a name.
+// sweep returns deletions for the sessions that have expired, and for as many others as are
+// needed to make room for one more session of this name.
 func (s *sessions) sweep(name string) (deletions []state.Entry) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -154,7 +157,7 @@ func (s *sessions) close(ctx context.Context, id string) error {
 	return s.put(ctx, state.Entry{Key: sessionKey(id)})
 }
 
-// put keeps Kafka's addresses and errors from callers who are not signed in.
+// put replaces Kafka's error, which may name brokers, since the caller may not be signed in.
 func (s *sessions) put(ctx context.Context, entries ...state.Entry) error {
 	if s.store.Put(ctx, entries...) != nil {
 		return problem.KafkaUnavailable.New("sessions are kept in Kafka, which cannot be written to now")

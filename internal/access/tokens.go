@@ -14,7 +14,7 @@ import (
 
 const (
 	mostCachedTokens = 10_000
-	// longestCached lets a long-lived token lapse soon after its signing key is withdrawn.
+	// longestCached makes a long-lived token stop working soon after its signing key is withdrawn.
 	longestCached = 5 * time.Minute
 )
 
@@ -22,7 +22,7 @@ const (
 type tokens struct {
 	settings *config.OIDC
 	provider *idp.Provider
-	// rules changes with anything that could change what a token is good for.
+	// rules is a hash of every setting that decides what a token may do.
 	rules digest
 
 	mu       sync.RWMutex
@@ -34,7 +34,8 @@ type verifiedToken struct {
 	expires, cachedUntil time.Time
 }
 
-// newTokens keeps the signing keys of the tokens before, if any, so that a reload during an outage locks nobody out.
+// newTokens reuses the signing keys that were fetched under the previous config, if the
+// provider is the same. So a reload while the provider is down locks nobody out.
 func newTokens(settings *config.OIDC, before *tokens, logger *slog.Logger) *tokens {
 	rules, _ := json.Marshal(config.OIDC{ // text that came through YAML always marshals
 		Issuer: settings.Issuer, Audience: settings.Audience, NameClaim: settings.NameClaim, Grants: settings.Grants,
@@ -71,7 +72,7 @@ func (t *tokens) verify(ctx context.Context, jwt string, sum digest) (verifiedTo
 	return known, nil
 }
 
-// remember makes room at random. That costs a live token one more verification, and never a scan.
+// remember evicts a random token if the cache is full. That needs no scan, and at worst a token is verified again.
 func (t *tokens) remember(sum digest, token verifiedToken) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

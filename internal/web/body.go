@@ -14,12 +14,14 @@ import (
 )
 
 const (
-	// freeBytes of a body are read without a claim on the budget. So a client
-	// that sends nothing holds none of it, and an operator's order always fits.
+	// The first freeBytes of a body are read without reserving memory. So a client that sends
+	// nothing holds none of the budget, and an operator's halt or resume is read even when the
+	// budget is used up.
 	freeBytes = 4 << 10
-	// growth bounds a buffer by the bytes that have come, whatever Content-Length says.
+	// growth is the factor by which a full buffer grows. So a buffer's size follows the bytes that
+	// have really come, whatever Content-Length says.
 	growth = 4
-	// usualCost is what a byte of a body comes to cost: as sent, as encoded, and in Kafka's batch.
+	// usualCost is the memory that one byte of a body needs: as sent, as encoded, and in Kafka's batch.
 	usualCost = 3
 )
 
@@ -27,7 +29,7 @@ const (
 type Body struct {
 	claim inflight.Claim
 	bytes []byte
-	// buffer is what bytes is in, once it has outgrown first.
+	// buffer holds the bytes once they do not fit in first.
 	buffer *[]byte
 	first  [freeBytes]byte
 }
@@ -37,7 +39,8 @@ var bodies = sync.Pool{New: func() any { return new(Body) }}
 // Bodies reads the bodies of one gateway's requests.
 type Bodies struct {
 	budget *inflight.Budget
-	// arriving is needed because one HTTP/2 connection carries many requests.
+	// arriving counts the bodies that are being received. The limit on connections does not bound
+	// them, because one HTTP/2 connection carries many requests.
 	arriving atomic.Int64
 }
 
@@ -72,8 +75,8 @@ func (b *Bodies) read(settings *config.Config, r *http.Request, limit int) (*Bod
 	return body, nil
 }
 
-// receive reads the body as it was sent. It is inflated only once it is whole,
-// so that a client cannot send a little, have it grow large, and then stall.
+// receive reads the body as it was sent. It is decompressed only once it is whole. Otherwise a
+// client could send a few bytes that expand to a large buffer, and then stall.
 func (b *Bodies) receive(settings *config.Config, body *Body, r *http.Request, limit int) error {
 	defer b.arriving.Add(-1)
 	if b.arriving.Add(1) > int64(settings.Limits.Connections) {
@@ -136,14 +139,14 @@ func (b *Body) discard(buffer *[]byte) {
 	}
 }
 
-// Bytes returns the body. It is good until Release.
+// Bytes returns the body. It must not be used after Release.
 func (b *Body) Bytes() []byte { return b.bytes }
 
-// Claim is where the rest of the request's memory is to be counted. It is good until Release.
+// Claim is where the request reserves the rest of its memory. It must not be used after Release.
 func (b *Body) Claim() *inflight.Claim { return &b.claim }
 
-// ClaimDecoded claims what the body may cost once a library has decoded it, as
-// a list of empty strings would. A small body needs no claim.
+// ClaimDecoded reserves the most memory that the body can need once a library has decoded it.
+// The worst case is a list of empty strings. A small body needs no reservation.
 func (b *Body) ClaimDecoded() error {
 	const worstCost = 16
 	if len(b.bytes) < freeBytes {

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// Buffers up to keptBytes are used again. Each pool holds one power of two, so
-// that a small body never holds a large buffer.
+// Buffers of up to keptBytes are reused. Each pool holds buffers of one power of two, so that
+// a small body never holds a large buffer.
 const keptBytes = 1 << keptBits
 
 const keptBits = 20

@@ -28,8 +28,8 @@ const (
 const (
 	// gzipReaderBytes is a gzip reader's window and tables.
 	gzipReaderBytes = 48 << 10
-	// zstdStreamWindow is the most that RFC 9659 lets a sender use. A stream's
-	// reader sets aside the window that a frame asks for, and zstdReaderBytes more.
+	// zstdStreamWindow is the largest window that RFC 9659 lets a sender use. A stream's reader
+	// allocates the window that a frame asks for, and zstdReaderBytes more.
 	zstdStreamWindow, zstdReaderBytes = 8 << 20, 2 << 20
 )
 
@@ -59,8 +59,8 @@ func (b *Body) inflate(coding coding, limit int) error {
 	return readProblem(b.unzstd(packed, limit), limit)
 }
 
-// startInflating makes a first buffer for a body that states its size. That is
-// trusted only as a guess, since it may be false, or be that of one part of several.
+// startInflating makes the first buffer for the decompressed body. The stated size is only a
+// guess: it may be false, or be the size of one part of several.
 func (b *Body) startInflating(stated uint64, limit int) error {
 	size := int(min(stated, uint64(limit))) //nolint:gosec // limit is positive
 	if err := b.claim.Expect(usualCost * size); err != nil {
@@ -78,7 +78,7 @@ func (b *Body) gunzip(packed []byte, limit int) error {
 	if reader.Reset(source) != nil {
 		return errNotGzip
 	}
-	// The trailer ends with the size. Deflate cannot expand a byte beyond this.
+	// A gzip trailer ends with the decompressed size. Deflate cannot expand a byte to more than bestRatio bytes.
 	const sizeBytes, bestRatio = 4, 1032
 	stated := binary.LittleEndian.Uint32(packed[len(packed)-sizeBytes:]) // a header is longer than that
 	if err := b.startInflating(min(uint64(stated), bestRatio*uint64(len(packed))), limit); err != nil {
@@ -110,8 +110,8 @@ func (b *Body) unzstd(packed []byte, limit int) error {
 	return err
 }
 
-// Decompress undoes the Content-Encoding of a stream as it comes, and counts
-// the memory for that in claim. It sets no limit on the length.
+// Decompress undoes the Content-Encoding of a stream as it comes, and reserves the decoder's
+// memory. It sets no limit on the length.
 func Decompress(r *http.Request, sent io.Reader, claim *inflight.Claim) (io.ReadCloser, error) {
 	coding, err := codingOf(r)
 	switch {

@@ -14,8 +14,8 @@ import (
 	"schemagate/internal/problem"
 )
 
-// Attempt holds the secrets of one authorization-code flow. The browser keeps
-// them meanwhile, so any replica can finish what another began.
+// Attempt holds the secrets of one authorization-code flow. The browser keeps them while it is
+// at the provider, so any replica can finish a flow that another began.
 type Attempt struct {
 	State    string `json:"state"`
 	Nonce    string `json:"nonce"`
@@ -55,10 +55,10 @@ func (p *Provider) exchange(ctx context.Context, flow *oauth2.Config, attempt At
 	}
 	client, err := p.client()
 	if p.logged(err) != nil {
-		return "", errAway
+		return "", errUnreachable
 	}
 	tokens, err := flow.Exchange(oidc.ClientContext(ctx, client), code, oauth2.VerifierOption(attempt.Verifier))
-	// The provider's own words stay out of the log, for they may quote the code.
+	// The provider's description of the error is not logged, because it may quote the code.
 	if refusal, refused := errors.AsType[*oauth2.RetrieveError](err); refused {
 		if refusal.Response.StatusCode < http.StatusInternalServerError {
 			return "", problem.Unauthenticated.New("the identity provider refused the sign-in: %.60q", refusal.ErrorCode)
@@ -66,7 +66,7 @@ func (p *Provider) exchange(ctx context.Context, flow *oauth2.Config, attempt At
 		err = fmt.Errorf("%s answered %s", flow.Endpoint.TokenURL, refusal.Response.Status)
 	}
 	if p.logged(err) != nil {
-		return "", errAway
+		return "", errUnreachable
 	}
 	jwt, _ = tokens.Extra("id_token").(string)
 	return jwt, nil
@@ -75,7 +75,7 @@ func (p *Provider) exchange(ctx context.Context, flow *oauth2.Config, attempt At
 func (p *Provider) flow(ctx context.Context, client config.OIDCClient) (*oauth2.Config, error) {
 	endpoint, err := p.endpoint.get(ctx, func(oauth2.Endpoint) bool { return true })
 	if err != nil {
-		return nil, errAway
+		return nil, errUnreachable
 	}
 	if client.ClientSecret == "" {
 		endpoint.AuthStyle = oauth2.AuthStyleInParams // a public client has only its id to send

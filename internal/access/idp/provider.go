@@ -57,9 +57,10 @@ type Token struct {
 	nonce   string
 }
 
-var errAway = problem.ProviderUnavailable.New("the gateway cannot reach the identity provider; its log has the cause")
+var errUnreachable = problem.ProviderUnavailable.New("the gateway cannot reach the identity provider; its log has the cause")
 
-// Only public-key algorithms: under HMAC, a public key would do for the secret.
+// Only public-key algorithms are allowed. With HMAC, anyone could sign a token by using the
+// public key as the secret.
 var algorithms = []jose.SignatureAlgorithm{
 	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
 }
@@ -73,7 +74,7 @@ func (p *Provider) Verify(ctx context.Context, jwt, audience string) (Token, err
 	header := signed.Signatures[0].Header
 	all, err := p.keys.get(ctx, func(keys signingKeys) bool { return len(keys.named(header.KeyID)) > 0 })
 	if err != nil {
-		return Token{}, errAway
+		return Token{}, errUnreachable
 	}
 	keys := all.named(header.KeyID)
 	if len(keys) == 0 {
@@ -89,7 +90,7 @@ func (p *Provider) Verify(ctx context.Context, jwt, audience string) (Token, err
 
 type signingKeys []jose.JSONWebKey
 
-// named returns every key for a token that names none.
+// named returns the keys that have this id, or all keys if the id is empty.
 func (keys signingKeys) named(id string) (found []crypto.PublicKey) {
 	for _, key := range keys {
 		if id == "" || key.KeyID == id {
@@ -99,8 +100,8 @@ func (keys signingKeys) named(id string) (found []crypto.PublicKey) {
 	return found
 }
 
-// fetchKeys stands in for go-oidc's RemoteKeySet, which fetches for every bad
-// token, never drops a withdrawn key, and reports an outage as a bad signature.
+// fetchKeys is used instead of go-oidc's RemoteKeySet, which fetches the keys again for every
+// bad token, never drops a withdrawn key, and reports an outage as a bad signature.
 func (p *Provider) fetchKeys(ctx context.Context) (signingKeys, error) {
 	location := p.Address.JWKSURL
 	if location == "" {
@@ -161,7 +162,8 @@ func getJSON[Document any](ctx context.Context, p *Provider, location string) (d
 	return document, err
 }
 
-// client is made for each use, which is rare, so that a renewed ca_file counts and no connection is left open.
+// client makes a new client for each use, which is rare. So a renewed ca_file takes effect,
+// and no connection stays open.
 func (p *Provider) client() (*http.Client, error) {
 	trust, err := config.ClientTLS{CAFile: p.Address.CAFile}.Load()
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}

@@ -14,7 +14,7 @@ const (
 	timeout = 5 * time.Second
 	// staleAfter is when a document is fetched again, in the background.
 	staleAfter = 5 * time.Minute
-	// Whatever callers send, a document is fetched once in fetchEvery, after a first burst.
+	// After a burst of fetchBurst, a document is fetched at most once in fetchEvery, whatever callers send.
 	fetchEvery, fetchBurst = 5 * time.Second, 3
 )
 
@@ -41,11 +41,12 @@ func newRemote[Document any](fetch func(context.Context) (Document, error)) *rem
 	return r
 }
 
-// get waits for the provider only if the document in hand does not serve. With
-// no error, the document is the newest that can be had, though it may not serve either.
-func (r *remote[Document]) get(ctx context.Context, serves func(Document) bool) (Document, error) {
+// get returns the cached document at once if suffices accepts it. Otherwise it blocks while
+// the document is fetched again. The result is then the newest that can be had, but suffices
+// may still not accept it.
+func (r *remote[Document]) get(ctx context.Context, suffices func(Document) bool) (Document, error) {
 	last := r.last.Load()
-	if !last.at.IsZero() && serves(last.document) {
+	if !last.at.IsZero() && suffices(last.document) {
 		if time.Since(last.at) > staleAfter {
 			r.refresh()
 		}

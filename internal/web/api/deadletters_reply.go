@@ -85,7 +85,7 @@ func newShownLetter(letter *replay.Letter, history []replay.Event) shownLetter {
 	return shown
 }
 
-// textOrBytes returns neither for Kafka's null.
+// textOrBytes returns text if stored is UTF-8, and otherwise the bytes. For Kafka's null it returns neither.
 func textOrBytes(stored []byte) (*string, []byte) {
 	if stored == nil || !utf8.Valid(stored) {
 		return nil, stored

@@ -11,8 +11,8 @@ import (
 	"schemagate/internal/web"
 )
 
-// readFields decodes a JSON object. It refuses unknown fields and any query,
-// since a misplaced dry_run or a misspelt filter must not act on everything.
+// readFields decodes a JSON object. It refuses unknown fields and any query. Otherwise a
+// dry_run in the wrong place, or a misspelt filter, would act on every dead letter.
 func readFields[Body any](c *web.Context, into *Body, fields string) error {
 	if c.Request().URL.RawQuery != "" {
 		return problem.BadRequest.New("this route takes no query; its body must have %s", fields)
@@ -29,13 +29,13 @@ func readFields[Body any](c *web.Context, into *Body, fields string) error {
 	if err == nil {
 		return nil
 	}
-	// The decoder's own wording may quote values.
+	// The decoder's own message is not used, because it may quote values.
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.JSONPointer != "" {
-		fault := "has the wrong type"
+		mistake := "has the wrong type"
 		if errors.Is(err, json.ErrUnknownName) {
-			fault = "is not a field of this route"
+			mistake = "is not a field of this route"
 		}
-		return problem.BadRequest.New("%.80q %s; the body must have %s", wrong.JSONPointer, fault, fields)
+		return problem.BadRequest.New("%.80q %s; the body must have %s", wrong.JSONPointer, mistake, fields)
 	}
 	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok && len(body.Bytes()) > 0 {
 		return problem.BadRequest.New("the body is not well-formed JSON, at byte %d", broken.ByteOffset)
@@ -43,7 +43,8 @@ func readFields[Body any](c *web.Context, into *Body, fields string) error {
 	return problem.BadRequest.New("the body must be a JSON object with %s", fields)
 }
 
-// readOptional takes an empty body as the zero value.
+// readOptional decodes a body of at most limit bytes. An empty body gives the zero value.
+// shape tells the caller of a wrong body what it must be.
 func readOptional[Body any](c *web.Context, limit int, shape string, options ...json.Options) (sent Body, _ error) {
 	bodyBytes := c.Settings.Limits.BodyBytes
 	body, err := c.ReadBody(min(limit, bodyBytes))

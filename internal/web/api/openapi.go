@@ -55,56 +55,54 @@ func buildOpenAPI(extra [][]byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	addRefusals(document)
-	addLimits(document)
+	addCommonReplies(document)
 	return json.Marshal(document, json.Deterministic(true))
 }
 
-// addRefusals gives the guard's replies to every operation that does not waive
-// the document's security, as the guard itself covers every route that is not declared open.
-func addRefusals(document map[string]any) {
-	native := map[string]string{"401": "Unauthenticated", "403": "Problem", "503": "Unavailable"}
-	restProxy := map[string]string{"401": "RestProxyUnauthenticated", "503": "RestProxyUnavailable"}
+// commonReplies names the shared responses, by status, that a protocol's operations have without listing them.
+type commonReplies struct {
+	// guarded are for every operation that asks for credentials.
+	guarded map[string]string
+	// posted are for every POST. Each POST of REST Proxy produces records, so a quota can refuse it.
+	posted map[string]string
+}
+
+var (
+	nativeReplies = commonReplies{
+		guarded: map[string]string{"401": "Unauthenticated", "403": "Problem", "503": "Unavailable"},
+		posted:  map[string]string{"408": "Problem"},
+	}
+	restProxyReplies = commonReplies{
+		guarded: map[string]string{"401": "RestProxyUnauthenticated", "503": "RestProxyUnavailable"},
+		posted:  map[string]string{"408": "RestProxyTimeout", "429": "RestProxyOverQuota"},
+	}
+)
+
+func addCommonReplies(document map[string]any) {
 	paths, _ := document["paths"].(map[string]any)
 	for _, path := range paths {
 		members, _ := path.(map[string]any)
-		for _, member := range members {
+		for method, member := range members {
 			operation, _ := member.(map[string]any)
 			responses, isOperation := operation["responses"].(map[string]any)
-			if !isOperation || operation["security"] != nil {
-				continue
-			}
-			refusals := native
+			common := nativeReplies
 			if id, _ := operation["operationId"].(string); strings.HasPrefix(id, "restProxy") {
-				refusals = restProxy
+				common = restProxyReplies
 			}
-			for status, name := range refusals {
-				if responses[status] == nil {
-					responses[status] = map[string]any{"$ref": "#/components/responses/" + name}
-				}
+			if isOperation && operation["security"] == nil {
+				addMissing(responses, common.guarded)
+			}
+			if isOperation && method == "post" {
+				addMissing(responses, common.posted)
 			}
 		}
 	}
 }
 
-// addLimits gives every POST the reply to a slow body, and REST Proxy's, which all produce, that of a quota.
-func addLimits(document map[string]any) {
-	paths, _ := document["paths"].(map[string]any)
-	for _, path := range paths {
-		members, _ := path.(map[string]any)
-		operation, _ := members["post"].(map[string]any)
-		responses, isOperation := operation["responses"].(map[string]any)
-		if !isOperation {
-			continue
-		}
-		added := map[string]string{"408": "Problem"}
-		if id, _ := operation["operationId"].(string); strings.HasPrefix(id, "restProxy") {
-			added = map[string]string{"408": "RestProxyTimeout", "429": "RestProxyOverQuota"}
-		}
-		for status, name := range added {
-			if responses[status] == nil {
-				responses[status] = map[string]any{"$ref": "#/components/responses/" + name}
-			}
+func addMissing(responses map[string]any, names map[string]string) {
+	for status, name := range names {
+		if responses[status] == nil {
+			responses[status] = map[string]any{"$ref": "#/components/responses/" + name}
 		}
 	}
 }

@@ -43,7 +43,7 @@ func (q *query) fail(format string, args ...any) {
 	}
 }
 
-// flag takes a bare ?name as true.
+// flag reads a boolean. A ?name with no value means true.
 func (q *query) flag(name string) bool {
 	if text := q.values.Get(name); text != "" {
 		value, err := strconv.ParseBool(text)

@@ -15,7 +15,7 @@ import (
 	"schemagate/validate"
 )
 
-// produceReply is what became of a request's records.
+// produceReply says what happened to each of a request's records.
 type produceReply struct {
 	results []ingest.Result
 	// lines has each record's line, for NDJSON only.
@@ -124,8 +124,8 @@ func (r produceReply) encodeResults(out *bytes.Buffer) error {
 	return out.WriteByte(']')
 }
 
-// appendAccepted spells the recordResult of an accepted record that has no
-// warnings. By reflection, that would cost a third as much as checking the record.
+// appendAccepted writes the recordResult of an accepted record that has no warnings. It does
+// so by hand, because reflection would cost a third as much as checking the record.
 func appendAccepted(dst []byte, index int, result *ingest.Result) []byte {
 	dst = appendField(dst, `{"index":`, index)
 	dst = appendField(dst, `,"status":"accepted","partition":`, result.Partition)

@@ -13,7 +13,7 @@ import (
 type period struct {
 	Name, Label string
 	span, step  time.Duration
-	// Step names step, and layout writes a bar's start.
+	// Step is step in words. layout is the time format of a bar's label.
 	Step, layout string
 }
 
@@ -61,7 +61,8 @@ func newChart(p period, now time.Time) *chart {
 	return c
 }
 
-// add counts a time outside the chart, as from a replica whose clock is off, at the nearer end.
+// add counts records in the bar of their time. A time outside the chart, as from a replica
+// whose clock is wrong, goes to the first or last bar.
 func (c *chart) add(at time.Time, accepted, invalid int64) {
 	b := &c.Bars[min(max(int(at.Sub(c.Bars[0].start)/c.Period.step), 0), len(c.Bars)-1)]
 	b.Accepted, b.Invalid = b.Accepted+accepted, b.Invalid+invalid
@@ -70,7 +71,7 @@ func (c *chart) add(at time.Time, accepted, invalid int64) {
 
 func (c *chart) Total() int64 { return c.Accepted + c.Invalid }
 
-// top is a round, even number that no bar passes.
+// top is the scale's highest value: a round, even number that no bar exceeds.
 func (c *chart) top() int64 {
 	var tallest int64
 	for _, b := range c.Bars {
@@ -94,7 +95,8 @@ func (c *chart) Times() []string {
 // shapes are SVG paths.
 type shapes struct{ Accepted, Invalid string }
 
-// Shapes stands the invalid records on the axis, where one in a million still shows.
+// Shapes draws the invalid records at the bottom of each bar, with a minimum height, so that
+// one in a million is still visible.
 func (c *chart) Shapes() shapes {
 	const thinnest, gap = 1.5, 0.2
 	top, width := float64(c.top()), 100/float64(len(c.Bars))

@@ -38,8 +38,8 @@ func cookieOf(c *web.Context, name string) string {
 	return ""
 }
 
-// The notice of a change is carried over the redirect by a cookie: any replica
-// can show it, and no link can put words in the console's mouth.
+// A cookie carries the notice of a change across the redirect. So any replica can show it, and
+// a link cannot make the console show text of its author's choice.
 const noticeCookie = "schemagate_notice"
 
 // warningMark starts the cookie of a notice that warns.

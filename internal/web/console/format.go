@@ -49,7 +49,7 @@ func count(n int64, noun string) string {
 	return number(n) + " " + noun
 }
 
-// share never rounds some to none, or nearly all to all.
+// share writes a percentage. It never rounds a small part down to 0%, or a large one up to 100%.
 func share(part, whole int64) string {
 	percent := 100 * float64(part) / float64(max(whole, 1))
 	switch {

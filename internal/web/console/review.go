@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	// lettersPerReview bounds one confirmation, which names each letter that it covers.
+	// lettersPerReview limits one confirmation, whose form lists the id of each letter that it covers.
 	lettersPerReview = 1000
 	refusalsShown    = 5
 )
 
-// reviewPage says what a replay or discard of several letters will do. Its form
-// holds their ids, so that a letter that arrives meanwhile is not swept up unseen.
+// reviewPage says what a replay or discard of several letters will do. Its form holds their
+// ids, so that a letter that arrives in the meantime is not included without being seen.
 type reviewPage struct {
 	Discard bool
 	IDs     []string

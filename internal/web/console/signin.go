@@ -47,7 +47,8 @@ func showSignIn(v *visit) error {
 	return renderSignIn(v, v.QueryParam("next"), nil)
 }
 
-// renderSignIn stands in for the page that was refused, so the address stays the one to share.
+// renderSignIn shows the sign-in form at the address of the page that was refused, so that the
+// address can still be shared.
 func renderSignIn(v *visit, next string, failure error) error {
 	auth := &v.Settings.Auth
 	if auth.Disabled {

@@ -44,7 +44,7 @@ func (h *Handlers) produceBatch(c *web.Context) error {
 }
 
 func (b *batchReply) add(answer v3Reply) {
-	// The reply is held whole. Past this many faults, each record lists only its first.
+	// The reply is held in memory. Once it lists this many violations, each further record lists only its first.
 	const mostListed = 50_000
 	if answer.placement != nil {
 		if b.listed += len(answer.Warnings); b.listed > mostListed && len(answer.Warnings) > 1 {

@@ -93,8 +93,8 @@ func firstFault(result *ingest.Result) string {
 	return text
 }
 
-// statusAndCode translates a problem. An outage is a 503 whatever REST Proxy
-// would call it, since a 4xx tells a client to give its records up.
+// statusAndCode translates a problem. An outage is always a 503, even where REST Proxy gives a
+// 4xx, because a 4xx tells a client not to send its records again.
 func statusAndCode(kind problem.Kind) (status, code int) {
 	switch {
 	case kind == problem.UnknownTopic:
@@ -128,7 +128,8 @@ func (h *Handlers) writeError(c *web.Context, v version, err error) {
 	_ = reply(c, v, status, errorReply{Code: code, Message: known.Detail}) // it always encodes
 }
 
-// logFailure logs what is not the caller's fault, though not for every request of an outage.
+// logFailure logs a failure of the gateway's own, at most once in 10 seconds. It ignores nil
+// and the caller's mistakes.
 func (h *Handlers) logFailure(ctx context.Context, err error) {
 	if err = problem.ForRequest(ctx, err); err == nil {
 		return

@@ -33,8 +33,8 @@ func readObject(walker *split.Walker, place string, known []string, member func(
 	})
 }
 
-// readFields is readObject for fields that are each read whole. An error of set
-// says what the field must be, and gets the field's place put before it.
+// readFields is readObject for fields that are each read whole. An error from set says what
+// the field must be, and readFields puts the field's name and place before it.
 func readFields(walker *split.Walker, place string, known []string, set func(name string, value jsontext.Value) error) error {
 	return readObject(walker, place, known, func(name string) error {
 		value, err := walker.Value()

@@ -53,7 +53,7 @@ func (f format) key(data jsontext.Value) (contract.Datum, error) {
 	return contract.Datum{Encoding: contract.JSON, Bytes: data}, nil
 }
 
-// value finds in a value what the topic's schema can check.
+// value unwraps a value to what the topic's schema can check.
 func (f format) value(data jsontext.Value) (contract.Datum, error) {
 	switch {
 	case isNull(data):
@@ -69,7 +69,7 @@ func (f format) value(data jsontext.Value) (contract.Datum, error) {
 		case !isText(decoded):
 			return contract.Datum{Encoding: contract.Binary, Bytes: decoded}, err
 		case string(bytes.Trim(decoded, "\uFEFF \t\r\n")) == "null":
-			// These bytes are a value. As ingest.JSON they could be a tombstone.
+			// The caller sent the bytes "null" as a value. As contract.JSON they could be taken for a tombstone.
 			return contract.Datum{Encoding: contract.JSONText, Bytes: decoded}, err
 		}
 		return contract.Datum{Encoding: contract.JSON, Bytes: decoded}, err
@@ -106,10 +106,9 @@ func decodeBase64(data jsontext.Value) ([]byte, error) {
 	return text, nil
 }
 
-// respell writes JSON as REST Proxy's serializer does, whatever escapes the
-// caller chose: compact, in UTF-8, with upper-case escapes for control
-// characters and for those beyond U+FFFF. Text that it cannot read is returned
-// as it is, for the pipeline to refuse.
+// respell writes JSON as REST Proxy's serializer does, whatever escapes the caller chose:
+// compact, in UTF-8, with upper-case escapes for control characters and for those beyond
+// U+FFFF. Text that is not JSON is returned as it is, and the pipeline refuses it.
 func respell(data jsontext.Value) []byte {
 	compact, err := jsontext.AppendFormat(nil, data)
 	if err != nil {

@@ -20,9 +20,9 @@ type frames struct {
 	limit   int
 	// taken counts the bytes given to the decoder, and start is where the last value ended.
 	taken, start int64
-	// claimed is the largest that the decoder's buffer has been, which memory holds until its release.
-	claimed int
-	memory  *inflight.Claim
+	// reserved is the largest size that the decoder's buffer has had. It stays reserved until the request ends.
+	reserved int
+	memory   *inflight.Claim
 }
 
 var errFrameTooLarge = errors.New("the value is too large")
@@ -31,18 +31,19 @@ var errFrameTooLarge = errors.New("the value is too large")
 func newFrames(body io.Reader, limit int, memory *inflight.Claim) *frames {
 	const byteOrderMark = "\uFEFF"
 	f := &frames{source: bufio.NewReader(body), limit: limit, memory: memory}
-	// A failure to read recurs in next.
+	// If reading fails here, it fails again in next, which reports it.
 	if first, _ := f.source.Peek(1); string(first) == byteOrderMark[:1] {
 		if mark, _ := f.source.Peek(len(byteOrderMark)); string(mark) == byteOrderMark {
 			_, _ = f.source.Discard(len(mark))
 		}
 	}
-	// Repeated names and bad UTF-8 are faults of single records.
+	// Repeated names and bad UTF-8 make only their own record invalid, so they must not end the stream.
 	f.decoder = jsontext.NewDecoder(f, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return f
 }
 
-// Read is for the decoder, which would otherwise buffer a value of any size.
+// Read feeds the decoder, and stops a value that is over the limit. The decoder alone would
+// buffer a value of any size.
 func (f *frames) Read(p []byte) (int, error) {
 	allowed := f.start + int64(f.limit) - f.taken
 	if allowed <= 0 {
@@ -51,11 +52,11 @@ func (f *frames) Read(p []byte) (int, error) {
 		}
 		return 0, errFrameTooLarge
 	}
-	if buffer := int(f.taken-f.start) + len(p); buffer > f.claimed {
-		if err := f.memory.Keep(buffer - f.claimed); err != nil {
+	if buffer := int(f.taken-f.start) + len(p); buffer > f.reserved {
+		if err := f.memory.Keep(buffer - f.reserved); err != nil {
 			return 0, err
 		}
-		f.claimed = buffer
+		f.reserved = buffer
 	}
 	n, err := f.source.Read(p[:min(int64(len(p)), allowed)])
 	f.taken += int64(n)
@@ -79,7 +80,7 @@ func (f *frames) next() (jsontext.Value, error) {
 	case errors.Is(err, errFrameTooLarge):
 		return nil, problem.TooLarge.New("the record's JSON is over %d bytes, which is limits.body_bytes"+consequence, f.limit)
 	case badSyntax && !errors.Is(err, io.ErrUnexpectedEOF):
-		// The decoder's own text would quote the producer's.
+		// The decoder's own message is not used, because it would quote the producer's text.
 		return nil, problem.BadRequest.New("the record after byte %d is not valid JSON"+consequence, f.start)
 	}
 	return nil, problem.BadRequest.New("the body breaks off in the record after byte %d"+consequence, f.start)

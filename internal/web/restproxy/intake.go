@@ -13,8 +13,8 @@ import (
 	"schemagate/internal/web"
 )
 
-// readAheadBytes bounds, with longestRun and the size of one record, the memory
-// that a stream holds beyond the records being written.
+// A stream reads ahead of the records that are being written. It stops at readAheadBytes or at
+// longestRun records, so it can go past readAheadBytes by one record.
 const readAheadBytes = 4 << 20
 
 // intake reads a stream's records while earlier ones are being written.
@@ -29,7 +29,8 @@ type intake struct {
 	mu      sync.Mutex
 	room    sync.Cond
 	entries []entry
-	// bytes is what memory holds for entries, and lent what it holds for those last taken.
+	// bytes is the memory that is reserved for entries. lent is the same for the entries that were
+	// taken and are not yet answered.
 	bytes, lent int
 	ended       bool
 	err         error
@@ -66,7 +67,8 @@ func startIntake(request *http.Request, limit int, memory *inflight.Claim) *inta
 	return in
 }
 
-// discard lets a caller that reads no reply until it has sent everything get that far.
+// discard reads the rest of the body and throws it away. Some callers read no reply until they
+// have sent everything, and would otherwise never see why the stream ended.
 func (in *intake) discard() {
 	for !in.lingered.Load() {
 		if _, err := io.CopyN(io.Discard, in.body, 4<<10); err != nil {
@@ -134,7 +136,7 @@ func (in *intake) take() (entries []entry, ended bool, err error) {
 	return entries, in.ended, in.err
 }
 
-// answered gives back the memory of the entries that were taken.
+// answered releases the memory of the entries that were taken.
 func (in *intake) answered() {
 	in.mu.Lock()
 	defer in.mu.Unlock()

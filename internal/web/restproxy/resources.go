@@ -81,7 +81,7 @@ func clusterLocation(c *web.Context, id string) location {
 	return location{id, clustersURL(c) + "/" + url.PathEscape(id), "crn:///kafka=" + id}
 }
 
-// askedCluster takes any id for the gateway's one cluster.
+// askedCluster accepts any id in the path, since the gateway has only one cluster.
 func askedCluster(c *web.Context) location {
 	return clusterLocation(c, c.Param("cluster"))
 }
@@ -92,7 +92,7 @@ func (l location) child(kind, id string) location {
 
 func (l location) link(path string) link { return link{l.url + "/" + path} }
 
-// brokerLink is empty if no broker has the role.
+// brokerLink is empty if the id is negative, as when there is no leader or controller.
 func (l location) brokerLink(path string, id int) link {
 	if id < 0 {
 		return link{}

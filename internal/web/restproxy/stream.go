@@ -16,18 +16,20 @@ import (
 const (
 	// streamIdle ends a stream on which no whole record comes.
 	streamIdle = 2 * time.Minute
-	// replyTimeout ends a stream whose caller does not read. drainGrace takes its place in a drain.
+	// replyTimeout ends a stream whose caller does not read the replies. drainGrace replaces it
+	// while the gateway drains.
 	replyTimeout, drainGrace = time.Minute, 2 * time.Second
-	// headerDelay is how long the reply's header waits for the first record. Some
-	// clients send nothing until they have it; but a request that has ended by
-	// then can keep its connection.
+	// headerDelay is how long the reply's header waits for the first record. Some clients send
+	// nothing until they have the header, so it cannot wait for long. But if the body has ended by
+	// the time that the header is sent, the connection can stay open.
 	headerDelay = 100 * time.Millisecond
-	// linger is how long a stream that ends early goes on discarding what comes.
-	// Closing a socket with unread data can destroy replies that are on their way.
+	// linger is how long a stream that ends early goes on reading and discarding the body. Closing
+	// a socket that has unread data resets it, and replies on their way can be lost.
 	linger = 500 * time.Millisecond
 	// flushBytes is how much of the replies is gathered for one write.
 	flushBytes = 64 << 10
-	// streamCost is what an open stream holds. It is never small, so idle ones cannot keep small requests out.
+	// streamCost is the memory that an open stream reserves. It is over inflight.SmallBytes, so
+	// idle streams cannot use up the part of the budget that is kept for small requests.
 	streamCost = flushBytes + inflight.SmallBytes/2
 )
 
@@ -39,8 +41,8 @@ var (
 	errIdle     = problem.Kind{Name: "idle", Status: http.StatusRequestTimeout}.New("no record came for %v"+endOfStream, streamIdle)
 )
 
-// stream answers a v3 request's records while they are still coming. There is
-// no waiting for a batch to fill: what arrives during one write to Kafka forms the next.
+// stream answers a v3 request's records while more are still coming. It never waits for a
+// batch to fill: the records that arrive during one write to Kafka form the next batch.
 type stream struct {
 	*sequence
 	control *http.ResponseController
@@ -55,8 +57,9 @@ func (h *Handlers) serveStream(c *web.Context) (err error) {
 	if err := s.control.EnableFullDuplex(); err != nil {
 		return err
 	}
-	// Setting a deadline fails only on a broken connection, which the next read or write finds too.
-	// This one outlasts the lingering: net/http closes gently only a connection that it can still read.
+	// Setting a deadline fails only on a broken connection, which the next read or write reports
+	// too. This deadline is later than linger, because net/http closes a connection gently only if
+	// it can still read from it.
 	stopReading := func() { _ = s.control.SetReadDeadline(time.Now().Add(2 * linger)) }
 	var memory inflight.Claim
 	memory.Open(c.Budget())
@@ -87,7 +90,7 @@ func (h *Handlers) serveStream(c *web.Context) (err error) {
 
 // run returns why the stream ends before its body does, or nil.
 func (s *stream) run() error {
-	// A record that has come whole is worth its write, even if the connection breaks meanwhile.
+	// A record that has come whole is written, even if the connection breaks meanwhile.
 	ctx := context.WithoutCancel(s.c.Request().Context())
 	idle, header := time.NewTimer(streamIdle), time.NewTimer(headerDelay)
 	for !s.gone {
@@ -104,7 +107,7 @@ func (s *stream) run() error {
 		if ended && s.answered+len(entries) == 0 {
 			return err
 		}
-		// A stream can outlive the key or token that opened it.
+		// A stream can outlive the config, and the key or token, that it was opened with.
 		if err := s.c.Renew(); err != nil && len(entries) > 0 {
 			return problem.Of(err).Kind.New("%v"+endOfStream, err)
 		}
@@ -127,8 +130,8 @@ func (s *stream) run() error {
 	return nil
 }
 
-// afterStop answers what came during the failed write. A request that has ended
-// by then gets one reply a record and no more.
+// afterStop answers the records that came during the failed write. If the body has ended by
+// then, each record gets its reply and no final error follows.
 func (s *stream) afterStop(ctx context.Context) error {
 	entries, ended, _ := s.intake.take()
 	if s.produce(ctx, entries); ended {
@@ -156,8 +159,8 @@ func (s *stream) flush() {
 	s.replies = s.replies[:0]
 }
 
-// closeUnlessRead closes an HTTP/1.1 connection whose body may never be
-// read to its end, so that the rest is not taken for the next request.
+// closeUnlessRead closes an HTTP/1.1 connection whose body may never be read to its end.
+// Otherwise the rest of the body would be taken for the next request.
 func closeUnlessRead(c *web.Context, bodyRead bool) {
 	if c.Request().ProtoMajor == 1 && !bodyRead {
 		c.Response().Header().Set("Connection", "close")

@@ -16,8 +16,8 @@ import (
 	"schemagate/internal/web"
 )
 
-// produceV3 takes a body of unknown length as a stream. One with a length is
-// read whole first, since its sender may not read replies until it has sent it.
+// produceV3 serves a body of unknown length as a stream. A body with a length is read whole
+// first, because its sender may read no replies until it has sent it all.
 func (h *Handlers) produceV3(c *web.Context) error {
 	if c.Request().ContentLength < 0 {
 		return h.serveStream(c)
@@ -52,7 +52,7 @@ func (h *Handlers) produceV3(c *web.Context) error {
 
 var errNoRecords = unprocessable.New(`the body is empty: send a record such as {"value":{"type":"JSON","data":…}}`)
 
-// entryCount holds the entries of one body to the limits, and claims their memory as they are read.
+// entryCount checks the entries of one body against the limits, and reserves their memory as they are read.
 type entryCount struct {
 	most    int
 	headers ingest.HeaderCount
@@ -69,10 +69,11 @@ func (c *entryCount) add(e *entry, text []byte) error {
 	return c.headers.Memory.Take(entryCost(text))
 }
 
-// entryCost is an entry in a growing list, a copy of its text, and its data decoded from base64.
+// entryCost is the memory for an entry in a growing list, a copy of its text, and its data decoded from base64.
 func entryCost(text []byte) int { return 1<<10 + 2*len(text) }
 
-// parseEntries makes text that is not JSON the last entry, as it is in a stream.
+// parseEntries reads a whole body. If part of it is not JSON, that part becomes the last
+// entry, with an error, just as in a stream.
 func parseEntries(body []byte, count *entryCount) ([]entry, error) {
 	var entries []entry
 	for values := newFrames(bytes.NewReader(body), len(body), count.headers.Memory); ; {

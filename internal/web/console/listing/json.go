@@ -11,7 +11,7 @@ import (
 	"schemagate/validate"
 )
 
-// placed is a fault on its way down to the value that its path names.
+// placed is a violation whose path is being followed down to the value that it names.
 type placed struct {
 	validate.Violation
 	path  []string
@@ -25,38 +25,38 @@ type jsonLister struct {
 }
 
 func listJSON(text []byte, violations []validate.Violation) []Line {
-	faults := make([]*placed, len(violations))
+	marks := make([]*placed, len(violations))
 	for i, violation := range violations {
-		faults[i] = &placed{Violation: violation, path: slices.Collect(jsontext.Pointer(violation.Path).Tokens())}
+		marks[i] = &placed{Violation: violation, path: slices.Collect(jsontext.Pointer(violation.Path).Tokens())}
 	}
 	l := jsonLister{decoder: jsontext.NewDecoder(bytes.NewReader(text), asSent)}
-	l.value("", 0, faults)
+	l.value("", 0, marks)
 	return l.lines
 }
 
-// value lists the next value, given the faults that are in it.
-func (l *jsonLister) value(label string, depth int, faults []*placed) {
+// value lists the next value, given the violations that are in it.
+func (l *jsonLister) value(label string, depth int, violations []*placed) {
 	first, kind := len(l.lines), l.decoder.PeekKind()
 	if kind == '{' || kind == '[' {
 		l.lines = append(l.lines, Line{Indent: indent(depth), Before: label + string(rune(kind))})
-		l.members(depth, faults)
+		l.members(depth, violations)
 	} else {
 		scalar, _ := l.decoder.ReadValue()
 		l.lines = append(l.lines, Line{Indent: indent(depth), Before: label + clip(string(scalar))})
 	}
-	// A fault whose path leads nowhere stays with the nearest value that exists.
+	// If a violation's path names a value that does not exist, it is shown at the nearest value that does.
 	line := &l.lines[first]
-	for _, fault := range faults {
-		if !fault.found {
-			fault.found, line.Faults = true, append(line.Faults, fault.Violation)
+	for _, violation := range violations {
+		if !violation.found {
+			violation.found, line.Violations = true, append(line.Violations, violation.Violation)
 		}
 	}
-	if len(line.Faults) > 0 {
+	if len(line.Violations) > 0 {
 		line.Before, line.Marked = "", line.Before
 	}
 }
 
-func (l *jsonLister) members(depth int, faults []*placed) {
+func (l *jsonLister) members(depth int, violations []*placed) {
 	opening, _ := l.decoder.ReadToken()
 	isObject, first := opening.Kind() == '{', len(l.lines)
 	for index := 0; !l.atEnd(); index++ {
@@ -66,10 +66,10 @@ func (l *jsonLister) members(depth int, faults []*placed) {
 			unquoted, _ := jsontext.AppendUnquote(nil, quoted)
 			name, label = string(unquoted), clip(string(quoted))+": "
 		}
-		l.member(label, depth+1, within(faults, depth, name))
+		l.member(label, depth+1, within(violations, depth, name))
 	}
 	if isObject {
-		l.missing(depth+1, faults)
+		l.missing(depth+1, violations)
 	}
 	closing, _ := l.decoder.ReadToken()
 	if len(l.lines) == first {
@@ -79,26 +79,26 @@ func (l *jsonLister) members(depth int, faults []*placed) {
 	}
 }
 
-func (l *jsonLister) member(label string, depth int, faults []*placed) {
-	if len(faults) == 0 && len(l.lines) >= maxLines {
+func (l *jsonLister) member(label string, depth int, violations []*placed) {
+	if len(violations) == 0 && len(l.lines) >= maxLines {
 		_ = l.decoder.SkipValue()
 		if !l.lines[len(l.lines)-1].Elided {
 			l.lines = append(l.lines, Line{Indent: indent(depth), Before: elided.Before, Elided: true})
 		}
 		return
 	}
-	l.value(label, depth, faults)
+	l.value(label, depth, violations)
 	if !l.atEnd() {
 		l.lines[len(l.lines)-1].After = ","
 	}
 }
 
-func (l *jsonLister) missing(depth int, faults []*placed) {
-	for _, fault := range faults {
-		if !fault.found && len(fault.path) == depth && fault.Code == validate.CodeRequired {
-			fault.found = true
+func (l *jsonLister) missing(depth int, violations []*placed) {
+	for _, violation := range violations {
+		if !violation.found && len(violation.path) == depth && violation.Code == validate.CodeRequired {
+			violation.found = true
 			l.lines = append(l.lines, Line{
-				Indent: indent(depth), Marked: clip(strconv.Quote(fault.path[depth-1])), Missing: true, Faults: []validate.Violation{fault.Violation},
+				Indent: indent(depth), Marked: clip(strconv.Quote(violation.path[depth-1])), Missing: true, Violations: []validate.Violation{violation.Violation},
 			})
 		}
 	}
@@ -109,11 +109,11 @@ func (l *jsonLister) atEnd() bool {
 	return kind == '}' || kind == ']'
 }
 
-// within picks the faults that lie in a member. Of a repeated name, the first member gets them.
-func within(faults []*placed, depth int, name string) (inside []*placed) {
-	for _, fault := range faults {
-		if len(fault.path) > depth && fault.path[depth] == name && !fault.found {
-			inside = append(inside, fault)
+// within picks the violations that are in a member. If a name is repeated, its first member gets them.
+func within(violations []*placed, depth int, name string) (inside []*placed) {
+	for _, violation := range violations {
+		if len(violation.path) > depth && violation.path[depth] == name && !violation.found {
+			inside = append(inside, violation)
 		}
 	}
 	return inside

@@ -1,4 +1,4 @@
-// Package listing lays a record's key or value out in lines, with each fault
+// Package listing lays a record's key or value out in lines, with each violation
 // beside the text that it is about. A listing stays small whatever the record.
 package listing
 
@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxLines is how much is listed in full. Past it, only the faults are.
+	// maxLines is how many lines are listed in full. After those, only lines with violations are.
 	maxLines  = 300
 	maxRunes  = 400
 	maxIndent = 16
@@ -30,40 +30,40 @@ type Line struct {
 	// Position says that Marked is the one character at which the text stops being JSON.
 	Position bool
 	// Elided says that the line stands for text that is left out.
-	Elided bool
-	Faults []validate.Violation
+	Elided     bool
+	Violations []validate.Violation
 }
 
 var (
 	byteOrderMark = []byte("\uFEFF")
-	// Repeated names are a fault to be shown, not a reason to show nothing.
+	// A repeated name is a violation to show, so it must not stop the listing.
 	asSent = jsontext.AllowDuplicateNames(true)
 	elided = Line{Before: "…", Elided: true}
 )
 
 // Text lists JSON a field to a line, and other text as it is.
-func Text(text []byte, faults []validate.Violation) []Line {
+func Text(text []byte, violations []validate.Violation) []Line {
 	text = bytes.TrimPrefix(text, byteOrderMark)
 	if jsontext.Value(text).IsValid(asSent) {
-		return listJSON(text, faults)
+		return listJSON(text, violations)
 	}
-	return listPlain(string(text), faults)
+	return listPlain(string(text), violations)
 }
 
-// Binary lists the first bytes in hexadecimal, and the faults after them.
-func Binary(data []byte, faults []validate.Violation) (lines []Line) {
+// Binary lists the first bytes in hexadecimal, and the violations after them.
+func Binary(data []byte, violations []validate.Violation) (lines []Line) {
 	for row := range strings.Lines(hex.Dump(data[:min(len(data), dumpBytes)])) {
 		lines = append(lines, Line{Before: strings.TrimSuffix(row, "\n")})
 	}
-	return append(lines, Line{Before: fmt.Sprintf("%d bytes in all", len(data)), Elided: true, Faults: faults})
+	return append(lines, Line{Before: fmt.Sprintf("%d bytes in all", len(data)), Elided: true, Violations: violations})
 }
 
-func listPlain(text string, faults []validate.Violation) (lines []Line) {
+func listPlain(text string, violations []validate.Violation) (lines []Line) {
 	last, number := strings.Count(text, "\n")+1, 0
 	byLine := map[int][]validate.Violation{}
-	for _, fault := range faults {
-		at := min(max(fault.Line, 1), last)
-		byLine[at] = append(byLine[at], fault)
+	for _, violation := range violations {
+		at := min(max(violation.Line, 1), last)
+		byLine[at] = append(byLine[at], violation)
 	}
 	for row := range strings.SplitSeq(text, "\n") {
 		number++
@@ -80,12 +80,12 @@ func listPlain(text string, faults []validate.Violation) (lines []Line) {
 	return lines
 }
 
-func markColumn(row []rune, faults []validate.Violation) Line {
-	if faults[0].Column < 1 {
-		return Line{Marked: clip(string(row)), Faults: faults}
+func markColumn(row []rune, violations []validate.Violation) Line {
+	if violations[0].Column < 1 {
+		return Line{Marked: clip(string(row)), Violations: violations}
 	}
-	at := min(faults[0].Column-1, len(row))
-	line := Line{Before: string(row[:at]), Marked: " ", Position: true, Faults: faults} // a space shows where the text ends too soon
+	at := min(violations[0].Column-1, len(row))
+	line := Line{Before: string(row[:at]), Marked: " ", Position: true, Violations: violations} // a space shows where the text ends too soon
 	if at > maxRunes {
 		line.Before = "…" + string(row[at-maxRunes:at])
 	}

@@ -24,9 +24,9 @@ func draw(lines []Line) string {
 
 func TestFaultsAreMarkedWhereTheyAre(t *testing.T) {
 	for _, test := range []struct {
-		text  string
-		fault validate.Violation
-		want  string
+		text      string
+		violation validate.Violation
+		want      string
 	}{
 		{`{"a":[1,2.50],"b":{}}`, validate.Violation{Path: "/a/1"}, `{|"a": [|1,|«2.50»|],|"b": {}|}`},
 		{`{"a\/b~":1}`, validate.Violation{Path: "/a~1b~0"}, `{|«"a\/b~": 1»|}`},
@@ -37,20 +37,20 @@ func TestFaultsAreMarkedWhereTheyAre(t *testing.T) {
 		{"{\r\n\"é\":x}", validate.Violation{Line: 2, Column: 5}, `{|"é":«x»}`},
 		{`{"a"`, validate.Violation{Line: 1, Column: 5}, `{"a"« »`},
 	} {
-		if got := draw(Text([]byte(test.text), []validate.Violation{test.fault})); got != test.want {
+		if got := draw(Text([]byte(test.text), []validate.Violation{test.violation})); got != test.want {
 			t.Errorf("%s:\n got %s\nwant %s", test.text, got, test.want)
 		}
 	}
 }
 
 func TestAHugeRecordGivesASmallListingWithItsFault(t *testing.T) {
-	for text, fault := range map[string]validate.Violation{
+	for text, violation := range map[string]validate.Violation{
 		"[" + strings.Repeat("0,", 100_000) + "7]":                    {Path: "/100000"},
 		strings.Repeat("x\n", 100_000) + "7":                          {Line: 100_001, Column: 1},
 		strings.Repeat("x", 100_000) + "7":                            {Line: 1, Column: 100_001},
 		"[7," + strings.Repeat("[", 9000) + strings.Repeat("]", 9001): {Path: "/0"},
 	} {
-		if got := draw(Text([]byte(text), []validate.Violation{fault})); len(got) > 10_000 || !strings.Contains(got, "«7»") {
+		if got := draw(Text([]byte(text), []validate.Violation{violation})); len(got) > 10_000 || !strings.Contains(got, "«7»") {
 			t.Errorf("%.10q…: the listing has %d bytes, or lacks the mark", text, len(got))
 		}
 		if edit := Editable([]byte(text)); len(edit) > len(text) {
@@ -66,10 +66,10 @@ func FuzzEachFaultIsListedOnce(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, path string, line, column int) {
 		listed := 0
 		for _, l := range Text([]byte(text), []validate.Violation{{Path: path, Code: validate.CodeRequired, Line: line, Column: column}}) {
-			listed += len(l.Faults)
+			listed += len(l.Violations)
 		}
 		if listed != 1 {
-			t.Errorf("the fault is listed %d times", listed)
+			t.Errorf("the violation is listed %d times", listed)
 		}
 	})
 }
