@@ -15,7 +15,7 @@ func (a *App) newAlerts() func(context.Context) {
 		State:       a.state,
 		Stats:       a.stats,
 		Halts:       a.halts,
-		Pipeline:    a.pipeline,
+		Judge:       a.judge,
 		Rollout:     a.rollout,
 		DeadLetters: a.deadLetters,
 		Logger:      a.options.Logger,

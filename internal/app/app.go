@@ -15,6 +15,7 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
@@ -64,7 +65,9 @@ type App struct {
 	reporter     *report.Reporter
 	alerts       *alerts.Service
 	overview     *overview.Reader
-	browser      *tail.Browser
+	tail         *tail.Reader
+	finder       *contract.VersionFinder
+	judge        *contract.Judge
 	routes       []web.Route
 
 	main, monitoring *listener // monitoring is nil without metrics.listen

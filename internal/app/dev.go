@@ -5,12 +5,12 @@ import (
 	"io/fs"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/dev"
 )
 
@@ -114,7 +114,7 @@ func onStack(settings config.Config, stack *dev.Stack) config.Config {
 // request, and creates the subject's topic so that consumers can subscribe.
 func (a *App) openSubject(subject string) {
 	a.registry.Invalidate(subject)
-	if name, isValue := strings.CutSuffix(subject, "-value"); isValue {
+	if name, isValue := contract.Value.TopicOf(subject); isValue {
 		a.openTopic(context.Background(), name)
 	}
 }
@@ -136,7 +136,7 @@ func (a *App) openTopic(ctx context.Context, name string) {
 func (d *Dev) Topics() []string {
 	var names []string
 	for _, subject := range d.Stack.Registry.Subjects() {
-		name, isValue := strings.CutSuffix(subject, "-value")
+		name, isValue := contract.Value.TopicOf(subject)
 		if _, open := d.config.Now().Topics.Find(name); isValue && open {
 			names = append(names, name)
 		}

@@ -33,10 +33,11 @@ func (a *App) metricsRoutes() http.Handler {
 func (a *App) standing() metrics.Standing {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeWait)
 	defer cancel()
-	standing := metrics.Standing{Topics: a.overview.List(ctx, access.Everything(), "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
+	settings := a.config.Now()
+	standing := metrics.Standing{Topics: a.overview.List(ctx, settings, access.Everything(), "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
 	standing.Ready = a.ready(ctx) == nil
 	for _, topic := range standing.Topics {
-		standing.Unusable[topic.Name] = a.rollout.PassesOver(ctx, topic.Name)
+		standing.Unusable[topic.Name] = a.finder.LatestIsUnusable(ctx, settings, topic.Name)
 	}
 	return standing
 }

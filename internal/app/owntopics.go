@@ -10,7 +10,6 @@ import (
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/report/alerts"
 	"schemagate/internal/report/stats"
-	"schemagate/reject"
 )
 
 // OwnTopic is a topic that the gateway creates unless kafka.create_topics is off.
@@ -54,7 +53,7 @@ func deadLetterTopicOf(settings *config.Config, topic *config.Topic) OwnTopic {
 		name, whose = "TOPIC", "each TOPIC that matches "+topic.Name
 	}
 	own := OwnTopic{TopicSpec: deadletter.TopicSpec(settings, topic.DeadLetterTopicOf(name)), Purpose: "Dead letters and errant records of " + whose + "."}
-	if topic.OnInvalid != reject.PolicyDeadLetter {
+	if !topic.Handling().DeadLetters {
 		own.Purpose = "Errant records of " + whose + ", if consumers report any."
 	}
 	own.Template = topic.IsGlob() && own.Name != topic.DeadLetterTopic

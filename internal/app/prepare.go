@@ -12,7 +12,6 @@ import (
 	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
-	"schemagate/reject"
 )
 
 // warmSchemas loads the schemas of the topics that the config names, so that an
@@ -30,7 +29,7 @@ func (a *App) warmSchemas(ctx context.Context) {
 	}
 	for _, name := range a.namedTopics() {
 		a.retry(ctx, "waiting to load a topic's schemas", func(ctx context.Context) error {
-			err := a.pipeline.Warm(ctx, name)
+			err := a.judge.Warm(ctx, a.config.Now(), name)
 			if err != nil && a.state.Ready() != nil {
 				return err // Neither the registry nor the schema is at fault, and the state store has logged the cause.
 			}
@@ -67,7 +66,7 @@ func (a *App) warmFromLastGood(ctx context.Context) {
 		warming.Go(func() error {
 			brief, cancel := context.WithTimeout(ctx, topicWait)
 			defer cancel()
-			if err := a.pipeline.Warm(brief, name); err != nil && ctx.Err() == nil {
+			if err := a.judge.Warm(brief, a.config.Now(), name); err != nil && ctx.Err() == nil {
 				a.options.Logger.Warn("the topic could not be loaded from the last good schemas", "topic", name, "cause", err)
 			}
 			return nil
@@ -119,7 +118,7 @@ func (a *App) createTopics(ctx context.Context, topic *config.Topic, name string
 			return err
 		}
 	}
-	if topic.OnInvalid != reject.PolicyDeadLetter || !settings.Kafka.CreateTopics {
+	if !topic.Handling().DeadLetters || !settings.Kafka.CreateTopics {
 		return nil
 	}
 	return a.kafka.EnsureTopic(ctx, deadletter.TopicSpec(settings, topic.DeadLetterTopicOf(name)))

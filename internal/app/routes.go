@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"schemagate/internal/halt"
 	"schemagate/internal/inspect/schemacheck"
 	"schemagate/internal/web"
 	"schemagate/internal/web/api"
@@ -15,14 +16,16 @@ import (
 // newRouter returns the handler of the main listener. serving ends when the drain begins.
 func (a *App) newRouter(serving context.Context) http.Handler {
 	logger := a.options.Logger
+	halts := &halt.Commands{Board: a.halts, Kafka: a.kafka, Stats: a.stats}
 	native := &api.Handlers{
 		Pipeline:    a.pipeline,
-		Browser:     a.browser,
+		Halts:       halts,
+		Tail:        a.tail,
 		DeadLetters: a.deadLetters,
 		Overview:    a.overview,
 		Rollout:     a.rollout,
 		SchemaChecker: schemacheck.New(schemacheck.Options{
-			Config: a.config, Registry: a.registry, Sampler: a.sampler(), DeadLetters: a.deadLetters, Overview: a.overview,
+			Registry: a.registry, Sampler: a.sampler(), DeadLetters: a.deadLetters, Overview: a.overview,
 		}),
 		Reporter:     a.reporter,
 		Ready:        a.ready,
@@ -35,6 +38,7 @@ func (a *App) newRouter(serving context.Context) http.Handler {
 	proxy := &restproxy.Handlers{Pipeline: a.pipeline, Kafka: a.kafka, Registry: a.registry, Serving: serving, Logger: logger}
 	pages := &console.Handlers{
 		Pipeline:    a.pipeline,
+		Halts:       halts,
 		Registry:    a.registry,
 		DeadLetters: a.deadLetters,
 		Overview:    a.overview,

@@ -4,9 +4,11 @@ import (
 	"context"
 
 	"schemagate/internal/access"
+	"schemagate/internal/contract"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/quota"
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/inspect/schemacheck"
 	"schemagate/internal/inspect/tail"
@@ -42,20 +44,24 @@ func (a *App) assemble() []func(context.Context) {
 	a.metrics = metrics.New()
 	a.metrics.WatchBudget(a.bodies.Budget())
 	a.reporter = &report.Reporter{Config: a.config, Stats: a.stats}
-	a.halts = halt.New(a.state)
-	a.browser = &tail.Browser{Config: a.config, Kafka: a.kafka, Registry: a.registry}
-	a.rollout = rollout.New(rollout.Options{Config: a.config, Registry: a.registry, State: a.state, Stats: a.stats, Sampler: a.sampler(), Logger: logger})
+	a.halts = halt.New(a.state, logger)
+	a.tail = &tail.Reader{Kafka: a.kafka, Registry: a.registry, Logger: logger}
+	a.finder = contract.NewVersionFinder(a.registry, settings.Registry.Refresh)
+	a.rollout = rollout.New(rollout.Options{
+		Config: a.config, Registry: a.registry, Finder: a.finder, State: a.state, Stats: a.stats, Sampler: a.sampler(), Logger: logger,
+	})
+	a.judge = contract.NewJudge(contract.Options{Registry: a.registry, Finder: a.finder, Rollouts: a.rollout, KafkaLacks: a.kafka.Lacks, Logger: logger})
+	drops := new(overview.Drops)
 	a.pipeline = ingest.New(ingest.Options{
-		Config:               a.config,
+		Judge:                a.judge,
 		Kafka:                a.kafka,
-		Registry:             a.registry,
 		Halts:                a.halts,
 		Rollout:              a.rollout,
-		Stats:                a.stats,
+		Counters:             []ingest.Counter{a.stats, a.metrics, drops},
+		Quotas:               quota.New(a.config),
 		Budget:               a.bodies.Budget(),
+		Idempotency:          settings.Idempotency,
 		OnOverQuota:          a.metrics.AddOverQuota,
-		Counters:             []ingest.Counter{a.stats, a.metrics},
-		Logger:               logger,
 		CreateProducerTopics: a.options.CreateProducerTopics,
 	})
 	a.deadLetters = replay.New(replay.Options{
@@ -66,10 +72,10 @@ func (a *App) assemble() []func(context.Context) {
 		Pipeline: a.pipeline,
 		Logger:   logger,
 	})
-	a.overview = overview.New(overview.Options{Config: a.config, Kafka: a.kafka, Pipeline: a.pipeline, Halts: a.halts, DeadLetters: a.deadLetters})
+	a.overview = overview.New(overview.Options{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters})
 	return []func(context.Context){a.state.Run, a.lastGood.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.newAlerts(), a.warmSchemas, a.createOwnTopics}
 }
 
 func (a *App) sampler() *schemacheck.Sampler {
-	return &schemacheck.Sampler{Config: a.config, Registry: a.registry, Browser: a.browser}
+	return &schemacheck.Sampler{Registry: a.registry, Tail: a.tail}
 }

@@ -130,7 +130,7 @@ func (f *file) checkSettings(section string, s TopicSettings) {
 }
 
 func (f *file) checkOrdered(section string, s TopicSettings) {
-	if s.Ordered && (s.OnInvalid == reject.PolicyDeadLetter || s.OnInvalid == reject.PolicyDrop) {
+	if s.Ordered && s.Handling().TakesInvalid() {
 		f.report(section+".ordered", "cannot be true with on_invalid: %s, which writes the records that follow an invalid one "+
 			"and so leaves a gap in their order; use reject or halt", s.OnInvalid)
 	}

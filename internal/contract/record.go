@@ -1,8 +1,10 @@
-// Package contract is the one judge of records.
 package contract
 
 import (
+	"bytes"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/reject"
 	"schemagate/validate"
@@ -34,6 +36,53 @@ type Datum struct {
 	Bytes    []byte
 }
 
+var byteOrderMark = []byte("\uFEFF")
+
+func (d Datum) isNull() bool {
+	return d.Encoding == Absent || d.Encoding == JSON && string(trimJSON(d.Bytes)) == "null"
+}
+
+// json returns the text of a datum that is not Binary.
+func (d Datum) json() []byte {
+	if d.Encoding == Absent {
+		return []byte("null")
+	}
+	return d.Bytes
+}
+
+// Stored returns the bytes as Kafka would hold them unchanged. Only an absent datum is nil.
+func (d Datum) Stored() []byte {
+	if d.Encoding == Absent {
+		return nil
+	}
+	return notNil(d.Bytes)
+}
+
+// Unquoted returns a key as the producer meant it: a JSON string becomes its text, and null becomes absent.
+func (d Datum) Unquoted() Datum {
+	if d.isNull() {
+		return Datum{}
+	}
+	if d.Encoding == JSON && jsontext.Value(d.Bytes).Kind() == '"' {
+		if text, err := jsontext.AppendUnquote(nil, trimJSON(d.Bytes)); err == nil {
+			return Datum{Encoding: Text, Bytes: text}
+		}
+	}
+	return d
+}
+
+func trimJSON(text []byte) []byte {
+	return bytes.Trim(bytes.TrimPrefix(text, byteOrderMark), " \t\r\n")
+}
+
+// notNil keeps empty bytes apart from Kafka's null. An empty key is hashed, and a null key is not.
+func notNil(data []byte) []byte {
+	if data == nil {
+		return []byte{}
+	}
+	return data
+}
+
 // Record is one record as the producer sent it.
 type Record struct {
 	Key, Value Datum
@@ -47,6 +96,15 @@ type Record struct {
 	ID string
 }
 
+// Size returns the size of a record as limits.record_bytes counts it.
+func Size(key, value []byte, headers []reject.Header) int {
+	size := len(key) + len(value)
+	for _, header := range headers {
+		size += len(header.Key) + len(header.Value)
+	}
+	return size
+}
+
 // SchemaChoice picks among the versions of the topic's subject. It can never
 // name a schema outside that subject. The zero value is the active version.
 type SchemaChoice struct {
@@ -56,22 +114,4 @@ type SchemaChoice struct {
 	// Format may be empty.
 	Text   string
 	Format validate.Format
-}
-
-// Part describes a record's key or value.
-type Part struct {
-	// Schema is nil if the part was not checked against one.
-	Schema *SchemaVersion
-	// Size is the part's length as written, or -1 for Kafka's null.
-	Size int
-}
-
-// SchemaVersion names one version of a subject.
-type SchemaVersion struct {
-	Subject string
-	Version int
-	ID      int
-	Format  validate.Format
-
-	Compiled *validate.Schema
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -16,15 +17,15 @@ import (
 	"schemagate/internal/kafka/state"
 )
 
-// Callers choose producers' names, and under a glob topics' too. Replicas that
-// race can each pass a bound by one.
+// Halts are bounded, because callers choose the names of producers, and under a glob
+// the names of topics too. Replicas that race can each go past a bound by one.
 const (
 	// MaxProducers is how many producers can be halted singly on one topic.
 	MaxProducers = 100
 	maxEntries   = 10_000
 )
 
-// Add's refusals.
+// The errors with which Add refuses a halt.
 var (
 	ErrTooManyProducers = fmt.Errorf("%d producers are halted on the topic, which is the limit", MaxProducers)
 	ErrTooManyHalts     = fmt.Errorf("%d halts are in force, which is the limit", maxEntries)
@@ -32,15 +33,16 @@ var (
 
 // Board is every replica's view of the halts. It is safe for concurrent use.
 type Board struct {
-	store *state.Store
-	view  view
-	// adding makes a flood of invalid requests store one halt, not one each.
+	store  *state.Store
+	logger *slog.Logger
+	view   view
+	// adding lets one Add run at a time, so that a flood of invalid requests stores only one halt.
 	adding *semaphore.Weighted
 }
 
 // New registers the board's view, so it must come before the store runs.
-func New(store *state.Store) *Board {
-	b := &Board{store: store, adding: semaphore.NewWeighted(1)}
+func New(store *state.Store, logger *slog.Logger) *Board {
+	b := &Board{store: store, logger: logger, adding: semaphore.NewWeighted(1)}
 	store.Register(keyPrefix, &b.view)
 	return b
 }
@@ -82,7 +84,7 @@ func (b *Board) Add(ctx context.Context, topic string, halt Halt) (_ *Halt, stor
 		return nil, false, errors.New("an earlier halt is still waiting for Kafka")
 	}
 	defer b.adding.Release(1)
-	// A halt that another replica has just lifted must not stand in for this one.
+	// Without this, a halt that another replica has just lifted would count as still in force.
 	if err := b.store.Sync(ctx); err != nil {
 		return nil, false, err
 	}

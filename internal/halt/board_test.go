@@ -32,7 +32,7 @@ func startBoard(t *testing.T, cluster *kfake.Cluster) *Board {
 	kafka, err := kafka.New(kafka.Config{Brokers: cluster.ListenAddrs()})
 	must(t, err)
 	store := state.New(state.Config{Kafka: kafka, Topic: state.TopicSpec("_test.state", 0), Create: true, Timeout: time.Minute, Logger: slog.New(slog.DiscardHandler)})
-	board := New(store)
+	board := New(store, slog.New(slog.DiscardHandler))
 	var running sync.WaitGroup
 	running.Go(func() { store.Run(t.Context()) })
 	t.Cleanup(func() {

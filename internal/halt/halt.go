@@ -1,9 +1,9 @@
 // Package halt keeps which topics, and which producers on them, are stopped.
 //
 // Each halt is an entry of its own in the state topic, and a resume deletes the
-// entries that it has seen. So where replicas race to halt, every cause is
-// stored and the earliest counts, with or without compaction; and a resume
-// never lifts a halt that is stored after it began.
+// entries that it has seen. So if replicas race to halt, every cause is stored
+// and the earliest counts, with or without compaction. And a resume never lifts
+// a halt that was stored after the resume began.
 package halt
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"schemagate/internal/config"
 	"schemagate/validate"
 )
 
@@ -41,9 +42,12 @@ type Halt struct {
 // maxViolations keeps a halt small: it is repeated to every request that it stops.
 const maxViolations = 5
 
-// ForRecord returns the topic-wide halt that an invalid record causes.
-func ForRecord(producer string, schemaID int, violations []validate.Violation) Halt {
+// ForRecord returns the halt that an invalid record causes.
+func ForRecord(scope config.HaltScope, producer string, schemaID int, violations []validate.Violation) Halt {
 	halt := Halt{Cause: InvalidRecord, By: producer, SchemaID: schemaID}
+	if scope == config.HaltProducer {
+		halt.Producer = producer
+	}
 	for _, violation := range violations[:min(len(violations), maxViolations)] {
 		halt.Violations = append(halt.Violations, violation.WithoutValues())
 	}
@@ -66,11 +70,11 @@ func (h *Halt) Why() string {
 	}
 	if len(h.Violations) > 0 {
 		first := h.Violations[0]
-		fault := first.Message
+		violation := first.Message
 		if where := strings.TrimSpace(first.Part + " " + first.Path); where != "" {
-			fault = where + ": " + fault
+			violation = where + ": " + violation
 		}
-		act += " (" + fault + ")"
+		act += " (" + violation + ")"
 	}
 	text := fmt.Sprintf("at %s, %q %s", h.Time.Format(time.RFC3339), h.By, act)
 	if h.Reason != "" {
@@ -79,7 +83,7 @@ func (h *Halt) Why() string {
 	return text
 }
 
-// Error is a problem that a halt goes with.
+// Error is a problem together with the halt that it is about, which the reply shows.
 type Error struct {
 	Halt    *Halt
 	Problem error

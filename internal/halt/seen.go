@@ -2,8 +2,8 @@ package halt
 
 import "schemagate/internal/access"
 
-// SeenBy returns the halt as a scope may see it. One that another team's record
-// caused says only that, and not whose record it was or what was wrong with it.
+// SeenBy returns the halt as a scope may see it. If another team's record caused it,
+// it does not say whose record that was, or what was wrong with it.
 func (h *Halt) SeenBy(scope access.Scope) *Halt {
 	if h.Cause != InvalidRecord || scope.HasProducer(h.By) {
 		return h

@@ -25,7 +25,7 @@ type topicHalts struct {
 	first   map[string]*Halt // by the producer stopped; "" is the whole topic
 }
 
-// view folds the state topic's halt entries.
+// view holds the halts that the state topic has, as far as this replica has read it.
 type view struct {
 	topics  sync.Map // topic name to *topicHalts
 	entries atomic.Int64

@@ -1,43 +1,31 @@
 package ingest
 
 import (
+	"context"
+
+	"schemagate/internal/access"
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/ingest/quota"
 	"schemagate/internal/problem"
 )
 
-// What a request is reckoned to hold beside its body, in bytes.
-const (
-	// requestCost is its goroutine's stack and its HTTP state.
-	requestCost = 12 << 10
-	// listedCost is a record's place in the growing list that a body is cut into.
-	listedCost = 384
-	// recordCost is its place in each later list on its way, and its part of the reply.
-	recordCost = 768
-	// HeaderCost is a record header's place in a list that was grown to hold it.
-	HeaderCost = 100
-	// violationCopies are the violation itself, and its text in a reply's growing buffer or a dead letter.
-	violationCopies = 4
-	// encodedCopies are the record as encoded, and the same in Kafka's batch.
-	encodedCopies = 2
-)
-
 var errTooManyRunning = problem.Overloaded.New("as many requests are in progress as limits.connections allows")
 
-// Tab joins the several Requests that serve one call, so that a quota refuses
+// SharedCharge joins the several Requests that serve one call. A quota then refuses
 // the call before anything is written, or not at all.
-type Tab struct {
-	// Payer is whose quota the records count against.
+type SharedCharge struct {
+	// Payer is the producer whose quota the records count against.
 	Payer string
 	// passed is set by the first charge. Later ones only add to the payer's debt.
 	passed bool
 }
 
-// admit counts a request as running, and claims what it needs whatever its
-// records hold. Call leave even after an error.
-func (p *Pipeline) admit(request *Request, limits config.Limits) error {
-	// The other connections are left for health checks and operators, who must not wait behind Kafka.
+// enter counts a request as running, and reserves the memory that it needs whatever
+// its records hold. Call leave even after an error.
+func (p *Pipeline) enter(request *Request, limits config.Limits) error {
+	// A quarter of the connections is left for health checks and operators, who must not wait behind Kafka.
 	if p.running.Add(1) > int64(limits.Connections-limits.Connections/4) {
 		return errTooManyRunning
 	}
@@ -45,7 +33,7 @@ func (p *Pipeline) admit(request *Request, limits config.Limits) error {
 		request.Memory, request.ownMemory = new(inflight.Claim), true
 		request.Memory.Open(p.options.Budget)
 	}
-	return request.hold(requestCost, len(request.Records)*recordCost)
+	return request.reserve(requestCost, len(request.Records)*recordCost)
 }
 
 func (p *Pipeline) leave(request *Request) {
@@ -59,53 +47,44 @@ func (p *Pipeline) leave(request *Request) {
 	request.workBytes = 0
 }
 
-// hold claims more memory: work until Ingest returns, and results beyond that.
-func (r *Request) hold(work, results int) error {
-	if err := r.Memory.Take(work + results); err != nil {
+// admit refuses an attempt before any record is checked: for a halt, for lack of memory, or for its quota.
+func (b *batch) admit(ctx context.Context) error {
+	if err := b.checkHalts(ctx); err != nil {
 		return err
 	}
-	r.workBytes, r.resultBytes = r.workBytes+work, r.resultBytes+results
-	return nil
-}
-
-// ReleaseResults gives back what Memory holds for the results. It is for a claim that serves further Requests.
-func (r *Request) ReleaseResults() {
-	if r.resultBytes > 0 {
-		r.Memory.Give(r.resultBytes)
-		r.resultBytes = 0
-	}
-}
-
-// usageOf is what an attempt sends: the records that no earlier one settled.
-func usageOf(request *Request, earlier []Result) (usage quota.Usage) {
-	for i := range request.Records {
-		if record := &request.Records[i]; earlier == nil || !earlier[i].settled() {
+	var usage quota.Usage
+	for i := range b.request.Records {
+		if record := &b.request.Records[i]; !b.storedEarlier(i) {
 			usage.Records++
-			usage.Bytes += recordSize(record.Key.Bytes, record.Value.Bytes, record.Headers)
+			usage.Bytes += contract.Size(record.Key.Bytes, record.Value.Bytes, record.Headers)
 		}
 	}
-	return usage
+	// Memory comes first, so that a producer's quota does not pay for the gateway's overload.
+	b.reservedWork = encodedCopies * usage.Bytes
+	if err := b.request.reserve(b.reservedWork, 0); err != nil {
+		return err
+	}
+	return b.chargeQuota(usage)
 }
 
-func (p *Pipeline) chargeQuota(request *Request, usage quota.Usage) error {
-	tab := request.Tab
-	if tab == nil {
-		tab = &Tab{Payer: request.Producer}
+func (b *batch) chargeQuota(usage quota.Usage) (err error) {
+	p, charge := b.pipeline, b.request.Charge
+	if charge == nil {
+		charge = &SharedCharge{Payer: b.request.Producer}
 	}
-	var err error
 	switch {
-	case request.Unmetered && tab.passed:
-	case request.Unmetered:
-		// Otherwise a producer could have any number of costly records checked, and only then be refused.
-		err = p.quotas.Allows(tab.Payer, usage)
-	case tab.passed:
-		p.quotas.Owe(tab.Payer, usage)
+	case b.request.Unmetered && charge.passed:
+	case b.request.Unmetered:
+		// Without this, a producer could have any number of costly records checked before it is refused.
+		err = p.options.Quotas.Allows(charge.Payer, usage)
+	case charge.passed:
+		p.options.Quotas.Owe(charge.Payer, usage)
 	default:
-		err = p.quotas.Charge(tab.Payer, usage)
-		tab.passed = err == nil
+		err = p.options.Quotas.Charge(charge.Payer, usage)
+		charge.passed = err == nil
 	}
 	if err != nil && p.options.OnOverQuota != nil {
-		p.options.OnOverQuota(request.Topic, tab.Payer)
+		p.options.OnOverQuota(b.request.Topic, charge.Payer)
 	}
 	return err
 }
@@ -119,33 +98,43 @@ func TurnedAway(err error) bool {
 	return kind == problem.OverQuota || kind == problem.Overloaded
 }
 
-// ClaimListed is for whoever cuts a body into records, after each, with the count
-// so far. A body of 20 kB can have records whose list takes 4 MB.
-func ClaimListed(memory *inflight.Claim, records int) error {
-	const atATime = 64
-	if records%atATime != 0 {
+func (b *batch) checkHalts(ctx context.Context) error {
+	if b.request.DryRun {
 		return nil
 	}
-	return memory.Take(atATime * listedCost)
+	producer := b.request.Producer
+	if b.request.Replay {
+		producer = "" // CheckReplay has dealt with the halts of single producers.
+	}
+	return b.pipeline.options.Halts.Check(ctx, b.request.Topic, producer, b.producerScope)
 }
 
-// HeaderCount bounds the record headers that one body spells out, and claims
-// their memory as they are read. A header can cost fifteen times its text.
-type HeaderCount struct {
-	Memory    *inflight.Claim
-	BodyBytes int
-	count     int
+// producerScope says how much a reply to the producer may tell about other producers.
+func (b *batch) producerScope() access.Scope {
+	if b.settings.Auth.Disabled {
+		return access.Everything()
+	}
+	return (&access.Caller{Name: b.request.Producer, Role: config.Producer}).Scope(b.settings)
 }
 
-// Add counts one record's headers.
-func (h *HeaderCount) Add(headers int) error {
-	const bodyBytesEach = 40
-	if headers == 0 {
-		return nil
+// CheckReplay returns why a topic takes no replay from a caller now, or nil. A halt
+// of one producer does not stop an operator's replay. Anyone else's replay is
+// stopped by a halt of any of the given producers.
+func (p *Pipeline) CheckReplay(ctx context.Context, settings *config.Config, name string, scope access.Scope, producers ...string) error {
+	topic, err := settings.Topic(name)
+	if err != nil {
+		return err
 	}
-	if h.count += headers; h.count > h.BodyBytes/bodyBytesEach {
-		return problem.TooLarge.New("the records have more than %d headers together, one for each %d of limits.body_bytes; send fewer at a time",
-			h.BodyBytes/bodyBytesEach, bodyBytesEach)
+	if err := checkOrder(&Request{Topic: name, Replay: true}, topic); err != nil {
+		return err
 	}
-	return h.Memory.Take(headers * HeaderCost)
+	if scope.HasEveryone() {
+		producers = nil
+	}
+	for _, producer := range append([]string{""}, producers...) {
+		if err := p.options.Halts.Check(ctx, name, producer, func() access.Scope { return scope }); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -2,180 +2,124 @@ package ingest
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
-	"schemagate/internal/rollout"
-	"schemagate/registry"
-	"schemagate/validate"
 )
 
-const (
-	// checkTimeout bounds the checking of a whole request, as the step budget
-	// bounds that of one record.
-	checkTimeout = 20 * time.Second
-	// maxListedBytes bounds the violations of a whole request: 10,000 tiny
-	// records could otherwise earn a reply of hundreds of megabytes. Past it,
-	// each invalid record lists only its first.
-	maxListedBytes = 24 << 20
-	// maxJudgements bounds how often a request is judged again because a schema has changed.
-	maxJudgements = 5
-)
+// checkTimeout bounds the checking of a whole request, as the step budget bounds that of one record.
+const checkTimeout = 20 * time.Second
 
-// batch is one request on its way through the pipeline.
+// IDHeader holds a record's id, by which consumers can drop a repeat.
+const IDHeader = "gateway.id"
+
+// batch is one attempt at a request, on its way through the pipeline.
 type batch struct {
 	pipeline *Pipeline
-	settings *config.Config // in force when the request came, whatever a reload does meanwhile
+	settings *config.Config // as it was when the request came, whatever a reload does meanwhile
 	topic    *config.Topic
 	request  *Request
-	earlier  []Result
+	earlier  []Result // of an earlier attempt, or nil
 
-	judged     time.Time // when the last judgement began
-	subject    string
-	standing   rollout.Standing
-	value, key *terms // key is nil if the topic has no key schema
-
-	results     []Result
-	invalid     int
-	listedBytes int
-	footprint   footprint
-	turn        turn
-
-	arena    []byte         // the encoded keys and values
-	outgoing []kafka.Record // the valid records
+	check    contract.Check
+	results  []Result
+	outgoing []kafka.Record // the valid records, encoded
 	sources  []int          // for each of them, its index in the request
+
+	// The memory that is reserved for the encoded records and for the violations.
+	reservedWork, reservedResults int
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
-func newBatch(p *Pipeline, settings *config.Config, topic *config.Topic, request *Request, earlier []Result) *batch {
+func (p *Pipeline) newBatch(settings *config.Config, topic *config.Topic, request *Request, earlier []Result) *batch {
 	b := batches.Get().(*batch)
 	b.pipeline, b.settings, b.topic, b.request, b.earlier = p, settings, topic, request, earlier
+	b.check.Start(p.options.Judge, contract.Request{
+		Settings: settings, Topic: topic, Target: contract.Target{Topic: request.Topic, Record: request.RecordName},
+		ValueSchema: request.ValueSchema, KeySchema: request.KeySchema, DecimalStringsAreBytes: request.DecimalStringsAreBytes,
+		DryRun: request.DryRun, Replay: request.Replay,
+		KeepKeys: request.RetryGroup != "", // A record for a retry topic is a copy of one that was stored.
+	})
 	return b
 }
 
+// release keeps the batch's buffers for another request, unless they are unusually large.
 func (b *batch) release() {
-	const keptBytes, keptRecords = 1 << 20, 2000
-	if cap(b.arena) > keptBytes || cap(b.outgoing) > keptRecords {
+	const mostKeptRecords = 2000
+	if cap(b.outgoing) > mostKeptRecords {
 		return
 	}
 	clear(b.outgoing)
-	*b = batch{arena: b.arena[:0], outgoing: b.outgoing[:0], sources: b.sources[:0]}
+	b.check.Reset()
+	*b = batch{check: b.check, outgoing: b.outgoing[:0], sources: b.sources[:0]}
 	batches.Put(b)
 }
 
-func (b *batch) registry() *registry.Cache  { return b.pipeline.options.Registry }
-func (b *batch) rollouts() *rollout.Manager { return b.pipeline.options.Rollout }
-func (b *batch) kafka() *kafka.Client       { return b.pipeline.options.Kafka }
-func (b *batch) limits() config.Limits      { return b.settings.Limits }
-
-// check gives every record the status Valid or Rejected, and encodes the valid
-// ones. An error means that the request as a whole got no verdict.
-func (b *batch) check(ctx context.Context) error {
-	for range maxJudgements {
-		refusal := b.judge(ctx)
-		if refusal == nil && b.invalid == 0 || refusal != nil && !curable(refusal) {
-			return refusal
-		}
-		stands, err := b.stands(ctx, refusal)
-		if err != nil {
-			return err
-		}
-		if stands {
-			if refusal == nil {
-				b.hintAtCandidate()
-			}
-			return refusal
-		}
-	}
-	return problem.RegistryUnavailable.New("the schemas of topic %s kept changing while the request was checked", b.request.Topic)
+// storedEarlier reports whether an earlier attempt may have stored the record with this index.
+func (b *batch) storedEarlier(index int) bool {
+	return b.earlier != nil && b.earlier[index].mayBeStored()
 }
 
-// judge checks the request against the cached schemas. It does not look for newer ones.
-func (b *batch) judge(ctx context.Context) error {
-	b.judged, b.key = time.Now(), nil
-	if err := b.resolve(ctx); err != nil {
-		return err
-	}
+// checkRecords gives each record the status Valid or Rejected, and collects the valid
+// ones. It runs again from the start if the judge finds a newer schema.
+func (b *batch) checkRecords(ctx context.Context) error {
 	if err := b.checkPartitions(ctx); err != nil {
 		return err
 	}
-	return b.checkRecords(ctx)
-}
-
-func (b *batch) checkRecords(ctx context.Context) error {
 	clear(b.outgoing)
-	b.arena, b.outgoing, b.sources, b.invalid, b.listedBytes = b.arena[:0], b.outgoing[:0], b.sources[:0], 0, 0
-	b.footprint.retired = 0
-	defer b.endTurn()
+	b.outgoing, b.sources = b.outgoing[:0], b.sources[:0]
 	if b.results = b.request.RoomForResults; b.results == nil {
 		b.results = make([]Result, len(b.request.Records))
 	}
-	started, encodedBytes, limits := time.Now(), 0, b.limits()
+	started, encodedBytes, mostEncodedBytes := time.Now(), 0, b.settings.Limits.EncodedRequestBytes()
 
 	for i := range b.request.Records {
-		result := &b.results[i]
-		if b.earlier != nil && b.earlier[i].settled() {
+		record, result := &b.request.Records[i], &b.results[i]
+		if b.storedEarlier(i) {
 			*result = b.earlier[i]
 			continue
 		}
 		if i > 0 && (ctx.Err() != nil || time.Since(started) > checkTimeout) {
 			return problem.Overloaded.New("checking the request took too long; send fewer records at a time")
 		}
-		*result = Result{} // of an earlier check, against another version
-		record := &b.request.Records[i]
-		if err := b.claimGrowth(encodedBytes); err != nil {
+		if err := b.reserveGrowth(encodedBytes); err != nil {
 			return err
 		}
-		if err := b.takeTurn(ctx, len(record.Key.Bytes)+len(record.Value.Bytes)); err != nil {
-			return err
-		}
-		b.makeRoom(record)
-		encoded, err := b.checkRecord(ctx, record, result)
+		*result = Result{Status: Rejected}
+		key, value, err := b.check.Record(ctx, i, record, &result.Verdict)
 		if err != nil {
-			return b.noVerdict(i, err)
-		}
-		if result.Invalid() {
-			result.Status = Rejected
-			b.invalid++
+			return err
+		} else if result.Invalid() {
 			continue
 		}
-		size := recordSize(encoded.Key, encoded.Value, b.request.Records[i].Headers)
-		if size > limits.RecordBytes {
-			return b.noVerdict(i, validate.ErrTooLarge)
+		if encodedBytes += contract.Size(key, value, record.Headers); encodedBytes > mostEncodedBytes {
+			return problem.TooLarge.New("once encoded, the records are over %d bytes, twice limits.body_bytes; send fewer at a time", mostEncodedBytes)
 		}
-		if encodedBytes += size; encodedBytes > limits.EncodedRequestBytes() {
-			return problem.TooLarge.New("once encoded, the records are over %d bytes, twice limits.body_bytes; send fewer at a time",
-				limits.EncodedRequestBytes())
+		out := kafka.Record{Key: key, Value: value, Headers: headersWithID(record), Time: record.Time, Partition: kafka.AnyPartition}
+		if record.Partition != nil {
+			out.Partition = *record.Partition
 		}
-		result.Status = Valid
-		b.outgoing, b.sources = append(b.outgoing, encoded), append(b.sources, i)
+		result.Status, b.outgoing, b.sources = Valid, append(b.outgoing, out), append(b.sources, i)
 	}
-	return b.claimGrowth(encodedBytes)
+	return b.reserveGrowth(encodedBytes)
 }
 
-func (b *batch) noVerdict(index int, err error) error {
-	switch {
-	case errors.Is(err, validate.ErrTooLarge):
-		return problem.TooLarge.New("once encoded, record %d is over limits.record_bytes, which is %d with its key and headers",
-			index, b.limits().RecordBytes)
-	case errors.Is(err, validate.ErrUnknownRecord):
-		return problem.UnknownSchema.New("subject %q: %v", b.subject, err)
-	case errors.Is(err, validate.ErrTimeout):
-		return problem.Overloaded.New("record %d: %v", index, err)
+func headersWithID(record *contract.Record) []kafka.Header {
+	if record.ID == "" {
+		return record.Headers
 	}
-	if _, known := errors.AsType[*problem.Error](err); known {
-		return err
-	}
-	return problem.SchemaUnusable.New("subject %q could not check record %d: %v", b.subject, index, err)
+	// Records may share one slice of headers, so never append in place.
+	return append(slices.Clip(record.Headers), kafka.Header{Key: IDHeader, Value: []byte(record.ID)})
 }
 
-// checkPartitions refuses a partition that does not exist before anything is
-// stored, and in a dry run too. If Kafka cannot say, the write will.
+// checkPartitions refuses a partition that does not exist before anything is stored,
+// and in a dry run too. If Kafka does not answer now, the write finds the mistake.
 func (b *batch) checkPartitions(ctx context.Context) error {
 	highest := -1
 	for i := range b.request.Records {
@@ -186,7 +130,7 @@ func (b *batch) checkPartitions(ctx context.Context) error {
 	if highest < 0 {
 		return nil
 	}
-	topic, err := b.kafka().Topic(ctx, b.request.Topic)
+	topic, err := b.pipeline.options.Kafka.Topic(ctx, b.request.Topic)
 	if err == nil && highest >= len(topic.Partitions) {
 		return problem.UnknownPartition.New("topic %s has partitions 0 to %d, not %d", b.request.Topic, len(topic.Partitions)-1, highest)
 	}
@@ -202,15 +146,16 @@ func (b *batch) mark(from, to Status) {
 	}
 }
 
+// invalidError returns nil if all records are valid.
 func (b *batch) invalidError(consequence string) error {
-	switch total := len(b.results); {
-	case b.invalid == 0:
+	switch invalid, total := b.check.Invalid(), len(b.results); {
+	case invalid == 0:
 		return nil
 	case total == 1:
 		return problem.InvalidRecords.New("the record is invalid; %s", consequence)
-	case b.invalid == 1:
+	case invalid == 1:
 		return problem.InvalidRecords.New("1 of %d records is invalid; %s", total, consequence)
 	default:
-		return problem.InvalidRecords.New("%d of %d records are invalid; %s", b.invalid, total, consequence)
+		return problem.InvalidRecords.New("%d of %d records are invalid; %s", invalid, total, consequence)
 	}
 }

@@ -1,21 +1,23 @@
 package ingest
 
 import (
+	"math/rand/v2"
+
 	"schemagate/internal/problem"
 	"schemagate/internal/report/stats"
 	"schemagate/validate"
 )
 
-// Counter hears what became of records. Its methods must not block.
+// Counter is told what became of records. Its methods must not block.
 type Counter interface {
 	Add(series stats.Series, records int)
 	AddInvalid(series stats.Series, violations []validate.Violation)
 }
 
-// count tells the counters what this attempt settled, so that a record counts
-// once however often its request is repeated under one idempotency key. What an
-// outage kept from being written does not count, nor do replays, whose records
-// were counted when they first came.
+// count tells the counters what became of the records in this attempt. A record
+// counts once, however often its request is repeated under one idempotency key.
+// Records that an outage kept from being written do not count. Nor do replayed
+// ones, which were counted when they first came.
 func (b *batch) count(err error) {
 	if b.request.Replay || b.request.DryRun && !b.request.Trial {
 		return
@@ -30,7 +32,7 @@ func (b *batch) count(err error) {
 	for i := range b.results {
 		result := &b.results[i]
 		outcome := b.outcomeOf(result.Status)
-		if outcome == "" || result.Status == Rejected && !answered || b.earlier != nil && b.earlier[i].settled() {
+		if outcome == "" || result.Status == Rejected && !answered || b.storedEarlier(i) {
 			continue
 		}
 		series := stats.Series{Topic: b.request.Topic, Producer: b.request.Producer, Outcome: outcome}
@@ -52,7 +54,7 @@ func (b *batch) count(err error) {
 	}
 	b.pipeline.countValid(run, length)
 	if accepted > 0 && b.request.ValueSchema.Version != 0 {
-		b.rollouts().CountPinned(b.request.Topic, b.request.Producer, b.value.name.ID, accepted)
+		b.pipeline.options.Rollout.CountPinned(b.request.Topic, b.request.Producer, b.check.ValueSchema().ID, accepted)
 	}
 }
 
@@ -88,5 +90,26 @@ func (p *Pipeline) countValid(series stats.Series, records int) {
 func (p *Pipeline) CountInvalid(series stats.Series, violations []validate.Violation) {
 	for _, counter := range p.options.Counters {
 		counter.AddInvalid(series, violations)
+	}
+}
+
+// shadow hands the records that this attempt wrote to the checks against the candidate.
+// It leaves out a producer that names its version by number, because that one stays on it.
+func (b *batch) shadow() {
+	request, candidate := b.request, b.check.Candidate()
+	if candidate == nil || request.Replay || request.ValueSchema.Version != 0 || len(b.sources) == 0 {
+		return
+	}
+	// The queue may have room for only some records, and those must not always be a request's first.
+	first := rand.IntN(len(b.sources)) //nolint:gosec // a sample, not a secret
+	for n := range b.sources {
+		index := b.sources[(first+n)%len(b.sources)]
+		result := &b.results[index]
+		if result.Status != Accepted || result.Value.Schema == nil {
+			continue
+		}
+		if !b.pipeline.options.Rollout.Shadow(candidate, request.Topic, request.Producer, b.check.Sample(&request.Records[index], &result.Verdict)) {
+			return
+		}
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"schemagate/internal/contract"
 	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
@@ -21,14 +19,14 @@ const deadLetterGroupBytes = 4 << 20
 // that is not wholly written, and leaves the rest failed.
 func (b *batch) writeDeadLetters(ctx context.Context) error {
 	now := time.Now()
-	group, sources, size := make([]kafka.Record, 0, b.invalid), make([]int, 0, b.invalid), 0
+	group, sources, size := make([]kafka.Record, 0, b.check.Invalid()), make([]int, 0, b.check.Invalid()), 0
 	for i := range b.results {
 		if result := &b.results[i]; result.Status == Failed && result.Invalid() {
 			letter := b.deadLetter(&b.request.Records[i], result, now)
 			group, sources = append(group, letter), append(sources, i)
-			size += recordSize(letter.Key, letter.Value, letter.Headers)
+			size += contract.Size(letter.Key, letter.Value, letter.Headers)
 		}
-		full := size >= min(deadLetterGroupBytes, b.limits().BodyBytes/2)
+		full := size >= min(deadLetterGroupBytes, b.settings.Limits.BodyBytes/2)
 		if len(group) > 0 && (full || i == len(b.results)-1) {
 			if err := b.writeDeadLetterGroup(ctx, group, sources); err != nil {
 				return err
@@ -41,7 +39,7 @@ func (b *batch) writeDeadLetters(ctx context.Context) error {
 
 func (b *batch) writeDeadLetterGroup(ctx context.Context, group []kafka.Record, sources []int) error {
 	var failure error
-	for i, receipt := range deadletter.Write(ctx, b.kafka(), b.settings, b.topic, b.request.Topic, group) {
+	for i, receipt := range deadletter.Write(ctx, b.pipeline.options.Kafka, b.settings, b.topic, b.request.Topic, group) {
 		result := &b.results[sources[i]]
 		if receipt.Outcome == kafka.Written {
 			result.Status, result.DeadLetter = DeadLettered, receipt.ID
@@ -54,43 +52,20 @@ func (b *batch) writeDeadLetterGroup(ctx context.Context, group []kafka.Record, 
 }
 
 func (b *batch) deadLetter(record *contract.Record, result *Result, now time.Time) kafka.Record {
-	key := sentKey(record.Key)
+	key := record.Key.Unquoted()
 	letter := reject.DeadLetter{
 		Topic:                  b.request.Topic,
 		Producer:               b.request.Producer,
 		Time:                   now,
 		ContentType:            string(record.Value.Encoding),
 		KeyContentType:         string(key.Encoding),
-		Subject:                b.subject,
+		Subject:                b.check.Subject(),
+		SchemaID:               result.SchemaID(),
 		Violations:             result.Violations,
 		RecordName:             b.request.RecordName,
 		Partition:              record.Partition,
 		Timestamp:              record.Time,
 		DecimalStringsAreBytes: b.request.DecimalStringsAreBytes,
 	}
-	if result.Value.Schema != nil {
-		letter.SchemaID = result.Value.Schema.ID
-	}
-	return deadletter.NewRecord(letter, storedBytes(key), storedBytes(record.Value), withID(record))
-}
-
-// sentKey is the key that the producer meant: a string's text, without the
-// quotes that carried it.
-func sentKey(key contract.Datum) contract.Datum {
-	if isNull(key) {
-		return contract.Datum{}
-	}
-	if key.Encoding == contract.JSON && jsontext.Value(key.Bytes).Kind() == '"' {
-		if text, err := jsontext.AppendUnquote(nil, trimJSON(key.Bytes)); err == nil {
-			return contract.Datum{Encoding: contract.Text, Bytes: text}
-		}
-	}
-	return key
-}
-
-func storedBytes(datum contract.Datum) []byte {
-	if datum.Encoding == contract.Absent {
-		return nil
-	}
-	return notNil(datum.Bytes)
+	return deadletter.NewRecord(letter, key.Stored(), record.Value.Stored(), headersWithID(record))
 }

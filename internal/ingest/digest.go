@@ -12,7 +12,7 @@ import (
 
 type digest [sha256.Size]byte
 
-// digester hashes a sequence of fields so that no two sequences read alike.
+// digester hashes a sequence of fields so that different sequences never give the same input.
 type digester struct {
 	hash    hash.Hash
 	scratch []byte
@@ -26,7 +26,11 @@ func (d *digester) number(n int64) {
 }
 
 func (d *digester) bytes(field []byte) {
-	d.number(int64(sizeOrNull(field)))
+	if field == nil {
+		d.number(-1)
+		return
+	}
+	d.number(int64(len(field)))
 	d.hash.Write(field)
 }
 
@@ -46,8 +50,8 @@ func keyDigest(request *Request) digest {
 	return d.sum()
 }
 
-// requestDigest covers all that decides what is written, and so not how the
-// body was compressed or how long a reply the caller prefers.
+// requestDigest covers everything that decides what is written. It leaves out how
+// the body was compressed, and how long a reply the caller prefers.
 func requestDigest(request *Request) digest {
 	d := newDigester()
 	d.text(request.Topic, request.RecordName, strconv.FormatBool(request.Partial), strconv.FormatBool(request.DecimalStringsAreBytes))
@@ -74,9 +78,9 @@ func requestDigest(request *Request) digest {
 	return d.sum()
 }
 
-// assignIDs gives each record an id that every replica derives alike. The
-// records' content is part of it, so that a key used again for other records,
-// after the window has forgotten it, does not make consumers drop them.
+// assignIDs gives each record an id that every replica derives alike. The id
+// depends on the records' content too. Otherwise consumers would drop new records
+// whose idempotency key was used before, and has left the window.
 //
 // Consumers store these ids: how they are derived must not change.
 func assignIDs(request *Request, key, content digest) {

@@ -6,12 +6,11 @@ import (
 	"unicode/utf8"
 
 	"schemagate/internal/contract"
-	"schemagate/internal/contract/wire"
 	"schemagate/internal/problem"
 )
 
-// reservedPrefixes start the headers that a producer must not forge: the
-// gateway's own, those that tell of a dead letter, and those that make
+// reservedPrefixes start the names of headers that a producer must not set: the
+// gateway's own, those that describe a dead letter, and those that make
 // Confluent's clients skip a rule.
 var reservedPrefixes = []string{"gateway.", "__connect.errors.", "__rule."}
 
@@ -22,8 +21,8 @@ func IsReservedHeader(name string) bool {
 	})
 }
 
-// checkHeaders refuses a schema header wherever consumers would trust it over
-// the schema that the record was checked against.
+// checkHeaders also refuses a schema header that could lead consumers to another
+// schema than the one that the record is checked against.
 func checkHeaders(index int, record *contract.Record) error {
 	if len(record.Headers) > MaxHeaders {
 		return problem.TooLarge.New("record %d has more than %d headers", index, MaxHeaders)
@@ -36,9 +35,9 @@ func checkHeaders(index int, record *contract.Record) error {
 			return problem.BadRequest.New("a record header's name must be UTF-8 text, and not empty")
 		case IsReservedHeader(name):
 			return problem.ReservedHeader.New("header %.80q is reserved, as are all that start with one of %q", name, reservedPrefixes)
-		case name == wire.KeyHeader:
+		case name == contract.KeyHeader:
 			part, named = record.Key, &keyNamed
-		case name != wire.ValueHeader:
+		case name != contract.ValueHeader:
 			continue
 		}
 		switch {

@@ -8,12 +8,13 @@ import (
 	"unsafe"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 )
 
 // idempotencyWindow remembers the answers to recent requests that had a key.
-// It lives in this replica's memory alone: a restart forgets it, and past its
-// memory bound the oldest answers go before their time.
+// It lives in this replica's memory alone: a restart forgets it, and if it
+// is full, the oldest answers are dropped early.
 type idempotencyWindow struct {
 	bounds config.Idempotency
 
@@ -28,12 +29,12 @@ type attempt struct {
 	key, request digest
 	done         chan struct{}
 	results      []Result
-	packed       *packedResults // in place of results
+	packed       *packedResults // in element of results
 	err          error
 
 	expires time.Time
 	bytes   int
-	place   *list.Element // nil until it has finished
+	element *list.Element // nil until it has finished
 }
 
 func newIdempotencyWindow(bounds config.Idempotency) *idempotencyWindow {
@@ -44,9 +45,9 @@ func newIdempotencyWindow(bounds config.Idempotency) *idempotencyWindow {
 // attempt left records surely unwritten, try gets that attempt's results.
 func (w *idempotencyWindow) once(ctx context.Context, request *Request, try func(earlier []Result) ([]Result, error)) ([]Result, error) {
 	next := &attempt{key: keyDigest(request), request: requestDigest(request), done: make(chan struct{})}
-	previous, claimed := w.claim(next)
+	previous, begun := w.begin(next)
 	switch {
-	case claimed:
+	case begun:
 		assignIDs(request, next.key, next.request)
 		return w.run(next, previous, try)
 	case previous.request != next.request:
@@ -63,15 +64,15 @@ func (w *idempotencyWindow) once(ctx context.Context, request *Request, try func
 	}
 }
 
-// claim makes next the key's attempt, unless the one there is still running,
+// begin makes next the key's attempt, unless the one there is still running,
 // is final, or is of another request.
-func (w *idempotencyWindow) claim(next *attempt) (previous *attempt, claimed bool) {
+func (w *idempotencyWindow) begin(next *attempt) (previous *attempt, begun bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.evict(time.Now())
 	previous = w.attempts[next.key]
 	if previous != nil {
-		if previous.place == nil || previous.final() || previous.request != next.request {
+		if previous.element == nil || previous.final() || previous.request != next.request {
 			return previous, false
 		}
 		w.remove(previous)
@@ -100,13 +101,13 @@ func (w *idempotencyWindow) finish(a *attempt) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer close(a.done)
-	// A flood of these would push real answers out, and they say nothing of the key.
+	// A refusal for overload or quota is not kept. A flood of them would push real answers out of the window.
 	if a.results == nil && TurnedAway(a.err) {
 		delete(w.attempts, a.key)
 		return
 	}
 	now := time.Now()
-	a.expires, a.bytes, a.place = now.Add(w.bounds.Window), attemptBytes(a), w.finished.PushBack(a)
+	a.expires, a.bytes, a.element = now.Add(w.bounds.Window), attemptBytes(a), w.finished.PushBack(a)
 	w.bytes += a.bytes
 	w.evict(now)
 }
@@ -123,7 +124,7 @@ func (w *idempotencyWindow) evict(now time.Time) {
 }
 
 func (w *idempotencyWindow) remove(a *attempt) {
-	w.finished.Remove(a.place)
+	w.finished.Remove(a.element)
 	w.bytes -= a.bytes
 	delete(w.attempts, a.key)
 }
@@ -153,10 +154,10 @@ func attemptBytes(a *attempt) int {
 	for i := range a.results {
 		result := &a.results[i]
 		for j := range result.Violations {
-			size += violationBytes(&result.Violations[j])
+			size += contract.ViolationBytes(&result.Violations[j])
 		}
 		for j := range result.Warnings {
-			size += violationBytes(&result.Warnings[j])
+			size += contract.ViolationBytes(&result.Warnings[j])
 		}
 		if result.Err != nil {
 			size += len(result.Err.Error())

@@ -64,7 +64,7 @@ func TestAcceptedResultsAreKeptSmallAndComeBackWhole(t *testing.T) {
 	for i := range results {
 		results[i] = Result{
 			Status: Accepted, Partition: i % 3, Offset: int64(i%3*50_000 + i), Time: time.UnixMilli(now),
-			Key: contract.Part{Schema: nil, Size: i%2*37 - 1}, Value: contract.Part{Schema: schema, Size: 200 + i*7%90},
+			Verdict: contract.Verdict{Key: contract.PartInfo{Schema: nil, Size: i%2*37 - 1}, Value: contract.PartInfo{Schema: schema, Size: 200 + i*7%90}},
 		}
 	}
 	window := newIdempotencyWindow(config.Default().Idempotency)

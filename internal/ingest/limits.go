@@ -4,18 +4,21 @@ import (
 	"time"
 
 	"schemagate/internal/config"
-	"schemagate/internal/kafka"
+	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 )
 
 // checkRequest refuses what is wrong with a request whatever its schema and policy.
-func checkRequest(request *Request, limits config.Limits) error {
+func checkRequest(request *Request, topic *config.Topic, limits config.Limits) error {
+	if err := checkOrder(request, topic); err != nil {
+		return err
+	}
 	if len(request.Records) > limits.Records {
 		return TooManyRecords(limits.Records)
 	}
 	for i := range request.Records {
 		record := &request.Records[i]
-		if size := recordSize(record.Key.Bytes, record.Value.Bytes, record.Headers); size > limits.RecordBytes {
+		if size := contract.Size(record.Key.Bytes, record.Value.Bytes, record.Headers); size > limits.RecordBytes {
 			return problem.TooLarge.New("record %d is %d bytes with its key and headers; limits.record_bytes is %d",
 				i, size, limits.RecordBytes)
 		}
@@ -42,10 +45,15 @@ func TooManyRecords(limit int) error {
 	return problem.TooLarge.New("the request has more than %d records, which is limits.records; send them in several requests", limit)
 }
 
-func recordSize(key, value []byte, headers []kafka.Header) int {
-	size := len(key) + len(value)
-	for _, header := range headers {
-		size += len(header.Key) + len(header.Value)
+// checkOrder refuses what would let a record overtake an earlier one.
+func checkOrder(request *Request, topic *config.Topic) error {
+	switch {
+	case topic.Ordered && request.Replay:
+		return problem.ReplayBreaksOrder.New("topic %s has ordered: true, and a replayed record would land after records that were sent later; "+
+			"discard the dead letters, and have their producer send the current state", request.Topic)
+	case topic.Ordered && request.Partial:
+		return problem.PartialBreaksOrder.New("topic %s has ordered: true, and a partial write would let later records overtake a rejected one; "+
+			"send the request without partial", request.Topic)
 	}
-	return size
+	return nil
 }

@@ -52,7 +52,7 @@ func (p *packedResults) unpack() []Result {
 		}
 		results[i] = Result{
 			Status: Accepted, Partition: int(n[0]), Offset: n[1], Time: time.UnixMilli(n[2]),
-			Key: contract.Part{Schema: p.key, Size: int(n[3])}, Value: contract.Part{Schema: p.value, Size: int(n[4])},
+			Verdict: contract.Verdict{Key: contract.PartInfo{Schema: p.key, Size: int(n[3])}, Value: contract.PartInfo{Schema: p.value, Size: int(n[4])}},
 		}
 	}
 	return results

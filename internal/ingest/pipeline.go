@@ -1,40 +1,36 @@
-// Package ingest is the one way in: records enter, each is checked, and each
-// gets a verdict. Every route that writes to a producer's topic calls
-// Pipeline.Ingest, and nothing in a Request can switch the check off.
+// Package ingest takes the records of an HTTP request or a replay through three
+// steps: it admits them, has package contract judge them, and writes them. Every
+// such write calls Pipeline.Ingest, and nothing in a Request can switch the check off.
 package ingest
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"sync/atomic"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/ingest/quota"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
-	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
-	"schemagate/registry"
-	"schemagate/reject"
 )
 
 // Options are what a Pipeline works with.
 type Options struct {
-	Config   *config.Live
-	Kafka    *kafka.Client
-	Registry *registry.Cache
-	Halts    *halt.Board
+	Judge *contract.Judge
+	Kafka *kafka.Client
+	Halts *halt.Board
+	// Rollout is given accepted records, to try them against a newer version.
 	Rollout  *rollout.Manager
-	// Stats says which producers have sent records.
-	Stats    *stats.Stats
 	Counters []Counter
-	Logger   *slog.Logger
-	// Budget is for requests that bring no claim. If it is nil, they have one to themselves.
-	Budget *inflight.Budget
-	// OnOverQuota, if set, hears of each request that a quota refuses. It must not block.
+	Quotas   *quota.Ledger
+	// Budget is for requests that bring no reservation of their own.
+	Budget      *inflight.Budget
+	Idempotency config.Idempotency
+	// OnOverQuota, if it is set, is called for each request that a quota refuses. It must not block.
 	OnOverQuota func(topic, producer string)
 	// CreateProducerTopics is for gateway dev. In production, topics belong to
 	// whoever runs Kafka.
@@ -43,142 +39,107 @@ type Options struct {
 
 // Pipeline checks and writes records. It is safe for concurrent use.
 type Pipeline struct {
-	options   Options
-	contracts contractCache
-	window    *idempotencyWindow
-	drops     dropCounts
-	quotas    *quota.Ledger
-	turns     *turns
-	running   atomic.Int64
+	options Options
+	window  *idempotencyWindow
+	running atomic.Int64
 }
 
 // New returns a pipeline. It starts nothing.
 func New(options Options) *Pipeline {
-	if options.Budget == nil {
-		options.Budget = inflight.New(options.Config)
-	}
-	return &Pipeline{
-		options: options,
-		window:  newIdempotencyWindow(options.Config.Now().Idempotency),
-		drops:   dropCounts{byTopic: map[string]int64{}},
-		quotas:  quota.New(options.Config),
-		turns:   newTurns(),
-	}
+	return &Pipeline{options: options, window: newIdempotencyWindow(options.Idempotency)}
 }
 
-// Ingest blocks until Kafka has acknowledged every write, or the delivery
-// timeout has passed. The error, if any, holds a *problem.Error. Results come
-// with it, one for each record, if records were refused or writing had begun.
-// They may be shared with a repeat of the request: do not change them.
-func (p *Pipeline) Ingest(ctx context.Context, request *Request) ([]Result, error) {
-	settings := p.options.Config.Now()
-	topic, err := findTopic(settings.Topics, request.Topic)
+// Ingest blocks until Kafka has acknowledged every write, or the delivery timeout
+// has passed. The error, if any, holds a *problem.Error. If records were refused or
+// writing had begun, the error comes with a result for each record. A repeat of
+// the request may get the same results, so do not change them.
+func (p *Pipeline) Ingest(ctx context.Context, settings *config.Config, request *Request) ([]Result, error) {
+	topic, err := settings.Topic(request.Topic)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkOrder(topic, request); err != nil {
-		return nil, err
-	}
-	if err := checkRequest(request, settings.Limits); err != nil {
+	if err := checkRequest(request, topic, settings.Limits); err != nil {
 		return nil, err
 	}
 	defer p.leave(request)
-	if err := p.admit(request, settings.Limits); err != nil {
+	if err := p.enter(request, settings.Limits); err != nil {
 		return nil, err
 	}
 	if request.IdempotencyKey == "" || request.DryRun {
-		return p.run(ctx, settings, topic, request, nil)
+		return p.attempt(ctx, settings, topic, request, nil)
 	}
 	return p.window.once(ctx, request, func(earlier []Result) ([]Result, error) {
-		// A repeat may be waiting for this answer, so it is reached even if this caller hangs up.
-		results, err := p.run(context.WithoutCancel(ctx), settings, topic, request, earlier)
+		// A repeat may be waiting for this answer, so the work goes on even if this caller hangs up.
+		results, err := p.attempt(context.WithoutCancel(ctx), settings, topic, request, earlier)
 		return results, problem.Genuine(err)
 	})
 }
 
-// Topic returns the settings of a topic that is open to producers.
-func (p *Pipeline) Topic(name string) (*config.Topic, error) {
-	return findTopic(p.options.Config.Now().Topics, name)
-}
+// attempt is one try at a request. If there was an earlier one under the same
+// idempotency key, the records that it may have stored are not written again.
+func (p *Pipeline) attempt(ctx context.Context, settings *config.Config, topic *config.Topic, request *Request, earlier []Result) ([]Result, error) {
+	b := p.newBatch(settings, topic, request, earlier)
+	defer b.release()
+	if err := b.admit(ctx); err != nil {
+		return earlier, err
+	}
+	if err := b.check.Run(ctx, func() error { return b.checkRecords(ctx) }); err != nil {
+		return earlier, err
+	}
 
-func findTopic(topics config.Topics, name string) (*config.Topic, error) {
-	if topic, ok := topics.Find(name); ok {
-		return topic, nil
-	}
-	if topics.IsDeadLetterTopic(name) {
-		return nil, problem.UnknownTopic.New("%.249q is a dead-letter topic, which only the gateway writes to", name)
-	}
-	return nil, problem.UnknownTopic.New("the gateway's config does not open topic %.249q", name)
-}
-
-// run takes a request through its three steps. Records that an earlier attempt
-// settled keep their results and are not written again.
-func (p *Pipeline) run(ctx context.Context, settings *config.Config, topic *config.Topic, request *Request, earlier []Result) ([]Result, error) {
-	if err := p.checkHalts(ctx, request); err != nil {
-		return earlier, err
-	}
-	batch := newBatch(p, settings, topic, request, earlier)
-	defer batch.release()
-
-	// Memory comes first, so that a producer does not pay for the gateway's overload.
-	usage := usageOf(request, earlier)
-	if err := batch.reserve(usage.Bytes); err != nil {
-		return earlier, err
-	}
-	if err := p.chargeQuota(request, usage); err != nil {
-		return earlier, err
-	}
-	if err := batch.check(ctx); err != nil {
-		return earlier, err
-	}
-	policy := topic.OnInvalid
-	if request.Replay {
-		policy = reject.PolicyReject
+	var handling config.Handling // A replayed record that is still invalid is only rejected.
+	if b.check.Invalid() > 0 && !request.Replay {
+		handling = topic.Handling()
 	}
 	var err error
 	switch {
 	case request.DryRun:
-		err = batch.invalidError("this was a dry run")
-	case batch.invalid > 0 && (policy == reject.PolicyHalt || policy == reject.PolicyReject && !request.Partial):
-		err = batch.refuse(ctx, policy)
+		err = b.invalidError("this was a dry run")
+	case b.check.Invalid() > 0 && !handling.WritesValid(request.Partial):
+		err = b.refuse(ctx, handling)
 	default:
-		// Checking can take seconds, in which a halt may have come.
-		if err := p.checkHalts(ctx, request); err != nil {
+		// Checking can take seconds, and a halt may have come meanwhile.
+		if err := b.checkHalts(ctx); err != nil {
 			return earlier, err
 		}
-		err = batch.outcome(batch.write(ctx, policy))
+		err = b.outcome(b.write(ctx, handling))
 	}
-	batch.count(err)
-	batch.shadow()
-	return batch.results, err
+	b.count(err)
+	b.shadow()
+	return b.results, err
 }
 
-// refuse writes nothing of a batch that has invalid records.
-func (b *batch) refuse(ctx context.Context, policy reject.Policy) error {
+// refuse answers a batch that has invalid records, and writes nothing of it.
+func (b *batch) refuse(ctx context.Context, handling config.Handling) error {
 	b.mark(Valid, Skipped)
 	consequence := "nothing was written"
-	if slices.ContainsFunc(b.earlier, func(r Result) bool { return r.settled() }) {
+	if slices.ContainsFunc(b.earlier, func(r Result) bool { return r.mayBeStored() }) {
 		consequence = "nothing more was written"
 	}
-	if policy == reject.PolicyHalt {
-		return b.halt(ctx, consequence)
+	refusal := b.invalidError(consequence)
+	if !handling.Halts {
+		return refusal
 	}
-	return b.invalidError(consequence)
+	first := &b.results[slices.IndexFunc(b.results, func(r Result) bool { return r.Status == Rejected })]
+	wanted := halt.ForRecord(b.topic.HaltScope, b.request.Producer, first.SchemaID(), first.Violations)
+	return b.pipeline.options.Halts.AfterInvalid(ctx, b.settings, b.request.Topic, wanted, b.producerScope(), refusal)
 }
 
-// write stores the valid records, and does with the others what the policy says.
-func (b *batch) write(ctx context.Context, policy reject.Policy) error {
-	if b.invalid == 0 || policy == reject.PolicyReject {
+// write stores the valid records, and does with the invalid ones what the policy says.
+func (b *batch) write(ctx context.Context, handling config.Handling) error {
+	if !handling.TakesInvalid() {
 		return b.writeValid(ctx)
 	}
-	// Invalid records wait for the valid ones, so that a request that meets an
-	// outage has usually stored and counted nothing, and can simply be sent again.
+	// The invalid records wait until the valid ones are written. So a request that meets
+	// an outage has usually stored and counted nothing, and can simply be sent again.
 	b.mark(Rejected, Failed)
 	err := b.writeValid(ctx)
-	if err == nil && policy == reject.PolicyDrop {
-		b.drop()
-	} else if err == nil {
+	switch {
+	case err != nil:
+	case handling.DeadLetters:
 		err = b.writeDeadLetters(ctx)
+	case handling.Drops:
+		b.mark(Failed, Dropped)
 	}
 	b.explainFailed(err)
 	return err

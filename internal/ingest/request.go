@@ -5,7 +5,6 @@ import (
 
 	"schemagate/internal/contract"
 	"schemagate/internal/ingest/inflight"
-	"schemagate/validate"
 )
 
 // Request is records for one topic. The pipeline holds none of its bytes once
@@ -19,8 +18,7 @@ type Request struct {
 	RoomForResults []Result
 
 	ValueSchema, KeySchema contract.SchemaChoice
-	// RecordName is the record's full name under the record strategies, and
-	// picks the Protobuf message or the branch of a top-level Avro union.
+	// RecordName is as in contract.Target.
 	RecordName string
 	// DecimalStringsAreBytes reads Avro decimals as REST Proxy does.
 	DecimalStringsAreBytes bool
@@ -42,12 +40,12 @@ type Request struct {
 	// other groups do not see the records twice.
 	RetryGroup string
 
-	// Memory is the claim that the request's memory is counted in, which the caller
-	// releases once it has sent the results on. Without one, it counts until Ingest returns.
+	// Memory is the reservation that the request's memory is counted in. The caller releases
+	// it once it has sent the results on. If it is nil, the memory counts until Ingest returns.
 	Memory *inflight.Claim
-	// Tab, if set, is charged in place of Producer's quota.
-	Tab *Tab
-	// Unmetered is for the gateway's own dry runs of records that it will then send.
+	// Charge, if it is set, says whose quota pays in place of the Producer's.
+	Charge *SharedCharge
+	// Unmetered charges no quota. It is for the gateway's own dry runs of records that it then sends.
 	Unmetered bool
 
 	// What the pipeline has taken from Memory, and whether it made that itself.
@@ -62,7 +60,7 @@ type Status string
 const (
 	Accepted     Status = "accepted"
 	Rejected     Status = "rejected"
-	Skipped      Status = "skipped" // valid, but another record sank the request
+	Skipped      Status = "skipped" // valid, but not written because another record is invalid
 	DeadLettered Status = "dead_lettered"
 	Dropped      Status = "dropped"
 	Failed       Status = "failed" // surely not written
@@ -72,29 +70,21 @@ const (
 
 // Result is the verdict on one record, and what became of it.
 type Result struct {
+	contract.Verdict
 	Status Status
 	// Partition, Offset and Time place an accepted record. An unknown one
 	// that is valid has its Partition.
 	Partition int
 	Offset    int64
 	Time      time.Time
-	// Key and Value describe the two parts as they were checked.
-	Key, Value contract.Part
 	// DeadLetter is a dead-lettered record's id.
 	DeadLetter string
-	Violations []validate.Violation
-	// Truncated says that the record has more violations than are listed.
-	Truncated bool
-	Warnings  []validate.Violation
 	// Err is why a record is failed or unknown, as a *problem.Error.
 	Err error
 }
 
-// Invalid reports whether the record broke its schema or a rule.
-func (r *Result) Invalid() bool { return len(r.Violations) > 0 }
-
-// settled reports whether writing the record again could store it twice.
-func (r *Result) settled() bool {
+// mayBeStored reports whether writing the record again could store it twice.
+func (r *Result) mayBeStored() bool {
 	return r.Status == Accepted || r.Status == DeadLettered || r.Status == Unknown
 }
 

@@ -11,8 +11,8 @@ import (
 	"schemagate/internal/problem"
 )
 
-// writeValid writes the valid records, and returns why the first that is not
-// surely written is not.
+// writeValid writes the valid records. If any is not surely written, it returns
+// the problem of the first.
 func (b *batch) writeValid(ctx context.Context) error {
 	if len(b.outgoing) == 0 {
 		return nil
@@ -48,7 +48,7 @@ func (b *batch) destination() (string, *kafka.TopicSpec) {
 // produce gives every record a receipt. If the topic is missing and spec is not
 // nil, it creates the topic first.
 func (b *batch) produce(ctx context.Context, topic string, spec *kafka.TopicSpec, records []kafka.Record) []kafka.Receipt {
-	receipts, err := b.kafka().ProduceOrCreate(ctx, topic, spec, kafka.Partitioner(b.topic.Partitioner), records)
+	receipts, err := b.pipeline.options.Kafka.ProduceOrCreate(ctx, topic, spec, kafka.Partitioner(b.topic.Partitioner), records)
 	if err != nil {
 		receipts = make([]kafka.Receipt, len(records))
 		for i := range receipts {
@@ -65,8 +65,8 @@ func unwrittenStatus(receipt kafka.Receipt) Status {
 	return Unknown
 }
 
-// writeProblem marks Kafka's failures as genuine. Queued records are waited for
-// even after the caller has hung up, so an outage counts however impatient callers are.
+// writeProblem marks a failure of Kafka as not caused by the caller. The gateway waits
+// for queued records even after the caller has hung up, so such a failure is a real outage.
 func writeProblem(receipt kafka.Receipt, err error) error {
 	if errors.Is(receipt.Err, context.Canceled) {
 		return err
@@ -94,9 +94,9 @@ func (b *batch) explainFailed(cause error) {
 	}
 }
 
-// outcome is the request's error, given the first failure of this attempt. An
-// unknown record keeps a request from ever being a success, whichever attempt
-// left it so.
+// outcome is the request's error, given the first failure of this attempt. A
+// request with an unknown record is never a success, even if that record is
+// from an earlier attempt.
 func (b *batch) outcome(failure error) error {
 	if failure != nil && Counts(b.results)[Failed] > 0 {
 		return failure

@@ -26,7 +26,7 @@ const (
 	// Followed keeps the stored version current under auto, so that a topic
 	// that is staged again later does not go back to an old one.
 	Followed Action = "follow"
-	// Replaced stands in for a version that the registry no longer has.
+	// Replaced picks another version in place of one that was deleted from the registry.
 	Replaced Action = "replace"
 )
 
@@ -39,8 +39,8 @@ type Change struct {
 }
 
 // decision is a stored change. Each has its own key, so compaction keeps them
-// all, and it counts only if it names the one then in force: of two replicas
-// that decide at once, the first stored wins.
+// all. A decision counts only if it names the one that was in force before it. So if
+// two replicas decide at once, the decision that is stored first wins.
 type decision struct {
 	Change
 	Subject string `json:"subject"`
@@ -50,21 +50,21 @@ type decision struct {
 	// Previous is the version that a promotion replaced.
 	Previous int `json:"previous,omitzero"`
 	// Held is the newest version at the time of a rollback.
-	Held hold `json:"held,omitzero"`
+	Held versionID `json:"held,omitzero"`
 
 	id string
 }
 
-type hold struct {
+type versionID struct {
 	Version int `json:"version"`
 	ID      int `json:"id"`
 }
 
-// holdsBack reports whether a version is among those that were rolled back from.
-// Another id under the same number is a new schema in a registry that was reset.
-func (d *decision) holdsBack(v *registry.Version) bool { return d.holds(hold{v.Number, v.ID}) }
+// HoldsBack reports whether a version is among those that were rolled back from.
+// If the number is the same and the id is not, the registry was reset, and this is a new schema.
+func (d *decision) HoldsBack(v *registry.Version) bool { return d.holds(versionID{v.Number, v.ID}) }
 
-func (d *decision) holds(v hold) bool {
+func (d *decision) holds(v versionID) bool {
 	return d != nil && v.Version > d.Version && (v.Version < d.Held.Version || d.Held == v)
 }
 
@@ -78,21 +78,21 @@ func (d *decision) identity() string {
 // place is one subject as one topic uses it.
 type place struct{ topic, subject string }
 
-// view folds the state topic's rollout entries.
-type view struct {
+// decisionView holds the decision in force at each place, as far as this replica has read the state topic.
+type decisionView struct {
 	decisions sync.Map // place to *decision
 	places    atomic.Int64
 	changed   func()
 }
 
-func (v *view) of(at place) *decision {
+func (v *decisionView) of(at place) *decision {
 	if found, ok := v.decisions.Load(at); ok {
 		return found.(*decision)
 	}
 	return nil
 }
 
-func (v *view) Apply(entry state.Entry) {
+func (v *decisionView) Apply(entry state.Entry) {
 	topic, id, _ := strings.Cut(strings.TrimPrefix(entry.Key, keyPrefix+"/"), "/")
 	next := &decision{id: id}
 	if json.Unmarshal(entry.Value, next) != nil || id == "" || next.Version < 1 {
@@ -108,7 +108,7 @@ func (v *view) Apply(entry state.Entry) {
 	v.changed()
 }
 
-func (v *view) Reset() {
+func (v *decisionView) Reset() {
 	v.decisions.Clear()
 	v.places.Store(0)
 }

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/report/stats"
 )
 
 // evidenceKept is how far back shadow checks and versions in use are counted.
 const evidenceKept = 24 * time.Hour
 
-// evidence is what the fleet's shadow checks say of one candidate.
+// evidence is what the shadow checks of all replicas say about one version.
 type evidence struct {
 	stats.Totals
 	passed, failed stats.Tally
@@ -22,7 +22,7 @@ type evidence struct {
 	breaking []string
 }
 
-func shadowsOf(topic string, c *candidate) stats.Filter {
+func shadowsOf(topic string, c *contract.Contract) stats.Filter {
 	return func(s stats.Series) bool {
 		return s.Topic == topic && s.SchemaID == c.ID && (s.Outcome == stats.ShadowPassed || s.Outcome == stats.ShadowFailed)
 	}
@@ -34,21 +34,21 @@ func (m *Manager) CountPinned(topic, producer string, schemaID, records int) {
 	m.options.Stats.Add(stats.Series{Topic: topic, Producer: producer, Outcome: stats.ShadowPassed, PinnedID: schemaID}, records)
 }
 
-func (m *Manager) evidenceOn(ctx context.Context, settings *config.Topic, at place, c *candidate) evidence {
-	now, isShadow := time.Now(), shadowsOf(at.topic, c)
-	totals := m.options.Stats.Total(stats.Hours, now.Add(-evidenceKept), time.Time{}, func(s stats.Series) bool {
-		return isShadow(s) || s.Topic == at.topic && s.PinnedID != 0
+func (r *rollout) evidenceOn(ctx context.Context, c *contract.Contract) evidence {
+	now, isShadow := time.Now(), shadowsOf(r.topic, c)
+	totals := r.options.Stats.Total(stats.Hours, now.Add(-evidenceKept), time.Time{}, func(s stats.Series) bool {
+		return isShadow(s) || s.Topic == r.topic && s.PinnedID != 0
 	})
 	totals.Counts = slices.DeleteFunc(totals.Counts, func(count stats.Count) bool {
-		return count.PinnedID != 0 && !m.isOfSubject(ctx, settings, at, count.PinnedID)
+		return count.PinnedID != 0 && !r.isOfSubject(ctx, count.PinnedID)
 	})
-	return weigh(totals, m.options.Config.Now().Alerts.Window, now)
+	return weigh(totals, r.settings.Alerts.Window, now)
 }
 
-// weigh counts a producer as fixed once it has sent a passing or pinned record
-// since its last failure, and has not failed for a window, or for twice the mean
-// time between its failures if that is longer. One that began to pin its version
-// after its last failure does not have to wait.
+// weigh finds the producers that a version would still break. A producer is fixed if
+// it has sent a passing or pinned record since its last failure, and has not failed
+// for a while. That is one window, or twice the mean time between its failures if this
+// is longer. One that began to pin its version after its last failure is fixed at once.
 func weigh(totals stats.Totals, window time.Duration, now time.Time) evidence {
 	e := evidence{Totals: stats.Totals{Groups: totals.Groups}, pins: map[string]stats.Tally{}, breaking: []string{}}
 	passes, failures := map[string]stats.Tally{}, map[string]stats.Tally{}
@@ -77,22 +77,22 @@ func weigh(totals stats.Totals, window time.Duration, now time.Time) evidence {
 }
 
 // proven reports whether a candidate has earned an automatic promotion.
-func (m *Manager) proven(ctx context.Context, t *tracker, c *candidate) bool {
-	e := m.evidenceOn(ctx, t.settings, t.place, c)
+func (r *rollout) proven(ctx context.Context) bool {
+	e := r.evidenceOn(ctx, r.Candidate)
 	cleanSince := time.UnixMilli(max(e.passed.FirstMS, e.failed.LastMS))
-	if len(e.breaking) > 0 || e.passed.Count == 0 || time.Since(cleanSince) < t.settings.PromoteAfter {
+	if len(e.breaking) > 0 || e.passed.Count == 0 || time.Since(cleanSince) < r.entry.PromoteAfter {
 		return false
 	}
 	passes := e.passed.Count
 	if e.failed.Count > 0 {
-		// Windows are finer, and minutes reach further back.
-		passes = max(m.passesAfter(stats.Windows, cleanSince, t.topic, c), m.passesAfter(stats.Minutes, cleanSince, t.topic, c))
+		// Only whole periods after the last failure count. Windows are shorter, but minutes are kept for longer.
+		passes = max(r.passesAfter(stats.Windows, cleanSince), r.passesAfter(stats.Minutes, cleanSince))
 	}
-	return passes >= int64(t.settings.PromoteAfterRecords)
+	return passes >= int64(r.entry.PromoteAfterRecords)
 }
 
-func (m *Manager) passesAfter(resolution stats.Resolution, since time.Time, topic string, c *candidate) (passes int64) {
-	for _, period := range m.options.Stats.Periods(resolution, since, shadowsOf(topic, c)) {
+func (r *rollout) passesAfter(resolution stats.Resolution, since time.Time) (passes int64) {
+	for _, period := range r.options.Stats.Periods(resolution, since, shadowsOf(r.topic, r.Candidate)) {
 		if period.Start.After(since) {
 			passes += period.Records(stats.ShadowPassed)
 		}

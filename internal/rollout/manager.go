@@ -17,21 +17,24 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/report/stats"
 	"schemagate/registry"
 )
 
 const (
-	tendInterval = 500 * time.Millisecond
+	maintenanceInterval = 500 * time.Millisecond
 	// maxPlaces bounds the stored rollouts, since under a glob callers choose topics' names.
 	maxPlaces = 10_000
 )
 
 // Options are what a Manager works with.
 type Options struct {
+	// Config is for the background work. A request brings its own snapshot.
 	Config   *config.Live
 	Registry *registry.Cache
+	Finder   *contract.VersionFinder
 	State    *state.Store
 	Stats    *stats.Stats
 	Sampler  Sampler
@@ -40,19 +43,18 @@ type Options struct {
 
 // Manager is safe for concurrent use. Its errors are *problem.Error, except where noted.
 type Manager struct {
-	options  Options
-	view     view
-	trackers sync.Map // place to *tracker
-	newests  sync.Map // usageKey to *newestSlot
-	woken    chan struct{}
-	shadow   *shadow
+	options   Options
+	decisions decisionView
+	trackers  sync.Map // place to *tracker
+	woken     chan struct{}
+	shadow    *shadow
 }
 
 // New registers the manager's view, so it must come before the store runs.
 func New(options Options) *Manager {
-	m := &Manager{options: options, woken: make(chan struct{}, 1), shadow: newShadow(options.Stats)}
-	m.view.changed = m.wake
-	options.State.Register(keyPrefix, &m.view)
+	m := &Manager{options: options, woken: make(chan struct{}, 1), shadow: newShadow(options.Config, options.Stats)}
+	m.decisions.changed = m.wake
+	options.State.Register(keyPrefix, &m.decisions)
 	return m
 }
 
@@ -68,9 +70,9 @@ func (m *Manager) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	workers.Go(func() { m.shadow.run(ctx) })
-	tick := time.NewTicker(tendInterval)
+	tick := time.NewTicker(maintenanceInterval)
 	defer tick.Stop()
-	_, replaced := m.options.Config.Watch()
+	settings, replaced := m.options.Config.Watch()
 	for {
 		select {
 		case <-ctx.Done():
@@ -78,43 +80,44 @@ func (m *Manager) Run(ctx context.Context) {
 		case <-tick.C:
 		case <-m.woken:
 		case <-replaced:
-			var settings *config.Config
 			settings, replaced = m.options.Config.Watch()
-			m.forgetClosed(settings.Topics)
+			m.options.Finder.ForgetRemoved(settings.Topics)
 		}
-		// Each on its own, so that one that waits for the registry holds up no other.
+		// Each rollout gets a goroutine, so that one that waits for the registry holds up no other.
 		for _, value := range m.trackers.Range {
-			if t := m.current(value.(*tracker)); t != nil && t.tending.CompareAndSwap(false, true) {
+			if t := m.trackerUnder(settings, value.(*tracker)); t != nil && t.maintaining.CompareAndSwap(false, true) {
+				settings := settings // A reload may replace it while the goroutine runs.
 				workers.Go(func() {
-					defer t.tending.Store(false)
-					m.tend(ctx, t)
+					defer t.maintaining.Store(false)
+					m.maintain(ctx, settings, t)
 				})
 			}
 		}
 	}
 }
 
-// tend does what requests must not wait for. What fails is tried again at the next tick.
-func (m *Manager) tend(ctx context.Context, t *tracker) {
-	standing, err := m.settle(ctx, t)
-	if err != nil || standing.decision == nil {
+// maintain does the work that requests must not wait for. What fails is tried again at the next tick.
+func (m *Manager) maintain(ctx context.Context, settings *config.Config, t *tracker) {
+	selected, err := m.sync(ctx, t)
+	if err != nil || selected.decision == nil {
 		return
 	}
-	if previous := standing.decision.Previous; previous != 0 && t.previous.Load() == nil {
+	if previous := selected.decision.Previous; previous != 0 && t.previous.Load() == nil {
 		if version, err := m.options.Registry.Version(ctx, t.subject, previous); err == nil {
 			t.previous.Store(version)
 		}
 	}
-	if standing.Active.Number > standing.decision.Version && t.settings.Rollout == config.AutoRollout {
-		_, _ = m.decide(ctx, t.place, standing.decision, decision{Change: Change{Action: Followed}, Version: standing.Active.Number})
+	if selected.Active.Number > selected.decision.Version && t.entry.Rollout == config.AutoRollout {
+		_, _ = m.decide(ctx, t.place, selected.decision, decision{Change: Change{Action: Followed}, Version: selected.Active.Number})
 		return
 	}
-	m.promoteIfProven(ctx, t, standing)
+	r := rollout{Manager: m, place: t.place, selection: selected, settings: settings, entry: t.entry}
+	r.promoteIfProven(ctx, t)
 }
 
 // decide stores a decision, and reports whether it was the first to follow the given one.
 func (m *Manager) decide(ctx context.Context, at place, after *decision, next decision) (won bool, err error) {
-	if after == nil && m.view.places.Load() >= maxPlaces {
+	if after == nil && m.decisions.places.Load() >= maxPlaces {
 		return false, errors.New("the state topic holds as many rollouts as the gateway allows")
 	}
 	next.Subject, next.After, next.Time = at.subject, after.identity(), time.Now().UTC().Truncate(time.Millisecond)
@@ -126,11 +129,11 @@ func (m *Manager) decide(ctx context.Context, at place, after *decision, next de
 	if err := m.options.State.Put(ctx, state.Entry{Key: keyPrefix + "/" + at.topic + "/" + id, Value: value}); err != nil {
 		return false, err
 	}
-	// Another may already have followed it.
-	if current := m.view.of(at); current == nil || current.id != id && current.After != id {
+	// A later decision may already have followed this one, which still counts as a win.
+	if current := m.decisions.of(at); current == nil || current.id != id && current.After != id {
 		return false, nil
 	}
-	if next.Action != Promoted && next.Action != RolledBack { // those are audited
+	if next.Action != Promoted && next.Action != RolledBack { // Those two have lines in the audit log.
 		m.options.Logger.Info("the active version is set", "topic", at.topic, "subject", at.subject, "version", next.Version, "action", next.Action)
 	}
 	return true, nil

@@ -27,83 +27,84 @@ type Promotion struct {
 }
 
 // Promote makes the candidate active, or a version between the active one and the candidate.
-func (m *Manager) Promote(ctx context.Context, target contract.Target, wanted Promotion) (status Status, err error) {
-	defer func() {
-		m.audit(ctx, access.ActionPromote, target, wanted.By, status.Active.Version, err, slog.Bool("forced", wanted.Force))
-	}()
-	return m.step(ctx, target, func(settings *config.Topic, at place, standing Standing) (decision, error) {
-		c, err := m.toPromote(ctx, settings, at, standing, wanted.Version)
-		switch {
-		case err != nil:
-		case c.unusable != nil:
-			err = problem.RolloutConflict.New("%s", unusable(c.Version, c.unusable))
-		case !wanted.Force:
-			err = m.objection(ctx, settings, at, c, c == standing.candidate)
+func (m *Manager) Promote(ctx context.Context, settings *config.Config, target contract.Target, wanted Promotion) (Status, error) {
+	status, err := m.step(ctx, settings, target, func(r *rollout) (decision, error) {
+		c, err := r.toPromote(ctx, wanted.Version)
+		if err == nil && !wanted.Force {
+			err = r.objection(ctx, c)
 		}
 		if err != nil {
 			return decision{}, err
 		}
-		return promotion(standing, c, wanted), nil
+		return r.promotion(c, wanted), nil
 	})
+	event := access.AuditEvent{Action: access.ActionPromote, By: wanted.By, Err: err}
+	m.audit(ctx, settings, target, event, status.Active.Version, slog.Bool("forced", wanted.Force))
+	return status, err
 }
 
 // toPromote finds the version with the given number, or with 0 the candidate.
-func (m *Manager) toPromote(ctx context.Context, settings *config.Topic, at place, standing Standing, number int) (*candidate, error) {
-	newest, active := standing.candidate, standing.Active.Number
-	switch passedOver := m.problemOf(usage{settings: settings, subject: at.subject}); {
-	case newest != nil && (number == 0 || number == newest.Number):
-		return newest, nil
+func (r *rollout) toPromote(ctx context.Context, number int) (*contract.Contract, error) {
+	active := r.Active.Number
+	switch latestProblem := r.options.Finder.Problem(valuesOf(r.entry, r.subject)); {
+	case r.hasNewer() && (number == 0 || number == r.newest.Number):
+		if r.unusable != nil {
+			return nil, problem.RolloutConflict.New("%v", r.unusable)
+		}
+		return r.Candidate, nil
 	case number != 0 && number <= active:
-		return nil, problem.RolloutConflict.New("version %d of subject %q cannot be promoted: it is not newer than the active version, %d", number, at.subject, active)
-	case newest != nil && number < newest.Number:
-	case passedOver != nil:
-		return nil, problem.RolloutConflict.New("there is nothing to promote: %v", passedOver)
+		return nil, problem.RolloutConflict.New("version %d of subject %q cannot be promoted: it is not newer than the active version, %d", number, r.subject, active)
+	case r.hasNewer() && number < r.newest.Number:
+	case latestProblem != nil:
+		return nil, problem.RolloutConflict.New("there is nothing to promote: %v", latestProblem)
 	case number == 0:
-		return nil, problem.RolloutConflict.New("there is nothing to promote: version %d of subject %q is the newest, and is active", active, at.subject)
+		return nil, problem.RolloutConflict.New("there is nothing to promote: version %d of subject %q is the newest, and is active", active, r.subject)
 	default:
-		return nil, problem.RolloutConflict.New("version %d of subject %q cannot be promoted: the gateway knows no version that new", number, at.subject)
+		return nil, problem.RolloutConflict.New("version %d of subject %q cannot be promoted: the gateway knows no version that new", number, r.subject)
 	}
-	version, err := m.options.Registry.Version(ctx, at.subject, number)
+	version, err := r.options.Registry.Version(ctx, r.subject, number)
 	if errors.Is(err, registry.ErrUnavailable) {
-		return nil, RegistryProblem(at.subject, err)
+		return nil, contract.RegistryProblem(r.subject, err)
 	} else if err != nil {
-		return nil, problem.RolloutConflict.New("version %d of subject %q cannot be promoted: %v", number, at.subject, err)
+		return nil, problem.RolloutConflict.New("version %d of subject %q cannot be promoted: %v", number, r.subject, err)
 	}
-	between := &candidate{Version: version}
-	between.trial, between.unusable = m.trialOf(settings, version)
+	between, err := contract.Compile(r.entry, version, contract.Value)
+	if err != nil {
+		return nil, problem.RolloutConflict.New("%v", err)
+	}
 	return between, nil
 }
 
-func promotion(standing Standing, c *candidate, wanted Promotion) decision {
-	next := decision{Change: Change{Action: Promoted, By: wanted.By, Forced: wanted.Force}, Version: c.Number, Previous: standing.Active.Number}
-	if c != standing.candidate && standing.decision != nil {
-		next.Held = standing.decision.Held // Otherwise a newer version that was rolled back from would follow by itself.
+func (r *rollout) promotion(c *contract.Contract, wanted Promotion) decision {
+	next := decision{Change: Change{Action: Promoted, By: wanted.By, Forced: wanted.Force}, Version: c.Version, Previous: r.Active.Number}
+	if c != r.Candidate && r.decision != nil {
+		next.Held = r.decision.Held // Otherwise a newer version that was rolled back from would become active by itself.
 	}
 	return next
 }
 
-// objection says which records a version would refuse. Live records are checked
-// only against the newest version, so only that one is shadowed.
-func (m *Manager) objection(ctx context.Context, settings *config.Topic, at place, c *candidate, shadowed bool) error {
-	if err := m.options.Stats.Sync(ctx); err != nil {
+// objection says which records a version would refuse, or returns nil. Shadow checks
+// run only against the candidate, so they say little about an older version.
+func (r *rollout) objection(ctx context.Context, c *contract.Contract) error {
+	if err := r.options.Stats.Sync(ctx); err != nil {
 		return problem.KafkaUnavailable.New("the shadow checks cannot be read, so nothing was promoted: %v", err)
 	}
-	e := m.evidenceOn(ctx, settings, at, c)
+	e := r.evidenceOn(ctx, c)
 	if len(e.breaking) == 0 {
-		return m.tryRecent(ctx, settings, at, c, e, shadowed)
+		return r.tryRecent(ctx, c, e)
 	}
-	groups := report.Groups(m.options.Config.Now().Teams, e.Totals)
+	groups := report.Groups(r.settings.Teams, e.Totals)
 	named := slices.Clone(e.breaking)
 	for i, producer := range named {
 		if at := slices.IndexFunc(groups, func(g report.Group) bool { return g.Producer == producer }); at >= 0 {
 			named[i] += " (" + groups[at].Message + ")"
 		}
 	}
-	cure := fmt.Sprintf("A producer counts as fixed once its records pass and none has failed for at least %v, or once it pins ?version=", m.options.Config.Now().Alerts.Window)
-	if !shadowed {
+	cure := fmt.Sprintf("A producer counts as fixed once its records pass and none has failed for at least %v, or once it pins ?version=", r.settings.Alerts.Window)
+	if c != r.Candidate {
 		cure = "They failed while it was the newest version, and live records are not checked against it any more"
 	}
-	return problem.CandidateFailing.New("version %d would refuse records from %s. %s; force promotes anyway", c.Number, listed(named), cure)
+	return problem.CandidateFailing.New("version %d would refuse records from %s. %s; force promotes anyway", c.Version, listed(named), cure)
 }
 
 // listed joins the first few items, and counts the rest.
@@ -116,23 +117,23 @@ func listed(items []string) string {
 }
 
 // promoteIfProven runs on every replica. They all name the same decision to follow, so only one counts.
-func (m *Manager) promoteIfProven(ctx context.Context, t *tracker, standing Standing) {
-	c, automatic := standing.candidate, t.settings.PromoteAfterRecords > 0 || t.settings.PromoteAfter > 0
-	if !automatic || !standing.Shadowed() || standing.decision.holdsBack(c.Version) || time.Now().Before(t.nextPromotion) || !m.proven(ctx, t, c) {
+func (r *rollout) promoteIfProven(ctx context.Context, t *tracker) {
+	c, automatic := r.Candidate, r.entry.PromoteAfterRecords > 0 || r.entry.PromoteAfter > 0
+	if !automatic || c == nil || r.decision.HoldsBack(r.newest) || time.Now().Before(t.nextPromotion) || !r.proven(ctx) {
 		return
 	}
-	if err := m.objection(ctx, t.settings, t.place, c, true); err != nil {
-		// The try may have read the topic, which is too costly for every tick.
-		t.nextPromotion = time.Now().Add(m.options.Config.Now().Alerts.Window)
-		m.options.Logger.Info("an automatic promotion waits", "topic", t.topic, "subject", t.subject, "cause", err)
+	if err := r.objection(ctx, c); err != nil {
+		// The objection may have read the topic's records, which is too costly to do at every tick.
+		t.nextPromotion = time.Now().Add(r.settings.Alerts.Window)
+		r.options.Logger.Info("an automatic promotion waits", "topic", r.topic, "subject", r.subject, "cause", err)
 		return
 	}
-	if !m.proven(ctx, t, c) { // The objection has brought in other replicas' latest counts.
+	if !r.proven(ctx) { // The objection has brought in other replicas' latest counts.
 		return
 	}
-	next := promotion(standing, c, Promotion{By: "automatic"})
-	if won, _ := m.decide(ctx, t.place, standing.decision, next); won {
-		access.AuditEvent{Action: access.ActionPromote, Topic: t.topic, By: next.By}.Log(ctx, m.options.Logger,
-			slog.Bool("forced", false), slog.String("subject", t.subject), slog.Int("version", next.Version))
+	next := r.promotion(c, Promotion{By: "automatic"})
+	if won, _ := r.decide(ctx, r.place, r.decision, next); won {
+		access.AuditEvent{Action: access.ActionPromote, Topic: r.topic, By: next.By}.Log(ctx, r.options.Logger,
+			slog.Bool("forced", false), slog.String("subject", r.subject), slog.Int("version", next.Version))
 	}
 }

@@ -20,9 +20,10 @@ type Sampler interface {
 
 // SampleRequest says which schema to try on which records.
 type SampleRequest struct {
+	Settings *config.Config
+	Topic    *config.Topic
 	Target   contract.Target
-	Settings *config.Topic
-	Trial    *Trial
+	Contract *contract.Contract
 	// Skip, if it is set, leaves records out. The id is 0 for a record that names no schema.
 	Skip func(schemaID int, written time.Time) bool
 }
@@ -43,25 +44,27 @@ type SampleResult struct {
 func (r SampleResult) Inconclusive() bool { return r.Unreadable > r.Sampled }
 
 // tryRecent objects to a version that would refuse the topic's recent records.
-// They stand in for the producers that shadow checks have not seen.
-func (m *Manager) tryRecent(ctx context.Context, settings *config.Topic, at place, c *candidate, e evidence, shadowed bool) error {
-	writers := m.writersOf(ctx, settings, at, e, shadowed)
+// That covers the producers that shadow checks have not seen.
+func (r *rollout) tryRecent(ctx context.Context, c *contract.Contract, e evidence) error {
+	shadowed := c == r.Candidate
+	target, _ := contract.TargetOf(r.entry, r.topic, r.subject) // The subject was made from a target.
+	writers := r.writersOf(ctx, e, shadowed)
 	unchecked, sawTraffic := writers.unchecked(), shadowed && len(e.Counts) > 0
 	if sawTraffic && len(unchecked) == 0 {
 		return nil
 	}
-	result, err := m.options.Sampler.TryRecent(ctx, SampleRequest{Target: at.target(settings), Settings: settings, Trial: c.trial, Skip: writers.excuse})
+	result, err := r.options.Sampler.TryRecent(ctx, SampleRequest{Settings: r.settings, Topic: r.entry, Target: target, Contract: c, Skip: writers.excuse})
 	if err != nil {
 		return problem.Of(err).Kind.New("the topic's recent records could not be tried, so nothing was promoted; force promotes without them: %v", err)
 	}
-	var faults []string
+	var violations []string
 	for _, group := range result.Groups {
-		// A fault that shadow checks have traced to a producer was judged there.
+		// If shadow checks have traced a violation to a producer, they have decided whether it is fixed.
 		traced := slices.ContainsFunc(e.Groups, func(g stats.Group) bool {
 			return writers.excused[g.Producer] && g.Path == group.Path && g.Code == group.Code && g.Rule == group.Rule
 		})
 		if !traced {
-			faults = append(faults, strings.TrimPrefix(group.Path+": ", ": ")+group.Message)
+			violations = append(violations, strings.TrimPrefix(group.Path+": ", ": ")+group.Message)
 		}
 	}
 	unseen := "It has been checked against no live records"
@@ -69,24 +72,12 @@ func (m *Manager) tryRecent(ctx context.Context, settings *config.Topic, at plac
 		unseen = "It has been checked against no live records from " + listed(unchecked)
 	}
 	switch {
-	case len(faults) > 0:
+	case len(violations) > 0:
 		return problem.CandidateFailing.New("version %d would refuse %d of the topic's %d recent records (%s). %s; force promotes anyway",
-			c.Number, result.WouldReject, result.Sampled, listed(faults), unseen)
+			c.Version, result.WouldReject, result.Sampled, listed(violations), unseen)
 	case result.Inconclusive() && !sawTraffic:
 		return problem.CandidateFailing.New("version %d cannot be tried, because %d of the topic's recent records could not be read: %s. %s; force promotes anyway",
-			c.Number, result.Unreadable, result.UnreadableCause, unseen)
+			c.Version, result.Unreadable, result.UnreadableCause, unseen)
 	}
 	return nil
-}
-
-// target undoes Target.Subject.
-func (at place) target(settings *config.Topic) contract.Target {
-	switch settings.SubjectStrategy {
-	case config.ByRecord:
-		return contract.Target{Topic: at.topic, Record: at.subject}
-	case config.ByTopicRecord:
-		return contract.Target{Topic: at.topic, Record: strings.TrimPrefix(at.subject, at.topic+"-")}
-	default:
-		return contract.Target{Topic: at.topic}
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/report/stats"
 )
 
@@ -18,61 +20,61 @@ const (
 	burst = 100 * time.Millisecond
 
 	queueBytes = 16 << 20
-	// laneBytes is one producer's part of the queue, so that a loud one leaves room for the rest.
-	laneBytes   = 4 << 20
-	sampleBytes = 256 // what a waiting record costs beyond its own bytes
+	// producerBytes is one producer's part of the queue, so that a busy one leaves room for the rest.
+	producerBytes = 4 << 20
+	sampleBytes   = 256 // what a waiting record costs beyond its own bytes
 )
 
-type sample struct {
-	Value
+type queuedSample struct {
+	contract.Sample
 	topic, producer string
-	candidate       *candidate
-	lane            *atomic.Int64
+	candidate       *contract.Contract
+	// producerQueued is the counter of the producer's bytes in the queue.
+	producerQueued *atomic.Int64
 }
 
 // shadow checks copies of accepted records. What does not fit in its queue is not checked.
 type shadow struct {
+	config *config.Live
 	stats  *stats.Stats
-	queue  chan *sample
+	queue  chan *queuedSample
 	queued atomic.Int64
-	lanes  [64]atomic.Int64
-	seed   maphash.Seed
+	// byProducer has the queued bytes for each hash of a producer's name, so its size is fixed.
+	byProducer [64]atomic.Int64
+	seed       maphash.Seed
 }
 
-func newShadow(counter *stats.Stats) *shadow {
-	return &shadow{stats: counter, queue: make(chan *sample, queueBytes/sampleBytes), seed: maphash.MakeSeed()}
+func newShadow(settings *config.Live, counter *stats.Stats) *shadow {
+	return &shadow{config: settings, stats: counter, queue: make(chan *queuedSample, queueBytes/sampleBytes), seed: maphash.MakeSeed()}
 }
 
-// Shadowed reports whether there is a candidate to try accepted records against.
-func (s Standing) Shadowed() bool { return s.candidate != nil && s.candidate.trial != nil }
-
-// Shadow queues a copy of an accepted value, for a standing that is Shadowed.
+// Shadow queues a copy of an accepted value, to be tried against the candidate.
 // It never waits, and reports false if there was no room.
-func (m *Manager) Shadow(standing Standing, topic, producer string, value Value) bool {
+func (m *Manager) Shadow(candidate *contract.Contract, topic, producer string, value contract.Sample) bool {
 	s := m.shadow
-	lane := &s.lanes[maphash.String(s.seed, producer)%uint64(len(s.lanes))]
-	if held := lane.Load(); held >= laneBytes || held > 0 && s.queued.Load() >= queueBytes {
+	producerQueued := &s.byProducer[maphash.String(s.seed, producer)%uint64(len(s.byProducer))]
+	if held := producerQueued.Load(); held >= producerBytes || held > 0 && s.queued.Load() >= queueBytes {
 		return false
 	}
 	value.Bytes = bytes.Clone(value.Bytes)
-	next := &sample{value, topic, producer, standing.candidate, lane}
-	s.weigh(next, 1)
+	next := &queuedSample{value, topic, producer, candidate, producerQueued}
+	s.account(next, 1)
 	select {
 	case s.queue <- next:
 		return true
 	default:
-		s.weigh(next, -1)
+		s.account(next, -1)
 		return false
 	}
 }
 
-func (s *shadow) weigh(waiting *sample, sign int64) {
+func (s *shadow) account(waiting *queuedSample, sign int64) {
 	weight := sign * int64(len(waiting.Bytes)+sampleBytes)
-	waiting.lane.Add(weight)
+	waiting.producerQueued.Add(weight)
 	s.queued.Add(weight)
 }
 
-// run rests in proportion to the time that checks take.
+// run checks the queued samples. It pauses in proportion to the time that they take, to stay within cpuShare.
 func (s *shadow) run(ctx context.Context) {
 	share := min(cpuShare*float64(runtime.GOMAXPROCS(0)), 1)
 	allowance := time.Duration(float64(burst) / share)
@@ -84,11 +86,11 @@ func (s *shadow) run(ctx context.Context) {
 		case next := <-s.queue:
 			started := time.Now()
 			s.check(next)
-			s.weigh(next, -1)
+			s.account(next, -1)
 			if paidUntil.Before(started) {
 				paidUntil = started
 			}
-			// A check that was merely descheduled must not stop the others for long.
+			// A check may seem slow only because the scheduler paused it, so at most one burst is counted.
 			paidUntil = paidUntil.Add(time.Duration(float64(min(time.Since(started), burst)) / share))
 		}
 		if owed := time.Until(paidUntil) - allowance; owed > 0 {
@@ -100,12 +102,12 @@ func (s *shadow) run(ctx context.Context) {
 	}
 }
 
-func (s *shadow) check(next *sample) {
-	violations, err := next.candidate.trial.Try(next.Value)
+func (s *shadow) check(next *queuedSample) {
+	violations, err := next.candidate.Try(next.Sample, s.config.Now().Limits.PerRecord())
 	if err != nil {
 		return
 	}
-	series := stats.Series{Topic: next.topic, Producer: next.producer, Outcome: stats.ShadowPassed, SchemaID: next.candidate.ID, Version: next.candidate.Number}
+	series := stats.Series{Topic: next.topic, Producer: next.producer, Outcome: stats.ShadowPassed, SchemaID: next.candidate.ID, Version: next.candidate.Version}
 	if len(violations) == 0 {
 		s.stats.Add(series, 1)
 		return

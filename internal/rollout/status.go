@@ -3,8 +3,6 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -67,93 +65,42 @@ func versionOf(v *registry.Version) Version {
 	return Version{Version: v.Number, ID: v.ID, Format: v.Compiled.Format(), Schema: v.Source.Text}
 }
 
-// Status covers the whole fleet, and counts the records of the scope's producers.
-// If Kafka does not answer within a second, it gives what this replica knows. An active version that the topic cannot use is
-// problem.SchemaUnusable.
-func (m *Manager) Status(ctx context.Context, scope access.Scope, target contract.Target) (Status, error) {
+// Status covers all replicas, and counts the records of the scope's producers. If
+// Kafka does not answer within a second, it gives what this replica knows. If the
+// topic cannot use its active version, the error is a problem.SchemaUnusable.
+func (m *Manager) Status(ctx context.Context, settings *config.Config, scope access.Scope, target contract.Target) (Status, error) {
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	if m.options.State.Sync(brief) == nil {
 		_ = m.options.Stats.Sync(brief)
 	}
-	settings, at, standing, err := m.look(ctx, target)
+	r, err := m.open(ctx, settings, target)
 	if err != nil {
 		return Status{}, err
 	}
-	if _, err := m.trialOf(settings, standing.Active); err != nil {
-		return Status{}, problem.SchemaUnusable.New("%s", unusable(standing.Active, err))
+	if _, err := contract.Compile(r.entry, r.Active, contract.Value); err != nil {
+		return Status{}, problem.SchemaUnusable.New("%v", err)
 	}
-	return m.describe(ctx, scope, settings, at, standing), nil
+	return r.status(ctx, scope), nil
 }
 
-// look returns the standing after a look for a newer version.
-func (m *Manager) look(ctx context.Context, target contract.Target) (*config.Topic, place, Standing, error) {
-	settings, subject, err := target.Find(m.options.Config.Now().Topics)
-	if err != nil {
-		return nil, place{}, Standing{}, err
-	}
-	if err := m.options.State.CaughtUp(ctx); err != nil {
-		return nil, place{}, Standing{}, problem.NotReady.New("%v", err)
-	}
-	at := place{target.Topic, subject}
-	_, _ = m.options.Registry.Recheck(ctx, subject) // Standing meets the same error.
-	standing, err := m.Standing(ctx, settings, at.topic, subject)
-	if err == nil && standing.decision != m.view.of(at) {
-		standing, err = m.settle(ctx, m.tracker(settings, at))
-	}
-	switch {
-	case errors.Is(err, registry.ErrNotFound) && settings.SubjectStrategy != config.ByTopic:
-		err = problem.UnknownSchema.New("no record named %q is registered: there is no subject %q", target.Record, subject)
-	case errors.Is(err, registry.ErrNotFound) && settings.IsGlob(): // most likely a mistyped name, which no retry cures
-		err = problem.UnknownTopic.New("topic %s has no schema: there is no subject %q", at.topic, subject)
-	case errors.Is(err, registry.ErrNotFound):
-		err = problem.SchemaUnusable.New("subject %q is not registered, so topic %s has no schema to check against", subject, at.topic)
-	case err != nil:
-		err = RegistryProblem(subject, err)
-	}
-	return settings, at, standing, err
-}
-
-// RegistryProblem words the registry's error for a caller. A problem stays as it is.
-func RegistryProblem(subject string, err error) error {
-	if _, known := errors.AsType[*problem.Error](err); known {
-		return err
-	}
-	if unusable, ok := errors.AsType[*registry.UnusableError](err); ok {
-		return problem.SchemaUnusable.New("%v", unusable)
-	}
-	return problem.RegistryUnavailable.New("subject %q is not in the gateway's cache: %v", subject, err)
-}
-
-func unusable(version *registry.Version, cause error) string {
-	return fmt.Sprintf("version %d of subject %q cannot be used: %v", version.Number, version.Subject, cause)
-}
-
-func (m *Manager) describe(ctx context.Context, scope access.Scope, settings *config.Topic, at place, standing Standing) Status {
-	status := Status{
-		Subject: at.subject, Rollout: settings.Rollout, MinVersion: settings.MinVersion,
-		Active: versionOf(standing.Active), Producers: m.uses(ctx, scope, settings, at),
-	}
-	if d := standing.decision; d != nil && d.Version == standing.Active.Number && d.Action != Followed {
+func (r *rollout) status(ctx context.Context, scope access.Scope) Status {
+	status := Status{Subject: r.subject, Rollout: r.entry.Rollout, MinVersion: r.entry.MinVersion, Active: versionOf(r.Active), Producers: r.uses(ctx, scope)}
+	if d := r.decision; d != nil && d.Version == r.Active.Number && d.Action != Followed {
 		status.Change = &d.Change
 	}
-	switch c := standing.candidate; {
-	case c == nil:
-	case c.unusable != nil:
-		status.Problem = unusable(c.Version, c.unusable)
-	default:
-		status.Candidate = m.describeCandidate(ctx, scope, settings, at, c)
-		status.Candidate.RolledBack = standing.decision.holdsBack(c.Version)
+	if r.Candidate != nil {
+		status.Candidate = r.describeCandidate(ctx, scope)
 	}
-	values, keys := usage{settings: settings, subject: at.subject}, usage{settings: settings, subject: at.topic + "-key", keys: true}
-	if err := cmp.Or(m.problemOf(values), m.problemOf(keys)); err != nil {
+	keys := contract.Usage{Topic: r.entry, Subject: contract.Key.Subject(r.topic), Part: contract.Key}
+	if err := cmp.Or(r.options.Finder.Problem(valuesOf(r.entry, r.subject)), r.options.Finder.Problem(keys), r.unusable); err != nil {
 		status.Problem = err.Error()
 	}
 	return status
 }
 
-func (m *Manager) describeCandidate(ctx context.Context, scope access.Scope, settings *config.Topic, at place, c *candidate) *Candidate {
-	e := m.evidenceOn(ctx, settings, at, c)
+func (r *rollout) describeCandidate(ctx context.Context, scope access.Scope) *Candidate {
+	e := r.evidenceOn(ctx, r.Candidate)
 	own := stats.Totals{
 		Counts: slices.DeleteFunc(e.Counts, func(count stats.Count) bool { return !isIn(scope, count.Producer) }),
 		Groups: slices.DeleteFunc(e.Groups, func(group stats.Group) bool { return !isIn(scope, group.Producer) }),
@@ -163,21 +110,21 @@ func (m *Manager) describeCandidate(ctx context.Context, scope access.Scope, set
 		breaking = append(breaking, access.AnotherTeam)
 	}
 	return &Candidate{
-		Version: versionOf(c.Version), Checked: own.Records(stats.ShadowPassed, stats.ShadowFailed), Failed: own.Records(stats.ShadowFailed),
-		Failing: len(breaking) > 0, Breaking: breaking, Groups: report.Groups(m.options.Config.Now().Teams, own),
+		Version: versionOf(r.newest), Checked: own.Records(stats.ShadowPassed, stats.ShadowFailed), Failed: own.Records(stats.ShadowFailed),
+		Failing: len(breaking) > 0, Breaking: breaking, RolledBack: r.decision.HoldsBack(r.newest), Groups: report.Groups(r.settings.Teams, own),
 	}
 }
 
-// isIn keeps stats.Other, which may be anyone, from passing for a name that a team's glob matches.
+// isIn is Scope.HasProducer for counts. stats.Other may be anyone, so only operators see it, whatever a team's glob matches.
 func isIn(scope access.Scope, producer string) bool {
 	return scope.HasEveryone() || producer != stats.Other && scope.HasProducer(producer)
 }
 
-func (m *Manager) uses(ctx context.Context, scope access.Scope, settings *config.Topic, at place) []Use {
-	accepted := func(s stats.Series) bool { return at.accepted(s) && isIn(scope, s.Producer) }
+func (r *rollout) uses(ctx context.Context, scope access.Scope) []Use {
+	accepted := func(s stats.Series) bool { return r.accepted(s) && isIn(scope, s.Producer) }
 	uses := []Use{}
-	for _, count := range m.options.Stats.Total(stats.Hours, time.Now().Add(-evidenceKept), time.Time{}, accepted).Counts {
-		if m.isOfSubject(ctx, settings, at, count.SchemaID) {
+	for _, count := range r.options.Stats.Total(stats.Hours, time.Now().Add(-evidenceKept), time.Time{}, accepted).Counts {
+		if r.isOfSubject(ctx, count.SchemaID) {
 			uses = append(uses, Use{Producer: count.Producer, Version: count.Version, Records: count.Count, LastSeen: count.Last()})
 		}
 	}
@@ -188,10 +135,10 @@ func (m *Manager) uses(ctx context.Context, scope access.Scope, settings *config
 }
 
 // isOfSubject tells the subject's counts from those of the topic's other subjects.
-func (m *Manager) isOfSubject(ctx context.Context, settings *config.Topic, at place, schemaID int) bool {
-	if settings.SubjectStrategy == config.ByTopic {
+func (r *rollout) isOfSubject(ctx context.Context, schemaID int) bool {
+	if r.entry.SubjectStrategy == config.ByTopic {
 		return true
 	}
-	_, err := m.options.Registry.WithID(ctx, at.subject, schemaID)
+	_, err := r.options.Registry.WithID(ctx, r.subject, schemaID)
 	return err == nil
 }

@@ -13,93 +13,89 @@ import (
 	"schemagate/registry"
 )
 
-// audit gives the subject, and if the step was taken, the version that is then active.
-func (m *Manager) audit(ctx context.Context, action access.Action, target contract.Target, by string, version int, err error, details ...slog.Attr) {
-	if _, subject, err := target.Find(m.options.Config.Now().Topics); err == nil {
-		details = append(details, slog.String("subject", subject))
-	}
-	if err == nil {
-		details = append(details, slog.Int("version", version))
-	}
-	access.AuditEvent{Action: action, Topic: target.Topic, By: by, Err: err}.Log(ctx, m.options.Logger, details...)
+// rollout is one subject's rollout as a request or a maintenance run sees it: under one config, at one moment.
+type rollout struct {
+	*Manager
+	place
+	selection
+	settings *config.Config
+	entry    *config.Topic
 }
 
-// Rollback makes the version before the active one active: the one that a
-// promotion replaced, or else the nearest older one that the topic can use.
-func (m *Manager) Rollback(ctx context.Context, target contract.Target, by string) (status Status, err error) {
-	defer func() { m.audit(ctx, access.ActionRollback, target, by, status.Active.Version, err) }()
-	return m.step(ctx, target, func(settings *config.Topic, at place, standing Standing) (decision, error) {
-		earlier, err := m.earlier(ctx, settings, at, standing)
-		if err != nil {
-			return decision{}, err
-		}
-		newest := standing.Active
-		if standing.candidate != nil {
-			newest = standing.candidate.Version
-		}
-		return decision{Change: Change{Action: RolledBack, By: by}, Version: earlier, Held: hold{newest.Number, newest.ID}}, nil
-	})
-}
-
-func (m *Manager) earlier(ctx context.Context, settings *config.Topic, at place, standing Standing) (int, error) {
-	if d := standing.decision; d != nil && d.Version == standing.Active.Number && d.Previous >= settings.MinVersion {
-		version, err := m.options.Registry.Version(ctx, at.subject, d.Previous)
-		if kept := m.tracker(settings, at).previous.Load(); errors.Is(err, registry.ErrUnavailable) && kept != nil && kept.Number == d.Previous {
-			version = kept
-		}
-		if version != nil && m.fit(usage{settings: settings}, version) == nil {
-			return d.Previous, nil
-		}
-	}
-	numbers, err := m.options.Registry.Versions(ctx, at.subject)
+// open returns the target's rollout, after a look for a newer version in the registry.
+func (m *Manager) open(ctx context.Context, settings *config.Config, target contract.Target) (*rollout, error) {
+	entry, subject, err := target.Find(settings)
 	if err != nil {
-		return 0, RegistryProblem(at.subject, err)
+		return nil, err
 	}
-	version, err := m.firstUsable(ctx, usage{settings: settings, subject: at.subject}, olderThan(numbers, standing.Active.Number, settings.MinVersion))
-	if err != nil {
-		return 0, RegistryProblem(at.subject, err)
+	if err := m.options.State.CaughtUp(ctx); err != nil {
+		return nil, problem.NotReady.New("%v", err)
 	}
-	if version != nil {
-		return version.Number, nil
+	r := &rollout{Manager: m, place: place{target.Topic, subject}, settings: settings, entry: entry}
+	_, _ = m.options.Registry.Recheck(ctx, subject) // The next call meets the same error.
+	r.selection, err = m.selected(ctx, entry, r.place)
+	if err == nil && r.decision != m.decisions.of(r.place) {
+		r.selection, err = m.sync(ctx, m.tracker(entry, r.place))
 	}
-	return 0, problem.RolloutConflict.New("there is nothing to roll back to: subject %q has no usable version older than %d, and min_version is %d",
-		at.subject, standing.Active.Number, settings.MinVersion)
+	switch missing := errors.Is(err, registry.ErrNotFound); {
+	case missing && entry.SubjectStrategy == config.ByTopic && entry.IsGlob():
+		// The name is most likely mistyped, so a retry would not help.
+		return nil, problem.UnknownTopic.New("topic %s has no schema: there is no subject %q", r.topic, subject)
+	case missing:
+		return nil, target.NotRegistered(entry, subject)
+	case err != nil:
+		return nil, contract.RegistryProblem(subject, err)
+	}
+	return r, nil
 }
 
-// lookNow finds a version that a script has registered a moment ago. Manager.look
-// could miss it, because that asks the registry at most once a second. Without a
-// quick answer, the step goes by the versions that are known.
-func (m *Manager) lookNow(ctx context.Context, target contract.Target) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	if _, subject, err := target.Find(m.options.Config.Now().Topics); err == nil {
-		_, _ = m.options.Registry.Confirm(ctx, registry.Refusal{Subject: subject, Judged: time.Now()}) // The cache has the outcome.
-	}
-}
-
-// step stores what plan decides on the fleet's latest state, and answers once this replica serves it.
-func (m *Manager) step(ctx context.Context, target contract.Target, plan func(*config.Topic, place, Standing) (decision, error)) (Status, error) {
+// step carries out a promotion or a rollback. It stores what plan decides from the
+// latest state of all replicas, and returns once this replica serves the result.
+func (m *Manager) step(ctx context.Context, settings *config.Config, target contract.Target, plan func(*rollout) (decision, error)) (Status, error) {
 	if err := m.options.State.Sync(ctx); err != nil {
 		return Status{}, problem.KafkaUnavailable.New("nothing was changed: %v", err)
 	}
-	m.lookNow(ctx, target)
-	settings, at, standing, err := m.look(ctx, target)
+	m.askRegistryNow(ctx, settings, target)
+	r, err := m.open(ctx, settings, target)
 	if err != nil {
 		return Status{}, err
 	}
-	next, err := plan(settings, at, standing)
+	next, err := plan(r)
 	if err != nil {
 		return Status{}, err
 	}
-	won, err := m.decide(ctx, at, standing.decision, next)
+	won, err := m.decide(ctx, r.place, r.decision, next)
+	if err == nil {
+		r.selection, err = m.sync(ctx, m.tracker(r.entry, r.place))
+	}
 	if err != nil {
 		return Status{}, problem.RolloutUnconfirmed.New("look at the topic's schema status before trying again: %v", err)
 	}
-	if standing, err = m.settle(ctx, m.tracker(settings, at)); err != nil {
-		return Status{}, problem.RolloutUnconfirmed.New("look at the topic's schema status before trying again: %v", err)
+	if !won && r.Active.Number != next.Version {
+		return Status{}, problem.RolloutConflict.New("another change came first and made version %d active; this one was not made", r.Active.Number)
 	}
-	if !won && standing.Active.Number != next.Version {
-		return Status{}, problem.RolloutConflict.New("another change came first and made version %d active; this one was not made", standing.Active.Number)
+	return r.status(ctx, access.Everything()), nil
+}
+
+// askRegistryNow finds a version that a script has registered a moment ago. open
+// could miss it, because that asks the registry at most once a second. Without a
+// quick answer, the step goes by the versions that are known.
+func (m *Manager) askRegistryNow(ctx context.Context, settings *config.Config, target contract.Target) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if _, subject, err := target.Find(settings); err == nil {
+		_, _ = m.options.Registry.Confirm(ctx, registry.Refusal{Subject: subject, Judged: time.Now()}) // The cache keeps the outcome.
 	}
-	return m.describe(ctx, access.Everything(), settings, at, standing), nil
+}
+
+// audit logs a step with its subject and, if it succeeded, the version that is then active.
+func (m *Manager) audit(ctx context.Context, settings *config.Config, target contract.Target, event access.AuditEvent, version int, details ...slog.Attr) {
+	if _, subject, err := target.Find(settings); err == nil {
+		details = append(details, slog.String("subject", subject))
+	}
+	if event.Err == nil {
+		details = append(details, slog.Int("version", version))
+	}
+	event.Topic = target.Topic
+	event.Log(ctx, m.options.Logger, details...)
 }

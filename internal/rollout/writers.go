@@ -5,11 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"schemagate/internal/config"
 	"schemagate/internal/report/stats"
 )
 
-// usualWrite allows for a record being counted only once Kafka has acknowledged it.
+// usualWrite is the usual time from a record's timestamp until it is counted, after Kafka has acknowledged it.
 const usualWrite = 200 * time.Millisecond
 
 // writers is who wrote a subject's records in the last day, and when. A stored
@@ -17,16 +16,16 @@ const usualWrite = 200 * time.Millisecond
 type writers struct {
 	// counts has one entry for each producer, version and hour.
 	counts []stats.Count
-	// excused producers need no trial: they pin their version, or shadow checks have seen them.
+	// The records of excused producers need not be tried: they pin their version, or shadow checks have seen them.
 	excused map[string]bool
 	// slowestWrite is kafka.delivery_timeout.
 	slowestWrite time.Duration
 }
 
-func (m *Manager) writersOf(ctx context.Context, settings *config.Topic, at place, e evidence, shadowed bool) writers {
-	w := writers{excused: map[string]bool{}, slowestWrite: m.options.Config.Now().Kafka.DeliveryTimeout}
-	m.options.Stats.Each(stats.Hours, time.Now().Add(-evidenceKept), at.accepted, func(_ time.Time, count stats.Count) { w.counts = append(w.counts, count) })
-	w.counts = slices.DeleteFunc(w.counts, func(count stats.Count) bool { return !m.isOfSubject(ctx, settings, at, count.SchemaID) })
+func (r *rollout) writersOf(ctx context.Context, e evidence, shadowed bool) writers {
+	w := writers{excused: map[string]bool{}, slowestWrite: r.settings.Kafka.DeliveryTimeout}
+	r.options.Stats.Each(stats.Hours, time.Now().Add(-evidenceKept), r.accepted, func(_ time.Time, count stats.Count) { w.counts = append(w.counts, count) })
+	w.counts = slices.DeleteFunc(w.counts, func(count stats.Count) bool { return !r.isOfSubject(ctx, count.SchemaID) })
 
 	latest := map[string]int64{}
 	for _, count := range w.counts {
@@ -59,8 +58,8 @@ func (w writers) unchecked() (producers []string) {
 	return slices.Compact(producers)
 }
 
-// excuse reports whether only excused producers were writing a stored record's
-// schema at its time. If nobody was, its write may have been a slow one.
+// excuse reports whether only excused producers were writing a stored record's schema
+// at its time. If nobody was, the write may have been slow, so a longer time is tried.
 func (w writers) excuse(schemaID int, written time.Time) bool {
 	producers := w.writing(schemaID, written, usualWrite)
 	if len(producers) == 0 {

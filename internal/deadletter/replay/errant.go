@@ -10,8 +10,8 @@ import (
 
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
-	"schemagate/internal/contract/wire"
 	"schemagate/internal/deadletter"
+	"schemagate/internal/ingest"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/problem"
@@ -75,7 +75,7 @@ func (s *Service) Report(ctx context.Context, errant Errant) (string, error) {
 // countErrant leaves out the consumer's error, which may quote values.
 func (s *Service) countErrant(from source, errant Errant, original *kafka.Stored) {
 	series := stats.Series{Topic: from.topic, Producer: errant.By, Outcome: stats.Errant}
-	if frame, framed := wire.Split(original.Value, wire.Header(original.Headers, wire.ValueHeader)); framed {
+	if frame, framed := contract.Split(contract.Value, original.Value, original.Headers); framed {
 		series.SchemaID = frame.ID
 	}
 	violation := validate.Violation{Stage: validate.StageConsumer, Code: validate.CodeConstraint, Rule: errant.Group}
@@ -111,8 +111,8 @@ func (s *Service) errantLetter(ctx context.Context, from source, errant Errant, 
 		return kafka.Record{}, err
 	}
 	headers := slices.Clone(original.Headers)
-	if !slices.ContainsFunc(headers, func(h kafka.Header) bool { return h.Key == idHeader }) {
-		headers = append(headers, kafka.Header{Key: idHeader, Value: []byte(name)})
+	if !slices.ContainsFunc(headers, func(h kafka.Header) bool { return h.Key == ingest.IDHeader }) {
+		headers = append(headers, kafka.Header{Key: ingest.IDHeader, Value: []byte(name)})
 	}
 	return deadletter.NewRecord(letter, original.Key, original.Value, headers), nil
 }
@@ -122,30 +122,29 @@ func (s *Service) errantLetter(ctx context.Context, from source, errant Errant, 
 func (s *Service) describeStored(ctx context.Context, from source, original *kafka.Stored, letter *reject.DeadLetter) error {
 	if original.Key != nil {
 		letter.KeyContentType = string(contract.Binary)
-		if _, framed := wire.Split(original.Key, wire.Header(original.Headers, wire.KeyHeader)); !framed && from.settings.Framing == config.FramingNone {
-			keySchema, err := s.options.Registry.Optional(ctx, from.topic+"-key")
+		if _, framed := contract.Split(contract.Key, original.Key, original.Headers); !framed && from.settings.Framing == config.FramingNone {
+			keySchema, err := s.options.Registry.Optional(ctx, contract.Key.Subject(from.topic))
 			if err != nil {
-				return problem.RegistryUnavailable.New("subject %s-key: %v", from.topic, err)
+				return problem.RegistryUnavailable.New("subject %s: %v", contract.Key.Subject(from.topic), err)
 			} else if keySchema != nil {
 				letter.KeyContentType = string(contract.JSONText)
 			}
 		}
 	}
-	header := wire.Header(original.Headers, wire.ValueHeader)
-	if frame, framed := wire.Split(original.Value, header); framed {
+	if frame, framed := contract.Split(contract.Value, original.Value, original.Headers); framed {
 		letter.ContentType, letter.SchemaID = string(contract.Binary), frame.ID
 	} else if original.Value != nil {
 		letter.ContentType = string(contract.JSON)
 	}
 	if from.settings.SubjectStrategy == config.ByTopic {
-		letter.Subject = from.topic + "-value"
+		letter.Subject = contract.Value.Subject(from.topic)
 		return nil
 	}
-	schema, payload, err := s.schemaOf(ctx, original.Value, header)
+	payload, err := s.payloadOf(ctx, original.Value, original.Headers)
 	if _, nameless := errors.AsType[unfit](err); nameless {
 		return nil
 	} else if err == nil {
-		letter.RecordName = wire.RecordName(schema.Compiled, payload, s.options.Config.Now().Limits.PerRecord())
+		letter.RecordName = payload.RecordName(s.options.Config.Now().Limits.PerRecord())
 	}
 	return err
 }

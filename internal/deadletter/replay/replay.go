@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/access"
+	"schemagate/internal/config"
 	"schemagate/internal/contract"
-	"schemagate/internal/contract/wire"
 	"schemagate/internal/ingest"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
@@ -18,8 +18,6 @@ import (
 	"schemagate/reject"
 	"schemagate/validate"
 )
-
-const idHeader = "gateway.id"
 
 // Fix changes letters' values on their way back. The zero value leaves them as they are.
 type Fix struct {
@@ -41,7 +39,7 @@ func (s *Service) Replay(ctx context.Context, request Request, fix Fix) (outcome
 	if err != nil {
 		return Outcome{}, err
 	}
-	r := &replayer{job: j, tab: ingest.Tab{Payer: request.By}, value: fix.Value, requestSize: min(batchLetters, s.options.Config.Now().Limits.Records)}
+	r := &replayer{job: j, charge: ingest.SharedCharge{Payer: request.By}, value: fix.Value, requestSize: min(batchLetters, s.options.Config.Now().Limits.Records)}
 	switch {
 	case fix.Value != nil && fix.Patch != nil:
 		return Outcome{}, problem.BadRequest.New("give a patch or a value, not both")
@@ -66,7 +64,7 @@ type replayer struct {
 	value jsontext.Value
 	// requestSize is the most records to hand to the pipeline at once.
 	requestSize int
-	tab         ingest.Tab
+	charge      ingest.SharedCharge
 }
 
 // checkHalts keeps a halted producer from writing by way of a replay, whether
@@ -75,7 +73,7 @@ func (r *replayer) checkHalts(ctx context.Context, producers ...string) error {
 	if r.DryRun {
 		return nil
 	}
-	return r.options.Pipeline.CheckReplay(ctx, r.Topic, r.Scope, producers...)
+	return r.options.Pipeline.CheckReplay(ctx, r.options.Config.Now(), r.Topic, r.Scope, producers...)
 }
 
 // unfit is why one letter cannot be replayed as asked. It is no failure of the request.
@@ -100,14 +98,14 @@ func (r *replayer) prepare(ctx context.Context, it *item) error {
 		it.route.group = letter.Consumed.Group
 	}
 	// Bytes whose schema is named in a header have no prefix, so the letter may have taken them for JSON.
-	keyHeader, valueHeader := letter.schemaHeader(wire.KeyHeader, letter.Key), letter.schemaHeader(wire.ValueHeader, letter.Value)
+	keyHeader, valueHeader := letter.schemaHeader(contract.Key, letter.Key), letter.schemaHeader(contract.Value, letter.Value)
 	if keyHeader != nil {
 		it.record.Key.Encoding = contract.Binary
 	}
 	if valueHeader != nil {
 		it.record.Value.Encoding = contract.Binary
 	}
-	err := r.fixValue(ctx, it, valueHeader)
+	err := r.fixValue(ctx, it)
 	if reason, ok := errors.AsType[unfit](err); ok {
 		it.Status, it.Error = StatusStillInvalid, reason.Error()
 		return nil
@@ -115,17 +113,16 @@ func (r *replayer) prepare(ctx context.Context, it *item) error {
 	if it.record.Value.Encoding != contract.Binary {
 		valueHeader = nil // The value is encoded anew, with a prefix that the old header would override.
 	}
-	it.copyHeaders(map[string][]byte{wire.KeyHeader: keyHeader, wire.ValueHeader: valueHeader})
+	it.copyHeaders(map[string][]byte{contract.KeyHeader: keyHeader, contract.ValueHeader: valueHeader})
 	return err
 }
 
 // schemaHeader returns the value of the header that names the schema of data, or nil if none does.
-func (l *Letter) schemaHeader(name string, data []byte) []byte {
-	header := wire.Header(l.Headers, name)
-	if _, names := wire.Split(data, header); !names {
-		return nil
+func (l *Letter) schemaHeader(part contract.Part, data []byte) []byte {
+	if frame, names := contract.Split(part, data, l.Headers); names {
+		return frame.Header
 	}
-	return header
+	return nil
 }
 
 // copyHeaders gives the record those of the letter's headers that the pipeline
@@ -133,7 +130,7 @@ func (l *Letter) schemaHeader(name string, data []byte) []byte {
 func (it *item) copyHeaders(schemaHeaders map[string][]byte) {
 	for _, header := range it.letter.Headers {
 		switch value, isSchemaHeader := schemaHeaders[header.Key]; {
-		case header.Key == idHeader && len(header.Value) > 0:
+		case header.Key == ingest.IDHeader && len(header.Value) > 0:
 			it.record.ID = string(header.Value)
 		case value != nil:
 			it.record.Headers = append(it.record.Headers, kafka.Header{Key: header.Key, Value: value})
@@ -144,14 +141,13 @@ func (it *item) copyHeaders(schemaHeaders map[string][]byte) {
 	}
 }
 
-// fixValue takes the value's schema header, or nil.
-func (r *replayer) fixValue(ctx context.Context, it *item, header []byte) (err error) {
+func (r *replayer) fixValue(ctx context.Context, it *item) (err error) {
 	value := &it.record.Value
 	if value.Encoding == contract.Binary {
 		if r.patch == nil && r.value == nil {
-			return r.freeJSON(ctx, it, header)
+			return r.freeJSON(ctx, it)
 		}
-		if err := r.unframe(ctx, it, header); err != nil {
+		if err := r.unframe(ctx, it); err != nil {
 			if _, undecodable := errors.AsType[unfit](err); !undecodable || r.value == nil {
 				return err
 			}
@@ -169,31 +165,31 @@ func (r *replayer) fixValue(ctx context.Context, it *item, header []byte) (err e
 // freeJSON takes the schema's name off a producer's JSON Schema value, so that it
 // meets the active version like any other JSON. Avro, Protobuf and encrypted fields
 // mean something only under the version that they name, and an errant record keeps its bytes.
-func (r *replayer) freeJSON(ctx context.Context, it *item, header []byte) error {
+func (r *replayer) freeJSON(ctx context.Context, it *item) error {
 	// The letter has no schema id if the value names none of the subject's versions.
 	if it.letter.SchemaID == 0 || it.letter.Consumed != nil {
 		return nil
 	}
-	schema, payload, err := r.schemaOf(ctx, it.letter.Value, header)
+	payload, err := r.payloadOf(ctx, it.letter.Value, it.letter.Headers)
 	if _, nameless := errors.AsType[unfit](err); nameless {
 		return nil // the pipeline says what is wrong with it
-	} else if err == nil && schema.Compiled.Format() == validate.JSONSchema && schema.EncryptionRules() == nil {
-		it.record.Value = contract.Datum{Encoding: contract.JSON, Bytes: payload}
+	} else if err == nil && payload.Schema.Compiled.Format() == validate.JSONSchema && payload.Schema.EncryptionRules() == nil {
+		it.record.Value = contract.Datum{Encoding: contract.JSON, Bytes: payload.Bytes}
 	}
 	return err
 }
 
 // unframe decodes a value in Confluent's wire format with the schema that it names.
-func (r *replayer) unframe(ctx context.Context, it *item, header []byte) error {
-	registered, payload, err := r.schemaOf(ctx, it.record.Value.Bytes, header)
+func (r *replayer) unframe(ctx context.Context, it *item) error {
+	payload, err := r.payloadOf(ctx, it.letter.Value, it.letter.Headers)
 	if err != nil {
 		return err
 	}
-	schema, limits := registered.Compiled, r.options.Config.Now().Limits
-	if it.route.recordName == "" && schema.Format() == validate.Protobuf {
-		it.route.recordName = wire.RecordName(schema, payload, limits.PerRecord())
+	limits := r.options.Config.Now().Limits.PerRecord()
+	if it.route.recordName == "" && payload.Schema.Compiled.Format() == validate.Protobuf {
+		it.route.recordName = payload.RecordName(limits)
 	}
-	text, err := schema.AppendJSON(nil, payload, validate.Options{Limits: limits.PerRecord(), IgnoreFormats: true})
+	text, err := payload.JSON(limits, config.RejectUnknownFields)
 	if err != nil {
 		return unfit{fmt.Errorf("the value cannot be decoded, so it cannot be patched: %w", err)}
 	}
@@ -201,17 +197,17 @@ func (r *replayer) unframe(ctx context.Context, it *item, header []byte) error {
 	return nil
 }
 
-// schemaOf returns the schema that a value names, in its header or its prefix, and the payload for it.
-func (s *Service) schemaOf(ctx context.Context, value, header []byte) (*registry.Schema, []byte, error) {
-	frame, ok := wire.Split(value, header)
+// payloadOf finds the schema that a value names, in its header or its prefix.
+func (s *Service) payloadOf(ctx context.Context, value []byte, headers []kafka.Header) (contract.Payload, error) {
+	frame, ok := contract.Split(contract.Value, value, headers)
 	if !ok {
-		return nil, nil, unfit{errors.New("the value is not in Confluent's wire format, so it cannot be patched")}
+		return contract.Payload{}, unfit{errors.New("the value is not in Confluent's wire format, so it cannot be patched")}
 	}
-	schema, payload, err := frame.Open(ctx, s.options.Registry)
+	payload, err := frame.Open(ctx, s.options.Registry)
 	if errors.Is(err, registry.ErrUnavailable) {
-		return nil, nil, problem.RegistryUnavailable.New("schema id %v: %v", frame.Name, err)
+		err = problem.RegistryUnavailable.New("schema id %v: %v", frame.SchemaName, err)
 	} else if err != nil {
-		return nil, nil, unfit{fmt.Errorf("the value names schema id %v, which cannot decode it: %w", frame.Name, err)}
+		err = unfit{fmt.Errorf("the value names schema id %v, which cannot decode it: %w", frame.SchemaName, err)}
 	}
-	return schema, payload, nil
+	return payload, err
 }

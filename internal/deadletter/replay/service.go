@@ -72,7 +72,7 @@ type source struct {
 }
 
 func (s *Service) source(topic string) (source, error) {
-	settings, err := s.options.Pipeline.Topic(topic)
+	settings, err := s.options.Config.Now().Topic(topic)
 	if err != nil {
 		return source{}, err
 	}

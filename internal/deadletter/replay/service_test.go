@@ -19,6 +19,8 @@ import (
 	"schemagate/internal/dev/devregistry"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
+	"schemagate/internal/ingest/quota"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/rollout"
@@ -95,8 +97,13 @@ func (f *fleet) replica() *Service {
 		Kafka: client, Topic: state.TopicSpec(f.config.Kafka.StateTopic(), 0), Create: true, Timeout: f.config.Kafka.DeliveryTimeout, Logger: logger,
 	})
 	live := config.NewLive(f.config)
-	rollouts := rollout.New(rollout.Options{Config: live, Registry: schemas, State: store, Logger: logger})
-	pipeline := ingest.New(ingest.Options{Config: live, Kafka: client, Registry: schemas, Halts: halt.New(store), Rollout: rollouts, Counters: f.counters, Logger: logger})
+	finder := contract.NewVersionFinder(schemas, f.config.Registry.Refresh)
+	rollouts := rollout.New(rollout.Options{Finder: finder, Config: live, Registry: schemas, State: store, Logger: logger})
+	pipeline := ingest.New(ingest.Options{
+		Judge: contract.NewJudge(contract.Options{Registry: schemas, Finder: finder, Rollouts: rollouts, KafkaLacks: client.Lacks, Logger: logger}),
+		Kafka: client, Halts: halt.New(store, logger), Rollout: rollouts, Counters: f.counters,
+		Quotas: quota.New(live), Budget: inflight.New(live), Idempotency: f.config.Idempotency,
+	})
 	s := New(Options{Config: live, Kafka: client, Registry: schemas, State: store, Pipeline: pipeline, Logger: logger})
 	var running sync.WaitGroup
 	running.Go(func() { store.Run(f.t.Context()) })
@@ -117,7 +124,7 @@ func (f *fleet) fill(s *Service, count int) {
 				Value: contract.Datum{Encoding: contract.JSON, Bytes: fmt.Appendf(nil, `{"id":"%d","amount":12.50,"note":"%0150d"}`, n, n)},
 			})
 		}
-		_, err := s.options.Pipeline.Ingest(f.t.Context(), request)
+		_, err := s.options.Pipeline.Ingest(f.t.Context(), s.options.Config.Now(), request)
 		check(f.t, err)
 	}
 }

@@ -90,7 +90,7 @@ func (r *replayer) send(ctx context.Context, items []*item) error {
 	if len(items) == 0 || ctx.Err() != nil {
 		return nil //nolint:nilerr // the items stay unsettled, for the next lease
 	}
-	results, err := r.options.Pipeline.Ingest(ctx, r.request(items))
+	results, err := r.options.Pipeline.Ingest(ctx, r.options.Config.Now(), r.request(items))
 	for i := range results {
 		r.take(items[i], &results[i])
 	}
@@ -127,7 +127,7 @@ func (r *replayer) request(items []*item) *ingest.Request {
 	route := items[0].route
 	request := &ingest.Request{
 		Topic: r.Topic, Producer: route.producer, RecordName: route.recordName, DecimalStringsAreBytes: route.decimalsAreBytes,
-		Replay: true, RetryGroup: route.group, Partial: true, DryRun: r.DryRun, Tab: &r.tab,
+		Replay: true, RetryGroup: route.group, Partial: true, DryRun: r.DryRun, Charge: &r.charge,
 		Records: make([]contract.Record, len(items)),
 	}
 	for i, it := range items {

@@ -1,6 +1,7 @@
 // Package quota holds each producer to its records and bytes a second, on this
 // replica alone. A request passes whole or not at all. One that is larger than
-// the burst passes when the allowance is full, and leaves a debt to wait out.
+// the burst passes if the producer has its whole allowance. The producer must then
+// wait until the excess is paid back.
 package quota
 
 import (
@@ -37,7 +38,8 @@ type accountKey struct {
 	shared bool
 }
 
-// New returns a ledger that follows the quotas in force. What a producer has used outlasts a reload.
+// New returns a ledger. All requests share its accounts, so it follows the quotas in
+// force and not a request's snapshot. What a producer has used outlasts a reload.
 func New(settings *config.Live) *Ledger {
 	return &Ledger{config: settings, started: time.Now(), accounts: map[accountKey]*account{}}
 }
@@ -135,7 +137,7 @@ func (l *Ledger) makeRoom() bool {
 	return len(l.accounts) < maxAccounts
 }
 
-// account is what one producer has used, and time has not yet made good.
+// account is what one producer has used, and what the passing of time has not yet paid back.
 type account struct {
 	mu sync.Mutex
 	// quota is the producer's under settings, and may be nil after a reload.

@@ -1,6 +1,6 @@
-// Package overview puts together how topics stand: their settings, halts, dead
-// letters and consumer groups. It is wanted most when something is down, so a
-// part that cannot be had is named, and the rest is still returned.
+// Package overview describes topics: their settings, halts, dead letters and consumer
+// groups. People need it most when something is down. So if a part cannot be read,
+// the answer names that part and still has the rest.
 package overview
 
 import (
@@ -15,9 +15,7 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
-	"schemagate/internal/ingest"
 	"schemagate/internal/kafka"
-	"schemagate/internal/problem"
 )
 
 // topicsAtOnce is how many of a page's topics are being read at a time.
@@ -25,9 +23,8 @@ const topicsAtOnce = 8
 
 // Options are what a Reader asks.
 type Options struct {
-	Config      *config.Live
 	Kafka       *kafka.Client
-	Pipeline    *ingest.Pipeline
+	Drops       *Drops
 	Halts       *halt.Board
 	DeadLetters *replay.Service
 }
@@ -53,8 +50,7 @@ type Page struct {
 // List returns the topics that the config names, and those of the cluster that
 // match one of its globs: at most limit of those in scope, from after an earlier
 // page's cursor.
-func (r *Reader) List(ctx context.Context, scope access.Scope, cursor string, limit int) Page {
-	settings := r.options.Config.Now()
+func (r *Reader) List(ctx context.Context, settings *config.Config, scope access.Scope, cursor string, limit int) Page {
 	ctx, cancel := context.WithTimeout(ctx, settings.Kafka.DeliveryTimeout)
 	defer cancel()
 	var page Page
@@ -76,7 +72,7 @@ func (r *Reader) List(ctx context.Context, scope access.Scope, cursor string, li
 			return nil
 		})
 	}
-	_ = reading.Wait() // each topic holds its own failures
+	_ = reading.Wait() // Each topic holds its own failures.
 	return page
 }
 
@@ -103,16 +99,16 @@ func (r *Reader) names(ctx context.Context, topics config.Topics) (names []strin
 }
 
 // Topic describes one topic as a scope may see it. It fails, with a *problem.Error, only if there is no such topic.
-func (r *Reader) Topic(ctx context.Context, scope access.Scope, name string) (Topic, error) {
-	settings, err := r.options.Pipeline.Topic(name)
+func (r *Reader) Topic(ctx context.Context, settings *config.Config, scope access.Scope, name string) (Topic, error) {
+	entry, err := settings.Topic(name)
 	if err != nil {
 		return Topic{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.options.Config.Now().Kafka.DeliveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, settings.Kafka.DeliveryTimeout)
 	defer cancel()
-	topic, missing := r.read(ctx, scope, name, settings, r.groupsOnce(ctx))
-	if missing && settings.IsGlob() && len(topic.Halts) == 0 {
-		return Topic{}, problem.UnknownTopic.New("topic %s does not exist in Kafka", name)
+	topic, missing := r.read(ctx, scope, name, entry, r.groupsOnce(ctx))
+	if missing && entry.IsGlob() && len(topic.Halts) == 0 {
+		return Topic{}, kafka.Problem(name, kafka.ErrUnknownTopic)
 	}
 	return topic, nil
 }
@@ -126,10 +122,10 @@ func (r *Reader) groupsOnce(ctx context.Context) groupSource {
 
 // read asks for the parts side by side, so that a slow one does not use up the
 // others' time. It also reports whether Kafka is known not to have the topic.
-func (r *Reader) read(ctx context.Context, scope access.Scope, name string, settings *config.Topic, groups groupSource) (_ Topic, missing bool) {
-	topic := Topic{Name: name, Settings: settingsOf(settings, name), Unavailable: map[string]string{}}
+func (r *Reader) read(ctx context.Context, scope access.Scope, name string, entry *config.Topic, groups groupSource) (_ Topic, missing bool) {
+	topic := Topic{Name: name, Settings: settingsOf(entry, name), Unavailable: map[string]string{}}
 	if scope.HasEveryone() {
-		topic.Dropped = new(r.options.Pipeline.Dropped(name))
+		topic.Dropped = new(r.options.Drops.of(name))
 	}
 	var (
 		parts sync.WaitGroup

@@ -33,7 +33,6 @@ var errTooSlow = problem.Overloaded.New("the check took over %v", timeout)
 
 // Options are what a Checker works with.
 type Options struct {
-	Config      *config.Live
 	Registry    *registry.Cache
 	Sampler     *Sampler
 	DeadLetters *replay.Service
@@ -81,14 +80,15 @@ type check struct {
 	Options
 	scope    access.Scope
 	target   contract.Target
-	settings *config.Topic
-	trial    *rollout.Trial
+	settings *config.Config
+	topic    *config.Topic
+	proposed *contract.Contract
 	Result
 }
 
 // Check tries a proposal as the next version of the target's subject.
-func (c *Checker) Check(ctx context.Context, scope access.Scope, target contract.Target, sent Proposal) (Result, error) {
-	settings, subject, err := target.Find(c.options.Config.Now().Topics)
+func (c *Checker) Check(ctx context.Context, settings *config.Config, scope access.Scope, target contract.Target, sent Proposal) (Result, error) {
+	entry, subject, err := target.Find(settings)
 	if err != nil {
 		return Result{}, err
 	}
@@ -99,7 +99,7 @@ func (c *Checker) Check(ctx context.Context, scope access.Scope, target contract
 	}
 	defer c.turns.Release(1)
 
-	run := check{Options: c.options, scope: scope, target: target, settings: settings, Result: Result{Subject: subject, Unavailable: map[string]string{}}}
+	run := check{Options: c.options, scope: scope, target: target, settings: settings, topic: entry, Result: Result{Subject: subject, Unavailable: map[string]string{}}}
 	if err := run.askRegistry(ctx, sent); err != nil {
 		return Result{}, err
 	}
@@ -109,7 +109,7 @@ func (c *Checker) Check(ctx context.Context, scope access.Scope, target contract
 	if err := run.tryDeadLetters(ctx); err != nil {
 		return Result{}, err
 	}
-	topic, err := c.options.Overview.Topic(ctx, scope, target.Topic)
+	topic, err := c.options.Overview.Topic(ctx, settings, scope, target.Topic)
 	if why := topic.Unavailable["consumer_groups"]; why != "" {
 		run.Unavailable["consumer_groups"] = why
 	}
@@ -118,13 +118,14 @@ func (c *Checker) Check(ctx context.Context, scope access.Scope, target contract
 	return run.Result, err
 }
 
-// tryRecords leaves others' records alone, since a schema can be written so that its counts spell out their values.
+// tryRecords does not try other teams' records. A caller could write a schema so that the
+// counts of its violations reveal their values.
 func (c *check) tryRecords(ctx context.Context) (err error) {
-	if !c.scope.HasRecordsOf(c.target.Topic, c.settings.Team) {
+	if !c.scope.HasRecordsOf(c.target.Topic, c.topic.Team) {
 		c.Unavailable["records"] = "they may be other teams', so only an operator or the topic's owner (team, in its config) can have them tried"
 		return nil
 	}
-	c.SampleResult, err = c.Sampler.TryRecent(ctx, rollout.SampleRequest{Target: c.target, Settings: c.settings, Trial: c.trial})
+	c.SampleResult, err = c.Sampler.TryRecent(ctx, rollout.SampleRequest{Settings: c.settings, Topic: c.topic, Target: c.target, Contract: c.proposed})
 	if c.Inconclusive() {
 		c.Unavailable["records"] = fmt.Sprintf("%d of the last %d could not be read: %s", c.Unreadable, c.Unreadable+c.Sampled, c.UnreadableCause)
 	}
@@ -140,7 +141,7 @@ func (c *check) askRegistry(ctx context.Context, sent Proposal) error {
 	if err != nil {
 		return refusal(err)
 	}
-	if c.trial, err = rollout.NewTrial(c.settings, schema, nil, c.Config.Now().Limits); err != nil {
+	if c.proposed, err = contract.CompileProposal(c.topic, schema); err != nil {
 		return problem.UnusableProposal.New("topic %s could not use the schema: %v", c.target.Topic, err)
 	}
 	verdict, err := c.Registry.CheckCompatibility(ctx, c.Subject, proposal)

@@ -6,11 +6,10 @@ import (
 
 	"schemagate/internal/contract"
 	"schemagate/internal/deadletter/replay"
-	"schemagate/internal/rollout"
 	"schemagate/validate"
 )
 
-// Cures is how open dead letters would fare.
+// Cures says how many open dead letters the schema would accept.
 type Cures struct {
 	Sampled   int `json:"sampled"`
 	WouldCure int `json:"would_cure"`
@@ -40,12 +39,13 @@ func (c *check) tryDeadLetters(ctx context.Context) error {
 }
 
 // cures is false where a value's schema is not the cause: a consumer gave up,
-// the key is at fault, or the bytes name a schema of their own.
+// the key is invalid, or the bytes name a schema of their own.
 func (c *check) cures(letter *replay.Letter) bool {
 	inKey := func(v validate.Violation) bool { return v.Part != "" }
 	if letter.Consumed != nil || letter.ContentType != string(contract.JSON) || slices.ContainsFunc(letter.Violations, inKey) {
 		return false
 	}
-	violations, err := c.trial.Try(rollout.Value{Bytes: letter.Value, RecordName: letter.RecordName, DecimalStringsAreBytes: letter.DecimalStringsAreBytes})
+	sample := contract.Sample{Bytes: letter.Value, RecordName: letter.RecordName, DecimalStringsAreBytes: letter.DecimalStringsAreBytes}
+	violations, err := c.proposed.Try(sample, c.settings.Limits.PerRecord())
 	return err == nil && len(violations) == 0
 }

@@ -1,12 +1,13 @@
 package schemacheck
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"schemagate/internal/config"
-	"schemagate/internal/contract/wire"
+	"schemagate/internal/contract"
 	"schemagate/internal/inspect/tail"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
@@ -19,7 +20,7 @@ import (
 
 const (
 	sampleSize = 1000
-	// unknownProducer stands in groups, since a stored record does not say who sent it.
+	// unknownProducer is the producer of every group, because a stored record does not say who sent it.
 	unknownProducer = "(unknown)"
 )
 
@@ -38,20 +39,19 @@ const (
 
 // Sampler implements rollout.Sampler, for schema checks and for promotions.
 type Sampler struct {
-	Config   *config.Live
 	Registry *registry.Cache
-	Browser  *tail.Browser
+	Tail     *tail.Reader
 }
 
 // TryRecent tries the topic's newest records. A topic that Kafka does not have yet has none.
 func (s *Sampler) TryRecent(ctx context.Context, request rollout.SampleRequest) (result rollout.SampleResult, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	records, err := s.Browser.Sample(ctx, request.Target.Topic, sampleSize)
+	records, err := s.Tail.Newest(ctx, request.Settings, request.Target.Topic, sampleSize)
 	if err != nil && problem.Of(err).Kind != problem.UnknownTopic {
 		return result, err
 	}
-	faults, causes := stats.NewGrouper(), map[unreadable]int{}
+	groups, causes := stats.NewGrouper(), map[unreadable]int{}
 	for _, record := range records {
 		if ctx.Err() != nil {
 			return result, errTooSlow
@@ -69,72 +69,65 @@ func (s *Sampler) TryRecent(ctx context.Context, request rollout.SampleRequest) 
 		}
 		if len(violations) > 0 {
 			result.WouldReject++
-			faults.Add(stats.Series{Topic: request.Target.Topic, Producer: unknownProducer, Outcome: stats.ShadowFailed}, record.Time, violations)
+			groups.Add(stats.Series{Topic: request.Target.Topic, Producer: unknownProducer, Outcome: stats.ShadowFailed}, record.Time, violations)
 		}
 	}
-	result.Groups = report.Groups(s.Config.Now().Teams, faults.Totals())
+	result.Groups = report.Groups(request.Settings.Teams, groups.Totals())
 	return result, nil
 }
 
-// try passes over a tombstone, and a record of another of the topic's subjects.
+// try skips a tombstone, and a record of another of the topic's subjects.
 func (s *Sampler) try(ctx context.Context, request rollout.SampleRequest, record kafka.Stored) (_ []validate.Violation, tried bool, _ error) {
 	if record.Value == nil {
 		return nil, false, nil
 	}
-	writer, payload, err := s.writerOf(ctx, record)
-	if err != nil {
-		return nil, false, err
-	}
-	value, schemaID := rollout.Value{Bytes: payload, RecordName: request.Target.Record}, 0
-	if writer != nil {
-		value.Writer, schemaID = writer.Compiled, writer.ID
-		value.Serialized = rollout.EncryptingRule(request.Settings, writer) != ""
-	}
-	switch oneSubject := request.Settings.SubjectStrategy == config.ByTopic; {
-	case writer == nil && request.Settings.Framing != config.FramingNone:
+	topic, name, limits := request.Topic, request.Target.Record, request.Settings.Limits.PerRecord()
+	sample, schemaID := contract.Sample{Bytes: record.Value, RecordName: name}, 0
+	switch frame, framed := contract.Split(contract.Value, record.Value, record.Headers); {
+	case framed:
+		payload, err := frame.Open(ctx, s.Registry)
+		if err != nil {
+			return nil, false, whyNotOpened(err)
+		}
+		if topic.SubjectStrategy != config.ByTopic && isOtherRecord(payload, name, limits) {
+			return nil, false, nil
+		}
+		sample, schemaID = payload.Sample(topic, name), payload.Schema.ID
+	case topic.Framing != config.FramingNone:
 		return nil, false, noSchemaID
-	case writer == nil && !oneSubject:
+	case topic.SubjectStrategy != config.ByTopic:
 		return nil, false, noRecordName
-	case !oneSubject && s.isOtherRecord(value),
-		request.Skip != nil && request.Skip(schemaID, record.Time):
+	}
+	if request.Skip != nil && request.Skip(schemaID, record.Time) {
 		return nil, false, nil
 	}
-	violations, err := request.Trial.Try(value)
+	violations, err := request.Contract.Try(sample, limits)
 	if err != nil {
 		return nil, false, undecodable
 	}
 	return violations, true, nil
 }
 
-// isOtherRecord reports whether a stored value belongs to another subject. One
-// Avro union can be the schema of several.
-func (s *Sampler) isOtherRecord(value rollout.Value) bool {
-	if !slices.Contains(value.Writer.RecordNames(), value.RecordName) {
+// isOtherRecord reports whether a stored value belongs to another subject than that
+// of the named record. One Avro union can be the schema of several subjects.
+func isOtherRecord(payload contract.Payload, name string, limits validate.Limits) bool {
+	writer := payload.Schema.Compiled
+	if !slices.Contains(writer.RecordNames(), name) {
 		return true
 	}
-	if value.Writer.Format() != validate.Avro {
-		return false
-	}
-	name := wire.RecordName(value.Writer, value.Bytes, s.Config.Now().Limits.PerRecord())
-	return name != "" && name != value.RecordName
+	return writer.Format() == validate.Avro && cmp.Or(payload.RecordName(limits), name) != name
 }
 
-// writerOf returns the schema that a stored record's value names, or nil if it names none, and the value's payload.
-func (s *Sampler) writerOf(ctx context.Context, record kafka.Stored) (*registry.Schema, []byte, error) {
-	frame, framed := wire.Split(record.Value, wire.Header(record.Headers, wire.ValueHeader))
-	if !framed {
-		return nil, record.Value, nil
-	}
-	switch writer, payload, err := frame.Open(ctx, s.Registry); {
-	case err == nil:
-		return writer, payload, nil
+// whyNotOpened returns an unreadable, unless the registry is down. That ends the whole check.
+func whyNotOpened(err error) error {
+	switch {
 	case errors.Is(err, registry.ErrUnavailable):
-		return nil, nil, refusal(err)
+		return refusal(err)
 	case errors.Is(err, registry.ErrNotFound):
-		return nil, nil, foreignID
-	case errors.Is(err, wire.ErrHeaderEnd):
-		return nil, nil, undecodable
+		return foreignID
+	case errors.Is(err, contract.ErrHeaderEnd):
+		return undecodable
 	default:
-		return nil, nil, unusableWriter
+		return unusableWriter
 	}
 }

@@ -7,7 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"schemagate/internal/contract/wire"
+	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/kafka"
 	"schemagate/validate"
 )
@@ -34,30 +35,30 @@ type Decoded struct {
 // latestShown is the last instant that RFC 3339 can spell. Kafka stores later ones.
 var latestShown = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
 
-func (b *Browser) decodeAll(ctx context.Context, topic string, stored []kafka.Stored) []Record {
-	deadLetters := b.isDeadLetterTopic(topic)
+func (r *Reader) decodeAll(ctx context.Context, settings *config.Config, topic string, stored []kafka.Stored) []Record {
+	deadLetters, limits := settings.Topics.IsDeadLetterTopic(topic), settings.Limits.PerRecord()
 	records := make([]Record, len(stored))
 	for i, s := range stored {
 		records[i] = Record{Partition: s.Partition, Offset: s.Offset, Time: s.Time.UTC(), Headers: s.Headers}
 		if s.Time.After(latestShown) {
 			records[i].Time = latestShown
 		}
-		// A key is text unless it proves to be framed: a big-endian long starts with a zero too.
-		if key := b.withSchema(ctx, s.Key, wire.Header(s.Headers, wire.KeyHeader)); key.JSON != nil {
+		// A key counts as text unless a schema can read it, because a big-endian number starts with a zero byte too.
+		if key := r.withSchema(ctx, contract.Key, s.Key, s.Headers, limits); key.JSON != nil {
 			records[i].Key = key
 		} else {
 			records[i].Key = asText(s.Key)
 		}
-		records[i].Value = b.decodeValue(ctx, s, deadLetters)
+		records[i].Value = r.decodeValue(ctx, s, deadLetters, limits)
 	}
 	return records
 }
 
-func (b *Browser) decodeValue(ctx context.Context, stored kafka.Stored, deadLetter bool) Decoded {
-	if decoded := b.withSchema(ctx, stored.Value, wire.Header(stored.Headers, wire.ValueHeader)); decoded.JSON != nil || decoded.Raw != nil {
+func (r *Reader) decodeValue(ctx context.Context, stored kafka.Stored, deadLetter bool, limits validate.Limits) Decoded {
+	if decoded := r.withSchema(ctx, contract.Value, stored.Value, stored.Headers, limits); decoded.JSON != nil || decoded.Raw != nil {
 		return decoded
 	}
-	// A dead letter is shown as the text that was sent, faults and all.
+	// A dead letter is shown as the text that was sent, even if that is valid JSON.
 	if !deadLetter && jsontext.Value(stored.Value).IsValid() {
 		return Decoded{JSON: stored.Value}
 	}
@@ -65,21 +66,20 @@ func (b *Browser) decodeValue(ctx context.Context, stored kafka.Stored, deadLett
 }
 
 // withSchema returns the zero value for bytes that name no schema.
-func (b *Browser) withSchema(ctx context.Context, stored, header []byte) Decoded {
-	frame, ok := wire.Split(stored, header)
-	if !ok || frame.Name == (wire.Name{}) {
+func (r *Reader) withSchema(ctx context.Context, part contract.Part, stored []byte, headers []kafka.Header, limits validate.Limits) Decoded {
+	frame, ok := contract.Split(part, stored, headers)
+	if !ok || frame.SchemaName == (contract.SchemaName{}) {
 		return Decoded{}
 	}
-	schema, payload, err := frame.Open(ctx, b.Registry)
+	payload, err := frame.Open(ctx, r.Registry)
 	if err != nil {
-		return Decoded{Raw: stored, SchemaID: frame.ID, Problem: fmt.Sprintf("schema id %v: %v", frame.Name, err)}
+		return Decoded{Raw: stored, SchemaID: frame.ID, Problem: fmt.Sprintf("schema id %v: %v", frame.SchemaName, err)}
 	}
-	options := validate.Options{Limits: b.Config.Now().Limits.PerRecord(), DropUnknownFields: true, IgnoreFormats: true}
-	text, err := schema.Compiled.AppendJSON(nil, payload, options)
+	text, err := payload.JSON(limits, config.DropUnknownFields)
 	if err != nil {
-		return Decoded{Raw: stored, SchemaID: schema.ID, Problem: err.Error()}
+		return Decoded{Raw: stored, SchemaID: payload.Schema.ID, Problem: err.Error()}
 	}
-	return Decoded{JSON: text, SchemaID: schema.ID}
+	return Decoded{JSON: text, SchemaID: payload.Schema.ID}
 }
 
 func asText(stored []byte) Decoded {

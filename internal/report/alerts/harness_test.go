@@ -76,7 +76,7 @@ func startSender(t *testing.T, settings string) *sender {
 	counts := stats.New(stats.Config{
 		Kafka: client, Topic: stats.TopicSpec("_test.stats", 0), Create: true, Window: time.Minute, Timeout: time.Minute, Clock: skippingClock{s.mock}, Logger: logger,
 	})
-	s.takeOver(New(Options{Config: config.NewLive(s.parse(settings)), Kafka: client, State: store, Stats: counts, Halts: halt.New(store), Logger: logger}))
+	s.takeOver(New(Options{Config: config.NewLive(s.parse(settings)), Kafka: client, State: store, Stats: counts, Halts: halt.New(store, logger), Logger: logger}))
 	s.background(store.Run)
 	s.background(counts.Run)
 	return s

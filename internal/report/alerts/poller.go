@@ -151,10 +151,10 @@ func (p *poller) poll(ctx context.Context, settings *config.Config, topic string
 	if trouble, err := p.expiring(ctx, settings, topic, topicSettings.DeadLetterTopicOf(topic)); err == nil {
 		p.addResult(pollResult{kind: DeadLettersExpiring, topic: topic, trouble: trouble})
 	}
-	p.pollSchema(ctx, topic, topicSettings)
+	p.pollSchema(ctx, settings, topic, topicSettings)
 }
 
-func (p *poller) pollSchema(ctx context.Context, topic string, settings *config.Topic) {
+func (p *poller) pollSchema(ctx context.Context, settings *config.Config, topic string, topicSettings *config.Topic) {
 	// This replica's cache may be older than the last sender's. A firing alert
 	// therefore needs a fresh answer from the registry before it can resolve.
 	if slices.ContainsFunc(p.Firing(), func(a Alert) bool {
@@ -163,12 +163,12 @@ func (p *poller) pollSchema(ctx context.Context, topic string, settings *config.
 		if p.options.Registry.Ping(ctx) != nil {
 			return
 		}
-		_, _ = p.options.Registry.Recheck(ctx, topic+"-value") // Warm gets the same error
+		_, _ = p.options.Registry.Recheck(ctx, contract.Value.Subject(topic)) // Warm gets the same error
 	}
 	var status rollout.Status
-	err := p.options.Pipeline.Warm(ctx, topic)
-	if err == nil && settings.SubjectStrategy == config.ByTopic {
-		status, err = p.options.Rollout.Status(ctx, access.Everything(), contract.Target{Topic: topic})
+	err := p.options.Judge.Warm(ctx, settings, topic)
+	if err == nil && topicSettings.SubjectStrategy == config.ByTopic {
+		status, err = p.options.Rollout.Status(ctx, settings, access.Everything(), contract.Target{Topic: topic})
 	}
 	schema := pollResult{kind: SchemaUnusable, topic: topic}
 	switch {

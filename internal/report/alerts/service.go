@@ -24,9 +24,9 @@ import (
 	"github.com/coder/quartz"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
-	"schemagate/internal/ingest"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/report/stats"
@@ -42,7 +42,7 @@ type Options struct {
 	State       *state.Store
 	Stats       *stats.Stats
 	Halts       *halt.Board
-	Pipeline    *ingest.Pipeline
+	Judge       *contract.Judge
 	Rollout     *rollout.Manager
 	DeadLetters *replay.Service
 	Logger      *slog.Logger

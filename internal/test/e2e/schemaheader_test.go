@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"schemagate/internal/contract/wire"
+	"schemagate/internal/contract"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/validate"
 )
@@ -87,14 +87,14 @@ func TestASchemaHeaderIsHonouredLikeThePrefix(t *testing.T) {
 			var want []string
 			for _, name := range []string{framed(id, ""), framed(old, ""), guidHeader(t, b, subject, 1), guidHeader(t, b, subject, 2)} {
 				name += test.indexes
-				equal(t, "in a header", postSerialized(t, g, "", test.valid, wire.ValueHeader, name).Code, 200)
+				equal(t, "in a header", postSerialized(t, g, "", test.valid, contract.ValueHeader, name).Code, 200)
 				equal(t, "in a prefix", postSerialized(t, g, "", name+test.valid).Code, 200)
-				equal(t, "an invalid value", postSerialized(t, g, "", test.invalid, wire.ValueHeader, name).Code, 400)
+				equal(t, "an invalid value", postSerialized(t, g, "", test.invalid, contract.ValueHeader, name).Code, 400)
 				want = append(want, fmt.Sprintf(`"" %q __value_schema_id=%q`, test.valid, name), fmt.Sprintf(`"" %q`, name+test.valid))
 			}
 			// The header decides, even over a correct prefix.
 			for _, name := range []string{framed(foreign, ""), guidHeader(t, b, "elsewhere-value", 1), "\x01" + strings.Repeat("g", 16), "", "7", framed(id, test.indexes+"\x00")} {
-				answer := postSerialized(t, g, "", framed(id, test.indexes+test.valid), wire.ValueHeader, name)
+				answer := postSerialized(t, g, "", framed(id, test.indexes+test.valid), contract.ValueHeader, name)
 				if len(answer.Violations) != 1 || answer.Violations[0].Code != validate.CodeSchemaID {
 					t.Errorf("with header %q, got %+v", name, answer)
 				}
@@ -119,14 +119,14 @@ func TestAKeysSchemaHeaderIsChecked(t *testing.T) {
 	b := newBackend(t)
 	value := framed(b.Register(b.Topic+"-value", validate.Avro, itemAvro), "\x02a\x02")
 	elsewhere := framed(b.Register("elsewhere-key", validate.Avro, `"long"`), "")
-	refused := postSerialized(t, b.Start("topics: [{name: TOPIC}]"), "\x02", value, wire.KeyHeader, elsewhere)
+	refused := postSerialized(t, b.Start("topics: [{name: TOPIC}]"), "\x02", value, contract.KeyHeader, elsewhere)
 	equal(t, "without a key subject", refused.Violations[0].Part+" "+string(refused.Violations[0].Code), "key schema_id")
 
 	b.Register(b.Topic+"-key", validate.Avro, `"string"`)
 	g, name := b.Start("topics: [{name: TOPIC}]"), guidHeader(t, b, b.Topic+"-key", 1)
-	equal(t, "a foreign id", postSerialized(t, g, "\x02", value, wire.KeyHeader, elsewhere).Code, 400)
-	equal(t, "a key that ends early", postSerialized(t, g, "\x04k", value, wire.KeyHeader, name).Code, 400)
-	equal(t, "a good key", postSerialized(t, g, "\x02k", value, wire.KeyHeader, name).Code, 200)
+	equal(t, "a foreign id", postSerialized(t, g, "\x02", value, contract.KeyHeader, elsewhere).Code, 400)
+	equal(t, "a key that ends early", postSerialized(t, g, "\x04k", value, contract.KeyHeader, name).Code, 400)
+	equal(t, "a good key", postSerialized(t, g, "\x02k", value, contract.KeyHeader, name).Code, 200)
 	page := bodyOf[struct{ Records []struct{ Key string } }](t, g.Get(records), 200)
 	equal(t, "the keys read back", fmt.Sprint(page.Records), "[{k}]")
 }
@@ -134,9 +134,9 @@ func TestAKeysSchemaHeaderIsChecked(t *testing.T) {
 func TestASchemaHeaderIsRefusedTwiceOverOrBesideJSON(t *testing.T) {
 	b := withQueue(t, 1)
 	g, name := b.Start(deadLettering), guidHeader(t, b, b.Topic+"-value", 1)
-	twice := postSerialized(t, g, "", good, wire.ValueHeader, name, wire.ValueHeader, name)
-	keyless := postSerialized(t, g, "", name+good, wire.KeyHeader, name)
-	if twice.Code != 400 || !strings.Contains(twice.Message, "twice") || keyless.Code != 400 || !strings.Contains(keyless.Message, wire.KeyHeader) {
+	twice := postSerialized(t, g, "", good, contract.ValueHeader, name, contract.ValueHeader, name)
+	keyless := postSerialized(t, g, "", name+good, contract.KeyHeader, name)
+	if twice.Code != 400 || !strings.Contains(twice.Message, "twice") || keyless.Code != 400 || !strings.Contains(keyless.Message, contract.KeyHeader) {
 		t.Errorf("got %+v and %+v", twice, keyless)
 	}
 	wantProblem(t, g.Post(batch, `{"records":[{"value":`+good+`},{"value":`+good+`,"headers":{"__value_schema_id":"\u0000\u0000\u0000\u0000\u0001"}}]}`),
@@ -166,7 +166,7 @@ func TestAReplayKeepsASchemaHeaderUnlessItEncodesAnew(t *testing.T) {
 	id := b.Register(b.Topic+"-value", validate.Avro, itemAvro)
 	b.Register(b.Topic+"-key", validate.Avro, `"string"`)
 	keyName, valueName := guidHeader(t, b, b.Topic+"-key", 1), guidHeader(t, b, b.Topic+"-value", 1)
-	headers := []string{wire.KeyHeader, keyName, wire.ValueHeader, valueName}
+	headers := []string{contract.KeyHeader, keyName, contract.ValueHeader, valueName}
 	g := b.Start(`topics: [{name: TOPIC, on_invalid: dead_letter, rules: [{name: few, expr: "message.qty < 2"}]}]`)
 	kept, patched := postSerialized(t, g, "\x02k", "\x02a\x04", headers...), postSerialized(t, g, "\x02k", "\x02b\x04", headers...)
 	if page := fetch(t, g, "/console/topics/"+g.Topic+"/dead-letters/"+kept.DeadLetter, "Gateway-Producer: p").Body; !strings.Contains(page, "sku") {
@@ -182,7 +182,7 @@ func TestAReplayKeepsASchemaHeaderUnlessItEncodesAnew(t *testing.T) {
 	equal(t, "the patched record", spell(stored[1]), fmt.Sprintf(`"\x02k" %q __key_schema_id=%q`, framed(id, "\x02b\x02"), keyName))
 
 	// Consumers read the last of two headers, and so does the replay of an errant record.
-	errant := produceDirectly(t, b, b.Topic, []byte("\x02k"), []byte("\x02a\x04"), wire.KeyHeader, keyName, wire.ValueHeader, framed(9999, ""), wire.ValueHeader, valueName)
+	errant := produceDirectly(t, b, b.Topic, []byte("\x02k"), []byte("\x02a\x04"), contract.KeyHeader, keyName, contract.ValueHeader, framed(9999, ""), contract.ValueHeader, valueName)
 	g.Want(g.Post(replayRoute, byIDs("", reportErrant(t, g, "TOPIC", "g", errant.Partition, errant.Offset))), 200, "replayed")
 	equal(t, "the errant record", spell(g.Stored(g.Topic + ".retry.g")[0]), asSent)
 }

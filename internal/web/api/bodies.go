@@ -89,7 +89,7 @@ func (l *recordList) add(record contract.Record) error {
 			"which is limits.body_bytes; send fewer records at a time", l.limits.BodyBytes)
 	}
 	l.records = append(l.records, record)
-	return ingest.ClaimListed(l.headers.Memory, len(l.records))
+	return ingest.ReserveSplit(l.headers.Memory, len(l.records))
 }
 
 func (l *recordList) sharedBytes() int {

@@ -40,7 +40,7 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader) error {
 	if err != nil {
 		return err
 	}
-	if _, err := h.Pipeline.Topic(request.Topic); err != nil {
+	if _, err := c.Settings.Topic(request.Topic); err != nil {
 		return err // before reading a body that has nowhere to go
 	}
 	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
@@ -66,7 +66,7 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader) error {
 		request.RoomForResults = list.roomForResults()
 	}
 
-	results, err := h.Pipeline.Ingest(c.Request().Context(), request)
+	results, err := h.Pipeline.Ingest(c.Request().Context(), c.Settings, request)
 	if results == nil && err != nil {
 		return err
 	}

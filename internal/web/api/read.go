@@ -1,17 +1,13 @@
 package api
 
 import (
-	"log/slog"
-	"slices"
 	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"schemagate/internal/access"
 	"schemagate/internal/inspect/tail"
 	"schemagate/internal/web"
-	"schemagate/reject"
 )
 
 type recordsReply struct {
@@ -49,22 +45,11 @@ func (h *Handlers) getRecords(c *web.Context) error {
 	if q.err != nil {
 		return q.err
 	}
-	ctx, topic := c.Request().Context(), c.Param("topic")
-	var (
-		page tail.Page
-		err  error
-	)
+	query := tail.Query{Topic: c.Param("topic"), Last: last, By: c.Caller.Name, Scope: c.Scope()}
 	if q.values.Has("cursor") {
-		page, err = h.Browser.After(ctx, topic, q.values.Get("cursor"))
-	} else {
-		page, err = h.Browser.Last(ctx, topic, last)
+		query.Cursor = new(q.values.Get("cursor"))
 	}
-	scope := c.Scope()
-	page.Records = slices.DeleteFunc(page.Records, func(record tail.Record) bool { return isOthersDeadLetter(scope, record) })
-	// One who follows a topic asks several times a second, mostly for nothing.
-	if len(page.Records) > 0 || !q.values.Has("cursor") {
-		access.AuditEvent{Action: access.ActionRead, Topic: topic, By: c.Caller.Name, Err: err}.Log(ctx, h.Logger, slog.Int("count", len(page.Records)))
-	}
+	page, err := h.Tail.Read(c.Request().Context(), c.Settings, query)
 	if err != nil {
 		return err
 	}
@@ -73,13 +58,6 @@ func (h *Handlers) getRecords(c *web.Context) error {
 		reply.Records[i] = newStoredRecord(record)
 	}
 	return writeOK(c, reply)
-}
-
-// isOthersDeadLetter keeps a dead-letter topic that several topics share from
-// showing the records of those that are not granted.
-func isOthersDeadLetter(scope access.Scope, record tail.Record) bool {
-	letter, writer, _ := reject.ReadDeadLetter(record.Headers)
-	return writer == reject.WriterGateway && !scope.HasTopic(letter.Topic)
 }
 
 func newStoredRecord(record tail.Record) storedRecord {

@@ -11,6 +11,7 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/inspect/schemacheck"
@@ -24,7 +25,8 @@ import (
 // Handlers are the API's handlers, with what they call.
 type Handlers struct {
 	Pipeline      *ingest.Pipeline
-	Browser       *tail.Browser
+	Halts         *halt.Commands
+	Tail          *tail.Reader
 	DeadLetters   *replay.Service
 	Overview      *overview.Reader
 	Rollout       *rollout.Manager

@@ -20,7 +20,7 @@ func (h *Handlers) showSchema(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	status, err := h.Rollout.Status(c.Request().Context(), c.Scope(), target)
+	status, err := h.Rollout.Status(c.Request().Context(), c.Settings, c.Scope(), target)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (h *Handlers) checkSchema(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := h.SchemaChecker.Check(c.Request().Context(), c.Scope(), target, proposal)
+	result, err := h.SchemaChecker.Check(c.Request().Context(), c.Settings, c.Scope(), target, proposal)
 	if err != nil {
 		return err
 	}
@@ -57,13 +57,13 @@ func (h *Handlers) promote(c *web.Context) error {
 				return rollout.Status{}, problem.BadRequest.New("version must be 1 or more; leave it out to promote the newest")
 			}
 		}
-		return h.Rollout.Promote(c.Request().Context(), target, wanted)
+		return h.Rollout.Promote(c.Request().Context(), c.Settings, target, wanted)
 	})
 }
 
 func (h *Handlers) rollback(c *web.Context) error {
 	return takeRolloutStep(c, "empty, or {}", func(target contract.Target, by string, _ struct{}) (rollout.Status, error) {
-		return h.Rollout.Rollback(c.Request().Context(), target, by)
+		return h.Rollout.Rollback(c.Request().Context(), c.Settings, target, by)
 	})
 }
 

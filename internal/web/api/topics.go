@@ -7,7 +7,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/halt"
-	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 	"schemagate/internal/web"
 )
@@ -19,7 +18,7 @@ func (h *Handlers) listTopics(c *web.Context) error {
 	if q.err != nil {
 		return q.err
 	}
-	return writeOK(c, h.Overview.List(c.Request().Context(), c.Scope(), q.values.Get("cursor"), limit))
+	return writeOK(c, h.Overview.List(c.Request().Context(), c.Settings, c.Scope(), q.values.Get("cursor"), limit))
 }
 
 func (h *Handlers) showTopic(c *web.Context) error {
@@ -27,7 +26,7 @@ func (h *Handlers) showTopic(c *web.Context) error {
 	if strings.Contains(name, "/") { // a route's last parameter takes the rest of the path
 		return echo.ErrNotFound
 	}
-	topic, err := h.Overview.Topic(c.Request().Context(), c.Scope(), name)
+	topic, err := h.Overview.Topic(c.Request().Context(), c.Settings, c.Scope(), name)
 	if err != nil {
 		return err
 	}
@@ -41,11 +40,11 @@ type haltsReply struct {
 }
 
 func (h *Handlers) halt(c *web.Context) error {
-	order, err := readOrder(c)
+	command, err := readCommand(c)
 	if err != nil {
 		return err
 	}
-	halts, warning, err := h.Pipeline.Halt(c.Request().Context(), order)
+	halts, warning, err := h.Halts.Halt(c.Request().Context(), c.Settings, command)
 	if err != nil {
 		return err
 	}
@@ -53,29 +52,29 @@ func (h *Handlers) halt(c *web.Context) error {
 }
 
 func (h *Handlers) resume(c *web.Context) error {
-	order, err := readOrder(c)
+	command, err := readCommand(c)
 	if err != nil {
 		return err
 	}
-	lifted, left, err := h.Pipeline.Resume(c.Request().Context(), order)
+	lifted, left, err := h.Halts.Resume(c.Request().Context(), c.Settings, command)
 	if err != nil {
 		return err
 	}
 	return writeOK(c, haltsReply{Lifted: lifted, Halts: left})
 }
 
-// readOrder is strict: a misspelt or misplaced "producer" must not stop, or
+// readCommand is strict: a misspelt or misplaced "producer" must not stop, or
 // start, everyone.
-func readOrder(c *web.Context) (ingest.Order, error) {
+func readCommand(c *web.Context) (halt.Command, error) {
 	const bodyBytes = 16 << 10
 	const shape = `empty, or {"reason":"…","producer":"…"} with both optional`
 	if c.Request().URL.RawQuery != "" {
-		return ingest.Order{}, problem.BadRequest.New("this route takes no parameters: the body must be %s", shape)
+		return halt.Command{}, problem.BadRequest.New("this route takes no parameters: the body must be %s", shape)
 	}
-	type order struct {
+	type command struct {
 		Reason   string `json:"reason"`
 		Producer string `json:"producer"`
 	}
-	sent, err := readOptional[order](c, bodyBytes, shape, json.RejectUnknownMembers(true))
-	return ingest.Order{Topic: c.Param("topic"), Producer: sent.Producer, By: c.Caller.Name, Reason: sent.Reason}, err
+	sent, err := readOptional[command](c, bodyBytes, shape, json.RejectUnknownMembers(true))
+	return halt.Command{Topic: c.Param("topic"), Producer: sent.Producer, By: c.Caller.Name, Reason: sent.Reason}, err
 }

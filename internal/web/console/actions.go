@@ -7,17 +7,17 @@ import (
 	"strings"
 
 	"schemagate/internal/contract"
-	"schemagate/internal/ingest"
+	"schemagate/internal/halt"
 	"schemagate/internal/problem"
 	"schemagate/internal/rollout"
 )
 
-func (v *visit) order() ingest.Order {
-	return ingest.Order{Topic: v.topic, Producer: v.form.Get("producer"), By: v.Caller.Name, Reason: v.form.Get("reason")}
+func (v *visit) command() halt.Command {
+	return halt.Command{Topic: v.topic, Producer: v.form.Get("producer"), By: v.Caller.Name, Reason: v.form.Get("reason")}
 }
 
 func (h *Handlers) halt(v *visit) error {
-	_, warning, err := h.Pipeline.Halt(v.Request().Context(), v.order())
+	_, warning, err := h.Halts.Halt(v.Request().Context(), v.Settings, v.command())
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (h *Handlers) halt(v *visit) error {
 }
 
 func (h *Handlers) resume(v *visit) error {
-	lifted, left, err := h.Pipeline.Resume(v.Request().Context(), v.order())
+	lifted, left, err := h.Halts.Resume(v.Request().Context(), v.Settings, v.command())
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ var stalePage = problem.Kind{Name: "stale-page", Status: http.StatusConflict, Ti
 // the form if another version is active by now, as after a second click or a
 // colleague's change. A version that was registered since makes no difference.
 func (h *Handlers) shownCandidate(v *visit) (int, error) {
-	status, err := h.Rollout.Status(v.Request().Context(), v.Scope(), v.target())
+	status, err := h.Rollout.Status(v.Request().Context(), v.Settings, v.Scope(), v.target())
 	if err != nil {
 		return 0, err
 	}
@@ -78,7 +78,7 @@ func (h *Handlers) promote(v *visit) error {
 	} else if version < 1 {
 		return stalePage.New("Nothing was changed, because the page showed no candidate.")
 	}
-	status, err := h.Rollout.Promote(v.Request().Context(), v.target(), rollout.Promotion{By: v.Caller.Name, Version: version, Force: v.form.Get("force") == "true"})
+	status, err := h.Rollout.Promote(v.Request().Context(), v.Settings, v.target(), rollout.Promotion{By: v.Caller.Name, Version: version, Force: v.form.Get("force") == "true"})
 	if err != nil && problem.Of(err).Kind == problem.CandidateFailing {
 		return render(v, "unpromoted.html", frame{Title: "Not promoted", Failure: err}, unpromotedPage{v.form.Get("shown"), v.target().Record, version})
 	}
@@ -89,7 +89,7 @@ func (h *Handlers) rollback(v *visit) error {
 	if _, err := h.shownCandidate(v); err != nil {
 		return err
 	}
-	return v.reportRollout(h.Rollout.Rollback(v.Request().Context(), v.target(), v.Caller.Name))
+	return v.reportRollout(h.Rollout.Rollback(v.Request().Context(), v.Settings, v.target(), v.Caller.Name))
 }
 
 func (v *visit) reportRollout(status rollout.Status, err error) error {

@@ -9,6 +9,7 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/problem"
@@ -22,6 +23,7 @@ import (
 // Handlers are the console's handlers, with what they call.
 type Handlers struct {
 	Pipeline    *ingest.Pipeline
+	Halts       *halt.Commands
 	Registry    *registry.Cache
 	DeadLetters *replay.Service
 	Overview    *overview.Reader

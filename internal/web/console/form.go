@@ -27,7 +27,7 @@ type visit struct {
 func (h *Handlers) withForm(handle func(*visit) error) func(*visit) error {
 	return func(v *visit) (err error) {
 		if topic := v.Param("topic"); topic != "" {
-			if _, err := h.Pipeline.Topic(topic); err != nil {
+			if _, err := v.Settings.Topic(topic); err != nil {
 				return err
 			}
 			v.topic = topic

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"schemagate/internal/contract/wire"
+	"schemagate/internal/contract"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/problem"
 	"schemagate/internal/web/console/listing"
@@ -39,8 +39,8 @@ func (h *Handlers) readLetter(v *visit) (*letterPage, error) {
 		return nil, err
 	}
 	page := &letterPage{Letter: letter, History: history}
-	page.key, _ = h.show(v, letter.Key, wire.Header(letter.Headers, wire.KeyHeader), letter.KeyContentType)
-	page.value, page.Decoded = h.show(v, letter.Value, wire.Header(letter.Headers, wire.ValueHeader), letter.ContentType)
+	page.key, _ = h.show(v, contract.Key, letter.Key, letter.Headers, letter.KeyContentType)
+	page.value, page.Decoded = h.show(v, contract.Value, letter.Value, letter.Headers, letter.ContentType)
 	page.Listing = listRecord(page.key, page.value, letter.Violations)
 	page.Lossy = page.value.binary || !utf8.Valid(page.value.bytes)
 	if !page.value.binary {
@@ -61,7 +61,7 @@ func (h *Handlers) showLetter(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page.Held = whyMissing(h.Pipeline.CheckReplay(v.Request().Context(), v.topic, v.Scope(), v.Caller.Name, page.Producer))
+	page.Held = whyMissing(h.Pipeline.CheckReplay(v.Request().Context(), v.Settings, v.topic, v.Scope(), v.Caller.Name, page.Producer))
 	return page.render(v, nil)
 }
 

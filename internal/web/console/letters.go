@@ -59,7 +59,7 @@ type lettersPage struct {
 }
 
 func (h *Handlers) showLetters(v *visit) error {
-	settings, err := h.Pipeline.Topic(v.topic)
+	settings, err := v.Settings.Topic(v.topic)
 	if err != nil {
 		return err
 	}

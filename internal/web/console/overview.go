@@ -38,14 +38,14 @@ func (h *Handlers) showOverview(v *visit) error {
 		return err
 	}
 	ctx, scope, now := v.Request().Context(), v.Scope(), time.Now()
-	page := overviewPage{Page: h.Overview.List(ctx, scope, v.form.Get("cursor"), topicsPerPage), Viewer: v.viewer(), Period: shown}
+	page := overviewPage{Page: h.Overview.List(ctx, v.Settings, scope, v.form.Get("cursor"), topicsPerPage), Viewer: v.viewer(), Period: shown}
 	rates, ratesErr := h.Reporter.Rates(ctx, scope, shown.start(now))
 	page.Report, err = h.Reporter.Report(ctx, report.Query{Scope: scope, Since: shown.start(now)})
 	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), v.withQuietTeams(page.Report.Teams)
 	for _, topic := range page.Topics {
 		page.Cards = append(page.Cards, topicCard{topic, chartOf(shown, now, rates[topic.Name])})
 	}
-	page.Alerts = h.alertsBeside(scope, page.Topics...)
+	page.Alerts = h.alertsBeside(v, page.Topics...)
 	anyHalt := slices.ContainsFunc(page.Topics, func(topic overview.Topic) bool { return len(topic.Halts) > 0 })
 	page.Calm = len(page.Alerts) == 0 && !anyHalt && page.NoCounts == "" && !page.Report.Stale
 	return render(v, "overview.html", frame{Title: "Overview"}, page)
@@ -73,7 +73,8 @@ type shownAlert struct {
 }
 
 // alertsBeside leaves out the alerts for the halts of topics, which the page shows in full.
-func (h *Handlers) alertsBeside(scope access.Scope, topics ...overview.Topic) (shown []shownAlert) {
+func (h *Handlers) alertsBeside(v *visit, topics ...overview.Topic) (shown []shownAlert) {
+	scope := v.Scope()
 	for _, alert := range h.Alerts.Firing() {
 		showsHalt := func(topic overview.Topic) bool { return topic.Name == alert.Topic && len(topic.Halts) > 0 }
 		if alert.Kind == alerts.Halted && slices.ContainsFunc(topics, showsHalt) {
@@ -81,7 +82,7 @@ func (h *Handlers) alertsBeside(scope access.Scope, topics ...overview.Topic) (s
 		}
 		alert.Groups = slices.DeleteFunc(alert.Groups, func(group report.Group) bool { return !scope.HasProducer(group.Producer) })
 		if concerns(scope, alert, topics) {
-			_, err := h.Pipeline.Topic(alert.Topic)
+			_, err := v.Settings.Topic(alert.Topic)
 			shown = append(shown, shownAlert{alert, err != nil})
 		}
 	}

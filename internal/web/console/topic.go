@@ -27,13 +27,13 @@ type topicPage struct {
 func (h *Handlers) showTopic(v *visit) error {
 	const faultsShown = 8
 	ctx := v.Request().Context()
-	settings, err := h.Pipeline.Topic(v.topic)
+	settings, err := v.Settings.Topic(v.topic)
 	if err != nil {
 		return err
 	}
 	page := topicPage{Viewer: v.viewer(), Owner: settings.Team, Record: v.target().Record}
 	scope := page.Viewer.Scope
-	if page.Topic, err = h.Overview.Topic(ctx, scope, v.topic); err != nil {
+	if page.Topic, err = h.Overview.Topic(ctx, v.Settings, scope, v.topic); err != nil {
 		return err
 	}
 	if page.Traffic, err = h.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
@@ -42,8 +42,8 @@ func (h *Handlers) showTopic(v *visit) error {
 	if v.wantsDownload() {
 		return page.Traffic.download(v)
 	}
-	page.Alerts = slices.DeleteFunc(h.alertsBeside(scope, page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
-	page.Rollout, err = h.Rollout.Status(ctx, scope, v.target())
+	page.Alerts = slices.DeleteFunc(h.alertsBeside(v, page.Topic), func(alert shownAlert) bool { return alert.Topic != v.topic })
+	page.Rollout, err = h.Rollout.Status(ctx, v.Settings, scope, v.target())
 	page.Shown, page.NoRollout = versionsOf(page.Rollout), whyMissing(err)
 	return render(v, "topic.html", frame{Title: "Summary", Tab: "summary"}, page)
 }

@@ -25,7 +25,7 @@ func (h *Handlers) try(v *visit) error {
 	if page.Key != "" {
 		record.Key = contract.Datum{Encoding: contract.Text, Bytes: []byte(page.Key)}
 	}
-	results, err := h.Pipeline.Ingest(v.Request().Context(), &ingest.Request{
+	results, err := h.Pipeline.Ingest(v.Request().Context(), v.Settings, &ingest.Request{
 		Topic: v.topic, Producer: v.Caller.Name, RecordName: page.Record, Records: []contract.Record{record}, DryRun: true,
 		Memory: v.body.Claim(),
 	})

@@ -17,7 +17,7 @@ func (h *Handlers) openCluster(c *web.Context) (kafka.Cluster, error) {
 	}
 	caller := c.Caller
 	cluster.Topics = slices.DeleteFunc(cluster.Topics, func(topic kafka.Topic) bool {
-		_, err := h.Pipeline.Topic(topic.Name)
+		_, err := c.Settings.Topic(topic.Name)
 		return err != nil || !caller.MayUse(topic.Name)
 	})
 	return cluster, nil
@@ -25,7 +25,7 @@ func (h *Handlers) openCluster(c *web.Context) (kafka.Cluster, error) {
 
 func (h *Handlers) openTopic(c *web.Context) (kafka.Topic, error) {
 	name := c.Param("topic")
-	if _, err := h.Pipeline.Topic(name); err != nil {
+	if _, err := c.Settings.Topic(name); err != nil {
 		return kafka.Topic{}, err
 	}
 	topic, err := h.Kafka.Topic(c.Request().Context(), name)

@@ -4,7 +4,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/contract"
-	"schemagate/internal/contract/wire"
 	"schemagate/internal/files/split"
 	"schemagate/internal/ingest"
 	"schemagate/internal/kafka"
@@ -36,10 +35,10 @@ func readHeaders(walker *split.Walker, record *contract.Record) error {
 // markSerialized corrects what was guessed of binary data from its first bytes.
 // Data whose schema is named in a header has no prefix, and may look like text.
 func markSerialized(record *contract.Record, key, value format) {
-	if key == formatBinary && record.Key.Encoding != contract.Absent && wire.Header(record.Headers, wire.KeyHeader) != nil {
+	if key == formatBinary && record.Key.Encoding != contract.Absent && contract.Key.SchemaHeader(record.Headers) != nil {
 		record.Key.Encoding = contract.Binary
 	}
-	if value == formatBinary && record.Value.Encoding != contract.Absent && wire.Header(record.Headers, wire.ValueHeader) != nil {
+	if value == formatBinary && record.Value.Encoding != contract.Absent && contract.Value.SchemaHeader(record.Headers) != nil {
 		record.Value.Encoding = contract.Binary
 	}
 }

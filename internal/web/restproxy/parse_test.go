@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/ingest"
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
@@ -56,7 +57,7 @@ func FuzzBodies(f *testing.F) {
 		if spelled := respell(body); jsontext.Value(body).IsValid() && !reflect.DeepEqual(decoded(body), decoded(spelled)) {
 			t.Errorf("respelled as %q", spelled)
 		}
-		nameInSchema(string(body))
+		contract.RecordNameInSchema(string(body))
 	})
 }
 

@@ -12,7 +12,6 @@ import (
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
 	"schemagate/internal/web"
-	"schemagate/reject"
 )
 
 // longestRun is how many records go to Kafka in one round trip.
@@ -21,7 +20,7 @@ const longestRun = 1000
 var errNotSent = problem.KafkaUnavailable.New("not written, so as not to overtake an earlier record that failed; send it again")
 
 // sequence produces the records of one v3 request, in order. Each has a verdict
-// of its own, but neighbours that claim the same schemas go to Kafka together.
+// of its own, but neighbours that name the same schemas go to Kafka together.
 type sequence struct {
 	*destination
 	cluster string
@@ -49,14 +48,14 @@ func (h *Handlers) newSequence(c *web.Context) (*sequence, error) {
 	if mediaType := c.MediaType(); mediaType != "" && mediaType != echo.MIMEApplicationJSON {
 		return nil, problem.UnsupportedMedia.New("Content-Type %.80q is not supported here: use application/json", mediaType)
 	}
-	to.common.Partial = !to.topic.Ordered && to.topic.OnInvalid != reject.PolicyHalt
+	to.common.Partial = to.topic.AllowsPartial()
 	return &sequence{destination: to, cluster: c.Param("cluster")}, nil
 }
 
 // produce blocks until every entry is answered, or refusal is set. A quota
 // takes the entries together.
 func (s *sequence) produce(ctx context.Context, entries []entry) {
-	s.common.Tab = &ingest.Tab{Payer: s.common.Producer}
+	s.common.Charge = &ingest.SharedCharge{Payer: s.common.Producer}
 	for len(entries) > 0 && s.refusal == nil {
 		length := s.runLength(entries)
 		if length > 1 && !s.common.Partial {
@@ -76,7 +75,7 @@ func (s *sequence) runLength(entries []entry) int {
 	length, most := 1, min(len(entries), longestRun, s.c.Settings.Limits.Records)
 	for ; length < most; length++ {
 		next := &entries[length]
-		if next.err != nil || next.key.claim != first.key.claim || next.value.claim != first.value.claim ||
+		if next.err != nil || next.key.schema != first.key.schema || next.value.schema != first.value.schema ||
 			s.namingID(&next.record) != s.namingID(&first.record) {
 			break
 		}
@@ -151,7 +150,7 @@ func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) (_ []in
 	for i := range run {
 		records[i] = run[i].record
 	}
-	request, err := s.request(ctx, run[0].key.claim, run[0].value.claim, records)
+	request, err := s.request(ctx, run[0].key.schema, run[0].value.schema, records)
 	if err != nil {
 		return nil, release, err
 	}
@@ -160,7 +159,7 @@ func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) (_ []in
 		// No header can hold a zero byte, so this is nobody else's key.
 		request.IdempotencyKey += "\x00" + strconv.Itoa(s.answered)
 	}
-	results, err := s.Pipeline.Ingest(ctx, request)
+	results, err := s.Pipeline.Ingest(ctx, s.c.Settings, request)
 	return results, request.ReleaseResults, err
 }
 

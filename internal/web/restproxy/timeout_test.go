@@ -24,7 +24,7 @@ func TestStreamOutlivesTheServersTimeouts(t *testing.T) {
 			t.Fatal(err)
 		}
 		live := config.NewLive(settings)
-		handlers := &restproxy.Handlers{Pipeline: ingest.New(ingest.Options{Config: live}), Serving: t.Context()}
+		handlers := &restproxy.Handlers{Pipeline: ingest.New(ingest.Options{}), Serving: t.Context()}
 		router := web.NewRouter(web.Options{
 			Config: live, Guard: access.New(state.New(state.Config{}), nil), Bodies: web.NewBodies(live), Observe: func(string, string, int, time.Duration) {},
 		}, handlers.Routes())

@@ -57,7 +57,7 @@ func (h *Handlers) produceV2(c *web.Context) error {
 		return err
 	}
 	request.Memory = body.Claim()
-	results, err := h.Pipeline.Ingest(ctx, request)
+	results, err := h.Pipeline.Ingest(ctx, c.Settings, request)
 	if err != nil && noneStored(results) {
 		switch kind := problem.Of(err).Kind; {
 		case results == nil, kind == problem.UnknownTopic, kind == problem.UnknownPartition, kind == problem.Halted, kind == problem.HaltUnconfirmed:

@@ -34,7 +34,7 @@ func v2Format(mediaType string) (format, error) {
 // v2Body is a v2 produce request. Its records may point into the body's bytes.
 type v2Body struct {
 	format     format
-	key, value claim
+	key, value namedSchema
 	records    []contract.Record
 }
 
@@ -44,7 +44,7 @@ var (
 )
 
 func parseV2(body []byte, f format, count *entryCount) (*v2Body, error) {
-	parsed, walker := &v2Body{format: f, value: claim{avroJSON: f == formatAvro}}, split.NewWalker(body)
+	parsed, walker := &v2Body{format: f, value: namedSchema{avroJSON: f == formatAvro}}, split.NewWalker(body)
 	err := readObject(walker, "the body", v2BodyFields, func(name string) error {
 		if name == "records" {
 			return walker.Array("records", func() error { return parsed.readRecord(walker, count) })
@@ -105,7 +105,7 @@ func (b *v2Body) readRecord(walker *split.Walker, count *entryCount) error {
 	}
 	markSerialized(&record, b.format, b.format)
 	b.records = append(b.records, record)
-	return ingest.ClaimListed(count.headers.Memory, len(b.records))
+	return ingest.ReserveSplit(count.headers.Memory, len(b.records))
 }
 
 func (b *v2Body) setField(record *contract.Record, name string, value jsontext.Value) (err error) {
@@ -132,5 +132,5 @@ func (b *v2Body) dropUnusedKeySchema() {
 			return
 		}
 	}
-	b.key = claim{}
+	b.key = namedSchema{}
 }

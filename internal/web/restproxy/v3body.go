@@ -26,7 +26,7 @@ type entry struct {
 type part struct {
 	given  bool
 	format format
-	claim  claim
+	schema namedSchema
 }
 
 var (
@@ -62,10 +62,10 @@ func parseEntry(sent jsontext.Value, fields []string) entry {
 	}), "")
 	markSerialized(&e.record, e.key.format, e.value.format)
 	if e.record.Key.Encoding == contract.Absent {
-		e.key.claim = claim{}
+		e.key.schema = namedSchema{}
 	}
 	if e.record.Value.Encoding == contract.Absent {
-		e.value.claim.avroJSON = e.key.claim.avroJSON // the value's reading serves for both
+		e.value.schema.avroJSON = e.key.schema.avroJSON // the value's reading serves for both
 	}
 	return e
 }
@@ -94,14 +94,14 @@ func (p *part) read(walker *split.Walker, place string, decode func(format, json
 	if err != nil {
 		return contract.Datum{}, err
 	}
-	choice := &p.claim.SchemaChoice
+	choice := &p.schema.SchemaChoice
 	if choice.ID != 0 && choice.Version != 0 || choice.Text != "" && cmp.Or(choice.ID, choice.Version) != 0 {
 		return contract.Datum{}, problem.BadRequest.New("%s may have only one of schema_id, schema_version and schema", place)
 	}
 	if choice.Text != "" {
 		choice.Format = schemaLanguages[p.format]
 	}
-	p.claim.avroJSON = p.format == "" || p.format == formatAvro
+	p.schema.avroJSON = p.format == "" || p.format == formatAvro
 	datum, err := decode(p.format, data)
 	return datum, inField(place, "data", err)
 }
@@ -113,14 +113,14 @@ func (p *part) set(name string, value jsontext.Value) (err error) {
 	case "subject_name_strategy": // the topic's own decides
 		_, err = oneOf(value, "TOPIC_NAME", "RECORD_NAME", "TOPIC_RECORD_NAME")
 	case "subject":
-		p.claim.subject, err = text(value)
+		p.schema.subject, err = text(value)
 	case "schema":
-		p.claim.Text, err = text(value)
+		p.schema.Text, err = text(value)
 	case "schema_id":
-		p.claim.ID, err = integer(value)
+		p.schema.ID, err = integer(value)
 	case "schema_version":
-		if p.claim.Version, err = integer(value); p.claim.Version == -1 { // the registry's name for the latest
-			p.claim.Version = 0
+		if p.schema.Version, err = integer(value); p.schema.Version == -1 { // the registry's name for the latest
+			p.schema.Version = 0
 		}
 	}
 	return err

@@ -56,7 +56,7 @@ func (s *sequence) newReply(e *entry, result *ingest.Result) v3Reply {
 	}}
 }
 
-func newV3Part(sent part, written contract.Part) *v3Part {
+func newV3Part(sent part, written contract.PartInfo) *v3Part {
 	if !sent.given && written.Size < 0 {
 		return nil
 	}

@@ -1,0 +1,211 @@
+package contract
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+	"schemagate/validate"
+)
+
+const (
+	// maxViolationBytes bounds the violations of a whole request, because 10,000
+	// tiny records could cause a reply of hundreds of megabytes. Past this size,
+	// each invalid record lists only its first violation.
+	maxViolationBytes = 24 << 20
+	// maxPasses bounds how often a request is checked again because a schema has changed.
+	maxPasses = 5
+)
+
+// Request says how the records of one request are to be checked.
+type Request struct {
+	// Settings is the config as it was when the request came, and Topic is the target's entry in it.
+	Settings *config.Config
+	Topic    *config.Topic
+	Target   Target
+
+	ValueSchema, KeySchema SchemaChoice
+	// DecimalStringsAreBytes reads Avro decimals as REST Proxy does.
+	DecimalStringsAreBytes bool
+	// DryRun and Replay say that a person is at work, who may just have changed
+	// the schema. A dry run may also name a version that is not active yet.
+	DryRun, Replay bool
+	// KeepKeys leaves a record without a key as it is, even if the topic takes keys from values.
+	KeepKeys bool
+}
+
+// Check judges the records of one request. Call Start and then Run. It is for
+// one goroutine. It can be used again, so that its buffers need not be allocated.
+type Check struct {
+	judge   *Judge
+	request Request
+	limits  validate.Limits
+
+	passStarted time.Time
+	subject     string
+	versions    Versions
+	value, key  *Contract // key is nil if the topic has no key schema
+
+	invalid        []invalidRecord
+	violationBytes int
+	encoded        arena
+	turn           turn
+}
+
+type invalidRecord struct {
+	*Record
+	verdict *Verdict
+}
+
+// Start readies a new or reset Check for a request.
+func (c *Check) Start(judge *Judge, request Request) {
+	c.judge, c.request, c.limits = judge, request, request.Settings.Limits.PerRecord()
+}
+
+// Reset forgets the request. The keys and values that Record returned must not be used after it.
+func (c *Check) Reset() { *c = Check{encoded: c.encoded.reused()} }
+
+// Run finds the request's schemas and calls checkAll, which calls Record for
+// each record. If anything was refused, Run asks the registry whether the cached
+// schemas were out of date, and if so starts again. The last pass is the one that counts.
+func (c *Check) Run(ctx context.Context, checkAll func() error) error {
+	for range maxPasses {
+		refusal := c.pass(ctx, checkAll)
+		if refusal == nil && c.Invalid() == 0 || refusal != nil && !newSchemaMayCure(refusal) {
+			return refusal
+		}
+		confirmed, err := c.confirm(ctx, refusal)
+		if err != nil {
+			return err
+		}
+		if confirmed {
+			if refusal == nil {
+				c.hintAtCandidate()
+			}
+			return refusal
+		}
+	}
+	return problem.RegistryUnavailable.New("the schemas of topic %s kept changing while the request was checked", c.request.Target.Topic)
+}
+
+// pass checks the request against the cached schemas. It does not look for newer ones.
+func (c *Check) pass(ctx context.Context, checkAll func() error) error {
+	c.passStarted, c.key, c.invalid, c.violationBytes = time.Now(), nil, nil, 0
+	c.encoded.clear()
+	if err := c.resolve(ctx); err != nil {
+		return err
+	}
+	defer c.endTurn()
+	return checkAll()
+}
+
+// Record fills in an empty verdict on the request's record with the given index.
+// If the record is valid, it returns the key and value as they are to be written.
+// It may wait for a turn at the processor, and for a schema that the record names.
+func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *Verdict) (key, value []byte, err error) {
+	sentBytes := len(record.Key.Bytes) + len(record.Value.Bytes)
+	if err := c.takeTurn(ctx, sentBytes); err != nil {
+		return nil, nil, err
+	}
+	c.encoded.makeRoom(sentBytes)
+	key, value, err = c.checkParts(ctx, record, verdict)
+	switch {
+	case err != nil:
+		return nil, nil, c.noVerdict(index, err)
+	case verdict.Invalid():
+		c.invalid = append(c.invalid, invalidRecord{record, verdict})
+	case Size(key, value, record.Headers) > c.request.Settings.Limits.RecordBytes:
+		return nil, nil, c.noVerdict(index, validate.ErrTooLarge)
+	}
+	return key, value, nil
+}
+
+func (c *Check) checkParts(ctx context.Context, record *Record, verdict *Verdict) (_, _ []byte, err error) {
+	var key, value checkedPart
+	topic, sentKey := c.request.Topic, record.Key
+	tombstone := topic.Tombstones && record.Value.isNull()
+	if !tombstone {
+		if value, err = c.checkValue(ctx, record); err != nil {
+			return nil, nil, err
+		}
+		c.addToVerdict(verdict, Value, &value)
+		if value.result.Valid() && topic.Key != "" && sentKey.isNull() && !c.request.KeepKeys {
+			sentKey = c.keyFromValue(record.Value, &value, verdict)
+		}
+	}
+	if tombstone && sentKey.isNull() {
+		key = invalidPart(tombstoneNeedsKey)
+	} else if key, err = c.checkKey(ctx, sentKey, record.Headers); err != nil {
+		return nil, nil, err
+	}
+	c.addToVerdict(verdict, Key, &key)
+	verdict.Key.Size, verdict.Value.Size = sizeOrNull(key.encoded), sizeOrNull(value.encoded)
+	return key.encoded, value.encoded, nil
+}
+
+func (c *Check) addToVerdict(verdict *Verdict, part Part, checked *checkedPart) {
+	info := &verdict.Value
+	if part == Key {
+		info = &verdict.Key
+	}
+	if checked.contract != nil {
+		info.Schema = &checked.contract.SchemaVersion
+	}
+	verdict.Truncated = verdict.Truncated || checked.result.Truncated
+	for _, violation := range checked.result.Violations {
+		if len(verdict.Violations) == c.request.Settings.Limits.Violations {
+			verdict.Truncated = true
+			break
+		}
+		verdict.Violations = c.appendViolation(verdict.Violations, part, violation)
+	}
+	for _, warning := range checked.result.Warnings {
+		verdict.Warnings = c.appendViolation(verdict.Warnings, part, warning)
+	}
+}
+
+func (c *Check) appendViolation(list []validate.Violation, part Part, violation validate.Violation) []validate.Violation {
+	if part == Key {
+		violation.Part = string(Key)
+		if rest, aboutWhole := strings.CutPrefix(violation.Message, "the record "); aboutWhole {
+			violation.Message = "the key " + rest
+		}
+	}
+	c.violationBytes += ViolationBytes(&violation)
+	return append(list, violation)
+}
+
+// noVerdict turns the reason why a record could not be checked into the problem of the whole request.
+func (c *Check) noVerdict(index int, err error) error {
+	switch {
+	case errors.Is(err, validate.ErrTooLarge):
+		return problem.TooLarge.New("once encoded, record %d is over limits.record_bytes, which is %d with its key and headers",
+			index, c.request.Settings.Limits.RecordBytes)
+	case errors.Is(err, validate.ErrUnknownRecord):
+		return problem.UnknownSchema.New("subject %q: %v", c.subject, err)
+	case errors.Is(err, validate.ErrTimeout):
+		return problem.Overloaded.New("record %d: %v", index, err)
+	}
+	if _, known := errors.AsType[*problem.Error](err); known {
+		return err
+	}
+	return problem.SchemaUnusable.New("subject %q could not check record %d: %v", c.subject, index, err)
+}
+
+// Invalid returns how many records are invalid.
+func (c *Check) Invalid() int { return len(c.invalid) }
+
+// Memory returns the bytes that the encoded records and the violations hold so far.
+func (c *Check) Memory() (encoded, violations int) { return c.encoded.size(), c.violationBytes }
+
+// Subject returns the subject of the request's values.
+func (c *Check) Subject() string { return c.subject }
+
+// ValueSchema returns the version that the request chose for its values, or else the active one.
+func (c *Check) ValueSchema() *SchemaVersion { return &c.value.SchemaVersion }
+
+// Candidate returns the newer version that waits to become active, or nil.
+func (c *Check) Candidate() *Contract { return c.versions.Candidate }

@@ -1,0 +1,57 @@
+package contract
+
+import (
+	"context"
+
+	"schemagate/validate"
+)
+
+// checkedPart is the outcome of checking a key or a value.
+type checkedPart struct {
+	contract *Contract // nil if no schema was applied
+	result   validate.Result
+	encoded  []byte // as it is to be written
+	payload  []byte // encoded, without Confluent's prefix
+}
+
+func invalidPart(violation validate.Violation) checkedPart {
+	return checkedPart{result: validate.Result{Violations: []validate.Violation{violation}}}
+}
+
+func (c *Check) checkValue(ctx context.Context, record *Record) (checkedPart, error) {
+	if record.Value.Encoding == Binary {
+		return c.checkSerialized(ctx, c.value, record.Value.Bytes, record.Headers)
+	}
+	return c.encode(c.value, record.Value.json())
+}
+
+// encode checks JSON text and, if it is valid, encodes it into the arena.
+func (c *Check) encode(contract *Contract, text []byte) (checkedPart, error) {
+	if contract.encryptingRule != "" {
+		return checkedPart{}, contract.refusePlaintext()
+	}
+	start, buffer := len(c.encoded.chunk), c.encoded.chunk
+	if contract.framed {
+		buffer = validate.AppendFrame(buffer, contract.ID)
+	}
+	payloadStart := len(buffer)
+	buffer, result, err := contract.compiled.Encode(buffer, text, c.optionsFor(contract))
+	if err != nil || !result.Valid() {
+		return checkedPart{contract: contract, result: result}, err
+	}
+	c.encoded.chunk = buffer
+	return checkedPart{contract: contract, result: result, encoded: buffer[start:], payload: buffer[payloadStart:]}, nil
+}
+
+// optionsFor adds what the request says to what the topic says.
+func (c *Check) optionsFor(contract *Contract) validate.Options {
+	options := contract.options
+	options.Limits, options.DecimalStringsAreBytes = c.limits, c.request.DecimalStringsAreBytes
+	if contract.part == Value {
+		options.Record = c.request.Target.Record
+	}
+	if c.violationBytes > maxViolationBytes {
+		options.Limits.Violations = 1
+	}
+	return options
+}

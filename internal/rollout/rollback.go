@@ -1,0 +1,54 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+
+	"schemagate/internal/access"
+	"schemagate/internal/config"
+	"schemagate/internal/contract"
+	"schemagate/internal/problem"
+	"schemagate/registry"
+)
+
+// Rollback makes the version before the active one active: the one that a
+// promotion replaced, or else the nearest older one that the topic can use.
+func (m *Manager) Rollback(ctx context.Context, settings *config.Config, target contract.Target, by string) (Status, error) {
+	status, err := m.step(ctx, settings, target, func(r *rollout) (decision, error) {
+		earlier, err := r.earlierVersion(ctx)
+		newest := r.Active
+		if r.hasNewer() {
+			newest = r.newest
+		}
+		return decision{Change: Change{Action: RolledBack, By: by}, Version: earlier, Held: versionID{newest.Number, newest.ID}}, err
+	})
+	m.audit(ctx, settings, target, access.AuditEvent{Action: access.ActionRollback, By: by, Err: err}, status.Active.Version)
+	return status, err
+}
+
+func (r *rollout) earlierVersion(ctx context.Context) (int, error) {
+	if d := r.decision; d != nil && d.Version == r.Active.Number && d.Previous >= r.entry.MinVersion {
+		version, err := r.options.Registry.Version(ctx, r.subject, d.Previous)
+		if kept := r.tracker(r.entry, r.place).previous.Load(); errors.Is(err, registry.ErrUnavailable) && kept != nil && kept.Number == d.Previous {
+			version = kept
+		}
+		if version != nil {
+			if _, err := contract.Compile(r.entry, version, contract.Value); err == nil {
+				return d.Previous, nil
+			}
+		}
+	}
+	numbers, err := r.options.Registry.Versions(ctx, r.subject)
+	if err != nil {
+		return 0, contract.RegistryProblem(r.subject, err)
+	}
+	version, err := r.options.Finder.FirstUsable(ctx, valuesOf(r.entry, r.subject), contract.OlderThan(numbers, r.Active.Number, r.entry.MinVersion))
+	if err != nil {
+		return 0, contract.RegistryProblem(r.subject, err)
+	}
+	if version == nil {
+		return 0, problem.RolloutConflict.New("there is nothing to roll back to: subject %q has no usable version older than %d, and min_version is %d",
+			r.subject, r.Active.Number, r.entry.MinVersion)
+	}
+	return version.Number, nil
+}
