@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/app"
 	"schemagate/internal/config"
 	"schemagate/internal/test/testenv"
 )
@@ -55,7 +54,9 @@ func followBlock(t *testing.T, r *reader, b block) {
 	switch {
 	case strings.HasPrefix(b.code, "# Not tested:"):
 	case b.language == "yaml":
-		if _, err := config.Parse("the block", []byte(b.code), app.DevConfig()); err != nil {
+		base := config.Default()
+		base.Auth.Disabled = true // so that a block need not say who may call
+		if _, err := config.Parse("the block", []byte(b.code), base); err != nil {
 			t.Error(err)
 		}
 	case strings.HasPrefix(b.code, "gateway dev"), strings.HasPrefix(b.code, "gateway serve"):
