@@ -50,7 +50,7 @@ func wantStoppedBy(t *testing.T, board *Board, by string) {
 	}
 }
 
-// The entries are written as docs/reference/policies.md gives them, and as racing replicas leave them.
+// The entries are written as docs/internals/stored-formats.md gives them, and as racing replicas leave them.
 func TestFirstStoredCauseCountsAlsoAfterCompaction(t *testing.T) {
 	cluster := startCluster(t)
 	board := startBoard(t, cluster)
