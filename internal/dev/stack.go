@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -48,6 +49,8 @@ func Start(config Config) (*Stack, error) {
 		s.Close()
 		return nil, withFlag(err, "--kafka-listen")
 	}
+	// After a crash the broker reads each partition into memory at the start, and does not need that memory again.
+	debug.FreeOSMemory()
 	s.Registry, err = devregistry.Start(devregistry.Config{
 		Listen:   config.RegistryListen,
 		Dir:      filepath.Join(config.Dir, "registry"),

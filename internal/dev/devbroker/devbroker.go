@@ -17,7 +17,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
 	"syscall"
 
@@ -91,8 +90,6 @@ func Start(config Config) (*Broker, error) {
 	broker := &Broker{cluster: cluster, listener: listener, dir: config.Dir, logger: logger, stopCleaning: stopCleaning}
 	broker.clean()
 	broker.cleaning.Go(func() { broker.cleanUntilClosed(ctx) })
-	// After a crash kfake reads each partition into memory at the start, and does not need that memory again.
-	debug.FreeOSMemory()
 	if err := forgetCleanStop(config.Dir); err != nil {
 		broker.Close()
 		return nil, err

@@ -22,6 +22,8 @@ import (
 var description struct {
 	sync.Mutex
 	document map[string]any
+	// patterns has, for each path template, the expression that matches its paths.
+	patterns map[string]*regexp.Regexp
 	compiler *jsonschema.Compiler
 }
 
@@ -29,8 +31,9 @@ const descriptionURL = "mem://gateway/openapi.json"
 
 var pathParameter = regexp.MustCompile(`\\\{\w+\\\}`)
 
-// checkAgainstOpenAPI fails a status, content type, header or body that the
-// description does not give for the route, and a field that it does not name.
+// checkAgainstOpenAPI returns an error if the reply has a status, content type
+// or body that the description does not allow for the route, or lacks a
+// required header. A field that the description does not name is an error too.
 func (g *Gateway) checkAgainstOpenAPI(request *http.Request, response Response) error {
 	description.Lock()
 	defer description.Unlock()
@@ -70,7 +73,7 @@ func (g *Gateway) checkAgainstOpenAPI(request *http.Request, response Response) 
 	return checkBody(pointer.AppendToken("schema"), response.Body)
 }
 
-// checkBody takes a stream of JSON values as several replies.
+// checkBody checks each JSON value in the body, because a stream has several.
 func checkBody(pointer jsontext.Pointer, body string) error {
 	schema, err := description.compiler.Compile(descriptionURL + (&url.URL{Fragment: string(pointer)}).String())
 	if err != nil {
@@ -103,6 +106,11 @@ func (g *Gateway) loadDescription() error {
 	if err := json.Unmarshal(text, &description.document); err != nil {
 		return err
 	}
+	_, paths := resolve("/paths")
+	description.patterns = map[string]*regexp.Regexp{}
+	for template := range paths {
+		description.patterns[template] = regexp.MustCompile("^" + pathParameter.ReplaceAllString(regexp.QuoteMeta(template), "[^/]+") + "$")
+	}
 	closeObjects(description.document)
 	if text, err = json.Marshal(description.document); err != nil {
 		return err
@@ -132,14 +140,14 @@ func closeObjects(value any) {
 
 // findOperation prefers the path with the most fixed text, as routers do.
 func findOperation(request *http.Request) (best jsontext.Pointer, found bool) {
-	_, paths := resolve("/paths")
 	longest := 0
-	for template := range paths {
-		pattern := pathParameter.ReplaceAllString(regexp.QuoteMeta(template), "[^/]+")
+	for template, pattern := range description.patterns {
+		if !pattern.MatchString(request.URL.EscapedPath()) {
+			continue
+		}
 		pointer := jsontext.Pointer("/paths").AppendToken(template).AppendToken(strings.ToLower(request.Method))
-		_, operation := resolve(pointer)
-		if matched, _ := regexp.MatchString("^"+pattern+"$", request.URL.EscapedPath()); matched && operation != nil && len(pattern) > longest {
-			best, longest = pointer, len(pattern)
+		if _, operation := resolve(pointer); operation != nil && len(pattern.String()) > longest {
+			best, longest = pointer, len(pattern.String())
 		}
 	}
 	return best, longest > 0
