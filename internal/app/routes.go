@@ -35,7 +35,7 @@ func (a *App) newRouter(serving context.Context) http.Handler {
 	if a.options.Config.Metrics.Listen == "" {
 		native.Metrics = a.metrics.Handler()
 	}
-	proxy := &restproxy.Handlers{Pipeline: a.pipeline, Kafka: a.kafka, Registry: a.registry, Serving: serving, Logger: logger}
+	proxy := &restproxy.Handlers{Pipeline: a.pipeline, Overview: a.overview, Registry: a.registry, Serving: serving, Logger: logger}
 	pages := &console.Handlers{
 		Pipeline:    a.pipeline,
 		Halts:       halts,

@@ -43,7 +43,7 @@ func (a *App) assemble() []func(context.Context) {
 	a.bodies = web.NewBodies(a.config)
 	a.metrics = metrics.New()
 	a.metrics.WatchBudget(a.bodies.Budget())
-	a.reporter = &report.Reporter{Config: a.config, Stats: a.stats}
+	a.reporter = &report.Reporter{Stats: a.stats}
 	a.halts = halt.New(a.state, logger)
 	a.tail = &tail.Reader{Kafka: a.kafka, Registry: a.registry, Logger: logger}
 	a.finder = contract.NewVersionFinder(a.registry, settings.Registry.Refresh)

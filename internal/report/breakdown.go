@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"schemagate/internal/config"
 	"schemagate/internal/report/stats"
 )
 
@@ -40,7 +41,7 @@ func rows(counts []stats.Count, sent int64, nameOf func(stats.Series) string, te
 }
 
 // findings returns the groups of the trials, or else of all other records, with their shares.
-func (r *Reporter) findings(totals stats.Totals, trial bool, acceptedBy map[string]int64) []Finding {
+func findings(teams config.Teams, totals stats.Totals, trial bool, acceptedBy map[string]int64) []Finding {
 	type source struct{ topic, producer string }
 	var all int64
 	sent := map[source]int64{}
@@ -51,7 +52,7 @@ func (r *Reporter) findings(totals stats.Totals, trial bool, acceptedBy map[stri
 		}
 	}
 	totals.Groups = slices.DeleteFunc(slices.Clone(totals.Groups), func(g stats.Group) bool { return isTrial(g.Outcome) != trial })
-	groups := Groups(r.Config.Now().Teams, totals)
+	groups := Groups(teams, totals)
 
 	findings := make([]Finding, 0, min(len(groups), maxGroups+1))
 	for _, group := range groups[:min(len(groups), maxGroups)] {

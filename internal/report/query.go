@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"math"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,7 +68,7 @@ func later(a, b time.Time) time.Time {
 
 // check refuses a query for an unknown team, or for what the caller may not see.
 // Its report would be empty, and so look as if all is well.
-func (r *Reporter) check(q Query, now time.Time) error {
+func (q Query) check(settings *config.Config, now time.Time) error {
 	switch {
 	case q.Since.After(now.Add(time.Minute)):
 		return problem.BadRequest.New("since is in the future")
@@ -77,18 +78,35 @@ func (r *Reporter) check(q Query, now time.Time) error {
 		return problem.Forbidden.New("only an operator may see the reports of other teams and their producers")
 	}
 	for _, name := range []string{q.Team, q.Owner} {
-		listed := slices.ContainsFunc(r.Config.Now().Teams, func(team config.Team) bool { return team.Name == name })
-		owns := slices.ContainsFunc(r.Config.Now().Topics, func(topic config.Topic) bool { return topic.Team == name })
-		if name != "" && !listed && !owns {
+		owns := slices.ContainsFunc(settings.Topics, func(topic config.Topic) bool { return topic.Team == name })
+		if name != "" && !isListed(settings.Teams, name) && !owns {
 			return problem.BadRequest.New("the config has no team %.100q", name)
 		}
 	}
 	return nil
 }
 
-func (r *Reporter) filter(q Query) stats.Filter {
-	teamOf, ownerOf := cached(r.Config.Now().Teams.Of), cached(r.ownerOf)
-	inScope := r.scopeFilter(q.Scope)
+var unknownTeam = problem.Kind{Name: "unknown-team", Status: http.StatusNotFound, Title: "There is no such team"}
+
+// CheckTeam refuses a request that is addressed to one team, as for its page in the
+// console, if the scope may not see that team or the config does not list it.
+func CheckTeam(settings *config.Config, scope access.Scope, team string) error {
+	if !scope.HasTeam(team) {
+		return problem.Forbidden.New("only an operator may see the reports of other teams")
+	}
+	if !isListed(settings.Teams, team) {
+		return unknownTeam.New("the config lists no team named %.100q", team)
+	}
+	return nil
+}
+
+func isListed(teams config.Teams, name string) bool {
+	return slices.ContainsFunc(teams, func(team config.Team) bool { return team.Name == name })
+}
+
+func (q Query) filter(settings *config.Config) stats.Filter {
+	teamOf, ownerOf := cached(settings.Teams.Of), ownersOf(settings)
+	inScope := scopeFilter(q.Scope, ownerOf)
 	return func(s stats.Series) bool {
 		return s.Outcome != stats.ShadowPassed && s.Outcome != stats.ShadowFailed && inScope(s) &&
 			(q.Topic == "" || s.Topic == q.Topic) &&
@@ -100,19 +118,22 @@ func (r *Reporter) filter(q Query) stats.Filter {
 
 // scopeFilter lets a team see what Query.Team picks. Counts under stats.Other may
 // belong to any team, so only operators see them.
-func (r *Reporter) scopeFilter(scope access.Scope) stats.Filter {
+func scopeFilter(scope access.Scope, ownerOf func(topic string) string) stats.Filter {
 	hasTopic, hasProducer := cached(scope.HasTopic), cached(scope.HasProducer)
 	return func(s stats.Series) bool {
 		return hasTopic(s.Topic) && (scope.HasEveryone() || s.Producer != stats.Other && hasProducer(s.Producer) ||
-			s.Outcome == stats.Errant && scope.HasTeam(r.ownerOf(s.Topic)))
+			s.Outcome == stats.Errant && scope.HasTeam(ownerOf(s.Topic)))
 	}
 }
 
-func (r *Reporter) ownerOf(name string) string {
-	if topic, open := r.Config.Now().Topics.Find(name); open && name != stats.Other {
-		return topic.Team
-	}
-	return ""
+// ownersOf returns a function that gives the team that owns a topic, or "".
+func ownersOf(settings *config.Config) func(topic string) string {
+	return cached(func(name string) string {
+		if topic, open := settings.Topics.Find(name); open && name != stats.Other {
+			return topic.Team
+		}
+		return ""
+	})
 }
 
 // cached keeps find's answers, so that a name is matched against the globs once, not in every period.

@@ -12,23 +12,22 @@ import (
 
 // Reporter builds reports from the counts of all replicas. It is safe for concurrent use.
 type Reporter struct {
-	Config *config.Live
-	Stats  *stats.Stats
+	Stats *stats.Stats
 }
 
 // Report counts all that this replica has answered, and all that others have
 // flushed. Its errors are *problem.Error.
-func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
-	if err := r.check(q, r.Stats.Clock().Now()); err != nil {
+func (r *Reporter) Report(ctx context.Context, settings *config.Config, q Query) (Report, error) {
+	if err := q.check(settings, r.Stats.Clock().Now()); err != nil {
 		return Report{}, err
 	}
-	stale, err := r.catchUp(ctx)
+	stale, err := r.catchUp(ctx, settings)
 	if err != nil {
 		return Report{}, err
 	}
 	now := r.Stats.Clock().Now().UTC()
 	since, resolution := span(earlier(q.Since, now), now)
-	match := r.filter(q)
+	match := q.filter(settings)
 	minutesSince := later(since, now.Add(-stats.MinutesKept))
 	minutes, hours := newTimeline(minutesSince, now, time.Minute), newTimeline(since, now, time.Hour)
 	totals := r.Stats.TotalAndEach(resolution, since, time.Time{}, match, func(start time.Time, count stats.Count) {
@@ -47,31 +46,31 @@ func (r *Reporter) Report(ctx context.Context, q Query) (Report, error) {
 	for _, count := range totals.Counts {
 		report.add(count)
 	}
-	teamOf := cached(r.Config.Now().Teams.Of)
+	teamOf := cached(settings.Teams.Of)
 	report.Teams = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return teamOf(s.Producer) }, func(string) string { return "" })
 	report.Producers = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Producer }, teamOf)
-	report.Topics = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Topic }, r.ownerOf)
+	report.Topics = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Topic }, ownersOf(settings))
 	acceptedBy := map[string]int64{}
 	if report.Errant > 0 {
 		accepted := func(s stats.Series) bool { return s.Outcome == stats.Accepted }
 		r.Stats.Each(resolution, since, accepted, func(_ time.Time, count stats.Count) { acceptedBy[count.Topic] += count.Count })
 	}
-	report.Groups = append(r.findings(totals, false, acceptedBy), r.findings(totals, true, nil)...)
+	report.Groups = append(findings(settings.Teams, totals, false, acceptedBy), findings(settings.Teams, totals, true, nil)...)
 	return report, nil
 }
 
 // Rates returns the counts by minute, oldest first and with no gaps, of each topic that
 // has records in the scope. since is an hour ago if it is zero, and a day ago at most.
 // Its errors are *problem.Error.
-func (r *Reporter) Rates(ctx context.Context, scope access.Scope, since time.Time) (map[string][]Period, error) {
-	if _, err := r.catchUp(ctx); err != nil {
+func (r *Reporter) Rates(ctx context.Context, settings *config.Config, scope access.Scope, since time.Time) (map[string][]Period, error) {
+	if _, err := r.catchUp(ctx, settings); err != nil {
 		return nil, err
 	}
 	now := r.Stats.Clock().Now().UTC()
 	since, _ = span(earlier(since, now), now)
 	since = later(since, now.Add(-stats.MinutesKept))
 	rates := map[string][]Period{}
-	r.Stats.Each(stats.Minutes, since, r.filter(Query{Scope: scope}), func(start time.Time, count stats.Count) {
+	r.Stats.Each(stats.Minutes, since, Query{Scope: scope}.filter(settings), func(start time.Time, count stats.Count) {
 		if rates[count.Topic] == nil {
 			rates[count.Topic] = newTimeline(since, now, time.Minute).periods
 		}
@@ -82,13 +81,13 @@ func (r *Reporter) Rates(ctx context.Context, scope access.Scope, since time.Tim
 
 // catchUp waits for the latest counts. If Kafka does not answer, the report uses the
 // counts in memory, because reports are needed most when something is wrong.
-func (r *Reporter) catchUp(ctx context.Context) (stale bool, _ error) {
+func (r *Reporter) catchUp(ctx context.Context, settings *config.Config) (stale bool, _ error) {
 	const timeout = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := r.Stats.Sync(ctx)
 	if err != nil && !r.Stats.Loaded() {
-		return false, problem.KafkaUnavailable.New("this replica has not yet read the counts in %s: %v", r.Config.Now().Kafka.StatsTopic(), err)
+		return false, problem.KafkaUnavailable.New("this replica has not yet read the counts in %s: %v", settings.Kafka.StatsTopic(), err)
 	}
 	return err != nil, nil
 }

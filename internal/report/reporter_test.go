@@ -41,7 +41,7 @@ func startStats(t *testing.T) *stats.Stats {
 }
 
 func TestRatesHaveEveryMinuteOfEachTopic(t *testing.T) {
-	reporter := Reporter{Config: config.NewLive(config.Config{}), Stats: startStats(t)}
+	reporter := Reporter{Stats: startStats(t)}
 	for outcome, records := range map[stats.Outcome]int{
 		stats.Accepted: 7, stats.Rejected: 2, stats.Dropped: 1, stats.Errant: 10, stats.TrialInvalid: 100, stats.ShadowFailed: 1000,
 	} {
@@ -52,7 +52,7 @@ func TestRatesHaveEveryMinuteOfEachTopic(t *testing.T) {
 		t.Fatal(err)
 	}
 	for since, minutes := range map[time.Time]int{{}: 61, time.Now().Add(-stats.HoursKept): 24*60 + 1} {
-		rates, err := reporter.Rates(t.Context(), access.Everything(), since)
+		rates, err := reporter.Rates(t.Context(), &config.Config{}, access.Everything(), since)
 		var sum Period
 		for _, period := range rates["orders"] {
 			sum.Accepted, sum.Invalid = sum.Accepted+period.Accepted, sum.Invalid+period.Invalid

@@ -27,8 +27,8 @@ const (
 
 // Body is a request's body, decompressed, in pooled memory.
 type Body struct {
-	claim inflight.Claim
-	bytes []byte
+	memory inflight.Claim
+	bytes  []byte
 	// buffer holds the bytes once they do not fit in first.
 	buffer *[]byte
 	first  [freeBytes]byte
@@ -63,7 +63,7 @@ func (b *Bodies) read(settings *config.Config, r *http.Request, limit int) (*Bod
 		return nil, err
 	}
 	body := bodies.Get().(*Body)
-	body.claim.Open(b.budget)
+	body.memory.Open(b.budget)
 	body.bytes = body.first[:0]
 	if err = b.receive(settings, body, r, limit); err == nil && coding != identity {
 		err = body.inflate(coding, limit)
@@ -87,7 +87,7 @@ func (b *Bodies) receive(settings *config.Config, body *Body, r *http.Request, l
 		most = int(r.ContentLength)
 	}
 	if r.ContentLength >= freeBytes {
-		if err := body.claim.Expect(usualCost * most); err != nil {
+		if err := body.memory.Expect(usualCost * most); err != nil {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (b *Body) fill(source io.Reader, most int) error {
 
 // grow moves the bytes to a buffer of at least this size.
 func (b *Body) grow(size int) error {
-	if err := b.claim.Take(bufferSize(size)); err != nil {
+	if err := b.memory.Take(bufferSize(size)); err != nil {
 		return err
 	}
 	old := b.buffer
@@ -134,7 +134,7 @@ func (b *Body) grow(size int) error {
 
 func (b *Body) discard(buffer *[]byte) {
 	if buffer != nil {
-		b.claim.Give(len(*buffer))
+		b.memory.Give(len(*buffer))
 		putBuffer(buffer)
 	}
 }
@@ -142,22 +142,22 @@ func (b *Body) discard(buffer *[]byte) {
 // Bytes returns the body. It must not be used after Release.
 func (b *Body) Bytes() []byte { return b.bytes }
 
-// Claim is where the request reserves the rest of its memory. It must not be used after Release.
-func (b *Body) Claim() *inflight.Claim { return &b.claim }
+// Memory is where the request reserves the rest of its memory. It must not be used after Release.
+func (b *Body) Memory() *inflight.Claim { return &b.memory }
 
-// ClaimDecoded reserves the most memory that the body can need once a library has decoded it.
+// ReserveDecoded reserves the most memory that the body can need once a library has decoded it.
 // The worst case is a list of empty strings. A small body needs no reservation.
-func (b *Body) ClaimDecoded() error {
+func (b *Body) ReserveDecoded() error {
 	const worstCost = 16
 	if len(b.bytes) < freeBytes {
 		return nil
 	}
-	return b.claim.Take(worstCost * len(b.bytes))
+	return b.memory.Take(worstCost * len(b.bytes))
 }
 
 // Release gives the memory back. Call it once the reply is written.
 func (b *Body) Release() {
-	b.claim.Release()
+	b.memory.Release()
 	putBuffer(b.buffer)
 	b.bytes, b.buffer = nil, nil
 	bodies.Put(b)

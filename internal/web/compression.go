@@ -63,7 +63,7 @@ func (b *Body) inflate(coding coding, limit int) error {
 // guess: it may be false, or be the size of one part of several.
 func (b *Body) startInflating(stated uint64, limit int) error {
 	size := int(min(stated, uint64(limit))) //nolint:gosec // limit is positive
-	if err := b.claim.Expect(usualCost * size); err != nil {
+	if err := b.memory.Expect(usualCost * size); err != nil {
 		return err
 	}
 	return b.grow(max(size+1, freeBytes))
@@ -112,13 +112,13 @@ func (b *Body) unzstd(packed []byte, limit int) error {
 
 // Decompress undoes the Content-Encoding of a stream as it comes, and reserves the decoder's
 // memory. It sets no limit on the length.
-func Decompress(r *http.Request, sent io.Reader, claim *inflight.Claim) (io.ReadCloser, error) {
+func Decompress(r *http.Request, sent io.Reader, memory *inflight.Claim) (io.ReadCloser, error) {
 	coding, err := codingOf(r)
 	switch {
 	case err != nil:
 		return nil, err
 	case coding == gzipCoding:
-		if err := claim.Keep(gzipReaderBytes); err != nil {
+		if err := memory.Keep(gzipReaderBytes); err != nil {
 			return nil, err
 		}
 		reader, err := gzip.NewReader(sent)
@@ -127,7 +127,7 @@ func Decompress(r *http.Request, sent io.Reader, claim *inflight.Claim) (io.Read
 		}
 		return reader, nil
 	case coding == zstdCoding:
-		if err := claim.Keep(zstdStreamWindow + zstdReaderBytes); err != nil {
+		if err := memory.Keep(zstdStreamWindow + zstdReaderBytes); err != nil {
 			return nil, err
 		}
 		reader, err := zstd.NewReader(sent, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdStreamWindow))

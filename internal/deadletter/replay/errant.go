@@ -33,6 +33,9 @@ type Errant struct {
 // the topic's policy, and returns the dead letter's id. A group's second report
 // of a record gets the same id, for as long as that dead letter is kept.
 func (s *Service) Report(ctx context.Context, errant Errant) (string, error) {
+	if errant.Partition < 0 || errant.Offset < 0 {
+		return "", problem.BadRequest.New("partition and offset cannot be negative")
+	}
 	from, err := s.source(strings.TrimSuffix(errant.Topic, config.RetryTopic("", errant.Group)))
 	if err != nil {
 		return "", err

@@ -79,10 +79,13 @@ func (r *replayer) checkHalts(ctx context.Context, producers ...string) error {
 // unfit is why one letter cannot be replayed as asked. It is no failure of the request.
 type unfit struct{ error }
 
+// Replayable is false for a letter that another program wrote, which can only be discarded.
+func (l *Letter) Replayable() bool { return l.Writer == reject.WriterGateway }
+
 // prepare turns a letter back into the record that its producer sent.
 func (r *replayer) prepare(ctx context.Context, it *item) error {
 	letter := it.letter
-	if letter.Writer != reject.WriterGateway {
+	if !letter.Replayable() {
 		it.Status, it.Error = StatusNotReplayable, "the gateway did not write this dead letter, so it can only be discarded"
 		return nil
 	}

@@ -21,7 +21,7 @@ type recordList struct {
 	headers ingest.HeaderCount
 	// lines has each record's line, for NDJSON only.
 	lines []int
-	// results is room for the pipeline's.
+	// results is a buffer that the pipeline may use for its results.
 	results []ingest.Result
 }
 
@@ -44,7 +44,7 @@ func (l *recordList) roomForResults() []ingest.Result {
 	return l.results
 }
 
-// bodyReader cuts a body into records. An error that is no problem.Error is the caller's mistake.
+// bodyReader splits a body into records. An error that is not a *problem.Error becomes a 400.
 type bodyReader func(*recordList, []byte) error
 
 func readerFor(mediaType string, splitArray bool) (bodyReader, error) {
@@ -69,8 +69,8 @@ func readerFor(mediaType string, splitArray bool) (bodyReader, error) {
 	return read, nil
 }
 
-// isJSON includes what curl and browsers send when they are not told a type.
-// REST Proxy's types wrap the records, so they belong on its own routes.
+// isJSON also accepts the types that curl and browsers send by default. It does not accept
+// REST Proxy's types, whose bodies wrap the records and belong on its own routes.
 func isJSON(mediaType string) bool {
 	switch mediaType {
 	case "", "application/json", "text/plain", "application/x-www-form-urlencoded":
@@ -83,7 +83,8 @@ func (l *recordList) add(record contract.Record) error {
 	if len(l.records) == l.limits.Records {
 		return ingest.TooManyRecords(l.limits.Records)
 	}
-	// Each record gets its own copy, so a small request could otherwise cost hundreds of megabytes.
+	// Each record gets its own copy of the shared key and headers, so a small request could
+	// otherwise cost hundreds of megabytes.
 	if len(l.records)*l.sharedBytes() > l.limits.BodyBytes {
 		return problem.TooLarge.New("repeated for each record, ?key= and the Kafka-Header-* headers are over %d bytes, "+
 			"which is limits.body_bytes; send fewer records at a time", l.limits.BodyBytes)
@@ -93,7 +94,7 @@ func (l *recordList) add(record contract.Record) error {
 }
 
 func (l *recordList) sharedBytes() int {
-	const headerOverhead = 40 // the size of a broker.Header
+	const headerOverhead = 40 // the size of a kafka.Header
 	size := len(l.shared.Key.Bytes)
 	for _, header := range l.shared.Headers {
 		size += len(header.Key) + len(header.Value) + headerOverhead

@@ -149,9 +149,6 @@ func (h *Handlers) reportErrant(c *web.Context) error {
 	if body.Group == "" || body.Partition == nil || body.Offset == nil || body.Error == "" {
 		return problem.BadRequest.New("the body must have %s", fields)
 	}
-	if *body.Partition < 0 || *body.Offset < 0 {
-		return problem.BadRequest.New("partition and offset cannot be negative")
-	}
 	id, err := h.DeadLetters.Report(c.Request().Context(), replay.Errant{By: c.Caller.Name, Error: body.Error, Consumed: reject.Consumed{
 		Group: body.Group, Topic: c.Param("topic"), Partition: *body.Partition, Offset: *body.Offset, ExceptionClass: body.ExceptionClass,
 	}})
@@ -161,7 +158,8 @@ func (h *Handlers) reportErrant(c *web.Context) error {
 	return web.WriteJSON(c, http.StatusAccepted, echo.MIMEApplicationJSON, map[string]string{"dead_letter": id})
 }
 
-// writeOutcome counts the usual statuses even where they are zero.
+// writeOutcome answers a replay or discard. done is the status of success. It and the usual
+// statuses are in the counts even if they are zero.
 func writeOutcome(c *web.Context, outcome replay.Outcome, failure error, dryRun bool, done replay.Status, usual ...replay.Status) error {
 	if failure != nil && (dryRun || len(outcome.Results) == 0) {
 		return failure
@@ -181,7 +179,7 @@ func writeOutcome(c *web.Context, outcome replay.Outcome, failure error, dryRun 
 	return writeOK(c, reply)
 }
 
-// writeInterrupted answers with a problem whose results are dead letters'.
+// writeInterrupted answers a replay or discard that failed partway, with the results so far.
 func writeInterrupted(c *web.Context, failure error, done outcomeReply) error {
 	reply := interruptedReply{ProblemDocument: c.StartProblem(failure), Counts: done.Counts, Results: done.Results}
 	return web.WriteJSON(c, reply.Status, web.ProblemJSON, reply)

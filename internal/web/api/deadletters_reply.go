@@ -71,14 +71,10 @@ func newShownLetter(letter *replay.Letter, history []replay.Event) shownLetter {
 	shown := shownLetter{
 		ID: letter.ID, State: letter.State, Producer: letter.Producer, Time: letter.Time, Writer: letter.Writer,
 		Violations: letter.Violations, ContentType: letter.ContentType, SchemaID: letter.SchemaID,
-		Consumer: (*shownConsumer)(letter.Consumed),
+		Headers: newStoredHeaders(letter.Headers), Consumer: (*shownConsumer)(letter.Consumed),
 	}
 	shown.Key, shown.KeyBase64 = textOrBytes(letter.Key)
 	shown.Value, shown.ValueBase64 = textOrBytes(letter.Value)
-	for _, header := range letter.Headers {
-		text, raw := textOrBytes(header.Value)
-		shown.Headers = append(shown.Headers, storedHeader{Name: header.Key, Value: text, ValueBase64: raw})
-	}
 	for _, e := range history {
 		shown.History = append(shown.History, shownEvent{e.Action, e.Time, e.By, e.Reason, e.Patch, e.Corrected, (*shownPlace)(e.Written)})
 	}

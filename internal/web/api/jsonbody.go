@@ -22,7 +22,7 @@ func readFields[Body any](c *web.Context, into *Body, fields string) error {
 		return err
 	}
 	defer body.Release()
-	if err := body.ClaimDecoded(); err != nil {
+	if err := body.ReserveDecoded(); err != nil {
 		return err
 	}
 	err = json.Unmarshal(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF")), into, json.RejectUnknownMembers(true))
@@ -54,7 +54,7 @@ func readOptional[Body any](c *web.Context, limit int, shape string, options ...
 		return sent, err
 	}
 	defer body.Release()
-	if err := body.ClaimDecoded(); err != nil {
+	if err := body.ReserveDecoded(); err != nil {
 		return sent, err
 	}
 	if text := bytes.TrimSpace(bytes.TrimPrefix(body.Bytes(), []byte("\uFEFF"))); len(text) > 0 && json.Unmarshal(text, &sent, options...) != nil {

@@ -55,7 +55,7 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader) error {
 	list := recordLists.Get().(*recordList)
 	defer list.release()
 	list.limits, list.shared.Headers = c.Settings.Limits, recordHeaders(c.Request().Header)
-	request.Memory, list.headers = body.Claim(), ingest.HeaderCount{Memory: body.Claim(), BodyBytes: list.limits.BodyBytes}
+	request.Memory, list.headers = body.Memory(), ingest.HeaderCount{Memory: body.Memory(), BodyBytes: list.limits.BodyBytes}
 	if q.values.Has("key") {
 		list.shared.Key = contract.Datum{Encoding: contract.Text, Bytes: []byte(q.values.Get("key"))}
 	}
@@ -92,8 +92,8 @@ func newRequest(c *web.Context, q *query) (*ingest.Request, error) {
 	return request, cmp.Or(q.err, keyErr)
 }
 
-// recordHeaders takes Kafka-Header-<name>. HTTP does not keep the order of
-// different names, so they are sorted.
+// recordHeaders makes a record header of each Kafka-Header-<name>. HTTP does not keep the
+// order of different names, so they are sorted.
 func recordHeaders(sent http.Header) []kafka.Header {
 	var headers []kafka.Header
 	for name, values := range sent {
@@ -118,7 +118,8 @@ func headerName(sent string) string {
 	return strings.ToLower(sent)
 }
 
-// prefersMinimal reads RFC 7240's Prefer header, and says that it was applied.
+// prefersMinimal reports whether RFC 7240's Prefer header asks for a minimal reply. If so, it
+// sets Preference-Applied.
 func prefersMinimal(c *web.Context) bool {
 	for _, header := range c.Request().Header.Values("Prefer") {
 		for preference := range strings.SplitSeq(header, ",") {

@@ -2,12 +2,12 @@ package api
 
 import (
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/inspect/tail"
 	"schemagate/internal/web"
+	"schemagate/reject"
 )
 
 type recordsReply struct {
@@ -61,26 +61,25 @@ func (h *Handlers) getRecords(c *web.Context) error {
 }
 
 func newStoredRecord(record tail.Record) storedRecord {
-	stored := storedRecord{
+	return storedRecord{
 		Partition:   record.Partition,
 		Offset:      record.Offset,
 		Timestamp:   record.Time,
 		Key:         record.Key.JSON,
 		KeyBase64:   record.Key.Raw,
 		KeySchemaID: record.Key.SchemaID,
+		Headers:     newStoredHeaders(record.Headers),
 		SchemaID:    record.Value.SchemaID,
 		Value:       record.Value.JSON,
 		ValueBase64: record.Value.Raw,
 		Error:       record.Value.Problem,
 	}
-	for _, header := range record.Headers {
-		shown := storedHeader{Name: header.Key}
-		if !utf8.Valid(header.Value) {
-			shown.ValueBase64 = header.Value
-		} else if header.Value != nil {
-			shown.Value = new(string(header.Value))
-		}
-		stored.Headers = append(stored.Headers, shown)
+}
+
+func newStoredHeaders(headers []reject.Header) (stored []storedHeader) {
+	for _, header := range headers {
+		text, raw := textOrBytes(header.Value)
+		stored = append(stored, storedHeader{Name: header.Key, Value: text, ValueBase64: raw})
 	}
 	return stored
 }

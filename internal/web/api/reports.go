@@ -19,7 +19,7 @@ func (h *Handlers) getReport(c *web.Context) error {
 	if err = cmp.Or(q.err, err); err != nil {
 		return err
 	}
-	made, err := h.Reporter.Report(c.Request().Context(), report.Query{
+	made, err := h.Reporter.Report(c.Request().Context(), c.Settings, report.Query{
 		Scope: c.Scope(), Since: since,
 		Topic: q.values.Get("topic"), Team: q.values.Get("team"), Producer: q.values.Get("producer"), Owner: q.values.Get("owner"),
 	})

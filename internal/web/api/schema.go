@@ -33,7 +33,7 @@ func (h *Handlers) checkSchema(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	// Other members are passed over, since a registry's body may have metadata and rules too.
+	// Unknown members are ignored, since a body that was made for a registry may have metadata and rules too.
 	proposal, err := readOptional[schemacheck.Proposal](c, bodyBytes, `{"schema":"…"}, with schemaType and references as a registry takes them`)
 	if err != nil {
 		return err

@@ -63,8 +63,8 @@ func (h *Handlers) resume(c *web.Context) error {
 	return writeOK(c, haltsReply{Lifted: lifted, Halts: left})
 }
 
-// readCommand is strict: a misspelt or misplaced "producer" must not stop, or
-// start, everyone.
+// readCommand refuses unknown fields and any query. Otherwise a misspelt or misplaced
+// "producer" would halt or resume every producer.
 func readCommand(c *web.Context) (halt.Command, error) {
 	const bodyBytes = 16 << 10
 	const shape = `empty, or {"reason":"…","producer":"…"} with both optional`

@@ -41,9 +41,9 @@ func (v *visit) target() contract.Target {
 
 var stalePage = problem.Kind{Name: "stale-page", Status: http.StatusConflict, Title: "The rollout has moved on"}
 
-// shownCandidate returns the candidate that a form was drawn for, or 0. It refuses
-// the form if another version is active by now, as after a second click or a
-// colleague's change. A version that was registered since makes no difference.
+// shownCandidate returns the candidate version that the form's page showed, or 0. It refuses
+// the form if the active version has changed since, as after a second click or a colleague's
+// change. A version that was registered since makes no difference.
 func (h *Handlers) shownCandidate(v *visit) (int, error) {
 	status, err := h.Rollout.Status(v.Request().Context(), v.Settings, v.Scope(), v.target())
 	if err != nil {

@@ -38,7 +38,7 @@ func (h *Handlers) Routes() []web.Route {
 	const get, post, topic = http.MethodGet, http.MethodPost, "/console/topics/:topic"
 	pages := &web.Protocol{Origins: web.SameOrigin, SignIn: bySession, Errors: h.refuse}
 	page := func(method, path string, permission access.Permission, handle func(*visit) error) web.Route {
-		return pages.Route(method, path, permission, h.serve(h.withForm(handle)))
+		return pages.Route(method, path, permission, h.serve(withForm(handle)))
 	}
 	// The handlers of public routes read their own forms, with smaller limits.
 	public := func(method, path string, handle func(*visit) error) web.Route {

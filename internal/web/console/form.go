@@ -24,7 +24,7 @@ type visit struct {
 }
 
 // withForm sets a visit's topic and form before it calls handle.
-func (h *Handlers) withForm(handle func(*visit) error) func(*visit) error {
+func withForm(handle func(*visit) error) func(*visit) error {
 	return func(v *visit) (err error) {
 		if topic := v.Param("topic"); topic != "" {
 			if _, err := v.Settings.Topic(topic); err != nil {
@@ -48,7 +48,7 @@ func (v *visit) end() {
 }
 
 func (v *visit) readForm() (form url.Values, err error) {
-	// A browser sends most punctuation as three bytes, and there are other fields.
+	// A browser percent-encodes most punctuation as three bytes, and the form has other fields too.
 	recordBytes := v.Settings.Limits.RecordBytes
 	limit := 3*recordBytes + 256<<10
 	if v.MediaType() != echo.MIMEApplicationForm {
@@ -61,7 +61,7 @@ func (v *visit) readForm() (form url.Values, err error) {
 		return nil, err
 	}
 	// The page that answers shows the record again, escaped and laid out.
-	if err := v.body.ClaimDecoded(); err != nil {
+	if err := v.body.ReserveDecoded(); err != nil {
 		return nil, err
 	}
 	if form, err = url.ParseQuery(string(v.body.Bytes())); err != nil {
@@ -75,8 +75,9 @@ func (v *visit) textarea(name string) string {
 	return strings.ReplaceAll(v.form.Get(name), "\r\n", "\n")
 }
 
-// asRecord takes an editor's indentation off JSON, so that it is neither
-// written nor counted against a limit. Other text stays as it is, and so do its faults' positions.
+// asRecord removes an editor's indentation from JSON, so that it is neither written nor
+// counted against a limit. Text that is not JSON is left as it is, so that its violations'
+// positions stay right.
 func asRecord(text string) []byte {
 	value := jsontext.Value(text)
 	if value.IsValid() {

@@ -20,7 +20,7 @@ var functions = template.FuncMap{
 	"instant":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 	"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"words":     func(name string) string { return strings.ReplaceAll(name, "_", " ") },
-	"length":    func(faults []validate.Violation) int64 { return int64(len(faults)) },
+	"length":    func(violations []validate.Violation) int64 { return int64(len(violations)) },
 	"retention": retention,
 	"topicURL":  topicURL,
 	"letterURL": letterURL,

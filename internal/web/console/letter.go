@@ -8,7 +8,6 @@ import (
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/problem"
 	"schemagate/internal/web/console/listing"
-	"schemagate/reject"
 )
 
 type letterPage struct {
@@ -30,7 +29,8 @@ type letterPage struct {
 	key, value shownDatum
 }
 
-// A browser sends back every line ending as CRLF, and NUL as U+FFFD.
+// asTextareaHolds changes text as a round trip through a textarea does: line endings become
+// LF, and NUL becomes U+FFFD. Without it, an untouched value would look edited.
 var asTextareaHolds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uFFFD")
 
 func (h *Handlers) readLetter(v *visit) (*letterPage, error) {
@@ -46,7 +46,7 @@ func (h *Handlers) readLetter(v *visit) (*letterPage, error) {
 	if !page.value.binary {
 		page.Editor = asTextareaHolds.Replace(strings.ToValidUTF8(listing.Editable(page.value.bytes), "\uFFFD"))
 	}
-	if letter.Writer != reject.WriterGateway {
+	if !letter.Replayable() {
 		page.Locked = "Another program wrote this dead letter, so it can only be discarded."
 	}
 	return page, nil
@@ -65,14 +65,14 @@ func (h *Handlers) showLetter(v *visit) error {
 	return page.render(v, nil)
 }
 
-// replayLetter keeps the edit on the page unless the record was written.
+// replayLetter shows the user's edit again unless the record was written, so that the edit is not lost.
 func (h *Handlers) replayLetter(v *visit) error {
 	edited := v.textarea("value")
 	page, err := h.readLetter(v)
 	if err != nil {
 		return render(v, "unsent.html", frame{Title: "Nothing was replayed", Tab: "dead-letters", Failure: err}, edited)
 	}
-	// An untouched value goes back byte for byte, not as the editor showed it.
+	// A value that was not edited is replayed byte for byte, not as the editor showed it.
 	var fix replay.Fix
 	if edited != page.Editor {
 		fix.Value = asRecord(edited)

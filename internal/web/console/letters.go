@@ -59,11 +59,11 @@ type lettersPage struct {
 }
 
 func (h *Handlers) showLetters(v *visit) error {
-	settings, err := v.Settings.Topic(v.topic)
+	topic, err := v.Settings.Topic(v.topic)
 	if err != nil {
 		return err
 	}
-	page := lettersPage{Filter: filterOf(v.form), OnInvalid: string(settings.OnInvalid)}
+	page := lettersPage{Filter: filterOf(v.form), OnInvalid: string(topic.OnInvalid)}
 	filter, err := page.Filter.parse()
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"schemagate/internal/access"
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/report"
 	"schemagate/internal/report/alerts"
@@ -18,7 +17,7 @@ type overviewPage struct {
 	Viewer viewer
 	Period period
 	Alerts []shownAlert
-	// Calm says that no alert is firing, as far as can be known.
+	// Calm says that no alert is firing, and that the figures are current enough to tell.
 	Calm   bool
 	Cards  []topicCard
 	Report report.Report
@@ -39,8 +38,8 @@ func (h *Handlers) showOverview(v *visit) error {
 	}
 	ctx, scope, now := v.Request().Context(), v.Scope(), time.Now()
 	page := overviewPage{Page: h.Overview.List(ctx, v.Settings, scope, v.form.Get("cursor"), topicsPerPage), Viewer: v.viewer(), Period: shown}
-	rates, ratesErr := h.Reporter.Rates(ctx, scope, shown.start(now))
-	page.Report, err = h.Reporter.Report(ctx, report.Query{Scope: scope, Since: shown.start(now)})
+	rates, ratesErr := h.Reporter.Rates(ctx, v.Settings, scope, shown.start(now))
+	page.Report, err = h.Reporter.Report(ctx, v.Settings, report.Query{Scope: scope, Since: shown.start(now)})
 	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), v.withQuietTeams(page.Report.Teams)
 	for _, topic := range page.Topics {
 		page.Cards = append(page.Cards, topicCard{topic, chartOf(shown, now, rates[topic.Name])})
@@ -68,39 +67,23 @@ func (v *visit) withQuietTeams(rows []report.Row) []report.Row {
 
 type shownAlert struct {
 	alerts.Alert
-	// Watched says that the topic is another program's, and has no page.
+	// Watched says that the gateway only watches the topic and does not open it, so it has no page.
 	Watched bool
 }
 
-// alertsBeside leaves out the alerts for the halts of topics, which the page shows in full.
+// alertsBeside returns the alerts for a page that shows these topics. It leaves
+// out the alerts about their halts, since the page shows those in full.
 func (h *Handlers) alertsBeside(v *visit, topics ...overview.Topic) (shown []shownAlert) {
-	scope := v.Scope()
-	for _, alert := range h.Alerts.Firing() {
-		showsHalt := func(topic overview.Topic) bool { return topic.Name == alert.Topic && len(topic.Halts) > 0 }
-		if alert.Kind == alerts.Halted && slices.ContainsFunc(topics, showsHalt) {
-			continue
-		}
-		alert.Groups = slices.DeleteFunc(alert.Groups, func(group report.Group) bool { return !scope.HasProducer(group.Producer) })
-		if concerns(scope, alert, topics) {
-			_, err := v.Settings.Topic(alert.Topic)
-			shown = append(shown, shownAlert{alert, err != nil})
+	onPage := map[string]overview.Topic{}
+	for _, topic := range topics {
+		onPage[topic.Name] = topic
+	}
+	hasOpenLetters := func(name string) bool { return onPage[name].DeadLetters != nil && onPage[name].DeadLetters.Open > 0 }
+	for _, alert := range h.Alerts.FiringFor(v.Scope(), hasOpenLetters) {
+		if alert.Kind != alerts.Halted || len(onPage[alert.Topic].Halts) == 0 {
+			_, open := v.Settings.Topics.Find(alert.Topic)
+			shown = append(shown, shownAlert{alert, !open})
 		}
 	}
 	return shown
-}
-
-// concerns reports whether a scope is shown an alert, whose groups have been cut down to the scope's.
-func concerns(scope access.Scope, alert alerts.Alert, topics []overview.Topic) bool {
-	if !scope.HasTopic(alert.Topic) {
-		return false
-	}
-	switch {
-	case scope.HasEveryone(), alert.Kind == alerts.SchemaUnusable:
-		return true
-	case alert.Kind == alerts.DeadLettersExpiring:
-		return slices.ContainsFunc(topics, func(topic overview.Topic) bool {
-			return topic.Name == alert.Topic && topic.DeadLetters != nil && topic.DeadLetters.Open > 0
-		})
-	}
-	return len(alert.Groups) > 0
 }

@@ -27,14 +27,14 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 	return parsed
 })
 
-// frame is what surrounds a page's own content.
+// frame is what the layout shows around a page's own content.
 type frame struct {
 	Title string
 	// Tab is the topic's tab that the page is under.
 	Tab string
 	// Failure is why the form on the page was not acted on. It sets the status.
 	Failure error
-	// Quiet leaves the failure unsaid, where the page itself is the answer to it.
+	// Quiet hides the failure's text, for a page that makes it obvious.
 	Quiet bool
 
 	// render fills these in.
@@ -70,7 +70,7 @@ func (h *Handlers) renderFailure(v *visit, err error) error {
 	return render(v, "failure.html", frame{Title: known.Kind.Title, Failure: err}, known.Kind)
 }
 
-// whyMissing words the failure of one part of a page.
+// whyMissing returns the text to show for a part of a page that failed, or "" if err is nil.
 func whyMissing(err error) string {
 	if err == nil {
 		return ""

@@ -25,18 +25,18 @@ type topicPage struct {
 }
 
 func (h *Handlers) showTopic(v *visit) error {
-	const faultsShown = 8
+	const groupsShown = 8
 	ctx := v.Request().Context()
-	settings, err := v.Settings.Topic(v.topic)
+	topic, err := v.Settings.Topic(v.topic)
 	if err != nil {
 		return err
 	}
-	page := topicPage{Viewer: v.viewer(), Owner: settings.Team, Record: v.target().Record}
+	page := topicPage{Viewer: v.viewer(), Owner: topic.Team, Record: v.target().Record}
 	scope := page.Viewer.Scope
 	if page.Topic, err = h.Overview.Topic(ctx, v.Settings, scope, v.topic); err != nil {
 		return err
 	}
-	if page.Traffic, err = h.readTraffic(v, report.Query{Topic: v.topic}, "1h", faultsShown); err != nil {
+	if page.Traffic, err = h.readTraffic(v, report.Query{Topic: v.topic}, "1h", groupsShown); err != nil {
 		return err
 	}
 	if v.wantsDownload() {

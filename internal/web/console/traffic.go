@@ -2,11 +2,8 @@ package console
 
 import (
 	"cmp"
-	"net/http"
-	"slices"
 	"time"
 
-	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/internal/report"
 )
@@ -15,8 +12,8 @@ import (
 type traffic struct {
 	report.Report
 	Chart *chart
-	// Faults are the largest of the report's groups.
-	Faults []report.Finding
+	// Largest are the largest of the report's groups.
+	Largest []report.Finding
 	// Markdown and CSV are links to the whole report.
 	Markdown, CSV string
 	// Missing says why there is no report.
@@ -24,23 +21,23 @@ type traffic struct {
 	failure error
 }
 
-// readTraffic fails only for a period that does not exist.
-func (h *Handlers) readTraffic(v *visit, query report.Query, defaultPeriod string, faults int) (traffic, error) {
+// readTraffic fails only for a period that does not exist. If the report fails, Missing says why.
+func (h *Handlers) readTraffic(v *visit, query report.Query, defaultPeriod string, groupsShown int) (traffic, error) {
 	shown, err := periodNamed(cmp.Or(v.form.Get("period"), defaultPeriod))
 	if err != nil {
 		return traffic{}, err
 	}
 	now := time.Now()
 	query.Scope, query.Since = v.Scope(), shown.start(now)
-	found, err := h.Reporter.Report(v.Request().Context(), query)
+	found, err := h.Reporter.Report(v.Request().Context(), v.Settings, query)
 	rates := found.Minutes
 	if shown.span > day {
 		rates = found.Hours
 	}
-	// A session's cookie opens no route of the API, so the page serves its own report.
+	// The API does not accept a session's cookie, so the page serves the downloads itself.
 	base := "?period=" + shown.Name + "&format="
 	return traffic{
-		Report: found, Chart: chartOf(shown, now, rates), Faults: found.Groups[:min(len(found.Groups), faults)],
+		Report: found, Chart: chartOf(shown, now, rates), Largest: found.Groups[:min(len(found.Groups), groupsShown)],
 		Markdown: base + "markdown", CSV: base + "csv", Missing: whyMissing(err), failure: err,
 	}, nil
 }
@@ -63,15 +60,12 @@ func chartOf(shown period, now time.Time, rates []report.Period) *chart {
 }
 
 func (h *Handlers) showTeam(v *visit) error {
-	const faultsShown = 100
+	const groupsShown = 100
 	team := v.Param("team")
-	if !v.Scope().HasTeam(team) {
-		return problem.Forbidden.New("only an operator may see the reports of other teams")
+	if err := report.CheckTeam(v.Settings, v.Scope(), team); err != nil {
+		return err
 	}
-	if !slices.ContainsFunc(v.Settings.Teams, func(listed config.Team) bool { return listed.Name == team }) {
-		return unknownTeam.New("the config lists no team named %.100q", team)
-	}
-	page, err := h.readTraffic(v, report.Query{Team: team}, "24h", faultsShown)
+	page, err := h.readTraffic(v, report.Query{Team: team}, "24h", groupsShown)
 	if err != nil {
 		return err
 	}
@@ -80,5 +74,3 @@ func (h *Handlers) showTeam(v *visit) error {
 	}
 	return render(v, "team.html", frame{Title: team}, page)
 }
-
-var unknownTeam = problem.Kind{Name: "unknown-team", Status: http.StatusNotFound, Title: "There is no such team"}

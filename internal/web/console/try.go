@@ -27,7 +27,7 @@ func (h *Handlers) try(v *visit) error {
 	}
 	results, err := h.Pipeline.Ingest(v.Request().Context(), v.Settings, &ingest.Request{
 		Topic: v.topic, Producer: v.Caller.Name, RecordName: page.Record, Records: []contract.Record{record}, DryRun: true,
-		Memory: v.body.Claim(),
+		Memory: v.body.Memory(),
 	})
 	around := tryFrame
 	if err != nil && problem.Of(err).Kind != problem.InvalidRecords {

@@ -27,7 +27,7 @@ func (h *Handlers) produceBatch(c *web.Context) error {
 		return err
 	}
 	defer body.Release()
-	s.memory, s.keepsReplies = body.Claim(), true
+	s.memory, s.keepsReplies = body.Memory(), true
 	entries, err := parseBatch(body.Bytes(), newEntryCount(c.Settings.Limits, s.memory))
 	if err != nil {
 		return err

@@ -9,34 +9,16 @@ import (
 	"schemagate/internal/web"
 )
 
-// openCluster describes the cluster with only the topics that the config opens and the caller is granted.
-func (h *Handlers) openCluster(c *web.Context) (kafka.Cluster, error) {
-	cluster, err := h.Kafka.Cluster(c.Request().Context())
-	if err != nil {
-		return cluster, kafka.Problem("", err)
-	}
-	caller := c.Caller
-	cluster.Topics = slices.DeleteFunc(cluster.Topics, func(topic kafka.Topic) bool {
-		_, err := c.Settings.Topic(topic.Name)
-		return err != nil || !caller.MayUse(topic.Name)
-	})
-	return cluster, nil
+func (h *Handlers) readCluster(c *web.Context) (kafka.Cluster, error) {
+	return h.Overview.Cluster(c.Request().Context(), c.Settings, c.Scope())
 }
 
-func (h *Handlers) openTopic(c *web.Context) (kafka.Topic, error) {
-	name := c.Param("topic")
-	if _, err := c.Settings.Topic(name); err != nil {
-		return kafka.Topic{}, err
-	}
-	topic, err := h.Kafka.Topic(c.Request().Context(), name)
-	if err != nil {
-		return topic, kafka.Problem(name, err)
-	}
-	return topic, nil
+func (h *Handlers) readTopic(c *web.Context) (kafka.Topic, error) {
+	return h.Overview.Partitions(c.Request().Context(), c.Settings, c.Param("topic"))
 }
 
-func (h *Handlers) openPartition(c *web.Context) (kafka.Partition, error) {
-	topic, err := h.openTopic(c)
+func (h *Handlers) readPartition(c *web.Context) (kafka.Partition, error) {
+	topic, err := h.readTopic(c)
 	if err != nil {
 		return kafka.Partition{}, err
 	}
@@ -88,7 +70,7 @@ func newV2Partition(partition kafka.Partition) v2Partition {
 }
 
 func (h *Handlers) topicsV2(c *web.Context) error {
-	cluster, err := h.openCluster(c)
+	cluster, err := h.readCluster(c)
 	if err != nil {
 		return err
 	}
@@ -96,7 +78,7 @@ func (h *Handlers) topicsV2(c *web.Context) error {
 }
 
 func (h *Handlers) topicV2(c *web.Context) error {
-	topic, err := h.openTopic(c)
+	topic, err := h.readTopic(c)
 	if err != nil {
 		return err
 	}
@@ -104,7 +86,7 @@ func (h *Handlers) topicV2(c *web.Context) error {
 }
 
 func (h *Handlers) partitionsV2(c *web.Context) error {
-	topic, err := h.openTopic(c)
+	topic, err := h.readTopic(c)
 	if err != nil {
 		return err
 	}
@@ -112,7 +94,7 @@ func (h *Handlers) partitionsV2(c *web.Context) error {
 }
 
 func (h *Handlers) partitionV2(c *web.Context) error {
-	partition, err := h.openPartition(c)
+	partition, err := h.readPartition(c)
 	if err != nil {
 		return err
 	}
@@ -120,7 +102,7 @@ func (h *Handlers) partitionV2(c *web.Context) error {
 }
 
 func (h *Handlers) brokersV2(c *web.Context) error {
-	cluster, err := h.openCluster(c)
+	cluster, err := h.readCluster(c)
 	if err != nil {
 		return err
 	}

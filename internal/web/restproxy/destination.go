@@ -29,9 +29,10 @@ type destination struct {
 	common ingest.Request
 }
 
-// destination fails before a body is read that has nowhere to go.
+// destination is called before the body is read, so that no body is read for an unknown topic.
 func (h *Handlers) destination(c *web.Context) (*destination, error) {
-	// Parameters that REST Proxy does not know are ignored, but this caller believes that nothing will be written.
+	// Other unknown parameters are ignored, as REST Proxy does. But a caller who sends dry_run
+	// believes that nothing will be written.
 	if c.QueryParams().Has("dry_run") {
 		return nil, problem.BadRequest.New("REST Proxy's routes have no dry run, so nothing was written; use POST /v1/topics/{topic}/batch?dry_run=true")
 	}

@@ -49,9 +49,9 @@ type violation struct {
 	validate.Violation
 }
 
-func appendViolations(list []violation, index int, faults []validate.Violation) []violation {
-	for _, fault := range faults {
-		list = append(list, violation{index, fault})
+func appendViolations(list []violation, index int, found []validate.Violation) []violation {
+	for _, each := range found {
+		list = append(list, violation{index, each})
 	}
 	return list
 }
@@ -69,16 +69,16 @@ func explain(result *ingest.Result) string {
 	case result.Err != nil:
 		return problem.Of(result.Err).Detail
 	case result.DeadLetter != "":
-		return fmt.Sprintf("the record is invalid and was kept as dead letter %s, so do not send it again: %s", result.DeadLetter, firstFault(result))
+		return fmt.Sprintf("the record is invalid and was kept as dead letter %s, so do not send it again: %s", result.DeadLetter, firstViolation(result))
 	case result.Status == ingest.Dropped:
-		return "the record is invalid and was dropped, as the topic's policy says: " + firstFault(result)
+		return "the record is invalid and was dropped, as the topic's policy says: " + firstViolation(result)
 	case result.Invalid():
-		return "the record is invalid: " + firstFault(result)
+		return "the record is invalid: " + firstViolation(result)
 	}
 	return "the record was not written, because another record of the request is invalid"
 }
 
-func firstFault(result *ingest.Result) string {
+func firstViolation(result *ingest.Result) string {
 	first := &result.Violations[0]
 	text := first.Message
 	if first.Path != "" {

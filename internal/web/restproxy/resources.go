@@ -154,7 +154,7 @@ func newV3Partition(cluster location, topic string, partition kafka.Partition) v
 }
 
 func (h *Handlers) clustersV3(c *web.Context) error {
-	cluster, err := h.openCluster(c)
+	cluster, err := h.readCluster(c)
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (h *Handlers) clustersV3(c *web.Context) error {
 }
 
 func (h *Handlers) clusterV3(c *web.Context) error {
-	cluster, err := h.openCluster(c)
+	cluster, err := h.readCluster(c)
 	if err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func (h *Handlers) clusterV3(c *web.Context) error {
 }
 
 func (h *Handlers) topicsV3(c *web.Context) error {
-	cluster, err := h.openCluster(c)
+	cluster, err := h.readCluster(c)
 	if err != nil {
 		return err
 	}
@@ -180,7 +180,7 @@ func (h *Handlers) topicsV3(c *web.Context) error {
 }
 
 func (h *Handlers) topicV3(c *web.Context) error {
-	topic, err := h.openTopic(c)
+	topic, err := h.readTopic(c)
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (h *Handlers) topicV3(c *web.Context) error {
 }
 
 func (h *Handlers) partitionsV3(c *web.Context) error {
-	topic, err := h.openTopic(c)
+	topic, err := h.readTopic(c)
 	if err != nil {
 		return err
 	}
@@ -198,7 +198,7 @@ func (h *Handlers) partitionsV3(c *web.Context) error {
 }
 
 func (h *Handlers) partitionV3(c *web.Context) error {
-	partition, err := h.openPartition(c)
+	partition, err := h.readPartition(c)
 	if err != nil {
 		return err
 	}

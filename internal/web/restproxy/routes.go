@@ -17,7 +17,7 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/ingest"
-	"schemagate/internal/kafka"
+	"schemagate/internal/inspect/overview"
 	"schemagate/internal/web"
 	"schemagate/registry"
 )
@@ -31,7 +31,7 @@ var OpenAPI []byte
 // Handlers are REST Proxy's handlers, with what they call.
 type Handlers struct {
 	Pipeline *ingest.Pipeline
-	Kafka    *kafka.Client
+	Overview *overview.Reader
 	Registry *registry.Cache
 	// Serving ends when the gateway drains. Open streams then end too.
 	Serving context.Context

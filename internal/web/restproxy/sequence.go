@@ -19,23 +19,22 @@ const longestRun = 1000
 
 var errNotSent = problem.KafkaUnavailable.New("not written, so as not to overtake an earlier record that failed; send it again")
 
-// sequence produces the records of one v3 request, in order. Each has a verdict
-// of its own, but neighbours that name the same schemas go to Kafka together.
+// sequence produces the records of one v3 request, in order. Each record gets its own reply,
+// but neighbours that name the same schemas go to Kafka together, as a run.
 type sequence struct {
 	*destination
 	cluster string
 	// emit gets one reply for each entry, in order.
 	emit     func(v3Reply)
 	answered int
-	// stopped is set by a failure that the caller may mend by sending the record
-	// again, and on an ordered topic by any. It is the answer to later records,
-	// which would overtake that one.
+	// stopped is the error for all later records, which must not overtake one that failed. It is
+	// set by a failure that a retry may cure, and on an ordered topic by any failure.
 	stopped error
 
-	// refusal takes the place of all replies if the first record is turned away
-	// while the HTTP status can still say so.
+	// refusal is set if a quota or overload refuses the first record before the reply has begun.
+	// The request then fails with that HTTP status, and no record gets a reply.
 	refusal error
-	// memory counts the runs. Unless keepsReplies is set, each gives its part back once it is answered.
+	// memory is reserved for each run. It is released once the run is answered, unless keepsReplies is set.
 	memory       *inflight.Claim
 	keepsReplies bool
 }
@@ -52,8 +51,8 @@ func (h *Handlers) newSequence(c *web.Context) (*sequence, error) {
 	return &sequence{destination: to, cluster: c.Param("cluster")}, nil
 }
 
-// produce blocks until every entry is answered, or refusal is set. A quota
-// takes the entries together.
+// produce blocks until every entry is answered, or refusal is set. The entries are charged to
+// the quota as one request.
 func (s *sequence) produce(ctx context.Context, entries []entry) {
 	s.common.Charge = &ingest.SharedCharge{Payer: s.common.Producer}
 	for len(entries) > 0 && s.refusal == nil {
@@ -68,7 +67,8 @@ func (s *sequence) produce(ctx context.Context, entries []entry) {
 
 func (s *sequence) runLength(entries []entry) int {
 	first := &entries[0]
-	// Where runs end depends on timing, and a repeat must meet the same ones.
+	// The length of a run depends on timing. A retry with an idempotency key must have the same
+	// runs as the first try, so each record goes alone.
 	if first.err != nil || s.common.IdempotencyKey != "" {
 		return 1
 	}
@@ -83,8 +83,9 @@ func (s *sequence) runLength(entries []entry) int {
 	return length
 }
 
-// validLength cuts a run before its first invalid record, which then goes alone.
-// Without partial writes it would sink its neighbours, and which those are depends on timing.
+// validLength ends a run before its first invalid record, which then goes alone. Without
+// partial writes, that record would fail its whole run, and which records are in a run depends
+// on timing.
 func (s *sequence) validLength(ctx context.Context, run []entry) int {
 	results, release, err := s.ingest(ctx, run, true)
 	release()
@@ -93,11 +94,11 @@ func (s *sequence) validLength(ctx context.Context, run []entry) int {
 	}
 	if ingest.TurnedAway(err) {
 		if problem.Of(err).Kind == problem.OverQuota {
-			run[0].err = err // or it might pass alone, and take the others past the quota
+			run[0].err = err // alone it might be admitted, and the others would then follow it past the quota
 		}
 		return 1 // nothing is known of the others
 	}
-	if len(run) > 1 && mayBeOneRecords(err) {
+	if len(run) > 1 && mayComeFromOneRecord(err) {
 		return s.validLength(ctx, run[:len(run)/2])
 	}
 	return len(run)
@@ -115,8 +116,9 @@ func (s *sequence) produceRun(ctx context.Context, run []entry) {
 		s.refusal = err
 		return
 	}
-	if results == nil && len(run) > 1 && mayBeOneRecords(err) {
-		// Nothing was written, so halving finds the record at fault and spares the others.
+	if results == nil && len(run) > 1 && mayComeFromOneRecord(err) {
+		// Nothing was written, so each half can be tried alone. That finds the record that is the
+		// cause, and lets the others through.
 		s.produceRun(ctx, run[:len(run)/2])
 		s.produceRun(ctx, run[len(run)/2:])
 		return
@@ -137,7 +139,7 @@ func (s *sequence) produceRun(ctx context.Context, run []entry) {
 	}
 }
 
-// ingest also returns what gives the results' memory back.
+// ingest sends one run through the pipeline. release frees the memory that is reserved for the results.
 func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) (_ []ingest.Result, release func(), _ error) {
 	release = func() {}
 	switch {
@@ -156,15 +158,15 @@ func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) (_ []in
 	}
 	request.DryRun, request.Unmetered, request.Memory = dryRun, dryRun, s.memory
 	if request.IdempotencyKey != "" {
-		// No header can hold a zero byte, so this is nobody else's key.
+		// No header can hold a zero byte, so this key cannot equal one that a caller sends.
 		request.IdempotencyKey += "\x00" + strconv.Itoa(s.answered)
 	}
 	results, err := s.Pipeline.Ingest(ctx, s.c.Settings, request)
 	return results, request.ReleaseResults, err
 }
 
-// mayBeOneRecords reports whether a single record can have caused the refusal of a whole run.
-func mayBeOneRecords(err error) bool {
+// mayComeFromOneRecord reports whether a single record can have caused the refusal of a whole run.
+func mayComeFromOneRecord(err error) bool {
 	switch problem.Of(err).Kind {
 	case problem.TooLarge, problem.BadRequest, problem.ReservedHeader, problem.UnknownPartition:
 		return true

@@ -41,10 +41,10 @@ func (h *Handlers) produceV2(c *web.Context) error {
 	}
 	defer body.Release()
 	// Keys and values in base64 are decoded into copies.
-	if err := body.Claim().Take(len(body.Bytes())); err != nil {
+	if err := body.Memory().Take(len(body.Bytes())); err != nil {
 		return err
 	}
-	parsed, err := parseV2(body.Bytes(), f, newEntryCount(c.Settings.Limits, body.Claim()))
+	parsed, err := parseV2(body.Bytes(), f, newEntryCount(c.Settings.Limits, body.Memory()))
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (h *Handlers) produceV2(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	request.Memory = body.Claim()
+	request.Memory = body.Memory()
 	results, err := h.Pipeline.Ingest(ctx, c.Settings, request)
 	if err != nil && noneStored(results) {
 		switch kind := problem.Of(err).Kind; {
@@ -103,7 +103,7 @@ func invalidRequest(cause error, results []ingest.Result) errorReply {
 	for i := range results {
 		if result := &results[i]; result.Invalid() {
 			if answer.Violations == nil {
-				answer.Message = fmt.Sprintf("Bad Request: %v. records[%d]: %s", cause, i, firstFault(result))
+				answer.Message = fmt.Sprintf("Bad Request: %v. records[%d]: %s", cause, i, firstViolation(result))
 			}
 			answer.Violations = appendViolations(answer.Violations, i, result.Violations)
 			answer.Truncated = answer.Truncated || result.Truncated

@@ -124,8 +124,8 @@ func (b *v2Body) setField(record *contract.Record, name string, value jsontext.V
 	return nil
 }
 
-// dropUnusedKeySchema serves clients that send key_schema whether or not they
-// have keys, on topics that have no key subject.
+// dropUnusedKeySchema forgets key_schema if no record has a key. Some clients always send it,
+// and it would be refused on a topic that has no key subject.
 func (b *v2Body) dropUnusedKeySchema() {
 	for i := range b.records {
 		if b.records[i].Key.Encoding != contract.Absent {

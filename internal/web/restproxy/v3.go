@@ -30,7 +30,7 @@ func (h *Handlers) produceV3(c *web.Context) error {
 	var entries []entry
 	if err == nil {
 		defer body.Release()
-		s.memory = body.Claim()
+		s.memory = body.Memory()
 		entries, err = parseEntries(body.Bytes(), newEntryCount(c.Settings.Limits, s.memory))
 	}
 	if err != nil {

@@ -18,7 +18,7 @@ type entry struct {
 	id         string // in a batch
 	record     contract.Record
 	key, value part
-	// err is why it cannot be produced. It says nothing of its neighbours.
+	// err is why this entry cannot be produced. Its neighbours are not affected.
 	err error
 }
 
@@ -70,7 +70,7 @@ func parseEntry(sent jsontext.Value, fields []string) entry {
 	return e
 }
 
-// set leaves a batch's id alone: it is read apart, so that a faulty entry has one too.
+// set ignores a batch entry's id. entryID reads that separately, so that an entry with an error has its id too.
 func (e *entry) set(name string, value jsontext.Value) (err error) {
 	switch name {
 	case "partition_id":
