@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/coder/quartz"
+
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
@@ -43,6 +45,8 @@ type Options struct {
 	LogLevel *slog.LevelVar
 	// CreateProducerTopics is for gateway dev.
 	CreateProducerTopics bool
+	// Clock is what counts and alerts follow. It is nil, for the real one, except in tests.
+	Clock quartz.Clock
 }
 
 // App is a running gateway.

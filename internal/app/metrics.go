@@ -14,7 +14,7 @@ import (
 const scrapeWait = 3 * time.Second
 
 func (a *App) watchForMetrics() {
-	a.metrics.Watch(a.standing)
+	a.metrics.Watch(a.metricsStatus)
 	a.metrics.WatchUpstream(a.state.Staleness, func() bool { return a.registryAnswers(context.Background(), scrapeWait) })
 }
 
@@ -30,14 +30,14 @@ func (a *App) metricsRoutes() http.Handler {
 	return routes
 }
 
-func (a *App) standing() metrics.Standing {
+func (a *App) metricsStatus() metrics.Status {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeWait)
 	defer cancel()
 	settings := a.config.Now()
-	standing := metrics.Standing{Topics: a.overview.List(ctx, settings, access.Everything(), "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
-	standing.Ready = a.ready(ctx) == nil
-	for _, topic := range standing.Topics {
-		standing.Unusable[topic.Name] = a.finder.LatestIsUnusable(ctx, settings, topic.Name)
+	status := metrics.Status{Topics: a.overview.List(ctx, settings, access.Everything(), "", metrics.MaxTopics).Topics, Unusable: map[string]bool{}}
+	status.Ready = a.ready(ctx) == nil
+	for _, topic := range status.Topics {
+		status.Unusable[topic.Name] = a.finder.LatestIsUnusable(ctx, settings, topic.Name)
 	}
-	return standing
+	return status
 }

@@ -14,6 +14,7 @@ import (
 	"schemagate/internal/inspect/tail"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/report"
+	"schemagate/internal/report/alerts"
 	"schemagate/internal/report/metrics"
 	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
@@ -36,6 +37,7 @@ func (a *App) assemble() []func(context.Context) {
 		Topic:   stats.TopicSpec(settings.Kafka.StatsTopic(), settings.Kafka.ReplicationFactor),
 		Create:  settings.Kafka.CreateTopics,
 		Window:  settings.Alerts.Window,
+		Clock:   a.options.Clock,
 		Timeout: settings.Kafka.DeliveryTimeout,
 		Logger:  logger,
 	})
@@ -73,7 +75,11 @@ func (a *App) assemble() []func(context.Context) {
 		Logger:   logger,
 	})
 	a.overview = overview.New(overview.Options{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters})
-	return []func(context.Context){a.state.Run, a.lastGood.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.newAlerts(), a.warmSchemas, a.createOwnTopics}
+	a.alerts = alerts.New(alerts.Options{
+		Config: a.config, Kafka: a.kafka, Registry: a.registry, State: a.state, Stats: a.stats,
+		Halts: a.halts, Judge: a.judge, Rollout: a.rollout, DeadLetters: a.deadLetters, Logger: logger,
+	})
+	return []func(context.Context){a.state.Run, a.lastGood.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.alerts.Run, a.warmSchemas, a.createOwnTopics}
 }
 
 func (a *App) sampler() *schemacheck.Sampler {

@@ -35,7 +35,7 @@ func (m *Manager) CountPinned(topic, producer string, schemaID, records int) {
 }
 
 func (r *rollout) evidenceOn(ctx context.Context, c *contract.Contract) evidence {
-	now, isShadow := time.Now(), shadowsOf(r.topic, c)
+	now, isShadow := r.options.Stats.Clock().Now(), shadowsOf(r.topic, c)
 	totals := r.options.Stats.Total(stats.Hours, now.Add(-evidenceKept), time.Time{}, func(s stats.Series) bool {
 		return isShadow(s) || s.Topic == r.topic && s.PinnedID != 0
 	})
@@ -80,7 +80,7 @@ func weigh(totals stats.Totals, window time.Duration, now time.Time) evidence {
 func (r *rollout) proven(ctx context.Context) bool {
 	e := r.evidenceOn(ctx, r.Candidate)
 	cleanSince := time.UnixMilli(max(e.passed.FirstMS, e.failed.LastMS))
-	if len(e.breaking) > 0 || e.passed.Count == 0 || time.Since(cleanSince) < r.entry.PromoteAfter {
+	if len(e.breaking) > 0 || e.passed.Count == 0 || r.options.Stats.Clock().Since(cleanSince) < r.entry.PromoteAfter {
 		return false
 	}
 	passes := e.passed.Count

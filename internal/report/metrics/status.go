@@ -9,17 +9,17 @@ import (
 	"schemagate/internal/inspect/overview"
 )
 
-// Standing is the current state of the replica and its topics.
-type Standing struct {
+// Status is the current state of the replica and its topics.
+type Status struct {
 	Ready  bool
 	Topics []overview.Topic
 	// Unusable has the topics whose newest schema cannot be used.
 	Unusable map[string]bool
 }
 
-// Watch adds the gauges of a Standing. Scrapes call read one at a time, and at most
+// Watch adds the gauges of a Status. Scrapes call read one at a time, and at most
 // once a second, so that frequent scrapes cannot overload Kafka.
-func (m *Metrics) Watch(read func() Standing) { m.registry.MustRegister(&gauges{read: read}) }
+func (m *Metrics) Watch(read func() Status) { m.registry.MustRegister(&gauges{read: read}) }
 
 var (
 	byTopic         = []string{"topic"}
@@ -31,10 +31,10 @@ var (
 )
 
 type gauges struct {
-	read func() Standing
+	read func() Status
 
 	mu     sync.Mutex
-	latest Standing
+	latest Status
 	readAt time.Time
 }
 
@@ -49,10 +49,10 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	set := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
-	standing := g.cached()
-	set(ready, oneIf(standing.Ready))
-	for _, topic := range standing.Topics {
-		set(schemaUnusable, oneIf(standing.Unusable[topic.Name]), topic.Name)
+	status := g.cached()
+	set(ready, oneIf(status.Ready))
+	for _, topic := range status.Topics {
+		set(schemaUnusable, oneIf(status.Unusable[topic.Name]), topic.Name)
 		if topic.Unavailable["halts"] == "" {
 			set(halts, float64(len(topic.Halts)), topic.Name)
 		}
@@ -71,7 +71,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (g *gauges) cached() Standing {
+func (g *gauges) cached() Status {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if time.Since(g.readAt) > time.Second {

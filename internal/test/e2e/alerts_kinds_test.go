@@ -12,20 +12,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
 func TestAlertOfAHalt(t *testing.T) {
 	b, inbox := withAlertInbox(t)
-	g := b.Start(alerting(inbox, "on_invalid: halt, halt_scope: producer", ""))
+	g := startAlertSender(t, b, alerting(inbox, "on_invalid: halt, halt_scope: producer", ""))
 	// None of these counts towards invalid_rate.
 	g.Post(records+"?dry_run=true&report=true", lines(slices.Repeat([]string{bad}, 20)...), ndjson)
 	g.Want(g.Post(records, bad, fromProducer("checkout")), 422, "rejected")
-	alert := inbox.Await("/shop", 1)[0].Alert()
+	alert := inbox.PassUntil("/shop", 1)[0].Alert()
 	equal(t, "the alert", alert.Producer+alert.Groups[0].Path, "checkout/sku")
 	g.Post(resumeRoute, "")
-	equal(t, "the owner's", alertsIn(inbox.Await("/data", 2)), "halted firing 1, halted resolved 1")
+	equal(t, "the owner's", alertsIn(inbox.PassUntil("/data", 2)), "halted firing 1, halted resolved 1")
 	equal(t, "another team's", len(inbox.Got("/ads")), 0)
 }
 
@@ -41,12 +40,12 @@ func TestAlertOfAWatchedTopic(t *testing.T) {
 		equal(t, "producing", kafkaClient(t, b).ProduceSync(t.Context(), letters...).FirstErr(), nil)
 	}
 	produce(50) // before it is watched
-	b.Start(alerting(inbox, "", ""))
-	testenv.Eventually(t, "the topic is watched", func() bool {
+	startAlertSender(t, b, alerting(inbox, "", ""))
+	b.Clock.PassUntil("the topic is watched", func() bool {
 		return slices.ContainsFunc(b.Stored("_"+b.Topic+".state"), func(r *kgo.Record) bool { return string(r.Key) == "watch/"+watched })
 	})
 	produce(12)
-	got := inbox.Await("/data", 2)
+	got := inbox.PassUntil("/data", 2)
 	equal(t, "the end", alertsIn(got[1:]), "invalid_rate resolved 12")
 	equal(t, "whose", got[0].Alert().Topic+got[0].Alert().Team, watched+"data")
 }
@@ -55,9 +54,10 @@ func TestAlertOfAWatchedTopicResolvesWhenItIsDeleted(t *testing.T) {
 	b, inbox := withAlertInbox(t)
 	watched, kafka := b.Topic+"-connect", kafkaClient(t, b)
 	b.CreateTopic(watched, 1, nil)
-	b.Start(alerting(inbox, "", ""))
-	testenv.Eventually(t, "it fires", func() bool {
-		equal(t, "producing", kafka.ProduceSync(t.Context(), &kgo.Record{Topic: watched}).FirstErr(), nil)
+	startAlertSender(t, b, alerting(inbox, "", ""))
+	b.Clock.PassUntil("it fires", func() bool {
+		// Two records in each step of the clock are eight in a window.
+		equal(t, "producing", kafka.ProduceSync(t.Context(), &kgo.Record{Topic: watched}, &kgo.Record{Topic: watched}).FirstErr(), nil)
 		return len(inbox.Got("/data")) > 0
 	})
 	deletion := kmsg.NewPtrDeleteTopicsRequest()
@@ -66,7 +66,7 @@ func TestAlertOfAWatchedTopicResolvesWhenItIsDeleted(t *testing.T) {
 	if err != nil || deleted.Topics[0].ErrorCode != 0 {
 		t.Fatalf("deleting: %+v, %v", deleted, err)
 	}
-	equal(t, "the end", inbox.Await("/data", 2)[1].Alert().State, "resolved")
+	equal(t, "the end", inbox.PassUntil("/data", 2)[1].Alert().State, "resolved")
 }
 
 func TestAlertOfExpiringDeadLetters(t *testing.T) {
@@ -76,29 +76,29 @@ func TestAlertOfExpiringDeadLetters(t *testing.T) {
 		letter := &kgo.Record{Topic: b.Topic + ".dlq", Value: []byte(bad), Timestamp: time.Now().Add(-age)}
 		equal(t, "producing", kafkaClient(t, b).ProduceSync(t.Context(), letter).FirstErr(), nil)
 	}
-	g := b.Start(alerting(inbox, "on_invalid: dead_letter", ""))
-	inbox.Await("/data", 1)
+	g := startAlertSender(t, b, alerting(inbox, "on_invalid: dead_letter", ""))
+	inbox.PassUntil("/data", 1)
 	equal(t, "the discard", g.Post("/v1/topics/TOPIC/dead-letters/discard", byIDs(`"reason":"old"`, listed(t, g, "/v1/topics/TOPIC/dead-letters?state=open")[0].ID)).Status, 200)
-	equal(t, "the owner's", alertsIn(inbox.Await("/data", 2)), "dead_letters_expiring firing 1, dead_letters_expiring resolved 1")
+	equal(t, "the owner's", alertsIn(inbox.PassUntil("/data", 2)), "dead_letters_expiring firing 1, dead_letters_expiring resolved 1")
 }
 
 func TestAlertOfAnUnusableSchemaOutlastsARegistryOutage(t *testing.T) {
 	b, inbox := withAlertInbox(t)
 	down, refused := withRegistryOutage(t, b)
 	b.CreateTopic(b.Topic+"-bare", 1, nil)
-	b.Start(strings.Replace(alerting(inbox, "", ""), "name: TOPIC", "name: TOPIC-bare", 1))
-	inbox.Await("/data", 1)
+	startAlertSender(t, b, strings.Replace(alerting(inbox, "", ""), "name: TOPIC", "name: TOPIC-bare", 1))
+	inbox.PassUntil("/data", 1)
 	down.Store(true)
-	testenv.Eventually(t, "the registry has been missed for a while", func() bool { return refused.Load() >= 5 })
+	b.Clock.PassUntil("the registry has been missed for a while", func() bool { return refused.Load() >= 5 })
 	equal(t, "in the outage", alertsIn(inbox.Got("/data")), "schema_unusable firing 0")
 	b.Register(b.Topic+"-bare-value", validate.JSONSchema, itemJSON)
 	down.Store(false)
-	equal(t, "after it", alertsIn(inbox.Await("/data", 2)), "schema_unusable firing 0, schema_unusable resolved 0")
+	equal(t, "after it", alertsIn(inbox.PassUntil("/data", 2)), "schema_unusable firing 0, schema_unusable resolved 0")
 }
 
 func TestAlertOfAFailingCandidate(t *testing.T) {
 	b, inbox := withAlertInbox(t)
-	g := b.Start(alerting(inbox, "rollout: staged", "") + "registry: {refresh: 200ms}")
+	g := startAlertSender(t, b, alerting(inbox, "rollout: staged", "")+"registry: {refresh: 200ms}")
 	g.Want(g.Post(records, good), 200, "accepted")
 	request, _ := http.NewRequest(http.MethodPut, b.Registry.URL()+"/config", strings.NewReader(`{"compatibility":"NONE"}`))
 	request.Header.Set("Content-Type", "application/json")
@@ -108,13 +108,13 @@ func TestAlertOfAFailingCandidate(t *testing.T) {
 	}
 	defer response.Body.Close()
 	b.Register(b.Topic+"-value", validate.JSONSchema, strings.Replace(itemJSON, `["sku"]`, `["sku","qty"]`, 1))
-	testenv.Eventually(t, "the team hears of it", func() bool {
+	b.Clock.PassUntil("the team hears of it", func() bool {
 		g.Want(g.Post(records, good, fromProducer("checkout")), 200, "accepted")
 		return len(inbox.Got("/shop")) > 0
 	})
 	alert := inbox.Got("/shop")[0].Alert()
 	equal(t, "the alert", fmt.Sprint(alert.Kind, alert.Groups[0].Path), "candidate_failing/qty")
-	testenv.Eventually(t, "the mended producer ends it", func() bool {
+	b.Clock.PassUntil("the mended producer ends it", func() bool {
 		g.Want(g.Post(records, `{"sku":"a","qty":1}`, fromProducer("checkout")), 200, "accepted")
 		return len(inbox.Got("/shop")) > 1
 	})
@@ -125,18 +125,18 @@ func TestAlertDigestsCoverEachRecordOnceAcrossRestarts(t *testing.T) {
 	b, inbox := withAlertInbox(t)
 	settings := alerting(inbox, "alert_above: 1000", "digest: 1s, email: [shop@example.test]")
 	settings = strings.Replace(settings, "producers: [banner]", "producers: [banner], digest: 1s", 1)
-	g := b.Start(settings)
+	g := startAlertSender(t, b, settings)
 	waitForReadiness(t, g, 200)
 	g.Want(g.Post(records, good, fromProducer("banner")), 200, "accepted")
 	alertBurst(g, "checkout", bad)
-	inbox.Await("/shop", 1)
+	inbox.PassUntil("/shop", 1)
 	alertBurst(g, "checkout", bad)
 	equal(t, "the drain", g.Drain(), nil)
-	g = b.Start(settings)
+	g = startAlertSender(t, b, settings)
 	alertBurst(g, "checkout", bad)
 
 	total := 0
-	testenv.Eventually(t, "the digests have every record", func() bool {
+	b.Clock.PassUntil("the digests have every record", func() bool {
 		var end time.Time
 		total = 0
 		for _, delivery := range inbox.Got("/shop") {
@@ -153,7 +153,7 @@ func TestAlertDigestsCoverEachRecordOnceAcrossRestarts(t *testing.T) {
 	})
 	equal(t, "records", total, 36)
 	equal(t, "digests of a team with no fault", len(inbox.Got("/ads")), 0)
-	letter := inbox.Await("shop@example.test", 1)[0]
+	letter := inbox.PassUntil("shop@example.test", 1)[0]
 	for _, part := range []string{"Field: /sku", "Fix: ", "first seen", inbox.URL + "/console/teams/shop"} {
 		equal(t, part+" is in "+letter.Body, strings.Contains(letter.Body, part), true)
 	}
@@ -162,7 +162,7 @@ func TestAlertDigestsCoverEachRecordOnceAcrossRestarts(t *testing.T) {
 func TestAlertDigestsLeaveOutTrialsAndTellOwnersOfErrantRecords(t *testing.T) {
 	b, inbox := withAlertInbox(t)
 	// The second team has an address and no server to reach it through, which stops nothing.
-	g := b.Start(strings.ReplaceAll(`
+	g := startAlertSender(t, b, strings.ReplaceAll(`
 topics: [{name: TOPIC, team: data}]
 teams:
   - {name: data, webhook: "INBOX/data", slack: "INBOX/slack", digest: 1s}
@@ -179,10 +179,10 @@ alerts: {window: 1s}`, "INBOX", inbox.URL))
 			Invalid, Errant int
 			Groups          []struct{ Code string }
 		}
-		equal(t, path, json.Unmarshal([]byte(inbox.Await(path, 1)[0].Body), &digest), nil)
+		equal(t, path, json.Unmarshal([]byte(inbox.PassUntil(path, 1)[0].Body), &digest), nil)
 		equal(t, path, fmt.Sprint(digest), want)
 	}
-	post := inbox.Await("/slack", 1)[0].Body
+	post := inbox.PassUntil("/slack", 1)[0].Body
 	equal(t, "the title in "+post, strings.Contains(post, "Consumers gave up on 1 record of team data"), true)
 	equal(t, "the consumer's error is shown", strings.Contains(post+inbox.Got("/data")[0].Body+g.Log(), "hunter2"), false)
 	equal(t, "the warning", strings.Contains(g.Log(), "team shop gets no email"), true)

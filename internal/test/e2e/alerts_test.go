@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"schemagate/internal/dev/devbroker"
 	"schemagate/internal/report/alerts"
+	"schemagate/internal/test/clocktest"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/inbox"
 	"schemagate/internal/test/testenv"
@@ -43,22 +45,13 @@ alerts:
 `, topicSettings, base64.StdEncoding.EncodeToString([]byte(alertSigningKey)), shopSettings))
 }
 
+// withAlertInbox returns a backend whose gateways count and alert by b.Clock.
 func withAlertInbox(t *testing.T) (*gatewaytest.Backend, *inbox.Inbox) {
 	t.Helper()
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
-	return b, inbox.New(t)
-}
-
-// wholeBurst is a limit that only the last record of a burst passes, so that an
-// alert's count does not depend on a look falling among them.
-const wholeBurst = "alert_above: 11"
-
-// alertBurstInNewWindow sends a burst well clear of the ends of a 1s window.
-func alertBurstInNewWindow(g *gatewaytest.Gateway, producer, record string) {
-	g.Post(records+"?dry_run=true", record) // loads the schema
-	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
-	alertBurst(g, producer, record)
+	b.Clock = clocktest.New(t)
+	return b, inbox.New(t, b.Clock)
 }
 
 func alertBurst(g *gatewaytest.Gateway, producer, record string) {
@@ -68,6 +61,14 @@ func alertBurst(g *gatewaytest.Gateway, producer, record string) {
 func awaitAlertSender(t *testing.T, g *gatewaytest.Gateway) {
 	t.Helper()
 	testenv.Eventually(t, "the replica is the sender", func() bool { return strings.Contains(g.Log(), alertSenderLog) })
+}
+
+// startAlertSender starts a replica, and waits in real time until Kafka has elected it.
+func startAlertSender(t *testing.T, b *gatewaytest.Backend, settings string) *gatewaytest.Gateway {
+	t.Helper()
+	g := b.Start(settings)
+	awaitAlertSender(t, g)
+	return g
 }
 
 func alertsIn(deliveries []inbox.Delivery) string {
@@ -80,52 +81,28 @@ func alertsIn(deliveries []inbox.Delivery) string {
 }
 
 // awaitAlertsSwept returns once nothing is left to send, so that counts of deliveries are final.
-func awaitAlertsSwept(t *testing.T, b *gatewaytest.Backend) {
-	t.Helper()
-	testenv.Eventually(t, "the state topic holds no message and no receipt", func() bool {
+func awaitAlertsSwept(b *gatewaytest.Backend) {
+	b.Clock.PassUntil("the state topic holds no message and no receipt", func() bool {
+		b.Clock.Pass(time.Second) // a long step, because each look costs a new client
 		live := map[string]bool{}
 		for _, record := range b.Stored("_" + b.Topic + ".state") {
 			key := string(record.Key)
 			live[key] = strings.HasPrefix(key, "sent/") && record.Value != nil || strings.HasPrefix(key, "notice/") && strings.Contains(string(record.Value), `"firing"`)
 		}
-		for _, is := range live {
-			if is {
-				time.Sleep(200 * time.Millisecond) // each look costs a new client
-				return false
-			}
-		}
-		return true
+		return !slices.Contains(slices.Collect(maps.Values(live)), true)
 	})
-}
-
-// fleetOverItsLimit has two replicas that pass the limit only together. It starts
-// anew if the machine was too busy to send both bursts within one window.
-func fleetOverItsLimit(t *testing.T) (b *gatewaytest.Backend, received *inbox.Inbox, one, other *gatewaytest.Gateway) {
-	t.Helper()
-	const window = 3 * time.Second
-	testenv.Eventually(t, "both bursts fall into one window", func() bool {
-		b, received = gatewaytest.NewBackend(t), inbox.New(t)
-		b.CreateTopic(b.Topic, 1, nil)
-		b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
-		settings := alerting(received, "alert_above: 23", "email: [shop@example.test, oncall@example.test]")
-		settings = strings.Replace(settings, "window: 1s", "window: "+window.String(), 1)
-		one, other = b.Start(settings), b.Start(settings)
-		waitForReadiness(t, one, 200)
-		waitForReadiness(t, other, 200)
-		start := time.Now().Truncate(window).Add(window)
-		time.Sleep(time.Until(start))
-		alertBurst(one, "checkout", `{"sku":123456789}`)
-		alertBurst(other, "banner", `{}`)
-		return time.Since(start) < window
-	})
-	return b, received, one, other
 }
 
 func TestAlertFiresAndResolvesOnceForTheFleet(t *testing.T) {
-	t.Parallel()
-	b, inbox, one, other := fleetOverItsLimit(t)
-	inbox.Await("/data", 2)
-	awaitAlertsSwept(t, b)
+	b, inbox := withAlertInbox(t)
+	// The two replicas pass the limit only together.
+	settings := alerting(inbox, "alert_above: 23", "email: [shop@example.test, oncall@example.test]")
+	one, other := startAlertSender(t, b, settings), b.Start(settings)
+	waitForReadiness(t, other, 200)
+	alertBurst(one, "checkout", `{"sku":123456789}`)
+	alertBurst(other, "banner", `{}`)
+	inbox.PassUntil("/data", 2)
+	awaitAlertsSwept(b)
 	equal(t, "the owner's", alertsIn(inbox.Got("/data")), "invalid_rate firing 24, invalid_rate resolved 24")
 	equal(t, "a producing team's", alertsIn(inbox.Got("/shop")), "invalid_rate firing 12, invalid_rate resolved 12")
 	whole, own := inbox.Got("/data")[0].Alert(), inbox.Got("/shop")[0]
@@ -163,22 +140,22 @@ func TestAlertWaitsForADeadDestinationAcrossAHandover(t *testing.T) {
 		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 	})
 	inbox.Refuse("/ads", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	first := b.Start(alerting(inbox, wholeBurst, ""))
-	awaitAlertSender(t, first)
-	second := b.Start(alerting(inbox, wholeBurst, ""))
-	alertBurstInNewWindow(second, "checkout", bad)
+	first := startAlertSender(t, b, alerting(inbox, "", ""))
+	second := b.Start(alerting(inbox, "", ""))
+	alertBurst(second, "checkout", bad)
+	b.Clock.Pass(time.Second)
 	inbox.Await("/data", 1)
-	alertBurstInNewWindow(second, "banner", bad) // a team that joins in is told too
-	told := inbox.Await("/data", 2)
+	alertBurst(second, "banner", bad) // a team that joins in is told too
+	told := inbox.PassUntil("/data", 2)
 	equal(t, "a newcomer took over", strings.Contains(second.Log(), alertSenderLog), false)
 
 	equal(t, "the drain", first.Drain(), nil)
 	inbox.Refuse("/shop", nil)
 	inbox.Refuse("/ads", nil)
 	for _, path := range []string{"/shop", "/ads"} {
-		equal(t, path, alertsIn(inbox.Await(path, 2)), "invalid_rate firing 12, invalid_rate resolved 12")
+		equal(t, path, alertsIn(inbox.PassUntil(path, 2)), "invalid_rate firing 12, invalid_rate resolved 12")
 	}
-	awaitAlertsSwept(t, b)
+	awaitAlertsSwept(b)
 	equal(t, "the id", inbox.Got("/shop")[0].Alert().ID, told[0].Alert().ID)
 	equal(t, "redirects followed", len(inbox.Got("/elsewhere")), 0)
 	equal(t, "others' messages", len(inbox.Got("/data")), 2)
@@ -188,15 +165,15 @@ func TestAlertTextStaysTextInSlackAndEmail(t *testing.T) {
 	b, inbox := withAlertInbox(t)
 	var refused atomic.Pointer[time.Time]
 	inbox.Refuse("/slack", func(w http.ResponseWriter, _ *http.Request) {
-		refused.Store(new(time.Now()))
+		refused.Store(new(b.Clock.Now()))
 		inbox.Refuse("/slack", nil)
 		w.Header().Set("Retry-After", "4")
 		w.WriteHeader(http.StatusTooManyRequests)
 	})
-	g := b.Start(alerting(inbox, "", `slack: "INBOX/slack", email: [shop@example.test]`))
+	g := startAlertSender(t, b, alerting(inbox, "", `slack: "INBOX/slack", email: [shop@example.test]`))
 	alertBurst(g, "checkout <!here> *x*", `{"sku":"a","<!channel> <b>&\r\nBcc: x@example.test\r\n.\r\n=1+1\u202e":"private"}`)
 
-	posts := inbox.Await("/slack", 2)
+	posts := inbox.PassUntil("/slack", 2)
 	equal(t, "Retry-After is heeded", posts[0].Time.Sub(*refused.Load()) >= 4*time.Second, true)
 	equal(t, "a second between posts", posts[1].Time.Sub(posts[0].Time) >= time.Second, true)
 	var post struct {
@@ -211,7 +188,7 @@ func TestAlertTextStaysTextInSlackAndEmail(t *testing.T) {
 	equal(t, "Slack has markup", strings.ContainsAny(shown, "<>\r\u202e"), false)
 	equal(t, "Slack shows the field in "+shown, strings.Contains(shown, `/&lt;!channel&gt; &lt;b&gt;&amp;\r\nBcc: x@example.test\r\n.\r\n=1+1\u202e`), true)
 
-	letter := inbox.Await("shop@example.test", 1)[0]
+	letter := inbox.PassUntil("shop@example.test", 1)[0]
 	equal(t, "the email's headers", letter.Header.Get("Bcc")+letter.Header.Get("Content-Type"), "text/plain; charset=UTF-8")
 	equal(t, "the email shows the field", strings.Contains(letter.Body, `Field: /<!channel> <b>&\r\nBcc: x@example.test\r\n.\r\n=1+1\u202e`), true)
 	equal(t, "a line starts with a formula", strings.Contains(letter.Body, "\n="), false)
@@ -226,15 +203,19 @@ func TestAlertIsNotResolvedByAnOutageOfKafka(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { broker.Close() })
-	b, inbox := gatewaytest.NewBackend(t), inbox.New(t)
+	b := gatewaytest.NewBackend(t)
+	b.Clock = clocktest.New(t)
+	inbox := inbox.New(t, b.Clock)
 	b.Brokers, settings.Listen = []string{broker.Addr()}, broker.Addr()
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
-	g := b.Start(alerting(inbox, wholeBurst, "") + "  session_timeout: 6s\nkafka: {delivery_timeout: 2s}")
-	alertBurstInNewWindow(g, "checkout", bad)
-	testenv.Eventually(t, "it fires", func() bool { return len(inbox.Got("/data")) > 0 })
+	g := startAlertSender(t, b, alerting(inbox, "", "")+"  session_timeout: 6s\nkafka: {delivery_timeout: 2s}")
+	alertBurst(g, "checkout", bad)
+	b.Clock.Pass(time.Second)
+	inbox.Await("/data", 1)
 
 	broker.Close()
+	b.Clock.Pass(4 * time.Second) // long enough to resolve, if Kafka answered
 	testenv.Eventually(t, "the sender steps down", func() bool { return strings.Contains(g.Log(), "no longer sends the alerts") })
 	equal(t, "in the outage", alertsIn(inbox.Got("/data")), "invalid_rate firing 12")
 	known := fleetReport(t, g, "")
@@ -246,7 +227,7 @@ func TestAlertIsNotResolvedByAnOutageOfKafka(t *testing.T) {
 		}
 		return err == nil
 	})
-	awaitAlertsSwept(t, b)
+	awaitAlertsSwept(b)
 	testenv.Eventually(t, "reports are fresh again", func() bool { return !fleetReport(t, g, "").Stale })
 	// The first may come twice, if the outage took its receipt.
 	got := inbox.Got("/data")

@@ -119,13 +119,13 @@ func TestAReloadMovesAnUndeliveredAlertToTheMendedWebhook(t *testing.T) {
 	g := b.Start(settings("/broken"))
 	awaitAlertSender(t, g)
 	equal(t, "halting", g.Post("/v1/topics/TOPIC/halt", "{}").Status, 200)
-	inbox.Await("/steady", 1)
+	inbox.PassUntil("/steady", 1)
 
 	reload(t, g, settings("/mended"))
-	inbox.Await("/mended", 1)
+	inbox.PassUntil("/mended", 1)
 	equal(t, "resuming", g.Post("/v1/topics/TOPIC/resume", "{}").Status, 200)
-	inbox.Await("/mended", 2)
-	awaitAlertsSwept(t, b)
+	inbox.PassUntil("/mended", 2)
+	awaitAlertsSwept(b)
 	for _, path := range []string{"/steady", "/mended"} {
 		equal(t, "alerts at "+path, alertsIn(inbox.Got(path)), "halted firing 0, halted resolved 0")
 	}

@@ -18,6 +18,7 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/dev/devbroker"
 	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/test/clocktest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
@@ -32,6 +33,8 @@ type Backend struct {
 	// Topic is a name that no other test uses, so that tests can share a
 	// cluster. A test that needs more topics adds suffixes to it.
 	Topic string
+	// Clock, if a test sets it before Start, is what the gateways' counts and alerts follow.
+	Clock *clocktest.Clock
 }
 
 // NewBackend starts a registry, and a broker unless there is an Apache Kafka.
@@ -89,7 +92,11 @@ type Gateway struct {
 func (b *Backend) Start(settings string) *Gateway {
 	b.t.Helper()
 	g := &Gateway{Backend: b, http: &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
-	running, err := app.Start(app.Options{Config: b.Config(settings), Logger: slog.New(slog.NewTextHandler(&g.log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
+	options := app.Options{Config: b.Config(settings), Logger: slog.New(slog.NewTextHandler(&g.log, &slog.HandlerOptions{Level: slog.LevelDebug}))}
+	if b.Clock != nil {
+		options.Clock = b.Clock
+	}
+	running, err := app.Start(options)
 	if err != nil {
 		b.t.Fatal(err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"schemagate/internal/report/alerts"
+	"schemagate/internal/test/clocktest"
 	"schemagate/internal/test/testenv"
 )
 
@@ -28,7 +29,8 @@ type Delivery struct {
 	Header  http.Header
 	Subject string
 	Body    string
-	Time    time.Time
+	// Time is read from the inbox's clock.
+	Time time.Time
 }
 
 // Alert reads a webhook's body.
@@ -42,15 +44,16 @@ type Inbox struct {
 	URL, SMTP string
 
 	t          testing.TB
+	clock      *clocktest.Clock
 	mu         sync.Mutex
 	deliveries []Delivery
 	answers    map[string]http.HandlerFunc
 }
 
 // New starts both servers. The SMTP server has no user whose name is nobody.
-func New(t testing.TB) *Inbox {
+func New(t testing.TB, clock *clocktest.Clock) *Inbox {
 	t.Helper()
-	inbox := &Inbox{t: t, answers: map[string]http.HandlerFunc{}}
+	inbox := &Inbox{t: t, clock: clock, answers: map[string]http.HandlerFunc{}}
 	web := httptest.NewServer(http.HandlerFunc(inbox.serveHTTP))
 	t.Cleanup(web.Close)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -86,7 +89,7 @@ func (i *Inbox) serveHTTP(w http.ResponseWriter, r *http.Request) {
 func (i *Inbox) keep(delivery Delivery) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	delivery.Time = time.Now()
+	delivery.Time = i.clock.Now()
 	i.deliveries = append(i.deliveries, delivery)
 }
 
@@ -102,7 +105,14 @@ func (i *Inbox) Got(to string) (got []Delivery) {
 	return got
 }
 
-// Await is Got, once there are at least count.
+// PassUntil moves the clock forward until Got has at least count, and returns it.
+func (i *Inbox) PassUntil(to string, count int) []Delivery {
+	i.t.Helper()
+	i.clock.PassUntil(to+" has its messages", func() bool { return len(i.Got(to)) >= count })
+	return i.Got(to)
+}
+
+// Await is PassUntil with the clock standing still, for messages that are already due.
 func (i *Inbox) Await(to string, count int) []Delivery {
 	i.t.Helper()
 	testenv.Eventually(i.t, to+" has its messages", func() bool { return len(i.Got(to)) >= count })
