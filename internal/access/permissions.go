@@ -13,8 +13,7 @@ type Permission struct {
 	action string
 }
 
-// The permissions. Each route names one. The API and the console name the same
-// one for the same action, so they cannot disagree about who may take it.
+// The permissions. Each route names one.
 var (
 	// Public asks for no credentials.
 	Public = Permission{role: "anyone"}
