@@ -5,21 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 
-	kafkago "github.com/segmentio/kafka-go"
-	kmetadata "github.com/segmentio/kafka-go/protocol/metadata"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 )
 
-const (
-	maxGroups = 2000
-	// groupsAtOnce is how many groups are being asked about at a time.
-	groupsAtOnce = 8
-)
+const maxGroups = 2000
 
 // Group is a consumer group, of either the classic protocol or Kafka 4's.
 type Group struct {
@@ -28,13 +23,11 @@ type Group struct {
 	// members could not be described.
 	State   string
 	Members []Member
-	// Committed holds offsets by topic and partition.
+	// Committed holds offsets by topic and partition. It is nil if they could not be read.
 	Committed map[string]map[int]int64
-
-	coordinator string
 }
 
-// Member is one consumer in a group.
+// Member is one consumer in a group. During a rebalance it may have no topics.
 type Member struct {
 	ClientID, Host string
 	Subscribed     []string
@@ -43,160 +36,130 @@ type Member struct {
 }
 
 // Groups describes the cluster's consumer groups, in order of name. With an
-// error it still returns those it could learn of. Kafka cannot be asked for the
-// groups of one topic, so this costs a few requests a group: cache it.
+// error it still returns what it could learn. Kafka cannot be asked for the
+// groups of one topic, so this reads them all: cache the result.
 func (c *Client) Groups(ctx context.Context) ([]Group, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	groups, failure := c.listGroups(ctx)
-	if len(groups) > maxGroups {
-		failure = fmt.Errorf("the cluster has %d consumer groups, and only the first %d by name are read", len(groups), maxGroups)
-		groups = groups[:maxGroups]
+	names, failure := c.listGroups(ctx)
+	offsets := c.admin.FetchManyOffsets(ctx, names...)
+	groups, undescribed := make([]Group, len(names)), map[string]*Group{}
+	for i, name := range names {
+		groups[i].Name = name
+		err := offsets[name].Err
+		if err == nil {
+			groups[i].Committed = committed(offsets[name].Fetched)
+		}
+		// Describing needs the same permission, and one denial fails kadm's whole call.
+		if !errors.Is(err, kerr.GroupAuthorizationFailed) {
+			undescribed[name] = &groups[i]
+		}
+		failure = cmp.Or(failure, groupError(name, err))
 	}
-	var asking errgroup.Group
-	asking.SetLimit(groupsAtOnce)
-	for i := range groups {
-		asking.Go(func() error {
-			group := &groups[i]
-			if err := cmp.Or(c.fetchCommitted(ctx, group), c.describeGroup(ctx, group)); err != nil {
-				return fmt.Errorf("group %q: %w", group.Name, err)
-			}
-			return nil
-		})
-	}
-	return groups, cmp.Or(failure, asking.Wait())
+	// Kafka's own admin client also tries the new protocol first.
+	return groups, cmp.Or(failure, c.describeConsumerGroups(ctx, undescribed), c.describeClassicGroups(ctx, undescribed))
 }
 
-// listGroups asks every broker, since each lists only the groups it coordinates.
-func (c *Client) listGroups(ctx context.Context) (groups []Group, failure error) {
-	cluster, err := askAny[*kmetadata.Response](ctx, c.metadata, &kmetadata.Request{TopicNames: []string{}})
-	if err != nil {
-		return nil, err
+// listGroups returns the sorted names of the groups that can commit offsets.
+func (c *Client) listGroups(ctx context.Context) ([]string, error) {
+	listed, err := c.admin.ListGroups(ctx)
+	// A group that only commits offsets has no type. Connect's workers, share
+	// groups and the like have other types, and commit none.
+	names := slices.DeleteFunc(listed.Groups(), func(name string) bool {
+		return !slices.Contains([]string{"", "consumer", "streams"}, listed[name].ProtocolType)
+	})
+	if len(names) > maxGroups {
+		return names[:maxGroups], fmt.Errorf("the cluster has %d consumer groups, and only the first %d by name are read", len(names), maxGroups)
 	}
-	for id, address := range brokerAddresses(cluster) {
-		response, err := askKmsg[*kmsg.ListGroupsResponse](ctx, c.pool, address, &kmsg.ListGroupsRequest{Version: 2})
-		if err = cmp.Or(err, codeError(response.ErrorCode, "")); err != nil {
-			failure = fmt.Errorf("broker %d did not list its groups: %w", id, err)
-		}
-		for _, listed := range response.Groups {
-			// A group that only commits offsets has no type. Connect's workers,
-			// share groups and the like commit none.
-			if slices.Contains([]string{"", "consumer", "streams"}, listed.ProtocolType) {
-				groups = append(groups, Group{Name: listed.Group, coordinator: address})
-			}
-		}
-	}
-	slices.SortFunc(groups, func(a, b Group) int { return strings.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(groups, func(a, b Group) bool { return a.Name == b.Name }), failure
+	return names, kgoError(err, "")
 }
 
-func (c *Client) fetchCommitted(ctx context.Context, group *Group) error {
-	// Naming no topics asks for all of them.
-	response, err := askKmsg[*kmsg.OffsetFetchResponse](ctx, c.pool, group.coordinator, &kmsg.OffsetFetchRequest{Version: 5, Group: group.Name})
-	if err = cmp.Or(err, groupError(response.ErrorCode)); err != nil {
-		return err
-	}
-	group.Committed = map[string]map[int]int64{}
-	for _, topic := range response.Topics {
+func committed(fetched kadm.OffsetResponses) map[string]map[int]int64 {
+	topics := map[string]map[int]int64{}
+	for topic, partitions := range fetched {
 		offsets := map[int]int64{}
-		for _, partition := range topic.Partitions {
-			if partition.ErrorCode == 0 && partition.Offset >= 0 {
-				offsets[int(partition.Partition)], group.Committed[topic.Topic] = partition.Offset, offsets
+		for id, partition := range partitions {
+			if partition.Err == nil && partition.At >= 0 {
+				offsets[int(id)], topics[topic] = partition.At, offsets
 			}
 		}
 	}
-	return nil
+	return topics
 }
 
-// describeGroup tries each protocol in turn, as Kafka's own admin client does.
-func (c *Client) describeGroup(ctx context.Context, group *Group) error {
-	if err := c.describeConsumerGroup(ctx, group); group.State != "" || err != nil {
-		return err
-	}
-	return c.describeClassicGroup(ctx, group)
-}
-
-// describeConsumerGroup leaves a group of any other protocol as it is.
-func (c *Client) describeConsumerGroup(ctx context.Context, group *Group) error {
-	request := &kmsg.ConsumerGroupDescribeRequest{Groups: []string{group.Name}}
-	response, err := askKmsg[*kmsg.ConsumerGroupDescribeResponse](ctx, c.pool, group.coordinator, request)
-	if errors.Is(err, errUnsupportedRequest) {
-		return nil
-	}
-	if err != nil || len(response.Groups) != 1 || response.Groups[0].ErrorCode != 0 {
-		return err
-	}
-	names := sync.OnceValues(func() (map[[16]byte]string, error) { return c.topicNames(ctx, group.coordinator) })
-	var members []Member
-	for _, described := range response.Groups[0].Members {
-		member := Member{ClientID: described.ClientID, Host: described.ClientHost, Subscribed: described.SubscribedTopics, Assigned: map[string][]int32{}}
-		for _, topic := range described.Assignment.TopicPartitions {
-			if topic.Topic == "" { // the embedded broker gives only the id
-				byID, err := names()
-				if err != nil {
-					return err
+// describeConsumerGroups fills in the groups that use Kafka 4's protocol, and
+// deletes them from the map.
+//
+// It does not use kadm, which fails the whole call if one group reads a topic
+// that the gateway may not see, and which drops the ids of topics.
+func (c *Client) describeConsumerGroups(ctx context.Context, groups map[string]*Group) (failure error) {
+	// An older broker does not know this request. Any other cause of an error
+	// also fails describeClassicGroups, which reports it.
+	response, _ := (&kmsg.ConsumerGroupDescribeRequest{Groups: slices.Collect(maps.Keys(groups))}).RequestWith(ctx, c.kgo)
+	topics := sync.OnceValue(func() map[kadm.TopicID]string {
+		all, err := c.admin.ListTopics(ctx)
+		failure = kgoError(err, "")
+		names := map[kadm.TopicID]string{}
+		for name, topic := range all {
+			names[topic.ID] = name
+		}
+		return names
+	})
+	for _, described := range response.Groups {
+		group := groups[described.Group]
+		if group == nil || described.ErrorCode != 0 {
+			continue
+		}
+		delete(groups, group.Name)
+		group.State = described.State
+		for _, m := range described.Members {
+			member := Member{ClientID: m.ClientID, Host: m.ClientHost, Subscribed: m.SubscribedTopics, Assigned: map[string][]int32{}}
+			for _, topic := range m.Assignment.TopicPartitions {
+				if topic.Topic == "" { // The embedded broker gives only the id.
+					topic.Topic = topics()[topic.TopicID]
 				}
-				topic.Topic = byID[topic.TopicID]
+				member.Assigned[topic.Topic] = topic.Partitions
 			}
-			member.Assigned[topic.Topic] = topic.Partitions
-		}
-		members = append(members, member)
-	}
-	group.State, group.Members = response.Groups[0].State, members
-	return nil
-}
-
-// topicNames returns every topic's name by its id.
-func (c *Client) topicNames(ctx context.Context, address string) (map[[16]byte]string, error) {
-	response, err := askKmsg[*kmsg.MetadataResponse](ctx, c.pool, address, &kmsg.MetadataRequest{Version: 10})
-	names := map[[16]byte]string{}
-	for _, topic := range response.Topics {
-		if topic.Topic != nil {
-			names[topic.TopicID] = *topic.Topic
+			group.Members = append(group.Members, member)
 		}
 	}
-	return names, err
+	return failure
 }
 
-func (c *Client) describeClassicGroup(ctx context.Context, group *Group) error {
-	request := &kmsg.DescribeGroupsRequest{Version: 2, Groups: []string{group.Name}}
-	response, err := askKmsg[*kmsg.DescribeGroupsResponse](ctx, c.pool, group.coordinator, request)
-	if err != nil || len(response.Groups) != 1 {
-		return err
+func (c *Client) describeClassicGroups(ctx context.Context, groups map[string]*Group) error {
+	if len(groups) == 0 {
+		return nil // kadm would describe every group.
 	}
-	described := response.Groups[0]
-	// Dead is also what Kafka calls a group of a protocol that this request predates.
-	if described.ErrorCode != 0 || described.State == "Dead" {
-		return groupError(described.ErrorCode)
-	}
-	group.State = described.State
-	for _, member := range described.Members {
-		group.Members = append(group.Members, classicMember(member))
-	}
-	return nil
-}
-
-// classicMember reads what clients wrote for each other. Both parts are empty
-// during a rebalance, which leaves a member with no topics.
-func classicMember(described kmsg.DescribeGroupsResponseGroupMember) Member {
-	member := Member{ClientID: described.ClientID, Host: described.ClientHost, Assigned: map[string][]int32{}}
-	var subscription kmsg.ConsumerMemberMetadata
-	if subscription.ReadFrom(described.ProtocolMetadata) == nil {
-		member.Subscribed = subscription.Topics
-	}
-	var assignment kmsg.ConsumerMemberAssignment
-	if assignment.ReadFrom(described.MemberAssignment) == nil {
-		for _, topic := range assignment.Topics {
-			member.Assigned[topic.Topic] = topic.Partitions
+	all, err := c.admin.DescribeGroups(ctx, slices.Collect(maps.Keys(groups))...)
+	failure := kgoError(err, "")
+	for name, group := range groups {
+		described := all[name]
+		// Kafka also calls a group Dead if its protocol is newer than this request.
+		if described.Err != nil || described.State == "Dead" {
+			failure = cmp.Or(failure, groupError(name, described.Err))
+			continue
+		}
+		group.State = described.State
+		for _, m := range described.Members {
+			member := Member{ClientID: m.ClientID, Host: m.ClientHost, Assigned: map[string][]int32{}}
+			if subscription, ok := m.Join.AsConsumer(); ok {
+				member.Subscribed = subscription.Topics
+			}
+			if assignment, ok := m.Assigned.AsConsumer(); ok {
+				for _, topic := range assignment.Topics {
+					member.Assigned[topic.Topic] = topic.Partitions
+				}
+			}
+			group.Members = append(group.Members, member)
 		}
 	}
-	return member
+	return failure
 }
 
-// groupError passes over a group that was deleted since it was listed.
-func groupError(code int16) error {
-	if kafkago.Error(code) == kafkago.GroupIdNotFound {
+// groupError returns nil for a group that was deleted after it was listed.
+func groupError(name string, err error) error {
+	if err == nil || errors.Is(err, kerr.GroupIDNotFound) {
 		return nil
 	}
-	return codeError(code, "")
+	return fmt.Errorf("group %q: %w", name, kgoError(err, ""))
 }

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
-	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/createtopics"
 	kmetadata "github.com/segmentio/kafka-go/protocol/metadata"
+	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 // Cluster describes the cluster, with brokers in order of id and topics in
@@ -114,33 +114,46 @@ func (spec TopicSpec) check() error {
 }
 
 func (c *Client) createTopic(ctx context.Context, spec TopicSpec) error {
-	cluster, err := askAny[*kmetadata.Response](ctx, c.metadata, &kmetadata.Request{TopicNames: []string{spec.Name}})
-	if err != nil {
-		return err
-	}
-	controller, known := brokerAddresses(cluster)[int(cluster.ControllerID)]
-	if !known {
-		return errors.New("the cluster has no controller")
-	}
-
 	const brokerDefault = -1
-	topic := createtopics.RequestTopic{
-		Name:              spec.Name,
-		NumPartitions:     int32(cmp.Or(spec.Partitions, brokerDefault)),
-		ReplicationFactor: int16(cmp.Or(spec.ReplicationFactor, brokerDefault)),
-	}
+	configs := map[string]*string{}
 	for name, value := range spec.Configs {
-		topic.Configs = append(topic.Configs, createtopics.RequestConfig{Name: name, Value: value})
+		configs[name] = &value
 	}
-	request := &createtopics.Request{Topics: []createtopics.RequestTopic{topic}, TimeoutMs: milliseconds(c.timeout)}
-	response, err := ask[*createtopics.Response](ctx, c.pool, controller, c.timeout, request)
-	if err != nil {
-		return err
+	result, err := c.admin.CreateTopic(ctx,
+		int32(cmp.Or(spec.Partitions, brokerDefault)), int16(cmp.Or(spec.ReplicationFactor, brokerDefault)), configs, spec.Name)
+	if errors.Is(err, kerr.TopicAlreadyExists) {
+		return nil
 	}
-	for _, result := range response.Topics {
-		if kafkago.Error(result.ErrorCode) != kafkago.TopicAlreadyExists {
-			err = codeError(result.ErrorCode, result.ErrorMessage)
+	return kgoError(err, result.ErrMessage)
+}
+
+// Retention is how much of a topic Kafka keeps. A negative limit means no limit.
+type Retention struct {
+	Milliseconds int64
+	// Bytes is for each partition.
+	Bytes int64
+}
+
+// Retention returns a topic's limits, whether they are its own or the broker's.
+func (c *Client) Retention(ctx context.Context, topic string) (Retention, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	retention := Retention{Milliseconds: -1, Bytes: -1}
+	if _, err := c.metadata.lookup(ctx, topic); err != nil {
+		return retention, err
+	}
+	all, err := c.admin.DescribeTopicConfigs(ctx, topic)
+	described, missing := all.On(topic, nil)
+	if err = cmp.Or(err, missing, described.Err); err != nil {
+		return retention, kgoError(err, "")
+	}
+	limits := map[string]*int64{"retention.ms": &retention.Milliseconds, "retention.bytes": &retention.Bytes}
+	for _, setting := range described.Configs {
+		if limit := limits[setting.Key]; limit != nil && setting.Value != nil {
+			if *limit, err = strconv.ParseInt(*setting.Value, 10, 64); err != nil {
+				return retention, err
+			}
 		}
 	}
-	return err
+	return retention, nil
 }

@@ -23,6 +23,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol/apiversions"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -55,10 +57,14 @@ type Config struct {
 
 // Client talks to one Kafka cluster. It is safe for concurrent use.
 type Client struct {
-	timeout   time.Duration
-	pool      *pool
-	metadata  *metadata
-	producer  *producer
+	timeout  time.Duration
+	pool     *pool
+	metadata *metadata
+	producer *producer
+	kgo      *kgo.Client
+	admin    *kadm.Client
+	// codecs decompresses a batch up to maxInflatedBytes.
+	codecs    kgo.Decompressor
 	fetches   *semaphore.Weighted
 	closeOnce sync.Once
 }
@@ -81,12 +87,21 @@ func New(config Config) (*Client, error) {
 	}
 
 	pool := newPool(config.dial, config.Security, config.Logger)
+	franz, err := newKgo(config.Brokers, pool)
+	if err != nil {
+		return nil, err
+	}
+	admin := kadm.NewClient(franz)
+	admin.SetTimeoutMillis(milliseconds(config.DeliveryTimeout))
 	metadata := newMetadata(pool, config.Brokers, cmp.Or(config.refreshEvery, defaultRefreshEvery))
 	return &Client{
 		timeout:  config.DeliveryTimeout,
 		pool:     pool,
 		metadata: metadata,
 		producer: newProducer(config, codec, pool, metadata),
+		kgo:      franz,
+		admin:    admin,
+		codecs:   franz.OptValue(kgo.WithDecompressor).(kgo.Decompressor),
 		fetches:  semaphore.NewWeighted(maxFetches),
 	}, nil
 }
@@ -111,6 +126,7 @@ func (config Config) check() error {
 func (c *Client) Close() {
 	c.closeOnce.Do(func() {
 		c.producer.drain()
+		c.kgo.Close()
 		c.pool.close()
 		c.producer.senders.Wait()
 		<-c.metadata.stopped

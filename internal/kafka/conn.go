@@ -10,6 +10,7 @@ import (
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/apiversions"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
@@ -93,15 +94,15 @@ func roundTrip[R protocol.Message](c *conn, request protocol.Message) (response 
 	return message.(R), nil
 }
 
-// roundTripRaw sends a request and returns the body of its response undecoded.
-func (c *conn) roundTripRaw(request protocol.Message, version int16) ([]byte, error) {
-	size, err := c.send(request, version)
+// roundTripInto is roundTrip with franz-go's decoder, at the version that is set in the response.
+func (c *conn) roundTripInto(request protocol.Message, response kmsg.Response) error {
+	size, err := c.send(request, response.GetVersion())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	response := make([]byte, size)
-	if _, err := io.ReadFull(c.reader, response); err != nil {
-		return nil, fmt.Errorf("reading the answer of %s: %w", c.address, err)
+	frame := make([]byte, size)
+	if _, err := io.ReadFull(c.reader, frame); err != nil {
+		return fmt.Errorf("reading the answer of %s: %w", c.address, err)
 	}
-	return response[responseHeadBytes:], nil
+	return response.ReadFrom(frame[responseHeadBytes:])
 }

@@ -151,8 +151,8 @@ func (p *pool) with(ctx context.Context, address string, limit time.Duration, ex
 }
 
 // ask sends one request to one broker.
-func ask[R protocol.Message](ctx context.Context, p *pool, address string, limit time.Duration, request protocol.Message) (response R, err error) {
-	err = p.with(ctx, address, limit, func(c *conn) (err error) {
+func ask[R protocol.Message](ctx context.Context, p *pool, address string, request protocol.Message) (response R, err error) {
+	err = p.with(ctx, address, attemptTimeout, func(c *conn) (err error) {
 		response, err = roundTrip[R](c, request)
 		return err
 	})

@@ -29,7 +29,7 @@ type Election struct {
 // when Kafka has not confirmed it for the session timeout less TermMargin. Lead
 // waits for work to return before it gives the partition up or leads again.
 func (c *Client) Lead(ctx context.Context, election Election, work func(term context.Context)) {
-	m := &membership{client: c, Election: election}
+	m := &membership{kgo: c.kgo, Election: election}
 	office := &office{work: work, length: election.SessionTimeout - TermMargin}
 	parting, part := context.WithCancel(context.WithoutCancel(ctx))
 	defer part()

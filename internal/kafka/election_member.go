@@ -5,20 +5,17 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"net"
 	"slices"
-	"strconv"
 	"time"
 
-	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/findcoordinator"
-	"github.com/segmentio/kafka-go/protocol/joingroup"
-	"github.com/segmentio/kafka-go/protocol/syncgroup"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// assignor names the way the partition is given out: to whoever has it already.
+// assignor names the rule that gives the partition to the member that has it
+// already. Replicas of different releases share the group, so the name and the
+// bytes that members exchange must not change.
 const assignor = "schemagate-incumbent"
 
 var (
@@ -26,155 +23,132 @@ var (
 	errExpelled = errors.New("the group no longer knows this member")
 )
 
-// membership speaks Kafka's classic group protocol, which every broker has.
+// membership is one member of a group, in Kafka's classic group protocol, which
+// every broker has. franz-go finds the coordinator and sends the requests. Its
+// group consumer cannot be used: it does not tell when Kafka last confirmed the
+// member, and a term is counted from that moment.
 type membership struct {
 	Election
-	client      *Client
-	coordinator string
-	id          string
-	generation  int32
-	// stable says that the generation is complete, and assigned that it gave this member the partition.
+	kgo        *kgo.Client
+	id         string
+	generation int32
+	// stable is set once the generation is complete, and assigned if it gave this
+	// member the partition.
 	stable, assigned bool
 }
 
-// renew confirms the member's place, and returns when it asked. parting
-// outlasts ctx by a moment.
-func (m *membership) renew(ctx, parting context.Context, incumbent bool) (asked time.Time, err error) {
-	if m.coordinator == "" {
-		if err := m.findCoordinator(ctx); err != nil {
-			return asked, err
-		}
-	}
+// renew asks Kafka to confirm the membership, and joins the group if it has to.
+// It returns when it sent the request that confirmed it. lingering is a context
+// that ends a moment after ctx.
+func (m *membership) renew(ctx, lingering context.Context, leading bool) (asked time.Time, err error) {
 	if m.stable {
 		asked = time.Now()
 		return asked, m.heartbeat(ctx)
 	}
 	joining := ctx
 	if m.id == "" {
-		// The answer is only an id, without which this member could not leave,
-		// and the others would wait a session timeout for it.
-		joining = parting
+		// Kafka answers a first join at once, with the member's id. Without the id
+		// this member could not leave, and the others would wait a session timeout for it.
+		joining = lingering
 	}
-	assignments, err := m.join(joining, incumbent)
+	assignments, err := m.join(joining, leading)
 	if err != nil {
 		return asked, err
 	}
 	return time.Now(), m.sync(ctx, assignments)
 }
 
-// heartbeat uses kmsg, because kafka-go's answer has its two fields the wrong
-// way round, and so reads every refusal as a success.
 func (m *membership) heartbeat(ctx context.Context) error {
-	request := &kmsg.HeartbeatRequest{Version: 2, Group: m.Group, Generation: m.generation, MemberID: m.id}
-	response, err := askKmsg[*kmsg.HeartbeatResponse](ctx, m.client.pool, m.coordinator, request)
+	request := &kmsg.HeartbeatRequest{Group: m.Group, Generation: m.generation, MemberID: m.id}
+	response, err := request.RequestWith(ctx, m.kgo)
 	if err != nil {
-		return m.unanswered(ctx, err)
+		return kgoError(err, "")
 	}
 	return m.answered(response.ErrorCode)
 }
 
-func (m *membership) findCoordinator(ctx context.Context) error {
-	found, err := askAny[*findcoordinator.Response](ctx, m.client.metadata, &findcoordinator.Request{Key: m.Group})
-	if err != nil {
-		return err
-	}
-	if found.ErrorCode == 0 {
-		m.coordinator = net.JoinHostPort(found.Host, strconv.Itoa(int(found.Port)))
-	}
-	return codeError(found.ErrorCode, "")
-}
-
 // join returns the assignments, if Kafka has picked this member to make them.
-func (m *membership) join(ctx context.Context, incumbent bool) ([]syncgroup.RequestAssignment, error) {
-	// An incumbent's claim is its generation, so that the later of two wins.
-	var claim uint32
-	if incumbent {
-		claim = uint32(m.generation)
+func (m *membership) join(ctx context.Context, leading bool) ([]kmsg.SyncGroupRequestGroupAssignment, error) {
+	// The member with the highest priority gets the partition. A leader's priority
+	// is its generation, so if two members think that they lead, the later one wins.
+	var priority uint32
+	if leading {
+		priority = uint32(m.generation)
 	}
-	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{m.Topic}, UserData: binary.BigEndian.AppendUint32(nil, claim)}
-	joined, err := askCoordinator(ctx, m, m.SessionTimeout+attemptTimeout, &joingroup.Request{
-		GroupID: m.Group, MemberID: m.id, ProtocolType: "consumer",
-		SessionTimeoutMS: milliseconds(m.SessionTimeout), RebalanceTimeoutMS: milliseconds(m.SessionTimeout),
-		Protocols: []joingroup.RequestProtocol{{Name: assignor, Metadata: subscription.AppendTo(nil)}},
-	}, func(r *joingroup.Response) int16 {
-		m.id = cmp.Or(r.MemberID, m.id)
-		return r.ErrorCode
-	})
+	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{m.Topic}, UserData: binary.BigEndian.AppendUint32(nil, priority)}
+	request := &kmsg.JoinGroupRequest{
+		Group: m.Group, MemberID: m.id, ProtocolType: "consumer",
+		SessionTimeoutMillis: milliseconds(m.SessionTimeout), RebalanceTimeoutMillis: milliseconds(m.SessionTimeout),
+		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: assignor, Metadata: subscription.AppendTo(nil)}},
+	}
+	joined, err := request.RequestWith(ctx, m.kgo)
 	if err != nil {
+		return nil, kgoError(err, "")
+	}
+	m.id = cmp.Or(joined.MemberID, m.id)
+	if err := m.answered(joined.ErrorCode); err != nil {
 		return nil, err
 	}
-	m.generation = joined.GenerationID
+	m.generation = joined.Generation
 	return m.assign(joined.Members), nil
 }
 
-func (m *membership) assign(members []joingroup.ResponseMember) (assignments []syncgroup.RequestAssignment) {
-	claimOf := func(member joingroup.ResponseMember) []byte {
+func (m *membership) assign(members []kmsg.JoinGroupResponseMember) (assignments []kmsg.SyncGroupRequestGroupAssignment) {
+	priorityOf := func(member kmsg.JoinGroupResponseMember) []byte {
 		var subscription kmsg.ConsumerMemberMetadata
-		_ = subscription.ReadFrom(member.Metadata) // what cannot be read claims nothing
+		_ = subscription.ReadFrom(member.ProtocolMetadata) // What cannot be read has the lowest priority.
 		return subscription.UserData
 	}
-	slices.SortStableFunc(members, func(a, b joingroup.ResponseMember) int { return slices.Compare(claimOf(b), claimOf(a)) })
+	slices.SortStableFunc(members, func(a, b kmsg.JoinGroupResponseMember) int { return slices.Compare(priorityOf(b), priorityOf(a)) })
 	for i, member := range members {
 		var share kmsg.ConsumerMemberAssignment
 		if i == 0 {
 			share.Topics = []kmsg.ConsumerMemberAssignmentTopic{{Topic: m.Topic, Partitions: []int32{0}}}
 		}
-		assignments = append(assignments, syncgroup.RequestAssignment{MemberID: member.MemberID, Assignment: share.AppendTo(nil)})
+		assignments = append(assignments, kmsg.SyncGroupRequestGroupAssignment{MemberID: member.MemberID, MemberAssignment: share.AppendTo(nil)})
 	}
 	return assignments
 }
 
-func (m *membership) sync(ctx context.Context, assignments []syncgroup.RequestAssignment) error {
-	synced, err := askCoordinator(ctx, m, m.SessionTimeout+attemptTimeout, &syncgroup.Request{
-		GroupID: m.Group, GenerationID: m.generation, MemberID: m.id,
-		ProtocolType: "consumer", ProtocolName: assignor, Assignments: assignments,
-	}, func(r *syncgroup.Response) int16 { return r.ErrorCode })
+func (m *membership) sync(ctx context.Context, assignments []kmsg.SyncGroupRequestGroupAssignment) error {
+	request := &kmsg.SyncGroupRequest{
+		Group: m.Group, Generation: m.generation, MemberID: m.id,
+		ProtocolType: new("consumer"), Protocol: new(assignor), GroupAssignment: assignments,
+	}
+	synced, err := request.RequestWith(ctx, m.kgo)
 	if err != nil {
+		return kgoError(err, "")
+	}
+	if err := m.answered(synced.ErrorCode); err != nil {
 		return err
 	}
 	var share kmsg.ConsumerMemberAssignment
-	m.stable, m.assigned = true, share.ReadFrom(synced.Assignments) == nil && len(share.Topics) > 0
+	m.stable, m.assigned = true, share.ReadFrom(synced.MemberAssignment) == nil && len(share.Topics) > 0
 	return nil
 }
 
-// leave spares the others the session timeout, which is all that a failure costs.
+// leave lets another member take over at once. If it fails, the others only
+// have to wait for the session timeout, so its error is ignored.
 func (m *membership) leave(ctx context.Context) {
-	if m.id == "" || m.coordinator == "" {
+	if m.id == "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
-	_, _ = askKmsg[*kmsg.LeaveGroupResponse](ctx, m.client.pool, m.coordinator, &kmsg.LeaveGroupRequest{Version: 2, Group: m.Group, MemberID: m.id})
+	// Old versions of the request carry MemberID, and new ones Members.
+	request := &kmsg.LeaveGroupRequest{Group: m.Group, MemberID: m.id, Members: []kmsg.LeaveGroupRequestMember{{MemberID: m.id}}}
+	_, _ = request.RequestWith(ctx, m.kgo)
 }
 
-// askCoordinator sends a request, and notes what its answer's code says of the membership.
-func askCoordinator[R protocol.Message](ctx context.Context, m *membership, limit time.Duration, request protocol.Message, codeOf func(R) int16) (R, error) {
-	response, err := ask[R](ctx, m.client.pool, m.coordinator, limit, request)
-	if err != nil {
-		return response, m.unanswered(ctx, err)
-	}
-	return response, m.answered(codeOf(response))
-}
-
-func (m *membership) unanswered(ctx context.Context, err error) error {
-	if ctx.Err() == nil {
-		m.coordinator = ""
-	}
-	return err
-}
-
+// answered notes what the coordinator's error code says of the membership.
 func (m *membership) answered(code int16) error {
-	switch kafkago.Error(code) {
-	case 0:
-		return nil
-	case kafkago.RebalanceInProgress, kafkago.MemberIDRequired, kafkago.IllegalGeneration:
+	switch code {
+	case kerr.RebalanceInProgress.Code, kerr.MemberIDRequired.Code, kerr.IllegalGeneration.Code:
 		m.stable = false
 		return errRejoin
-	case kafkago.UnknownMemberId:
+	case kerr.UnknownMemberID.Code:
 		m.stable, m.id = false, ""
 		return errExpelled
-	default:
-		m.coordinator = ""
-		return codeError(code, "")
 	}
+	return codeError(code, "")
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"schemagate/internal/test/testenv"
@@ -19,9 +21,8 @@ type candidate struct {
 	withdraw func()
 }
 
-func stand(t *testing.T, cluster *testCluster, election Election) *candidate {
+func stand(t *testing.T, client *Client, election Election) *candidate {
 	t.Helper()
-	client := cluster.client(Config{})
 	ctx, cancel := context.WithCancel(t.Context())
 	var standing sync.WaitGroup
 	c := &candidate{withdraw: func() { cancel(); standing.Wait() }}
@@ -37,15 +38,47 @@ func stand(t *testing.T, cluster *testCluster, election Election) *candidate {
 	return c
 }
 
+func TestALeaderKeepsItsTermThroughANewCoordinatorAndNewSASLSessions(t *testing.T) {
+	t.Parallel()
+	fake, config := securedFake(t, kfake.BrokerConfigs(map[string]string{"connections.max.reauth.ms": "2000"}))
+	var logins atomic.Int32
+	login := config.Security.Login
+	config.Security.Login = func(ctx context.Context) (*Login, error) {
+		logins.Add(1)
+		return login(ctx)
+	}
+	cluster := &testCluster{t: t, brokers: config.Brokers}
+	leader := stand(t, cluster.client(config), Election{Group: "g", Topic: "orders", SessionTimeout: 5 * time.Minute})
+	testenv.Eventually(t, "it leads", leader.leading.Load)
+	moved := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.NotCoordinator, Count: 2})
+	testenv.Eventually(t, "the coordinator has moved", func() bool { return moved.Hits() == 2 })
+	before := logins.Load()
+	testenv.Eventually(t, "heartbeats have gone through two more sessions", func() bool { return logins.Load() >= before+3 })
+	if !leader.leading.Load() || leader.terms.Load() != 1 {
+		t.Errorf("it has had %d terms", leader.terms.Load())
+	}
+}
+
+func TestATermEndsWhenKafkaStopsConfirmingIt(t *testing.T) {
+	t.Parallel()
+	cluster := fakeCluster(t, kfake.GroupMinSessionTimeout(time.Second))
+	leader := stand(t, cluster.client(Config{}), Election{Group: "g", Topic: "t", SessionTimeout: TermMargin + 2*time.Second})
+	testenv.Eventually(t, "it leads", leader.leading.Load)
+	fault := cluster.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.NotCoordinator, Count: -1})
+	testenv.Eventually(t, "the term ends", func() bool { return !leader.leading.Load() })
+	fault.Remove()
+	testenv.Eventually(t, "it leads again", leader.leading.Load)
+}
+
 func TestALeaderStaysTheOnlyOneWhenAnotherJoins(t *testing.T) {
 	t.Parallel()
 	cluster := anyCluster(t)
 	// No wait in this test outlasts the session, so only a rebalance can get it further.
 	election := Election{Group: uniqueName(), Topic: cluster.topic(1), SessionTimeout: 5 * time.Minute}
-	first := stand(t, cluster, election)
+	first := stand(t, cluster.client(Config{}), election)
 	testenv.Eventually(t, "the first leads", first.leading.Load)
 
-	second, observer := stand(t, cluster, election), cluster.franz()
+	second, observer := stand(t, cluster.client(Config{}), election), cluster.franz()
 	testenv.Eventually(t, "both are members", func() bool {
 		described, err := (&kmsg.DescribeGroupsRequest{Groups: []string{election.Group}}).RequestWith(t.Context(), observer)
 		return err == nil && described.Groups[0].State == "Stable" && len(described.Groups[0].Members) == 2

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // Errors are wrapped with detail; match them with errors.Is.
@@ -84,6 +86,19 @@ func codeError(code int16, message string) error {
 	default:
 		return brokerError(err)
 	}
+}
+
+// kgoError turns an error of franz-go into one of this package.
+func kgoError(err error, message string) error {
+	switch answer, answered := errors.AsType[*kerr.Error](err); {
+	case err == nil:
+		return nil
+	case answered:
+		return codeError(answer.Code, message)
+	case errors.Is(err, kgo.ErrClientClosed):
+		return ErrClosed
+	}
+	return unavailable(err)
 }
 
 // lacksKey picks out a cause that has no code of its own.

@@ -211,7 +211,7 @@ func (m *metadata) passOver(address string) {
 // askAny tries each broker once, until one answers.
 func askAny[R protocol.Message](ctx context.Context, m *metadata, request protocol.Message) (response R, err error) {
 	for _, address := range m.candidates() {
-		if response, err = ask[R](ctx, m.pool, address, attemptTimeout, request); err == nil {
+		if response, err = ask[R](ctx, m.pool, address, request); err == nil {
 			return response, nil
 		}
 		m.passOver(address)

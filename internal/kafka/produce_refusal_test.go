@@ -47,11 +47,12 @@ func (c *testCluster) refuseLikeKafka(code *kerr.Error, message string, bad func
 		var batch kmsg.RecordBatch
 		_ = batch.ReadFrom(topic.Partitions[0].Records)
 		result := kmsg.ProduceResponseTopicPartition{ErrorCode: code.Code}
-		in := cursor{rest: batch.Records}
+		rest := batch.Records
 		for i := range batch.NumRecords {
 			var record kmsg.Record
-			_ = record.ReadFrom(in.rest)
-			if in.take(in.varint()); bad(batch, record) {
+			_ = record.ReadFrom(rest)
+			rest = rest[varintSize(int64(record.Length))+int(record.Length):]
+			if bad(batch, record) {
 				result.ErrorRecords = append(result.ErrorRecords,
 					kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: i, ErrorMessage: &message})
 			}

@@ -2,18 +2,18 @@ package kafka
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"schemagate/internal/test/testenv"
 )
@@ -99,7 +99,7 @@ func TestReadsFollowLeadersAndKnowTheirLimits(t *testing.T) {
 	check(t, must(cluster.admin.DeleteRecords(t.Context(), first)).Error())
 
 	cluster.moveLeaders(topic)
-	if got, want := must(client.Spans(t.Context(), topic)), []Span{{0, 1, 3}, {1, 0, 0}, {2, 0, 1}}; !slices.Equal(got, want) {
+	if got, want := must(client.Spans(t.Context(), topic)), []Span{{0, 1, 3, 3}, {1, 0, 0, 0}, {2, 0, 1, 1}}; !slices.Equal(got, want) {
 		t.Errorf("the spans are %v, want %v", got, want)
 	}
 	cluster.moveLeaders(topic)
@@ -165,62 +165,59 @@ func TestFetchStepsOverCompactedGaps(t *testing.T) {
 	}
 }
 
-func encoded(codec compress.Compression, baseOffset uint64, records []Record) []byte {
-	b := newBatch(identity{})
-	for i := range records {
-		b.add(&records[i], 0, 1<<30)
+func TestFetchLeavesOutAbortedRecordsAndEndsAtAnOpenTransaction(t *testing.T) {
+	cluster := anyCluster(t)
+	topic, client := cluster.topic(1), cluster.client(Config{})
+	writer := cluster.franz(kgo.TransactionalID(topic))
+	begin := func(value string) {
+		check(t, writer.BeginTransaction())
+		// The padding makes the batch worth compressing.
+		record := &kgo.Record{Topic: topic, Key: make([]byte, 500), Value: []byte(value)}
+		check(t, writer.ProduceSync(t.Context(), record).FirstErr())
 	}
-	b.finish(codec)
-	binary.BigEndian.PutUint64(b.wire[sizePrefixBytes:], baseOffset)
-	return b.wire[sizePrefixBytes:]
-}
-
-func TestDamagedBatchesAreReportedWhereTheyLie(t *testing.T) {
-	good, bad := encoded(compress.None, 0, values("a")), encoded(compress.None, 1, values("b"))
-	var cut Page
-	if check(t, cut.decode(slices.Concat(good, bad[:len(bad)-1]), 0, 1000)); summary(cut.Records) != "0:a" || cut.Next != 1 {
-		t.Errorf("before a batch cut short, got %+v", cut)
-	}
-	bad[len(bad)-2] ^= 1
-	var page Page
-	if check(t, page.decode(slices.Concat(good, bad), 0, 1000)); summary(page.Records) != "0:a" || page.Next != 1 {
-		t.Errorf("before a damaged batch, got %+v", page)
-	}
-	wantError(t, page.decode(bad, 0, 1000), errCorruptBatch)
-
-	bomb := encoded(compress.Zstd, 0, []Record{{Value: make([]byte, maxInflatedBytes)}})
-	if err := new(Page).decode(bomb, 0, 1000); err == nil || !strings.Contains(err.Error(), "expands to more than") {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestSnappyThatClaimsGigabytesIsRefusedUnread(t *testing.T) {
-	const header, hugeBlock = xerialMagic + "\x00\x00\x00\x01\x00\x00\x00\x01", "\xff\xff\xff\xff\x07\x00"
-	for records, want := range map[string]error{
-		hugeBlock:                               errBatchTooLarge,
-		header + "\x00\x00\x00\x06" + hugeBlock: errBatchTooLarge,
-		header + "\xf9\xff\xff\x53\x00":         errCorruptBatch,
-	} {
-		_, err := inflate([]byte(records), compress.Snappy)
-		wantError(t, err, want)
-	}
-}
-
-func FuzzDecode(f *testing.F) {
-	for codec := range compress.Zstd + 1 {
-		f.Add(encoded(codec, 5, append(awkwardRecords()[1:], Record{Value: make([]byte, 200)})))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _, _ = parseFetchResponse(data)
-		if data = slices.Clone(data); len(data) >= batchHeaderBytes {
-			// Let mutations past the checks of length and checksum.
-			binary.BigEndian.PutUint32(data[atLength:], uint32(len(data)-atLeaderEpoch))
-			binary.BigEndian.PutUint32(data[atChecksum:], crc32.Checksum(data[atAttributes:], castagnoli))
+	want := func(span Span, records string) {
+		t.Helper()
+		testenv.Eventually(t, fmt.Sprint("the span is ", span), func() bool { return must(client.Spans(t.Context(), topic))[0] == span })
+		for _, maxBytes := range []int{1, 400, 1 << 20} {
+			if got, _ := readAll(t, client, topic, 0, maxBytes); summary(got) != records {
+				t.Errorf("in pages of %d bytes, read %q, want %q", maxBytes, summary(got), records)
+			}
 		}
-		page := Page{Next: 6}
-		err := page.decode(data, 0, 1000)
-		if page.Next < 6 || err != nil && len(page.Records) > 0 || slices.ContainsFunc(page.Records, func(r Stored) bool { return r.Offset < 6 }) {
-			t.Errorf("got %+v and %v", page, err)
+	}
+	begin("aborted")
+	produceAll(t, client, topic, values("a"))
+	check(t, writer.EndTransaction(t.Context(), kgo.TryAbort))
+	want(Span{End: 3, HighWatermark: 3}, "1:a")
+
+	begin("open")
+	produceAll(t, client, topic, values("b"))
+	want(Span{End: 3, HighWatermark: 5}, "1:a")
+	for _, offset := range []int64{3, 4} {
+		if page := must(client.Fetch(t.Context(), topic, 0, offset, 1000, 0)); !reflect.DeepEqual(page, Page{Next: offset, End: 3}) {
+			t.Errorf("the page at %d is %+v", offset, page)
 		}
+	}
+	if page := must(client.FetchUncommitted(t.Context(), topic, 0, 0, 1<<20, 0)); summary(page.Records) != "0:aborted 1:a 3:open 4:b" || page.End != 5 {
+		t.Errorf("uncommitted, read %q up to %d", summary(page.Records), page.End)
+	}
+	check(t, writer.EndTransaction(t.Context(), kgo.TryCommit))
+	want(Span{End: 6, HighWatermark: 6}, "1:a 3:open 4:b")
+}
+
+func TestAFetchThatWaitsHoldsUpNoOther(t *testing.T) {
+	cluster := fakeCluster(t, kfake.NumBrokers(1))
+	topic, client := cluster.topic(2), cluster.client(Config{})
+	produceAll(t, client, topic, values("a"))
+	fetches := cluster.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1})
+	var waiting sync.WaitGroup
+	waiting.Go(func() {
+		_, err := client.Fetch(t.Context(), topic, 1, 0, 1000, time.Hour)
+		wantError(t, err, ErrClosed)
 	})
+	testenv.Eventually(t, "the first fetch waits", func() bool { return fetches.Hits() > 0 })
+	if got, _ := readAll(t, client, topic, 0, 1000); summary(got) != "0:a" {
+		t.Errorf("read %q", summary(got))
+	}
+	client.Close()
+	waiting.Wait()
 }

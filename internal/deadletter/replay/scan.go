@@ -47,7 +47,7 @@ func (s *Service) newScan(ctx context.Context, queue string, wanted State, from 
 	for i, span := range spans {
 		l := &lane{partition: span.Partition, first: span.First, stretch: stretch{span.First, span.End}}
 		if i < len(from) {
-			if from[i].end > span.End {
+			if from[i].end > span.HighWatermark {
 				return nil, foreignCursor
 			}
 			l.stretch = stretch{max(from[i].next, span.First), max(from[i].end, span.First)}

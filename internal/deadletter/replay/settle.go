@@ -126,7 +126,7 @@ func (j *job) recheck(ctx context.Context, items []*item) (generation string, er
 
 // oldestID names a new generation, in a way that replicas agree on.
 func (j *job) oldestID(ctx context.Context, partition int) (string, error) {
-	page, err := j.options.Kafka.Fetch(ctx, j.from.queue, partition, j.scan.lanes[partition].first, 1, 0)
+	page, err := j.options.Kafka.FetchUncommitted(ctx, j.from.queue, partition, j.scan.lanes[partition].first, 1, 0)
 	if err != nil {
 		return "", kafka.Problem(j.from.queue, err)
 	}

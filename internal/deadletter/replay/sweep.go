@@ -41,7 +41,7 @@ func (s *Service) sweep(ctx context.Context, doubtedBefore map[string]bool) (dou
 	gone, doubted := s.claims.expired(), map[string]bool{}
 	judge := func(key, queue string, at position, current func() bool) {
 		span, exists := survey.span(ctx, queue, at.partition)
-		missing := !exists || at.offset >= span.End || !current()
+		missing := !exists || at.offset >= span.HighWatermark || !current()
 		switch {
 		case survey.failed[queue] != nil:
 		case exists && at.offset < span.First, missing && doubtedBefore[key]:

@@ -99,12 +99,12 @@ func membersOn(topic string, all []kafka.Member) []Member {
 func (g *Group) measure(spans []kafka.Span, committed map[int]int64) {
 	g.Lag = new(int64)
 	for _, span := range spans {
-		partition, next := PartitionLag{Partition: span.Partition, End: span.End}, span.First
+		partition, next := PartitionLag{Partition: span.Partition, End: span.HighWatermark}, span.First
 		if offset, ok := committed[span.Partition]; ok {
 			// What retention has removed is no longer there to be read.
 			partition.Committed, next = &offset, max(offset, span.First)
 		}
-		partition.Lag = max(span.End-next, 0)
+		partition.Lag = max(span.HighWatermark-next, 0)
 		*g.Lag += partition.Lag
 		g.Partitions = append(g.Partitions, partition)
 	}

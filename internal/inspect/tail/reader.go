@@ -113,10 +113,10 @@ func (r *Reader) after(ctx context.Context, settings *config.Config, topic, posi
 	var records []kafka.Stored
 	for _, span := range spans {
 		from := max(next[span.Partition], span.First)
-		if from > span.End {
+		if from > span.HighWatermark {
 			from = span.First // The topic was deleted and created again.
 		}
-		if next[span.Partition] = from; from == span.End || storedBytes(records) > pageBytes {
+		if next[span.Partition] = from; from >= span.End || storedBytes(records) > pageBytes {
 			continue
 		}
 		fetched, err := r.Kafka.Fetch(ctx, topic, span.Partition, from, fetchBytes, 0)

@@ -35,7 +35,7 @@ func (r *reader) checkSameTopic(ctx context.Context) error {
 	if r.witness == (mark{}) || !r.interrupted && time.Since(r.checked) < checkInterval {
 		return nil
 	}
-	page, err := r.config.Kafka.Fetch(ctx, r.config.Topic.Name, 0, r.witness.offset, 1, 0)
+	page, err := r.config.Kafka.FetchUncommitted(ctx, r.config.Topic.Name, 0, r.witness.offset, 1, 0)
 	if err != nil && !errors.Is(err, kafka.ErrOffsetOutOfRange) {
 		return err
 	}

@@ -56,7 +56,7 @@ func (r *reader) step(ctx context.Context) error {
 	if r.position == unplaced {
 		return r.startOver(ctx)
 	}
-	page, err := r.config.Kafka.Fetch(ctx, r.config.Topic.Name, 0, r.position, fetchBytes, fetchWait)
+	page, err := r.config.Kafka.FetchUncommitted(ctx, r.config.Topic.Name, 0, r.position, fetchBytes, fetchWait)
 	if err == nil {
 		err = r.checkSameTopic(ctx)
 	}
@@ -96,7 +96,7 @@ func (r *reader) startOver(ctx context.Context) error {
 		return err
 	}
 	r.warnOfSettings(ctx, len(spans))
-	r.position, r.target = spans[0].First, spans[0].End
+	r.position, r.target = spans[0].First, spans[0].HighWatermark
 	r.latest, r.witness, r.checked, r.interrupted = mark{}, mark{}, time.Now(), false
 	r.advance(r.position, false)
 	for _, view := range r.views {

@@ -123,7 +123,7 @@ func (s *Store) Sync(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("reading %s: %w", s.config.Topic.Name, err)
 	}
-	return s.waitFor(ctx, spans[0].End)
+	return s.waitFor(ctx, spans[0].HighWatermark)
 }
 
 // CaughtUp returns once the replica has read all that was stored before it

@@ -130,6 +130,25 @@ func TestLateReplicaCatchesUpAfterCompaction(t *testing.T) {
 	}
 }
 
+func TestAStrayTransactionHoldsUpNoReplica(t *testing.T) {
+	cluster := startCluster(t)
+	store, _ := startReplica(t, cluster, true)
+	must(t, store.CaughtUp(t.Context()))
+	stranger, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.TransactionalID("stray"), kgo.TransactionTimeout(10*time.Minute))
+	must(t, err)
+	defer stranger.Close()
+	must(t, stranger.BeginTransaction())
+	must(t, stranger.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: []byte("t/stray"), Value: []byte("x")}).FirstErr())
+	must(t, store.Put(t.Context(), Entry{Key: "t/a", Value: []byte("behind the transaction")}))
+
+	late, view := startReplica(t, cluster, true)
+	must(t, late.CaughtUp(t.Context()))
+	if values, _ := view.snapshot(); !maps.Equal(values, map[string]string{"t/a": "behind the transaction"}) {
+		t.Errorf("the late replica holds %v", values)
+	}
+	must(t, late.Sync(t.Context()))
+}
+
 func TestReplicaWithoutItsTopicSaysWhatToCreate(t *testing.T) {
 	cluster := startCluster(t)
 	store, _ := startReplica(t, cluster, false)

@@ -98,7 +98,7 @@ func (e *evaluation) endOffsets(ctx context.Context, topics []string) []int64 {
 		requests.Go(func() error {
 			spans, err := e.options.Kafka.Spans(ctx, topic)
 			for _, span := range spans {
-				ends[i] += span.End
+				ends[i] += span.HighWatermark
 			}
 			if errors.Is(err, kafka.ErrUnknownTopic) {
 				progress, seen := e.watches.get(topic)

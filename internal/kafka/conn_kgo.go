@@ -1,0 +1,58 @@
+package kafka
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// newKgo returns the franz-go client that sends admin and group requests. It
+// finds the right broker for each, agrees on a version, and retries.
+//
+// It gets its connections from the pool, already encrypted and signed in. So it
+// uses the same rotating credentials as the producer, and a broker that cannot
+// be reached is logged once, with the same advice.
+func newKgo(brokers []string, pool *pool) (*kgo.Client, error) {
+	return kgo.NewClient(
+		kgo.SeedBrokers(brokers...),
+		kgo.ClientID(clientID),
+		kgo.Dialer(pool.dialForKgo),
+		kgo.RequestTimeoutOverhead(attemptTimeout),
+		kgo.RequestRetries(3),
+		kgo.RetryBackoffFn(backoff),
+		kgo.MaxDecompressBatchBytes(maxInflatedBytes),
+		kgo.DisableClientMetrics(),
+	)
+}
+
+func (p *pool) dialForKgo(ctx context.Context, _, address string) (net.Conn, error) {
+	c, err := p.get(ctx, address)
+	if err != nil {
+		// Only a dial error makes franz-go look for a new coordinator or controller.
+		// A frozen broker accepts the connection, and then fails the handshake.
+		return nil, &net.OpError{Op: "dial", Err: err}
+	}
+	return kgoConn{c, p}, c.SetDeadline(time.Time{})
+}
+
+// kgoConn is a connection that franz-go keeps until it closes it.
+type kgoConn struct {
+	*conn
+	pool *pool
+}
+
+// Write fails once the SASL session is near its end, which franz-go does not
+// know of. It then sends the request on a new connection.
+func (c kgoConn) Write(request []byte) (int, error) {
+	if c.retired() {
+		return 0, net.ErrClosed
+	}
+	return c.conn.Write(request)
+}
+
+func (c kgoConn) Close() error {
+	c.pool.discard(c.conn)
+	return nil
+}
