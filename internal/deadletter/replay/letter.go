@@ -104,9 +104,10 @@ func positionOf(id string) (position, bool) {
 	return position{int(partition), offset}, partitionErr == nil && offsetErr == nil
 }
 
-// recordAt returns nil if Kafka has no such topic, partition or record.
+// recordAt returns nil if Kafka has no such topic, partition or record. It reads
+// past open transactions, because a consumer that does so may report any record there.
 func (s *Service) recordAt(ctx context.Context, topic string, at position) (*kafka.Stored, error) {
-	page, err := s.options.Kafka.Fetch(ctx, topic, at.partition, at.offset, 1, 0)
+	page, err := s.options.Kafka.FetchUncommitted(ctx, topic, at.partition, at.offset, 1, 0)
 	absent := errors.Is(err, kafka.ErrUnknownTopic) || errors.Is(err, kafka.ErrUnknownPartition) || errors.Is(err, kafka.ErrOffsetOutOfRange)
 	if err != nil && !absent {
 		return nil, kafka.Problem(topic, err)

@@ -93,7 +93,7 @@ func TestReadsStopAtAnOpenTransactionAndLeaveOutAnAbortedOne(t *testing.T) {
 	end(kgo.TryAbort)
 	testenv.Eventually(t, "reading goes on", func() bool {
 		values, _ = readValues(t, g, records+"?cursor="+cursor)
-		return len(values) > 0 && len(listed(t, g, deadLetters)) > 0
+		return len(values) > 0 && len(listed(t, g, deadLetters+"?")) > 0
 	})
 	equal(t, "records that follow", strings.Join(values, " "), sku(1))
 	values, _ = readValues(t, g, records)
