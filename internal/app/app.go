@@ -47,6 +47,9 @@ type Options struct {
 	CreateProducerTopics bool
 	// Clock is what counts and alerts follow. It is nil, for the real one, except in tests.
 	Clock quartz.Clock
+	// PollInterval is how often the config and TLS files are read again; zero means a second.
+	// Unlike the system's file events, reading sees every way of saving: in place, by rename and by symlink.
+	PollInterval time.Duration
 }
 
 // App is a running gateway.
@@ -94,6 +97,7 @@ type App struct {
 // Start returns once the gateway is listening. It does not wait for Kafka or
 // the registry: /readyz says when they have been reached.
 func Start(options Options) (_ *App, err error) {
+	options.PollInterval = cmp.Or(options.PollInterval, time.Second)
 	a := &App{options: options, config: config.NewLive(options.Config), failed: make(chan error, 2)}
 	defer func() {
 		if err != nil {
@@ -113,7 +117,7 @@ func Start(options Options) (_ *App, err error) {
 		if err != nil {
 			return nil, err
 		}
-		secure, work = files.forListener(), append(work, files.watch)
+		secure, work = files.forListener(), append(work, func(ctx context.Context) { files.watch(ctx, options.PollInterval) })
 	}
 	if err := a.listen(secure); err != nil {
 		return nil, err

@@ -108,8 +108,8 @@ func (c *certificates) forListener() *tls.Config {
 
 // watch takes up renewed files once two reads in a row agree. It is apart from
 // the config's reload, so that a bad config file cannot let a certificate expire.
-func (c *certificates) watch(ctx context.Context) {
-	tick := time.NewTicker(pollInterval)
+func (c *certificates) watch(ctx context.Context, interval time.Duration) {
+	tick := time.NewTicker(interval)
 	defer tick.Stop()
 	for last := c.files; ; {
 		select {

@@ -13,10 +13,6 @@ import (
 	"schemagate/internal/config"
 )
 
-// pollInterval is how often files are read again. Reading, where others ask the
-// system for events, sees every way of saving: in place, by rename and by symlink.
-const pollInterval = time.Second
-
 // Source is where a running gateway finds its config again.
 type Source struct {
 	// Load returns what the config is now. If it is nil, there is nothing to read again.
@@ -85,7 +81,7 @@ func (r *reading) equal(other *reading) bool {
 // a topic's schema may fit the version that is about to come.
 func (a *App) watchConfig(ctx context.Context) {
 	source, logger := a.options.Source, a.options.Logger
-	tick := time.NewTicker(pollInterval)
+	tick := time.NewTicker(a.options.PollInterval)
 	defer tick.Stop()
 	last := &reading{err: errors.New("not read yet")}
 	var told *refusal

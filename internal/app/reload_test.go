@@ -20,7 +20,7 @@ import (
 
 func startApp(t *testing.T, settings config.Config, source app.Source) *app.App {
 	t.Helper()
-	running, err := app.Start(app.Options{Config: settings, Source: source, Logger: slog.New(slog.DiscardHandler)})
+	running, err := app.Start(app.Options{Config: settings, Source: source, PollInterval: gatewaytest.PollInterval, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +69,7 @@ func TestAKeyRemovedBehindAStandingRefusalIsToldOf(t *testing.T) {
 	log := make(logLines, 100)
 	running, err := app.Start(app.Options{
 		Config: *settings("text", kept, leaked), Source: app.Source{Load: func() (config.Config, error) { return *file.Load(), nil }},
-		Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError})),
+		Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError})), PollInterval: gatewaytest.PollInterval,
 	})
 	if err != nil {
 		t.Fatal(err)

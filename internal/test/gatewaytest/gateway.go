@@ -73,6 +73,9 @@ func (b *Backend) Register(subject string, format validate.Format, text string, 
 	return id
 }
 
+// PollInterval is how often a test's gateway reads its files again.
+const PollInterval = 100 * time.Millisecond
+
 // Gateway is one running replica.
 type Gateway struct {
 	*Backend
@@ -92,7 +95,10 @@ type Gateway struct {
 func (b *Backend) Start(settings string) *Gateway {
 	b.t.Helper()
 	g := &Gateway{Backend: b, http: &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
-	options := app.Options{Config: b.Config(settings), Logger: slog.New(slog.NewTextHandler(&g.log, &slog.HandlerOptions{Level: slog.LevelDebug}))}
+	options := app.Options{
+		Config: b.Config(settings), PollInterval: PollInterval,
+		Logger: slog.New(slog.NewTextHandler(&g.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+	}
 	if b.Clock != nil {
 		options.Clock = b.Clock
 	}
@@ -128,7 +134,7 @@ func (b *Backend) Config(settings string) config.Config {
 	return parsed
 }
 
-// Reload is a saved config file, with settings as for Start. It returns why the gateway refused it.
+// Reload acts as if a config file with these settings was saved. If the gateway refuses it, the error says why.
 func (g *Gateway) Reload(settings string) error {
 	g.t.Helper()
 	return g.running.Reload(g.Config(settings))
