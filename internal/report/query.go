@@ -52,7 +52,9 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 
 // span returns the finest resolution that is kept back to since, and since rounded down to it.
 func span(since, now time.Time) (time.Time, stats.Resolution) {
-	since = cmp.Or(since.UTC(), now.Add(-time.Hour))
+	if since = cmp.Or(since.UTC(), now.Add(-time.Hour)); since.After(now) {
+		since = now
+	}
 	if dayAgo := now.Add(-stats.MinutesKept); since.After(dayAgo.Add(-time.Minute)) {
 		return later(since, dayAgo).Truncate(time.Minute), stats.Minutes
 	}

@@ -26,7 +26,7 @@ func (r *Reporter) Report(ctx context.Context, settings *config.Config, q Query)
 		return Report{}, err
 	}
 	now := r.Stats.Clock().Now().UTC()
-	since, resolution := span(earlier(q.Since, now), now)
+	since, resolution := span(q.Since, now)
 	match := q.filter(settings)
 	minutesSince := later(since, now.Add(-stats.MinutesKept))
 	minutes, hours := newTimeline(minutesSince, now, time.Minute), newTimeline(since, now, time.Hour)
@@ -67,7 +67,7 @@ func (r *Reporter) Rates(ctx context.Context, settings *config.Config, scope acc
 		return nil, err
 	}
 	now := r.Stats.Clock().Now().UTC()
-	since, _ = span(earlier(since, now), now)
+	since, _ = span(since, now)
 	since = later(since, now.Add(-stats.MinutesKept))
 	rates := map[string][]Period{}
 	r.Stats.Each(stats.Minutes, since, Query{Scope: scope}.filter(settings), func(start time.Time, count stats.Count) {
@@ -90,11 +90,4 @@ func (r *Reporter) catchUp(ctx context.Context, settings *config.Config) (stale 
 		return false, problem.KafkaUnavailable.New("this replica has not yet read the counts in %s: %v", settings.Kafka.StatsTopic(), err)
 	}
 	return err != nil, nil
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }

@@ -31,16 +31,12 @@ func (w webhook) send(ctx context.Context, m message) error {
 	body, timestamp := m.json(), strconv.FormatInt(time.Now().Unix(), 10)
 	header := http.Header{"Webhook-Id": {m.id()}, "Webhook-Timestamp": {timestamp}}
 	if w.key != nil {
-		header.Set("Webhook-Signature", signature(w.key, m.id(), timestamp, body))
+		mac := hmac.New(sha256.New, w.key)
+		mac.Write([]byte(m.id() + "." + timestamp + "."))
+		mac.Write(body)
+		header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
 	}
 	return post(ctx, w.client, w.url, header, body)
-}
-
-func signature(key []byte, id, timestamp string, body []byte) string {
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(id + "." + timestamp + "."))
-	mac.Write(body)
-	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
 // newHTTPClient follows no redirect, because that would send a message to an address

@@ -50,3 +50,13 @@ func (g Group) Merge(other Group) Group {
 	words := wording{g.Message, g.Hint}.with(wording{other.Message, other.Hint})
 	return Group{g.GroupKey, g.Plus(other.Tally), words.message, words.hint}
 }
+
+// Clip cuts text to at most limit bytes, and never inside a character. Text that
+// was cut ends with an ellipsis, so limit must be at least 3.
+func Clip(text string, limit int) string {
+	const ellipsis = "…"
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}

@@ -13,8 +13,8 @@ import (
 )
 
 // Clock stands still until the test moves it. It never moves past a flush or an
-// evaluation of alerts that is still running, so a slow machine changes no result.
-// It does not wait for deliveries or for the poller.
+// evaluation of alerts that is still running. It does not wait for deliveries, the
+// poller or the election, so wait for the sender to be elected before moving it.
 type Clock struct {
 	*quartz.Mock
 	t testing.TB
