@@ -184,7 +184,11 @@ func (r *replayer) freeJSON(ctx context.Context, it *item) error {
 
 // unframe decodes a value in Confluent's wire format with the schema that it names.
 func (r *replayer) unframe(ctx context.Context, it *item) error {
-	payload, err := r.payloadOf(ctx, it.letter.Value, it.letter.Headers)
+	headers := it.letter.Headers
+	if it.letter.schemaHeader(contract.Value, it.letter.Value) == nil {
+		headers = nil // A replay leaves out a schema header that names no schema, so the prefix counts.
+	}
+	payload, err := r.payloadOf(ctx, it.letter.Value, headers)
 	if err != nil {
 		return err
 	}

@@ -186,3 +186,12 @@ func TestAReplayKeepsASchemaHeaderUnlessItEncodesAnew(t *testing.T) {
 	g.Want(g.Post(replayRoute, byIDs("", reportErrant(t, g, "TOPIC", "g", errant.Partition, errant.Offset))), 200, "replayed")
 	equal(t, "the errant record", spell(g.Stored(g.Topic + ".retry.g")[0]), asSent)
 }
+
+func TestAReplayPatchesByThePrefixIfTheSchemaHeaderNamesNoSchema(t *testing.T) {
+	b := newBackend(t)
+	id := b.Register(b.Topic+"-value", validate.Avro, itemAvro)
+	g := b.Start(deadLettering)
+	letter := postSerialized(t, g, "", framed(id, "\x02a\x04"), contract.ValueHeader, "7").DeadLetter
+	g.Want(g.Post(replayRoute, byIDs(`"patch":[{"op":"replace","path":"/qty","value":1}]`, letter)), 200, "replayed")
+	equal(t, "the patched record", spell(g.Stored(g.Topic)[0]), fmt.Sprintf(`"" %q`, framed(id, "\x02a\x02")))
+}
