@@ -10,5 +10,10 @@ func (c *Config) Topic(name string) (*Topic, error) {
 	if c.Topics.IsDeadLetterTopic(name) {
 		return nil, problem.UnknownTopic.New("%.249q is a dead-letter topic, which only the gateway writes to", name)
 	}
-	return nil, problem.UnknownTopic.New("the gateway's config does not open topic %.249q", name)
+	return nil, NotOpen(name)
+}
+
+// NotOpen is the problem of a topic that has no entry in the config.
+func NotOpen(name string) error {
+	return problem.UnknownTopic.New("the gateway's config does not open topic %.249q", name)
 }

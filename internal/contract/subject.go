@@ -78,9 +78,9 @@ func (p Part) CheckSubject(topic, subject string) error {
 
 // Find returns the target's entry in the config, and its subject.
 func (t Target) Find(settings *config.Config) (*config.Topic, string, error) {
-	topic, err := settings.Topic(t.Topic)
-	if err != nil {
-		return nil, "", err
+	topic, open := settings.Topics.Find(t.Topic)
+	if !open {
+		return nil, "", config.NotOpen(t.Topic)
 	}
 	subject, err := t.Subject(topic)
 	return topic, subject, err

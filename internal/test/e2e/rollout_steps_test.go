@@ -34,6 +34,7 @@ func TestARecordThatFitsOnlyTheCandidateIsToldSo(t *testing.T) {
 func TestTheRolloutOfAMistypedTopicUnderAGlobIs404(t *testing.T) {
 	g := newBackend(t).Start(`topics: [{name: "TOPIC*"}]`)
 	wantProblem(t, g.Get("/v1/topics/TOPIC-typo/schema"), 404, "unknown-topic", "-typo-value")
+	wantProblem(t, g.Get("/v1/topics/TOPIC.dlq/schema"), 404, "unknown-topic", "does not open topic")
 }
 
 func TestPromoteAndRollbackNeedNoRegistry(t *testing.T) {
