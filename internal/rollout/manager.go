@@ -72,7 +72,7 @@ func (m *Manager) Run(ctx context.Context) {
 	workers.Go(func() { m.shadow.run(ctx) })
 	tick := time.NewTicker(maintenanceInterval)
 	defer tick.Stop()
-	settings, replaced := m.options.Config.Watch()
+	_, replaced := m.options.Config.Watch()
 	for {
 		select {
 		case <-ctx.Done():
@@ -80,13 +80,14 @@ func (m *Manager) Run(ctx context.Context) {
 		case <-tick.C:
 		case <-m.woken:
 		case <-replaced:
-			settings, replaced = m.options.Config.Watch()
-			m.options.Finder.ForgetRemoved(settings.Topics)
+			_, replaced = m.options.Config.Watch()
+			m.options.Finder.ForgetRemoved(m.options.Config.Now().Topics)
 		}
 		// Each rollout gets a goroutine, so that one that waits for the registry holds up no other.
 		for _, value := range m.trackers.Range {
+			// The config is read here, because select may have picked a tick although a reload was waiting.
+			settings := m.options.Config.Now()
 			if t := m.trackerUnder(settings, value.(*tracker)); t != nil && t.maintaining.CompareAndSwap(false, true) {
-				settings := settings // A reload may replace it while the goroutine runs.
 				workers.Go(func() {
 					defer t.maintaining.Store(false)
 					m.maintain(ctx, settings, t)
