@@ -102,9 +102,10 @@ func (c *Check) pass(ctx context.Context, checkAll func() error) error {
 	return checkAll()
 }
 
-// Record fills in an empty verdict on the request's record with the given index.
-// If the record is valid, it returns the key and value as they are to be written.
-// It may wait for a turn at the processor, and for a schema that the record names.
+// Record checks one record, and fills in verdict, which must be empty. If the record
+// is valid, it returns the key and value as they are to be written. index is only for
+// error messages. Run reads record and may change verdict, so keep both until it returns.
+// Record may wait for a turn at the processor, and for a schema that the record names.
 func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *Verdict) (key, value []byte, err error) {
 	sentBytes := len(record.Key.Bytes) + len(record.Value.Bytes)
 	if err := c.takeTurn(ctx, sentBytes); err != nil {

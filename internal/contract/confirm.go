@@ -31,7 +31,9 @@ func (c *Check) confirm(ctx context.Context, refusal error) (bool, error) {
 
 func (c *Check) askRegistry(ctx context.Context, question registry.Refusal) (confirmed bool, err error) {
 	question.Judged = c.passStarted
-	// Someone who tries records out or replays them has often just changed the schema.
+	// The cache limits how often the same violations lead to a look at the registry. But
+	// whoever makes a dry run or a replay has often just changed the schema. So a dry
+	// run gets a few more looks, and a replay, by listing no violations, always gets one.
 	question.Eager = question.Eager || c.request.DryRun
 	if c.request.Replay {
 		question.Faults = nil

@@ -95,8 +95,8 @@ func (f *finding) holdsFor(topic *config.Topic, latest *registry.Version, compil
 }
 
 // Newest returns the newest usable version. If there is none, it returns the latest
-// that compiles, whose contract then fails. While the latest version is usable,
-// it neither waits nor allocates.
+// version that compiles, and Compile then says why the topic cannot use that.
+// While the latest version is cached and usable, it neither waits nor allocates.
 func (f *VersionFinder) Newest(ctx context.Context, u Usage) (*registry.Version, error) {
 	found, err := f.newest(ctx, u)
 	return found.version, err
@@ -164,10 +164,12 @@ func (f *VersionFinder) search(ctx context.Context, u Usage, s *slot, next *find
 	return next
 }
 
-// fallback searches from the newest version down to min_version. It also stops at
-// a version with a rule that the gateway does not run, and returns that one, so
-// that requests are refused. An older version might write in plaintext what that
-// rule encrypts. If such a version does not compile, it is noted in next.transforming.
+// fallback returns the newest usable version that is not below min_version, or nil.
+//
+// It never goes past a version with a rule that the gateway does not run, because an
+// older version might write in plaintext what that rule encrypts. It returns the version
+// with the rule, so that requests are refused. If that version does not compile, it
+// cannot be returned, and is noted in next.transforming for checkFallback.
 func (f *VersionFinder) fallback(ctx context.Context, u Usage, next *finding) (*registry.Version, error) {
 	numbers, err := f.registry.Versions(ctx, u.Subject)
 	if err != nil {

@@ -39,8 +39,8 @@ func (v Versions) refusal(topic *config.Topic, version *registry.Version) error 
 	return nil
 }
 
-// allow holds a version that the producer named to the topic's rollout. It refuses
-// the whole request, because the records are not bad and must not be dead-lettered.
+// allow checks that the topic's rollout takes a version. If not, it refuses the whole
+// request, because the records are not bad and must not be dead-lettered.
 func (c *Check) allow(ctx context.Context, version *registry.Version, namedByNumber bool) error {
 	topic, ahead := c.request.Topic, version.Number > c.versions.Active.Number
 	switch {
@@ -49,7 +49,7 @@ func (c *Check) allow(ctx context.Context, version *registry.Version, namedByNum
 	case !namedByNumber && c.judge.options.Finder.hasAllowedTwin(ctx, topic, c.versions.Active, version):
 		return nil
 	case ahead && c.request.DryRun && !c.request.Replay:
-		// A dry run may try a version before its promotion. But that of a replay must give the replay's result.
+		// A dry run may try a version before its promotion, unless it is to predict what a replay will do.
 		return nil
 	case ahead:
 		// FreshVersions looks for a promotion only if the cache knows of a candidate.

@@ -29,7 +29,7 @@ type attempt struct {
 	key, request digest
 	done         chan struct{}
 	results      []Result
-	packed       *packedResults // in element of results
+	packed       *packedResults // if it is set, results is nil
 	err          error
 
 	expires time.Time
