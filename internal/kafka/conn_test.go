@@ -15,6 +15,7 @@ import (
 
 // securedFake has one broker, with SASL over TLS, and the topic orders.
 func securedFake(t *testing.T, options ...kfake.Opt) (*kfake.Cluster, Config) {
+	testenv.SkipOnApacheKafka(t)
 	ca := testenv.NewCA(t)
 	fake := must(kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(1, "orders"),
 		kfake.TLS(&tls.Config{Certificates: []tls.Certificate{ca.Server(t).TLS}}), kfake.EnableSASL(), kfake.Superuser("PLAIN", "gateway", "right"))...))

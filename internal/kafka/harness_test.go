@@ -21,7 +21,10 @@ import (
 	"schemagate/internal/test/testenv"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.RaiseParallel()
+	goleak.VerifyTestMain(m)
+}
 
 // patient is a delivery timeout that a busy machine does not reach.
 const patient = time.Minute
@@ -44,6 +47,7 @@ func anyCluster(t testing.TB) *testCluster {
 }
 
 func fakeCluster(t testing.TB, options ...kfake.Opt) *testCluster {
+	testenv.SkipOnApacheKafka(t)
 	fake, err := kfake.NewCluster(options...)
 	check(t, err)
 	t.Cleanup(fake.Close)

@@ -103,6 +103,7 @@ func TestRecordsBehindADoubtfulBatchAreNotSent(t *testing.T) {
 }
 
 func TestOneCallersTimeoutDoesNotEndASharedBatch(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	network := newNetwork(t)
 	topic := cluster.topic(1)
@@ -127,6 +128,7 @@ func TestOneCallersTimeoutDoesNotEndASharedBatch(t *testing.T) {
 }
 
 func TestEachErrorCodeHasItsOutcome(t *testing.T) {
+	t.Parallel()
 	for code, want := range map[*kerr.Error]Outcome{
 		kerr.NotEnoughReplicas: NotWritten, kerr.CorruptMessage: NotWritten, kerr.OutOfOrderSequenceNumber: NotWritten,
 		kerr.NotLeaderForPartition: Unknown, kerr.RequestTimedOut: Unknown, kerr.NotEnoughReplicasAfterAppend: Unknown,
@@ -201,6 +203,7 @@ func TestSequencesWrapAndEpochsRunOut(t *testing.T) {
 }
 
 func TestBrokerDownAndBack(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
 	config := devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()}
 	broker := must(devbroker.Start(config))
 	defer func() { broker.Close() }()

@@ -64,6 +64,7 @@ func (c *testCluster) refuseLikeKafka(code *kerr.Error, message string, bad func
 }
 
 func TestATooLargeRecordFailsAlone(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	err := refusedAmongOthers(t, cluster, cluster.topic(1, "max.message.bytes=2000"), values(strings.Repeat("x", 2000))[0])
 	if !wantRefusal(t, err, "max.message.bytes").TooLarge {
@@ -72,6 +73,7 @@ func TestATooLargeRecordFailsAlone(t *testing.T) {
 }
 
 func TestAKeylessRecordOnACompactedTopicFailsAlone(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	cluster.refuseLikeKafka(kerr.InvalidRecord, "Compacted topic cannot accept message without key in topic partition t-0",
 		func(_ kmsg.RecordBatch, record kmsg.Record) bool { return record.Key == nil })
@@ -80,6 +82,7 @@ func TestAKeylessRecordOnACompactedTopicFailsAlone(t *testing.T) {
 }
 
 func TestARecordFromTheFutureFailsAlone(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	cluster.refuseLikeKafka(kerr.InvalidTimestamp, "Timestamp is out of range", func(batch kmsg.RecordBatch, record kmsg.Record) bool {
 		return time.Until(time.UnixMilli(batch.FirstTimestamp+record.TimestampDelta64)) > time.Hour
@@ -89,11 +92,13 @@ func TestARecordFromTheFutureFailsAlone(t *testing.T) {
 }
 
 func TestARecordFromBefore1970FailsAlone(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	_ = wantRefusal(t, refusedAmongOthers(t, cluster, cluster.topic(1), Record{Time: time.UnixMilli(-1)}), "before 1970")
 }
 
 func TestBatchesShrinkToATopicsSmallLimit(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	topic, texts := cluster.topic(1, "max.message.bytes=2000"), slices.Repeat([]string{strings.Repeat("x", 300)}, 100)
 	produceAll(t, cluster.client(Config{}), topic, values(texts...))
@@ -101,6 +106,7 @@ func TestBatchesShrinkToATopicsSmallLimit(t *testing.T) {
 }
 
 func TestARefusalSparesTheCallsOtherPartitions(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	topic := cluster.topic(2, "max.message.bytes=2000")
 	records := []Record{{Value: make([]byte, 3000)}, {Partition: 1}, {}, {Partition: 1}}
@@ -108,6 +114,7 @@ func TestARefusalSparesTheCallsOtherPartitions(t *testing.T) {
 }
 
 func TestDenialsComeAtOnceAndCanBeLifted(t *testing.T) {
+	t.Parallel()
 	for key, denial := range map[kmsg.Key]*kerr.Error{
 		kmsg.Metadata: kerr.TopicAuthorizationFailed, kmsg.InitProducerID: kerr.ClusterAuthorizationFailed,
 		kmsg.Produce: kerr.TopicAuthorizationFailed,

@@ -42,6 +42,7 @@ func fromFranz(record *kgo.Record) Record {
 }
 
 func TestRecordsArriveAsGivenUnderEveryCodec(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	for code, name := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
 		topic, records := cluster.topic(1, "retention.ms=-1"), awkwardRecords()

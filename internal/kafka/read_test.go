@@ -44,6 +44,7 @@ func summary(records []Stored) string {
 }
 
 func TestFetchReadsWhatAnotherClientCompressed(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	client := cluster.client(Config{})
 	for name, codec := range codecs {
@@ -67,6 +68,7 @@ func TestFetchReadsWhatAnotherClientCompressed(t *testing.T) {
 }
 
 func TestFetchPagesAndWaits(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	topic, client := cluster.topic(1), cluster.client(Config{})
 	for range 10 {
@@ -91,6 +93,7 @@ func TestFetchPagesAndWaits(t *testing.T) {
 }
 
 func TestReadsFollowLeadersAndKnowTheirLimits(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	topic, client := cluster.topic(3), cluster.client(Config{})
 	produceAll(t, client, topic, append(values("a", "b", "c"), Record{Partition: 2}))
@@ -117,6 +120,7 @@ func TestReadsFollowLeadersAndKnowTheirLimits(t *testing.T) {
 }
 
 func TestFetchStepsOverTransactionMarkers(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	topic, client := cluster.topic(1), cluster.client(Config{})
 	writer := cluster.franz(kgo.TransactionalID(topic))
@@ -134,6 +138,7 @@ func TestFetchStepsOverTransactionMarkers(t *testing.T) {
 }
 
 func TestFetchStepsOverCompactedGaps(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	configs := []string{"cleanup.policy=compact", "retention.ms=-1"}
 	if cluster.fake == nil {
@@ -166,6 +171,7 @@ func TestFetchStepsOverCompactedGaps(t *testing.T) {
 }
 
 func TestFetchLeavesOutAbortedRecordsAndEndsAtAnOpenTransaction(t *testing.T) {
+	t.Parallel()
 	cluster := anyCluster(t)
 	topic, client := cluster.topic(1), cluster.client(Config{})
 	writer := cluster.franz(kgo.TransactionalID(topic))
@@ -205,6 +211,7 @@ func TestFetchLeavesOutAbortedRecordsAndEndsAtAnOpenTransaction(t *testing.T) {
 }
 
 func TestAFetchThatWaitsHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	cluster := fakeCluster(t, kfake.NumBrokers(1))
 	topic, client := cluster.topic(2), cluster.client(Config{})
 	produceAll(t, client, topic, values("a"))

@@ -179,6 +179,7 @@ func TestStalenessGrowsOnlyWhileTheTopicCannotBeRead(t *testing.T) {
 
 // The reader is stepped by hand, as if its process were frozen meanwhile.
 func TestTopicThatWasCreatedAgainAndHasGrownIsReadFromItsStart(t *testing.T) {
+	t.Parallel()
 	cluster, ctx := startCluster(t), t.Context()
 	client, err := kafka.New(kafka.Config{Brokers: cluster.ListenAddrs()})
 	must(t, err)
