@@ -9,7 +9,6 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/kafka"
-	"schemagate/internal/problem"
 	"schemagate/registry"
 	"schemagate/reject"
 )
@@ -136,7 +135,7 @@ func (r *Reader) spans(ctx context.Context, settings *config.Config, topic strin
 	_, open := settings.Topics.Find(topic)
 	own := config.IsTopicName(topic) && (settings.Topics.IsDeadLetterTopic(topic) || settings.Topics.IsRetryTopic(topic))
 	if !open && !own && topic != settings.Alerts.Topic {
-		return nil, problem.UnknownTopic.New("the gateway's config does not open topic %.249q", topic)
+		return nil, config.NotOpen(topic)
 	}
 	spans, err := r.Kafka.Spans(ctx, topic)
 	if err != nil {
