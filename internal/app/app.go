@@ -18,7 +18,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/inspect/overview"
@@ -65,7 +65,7 @@ type App struct {
 	state        *state.Store
 	halts        *halt.Board
 	pipeline     *ingest.Pipeline
-	deadLetters  *replay.Service
+	deadLetters  *deadletter.Store
 	stats        *stats.Stats
 	metrics      *metrics.Metrics
 	rollout      *rollout.Manager

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
 	"schemagate/internal/inspect/schemacheck"
 	"schemagate/internal/web"
@@ -17,11 +18,13 @@ import (
 func (a *App) newRouter(serving context.Context) http.Handler {
 	logger := a.options.Logger
 	halts := &halt.Commands{Board: a.halts, Kafka: a.kafka, Stats: a.stats}
+	replayer := &replay.Replayer{DeadLetters: a.deadLetters, Pipeline: a.pipeline, Registry: a.registry, Logger: logger}
 	native := &api.Handlers{
 		Pipeline:    a.pipeline,
 		Halts:       halts,
 		Tail:        a.tail,
 		DeadLetters: a.deadLetters,
+		Replayer:    replayer,
 		Overview:    a.overview,
 		Rollout:     a.rollout,
 		SchemaChecker: schemacheck.New(schemacheck.Options{
@@ -41,6 +44,7 @@ func (a *App) newRouter(serving context.Context) http.Handler {
 		Halts:       halts,
 		Registry:    a.registry,
 		DeadLetters: a.deadLetters,
+		Replayer:    replayer,
 		Overview:    a.overview,
 		Rollout:     a.rollout,
 		Reporter:    a.reporter,

@@ -5,7 +5,7 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/contract"
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
 	"schemagate/internal/ingest/quota"
@@ -66,13 +66,13 @@ func (a *App) assemble() []func(context.Context) {
 		OnOverQuota:          a.metrics.AddOverQuota,
 		CreateProducerTopics: a.options.CreateProducerTopics,
 	})
-	a.deadLetters = replay.New(replay.Options{
-		Config:   a.config,
-		Kafka:    a.kafka,
-		Registry: a.registry,
-		State:    a.state,
-		Pipeline: a.pipeline,
-		Logger:   logger,
+	a.deadLetters = deadletter.New(deadletter.Options{
+		Config:      a.config,
+		Kafka:       a.kafka,
+		Registry:    a.registry,
+		State:       a.state,
+		CountErrant: a.pipeline.CountInvalid,
+		Logger:      logger,
 	})
 	a.overview = overview.New(overview.Options{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters})
 	a.alerts = alerts.New(alerts.Options{

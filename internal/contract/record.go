@@ -96,6 +96,9 @@ type Record struct {
 	ID string
 }
 
+// IDHeader is the header in which a record's ID is written.
+const IDHeader = "gateway.id"
+
 // Size returns the size of a record as limits.record_bytes counts it.
 func Size(key, value []byte, headers []reject.Header) int {
 	size := len(key) + len(value)

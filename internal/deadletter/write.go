@@ -1,4 +1,3 @@
-// Package deadletter writes dead letters. Its errors are *problem.Error.
 package deadletter
 
 import (

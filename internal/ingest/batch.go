@@ -15,9 +15,6 @@ import (
 // checkTimeout bounds the checking of a whole request, as the step budget bounds that of one record.
 const checkTimeout = 20 * time.Second
 
-// IDHeader holds a record's id, by which consumers can drop a repeat.
-const IDHeader = "gateway.id"
-
 // batch is one attempt at a request, on its way through the pipeline.
 type batch struct {
 	pipeline *Pipeline
@@ -115,7 +112,7 @@ func headersWithID(record *contract.Record) []kafka.Header {
 		return record.Headers
 	}
 	// Records may share one slice of headers, so never append in place.
-	return append(slices.Clip(record.Headers), kafka.Header{Key: IDHeader, Value: []byte(record.ID)})
+	return append(slices.Clip(record.Headers), kafka.Header{Key: contract.IDHeader, Value: []byte(record.ID)})
 }
 
 // checkPartitions refuses a partition that does not exist before anything is stored,

@@ -14,14 +14,14 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// A patch is run on every letter, and stored with every batch.
+// A patch must be small, because it is run on every letter and stored with every batch.
 const (
 	maxPatchBytes      = 64 << 10
 	maxPatchOperations = 100
 )
 
-// patch is an RFC 6902 JSON Patch. What it does not touch keeps its spelling,
-// but for white space.
+// patch is an RFC 6902 JSON Patch. The parts of a value that it does not touch
+// keep their exact text, except for white space.
 type patch struct {
 	text       jsontext.Value
 	operations jsonpatch.Patch
@@ -63,20 +63,20 @@ func nestsDeeper(text []byte, limit int) bool {
 	return true
 }
 
-// apply's error is always an unfit.
+// apply fails only with a letterError.
 func (p *patch) apply(value []byte) (patched []byte, err error) {
 	value = bytes.Trim(bytes.TrimPrefix(value, []byte("\uFEFF")), " \t\r\n")
-	// The library would quietly mend bad UTF-8, and keep one of two fields of the same name.
+	// The library would silently replace bad UTF-8, and drop one of two fields with the same name.
 	if text := jsontext.Value(value); !text.IsValid() || text.Kind() != '{' && text.Kind() != '[' {
-		return nil, unfit{errors.New("the value is not a well-formed JSON object or array, so it cannot be patched; replay it with a corrected value")}
+		return nil, letterError{errors.New("the value is not a well-formed JSON object or array, so it cannot be patched; replay it with a corrected value")}
 	}
 	defer func() {
-		if recover() != nil { // as the library does on comparing arrays that hold nulls
-			err = unfit{errors.New("the patch does not apply")}
+		if recover() != nil { // the library panics when it compares arrays that hold nulls
+			err = letterError{errors.New("the patch does not apply")}
 		}
 	}()
 	if patched, err = p.operations.ApplyWithOptions(value, &p.options); err != nil {
-		return nil, unfit{fmt.Errorf("the patch does not apply: %s", stats.Clip(err.Error(), 300))}
+		return nil, letterError{fmt.Errorf("the patch does not apply: %s", stats.Clip(err.Error(), 300))}
 	}
 	return patched, nil
 }

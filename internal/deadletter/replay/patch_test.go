@@ -33,7 +33,7 @@ func TestPatchChangesOnlyWhatItNames(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := p.apply([]byte(test.value))
-		if _, refused := errors.AsType[unfit](err); string(got) != test.want || refused != (test.want == "") {
+		if _, refused := errors.AsType[letterError](err); string(got) != test.want || refused != (test.want == "") {
 			t.Errorf("%.60s on %s gave %.300s, %v; want %s", test.patch, test.value, got, err, test.want)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/config"
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
 	"schemagate/internal/kafka"
 )
@@ -26,7 +26,7 @@ type Options struct {
 	Kafka       *kafka.Client
 	Drops       *Drops
 	Halts       *halt.Board
-	DeadLetters *replay.Service
+	DeadLetters *deadletter.Store
 }
 
 // Reader is safe for concurrent use. Each call takes about kafka.delivery_timeout at most.
@@ -68,7 +68,7 @@ func (r *Reader) List(ctx context.Context, settings *config.Config, scope access
 	for i, name := range names {
 		topic, _ := settings.Topics.Find(name)
 		reading.Go(func() error {
-			page.Topics[i], _ = r.read(ctx, scope, name, topic, groups)
+			page.Topics[i], _ = r.read(ctx, settings, scope, name, topic, groups)
 			return nil
 		})
 	}
@@ -106,7 +106,7 @@ func (r *Reader) Topic(ctx context.Context, settings *config.Config, scope acces
 	}
 	ctx, cancel := context.WithTimeout(ctx, settings.Kafka.DeliveryTimeout)
 	defer cancel()
-	topic, missing := r.read(ctx, scope, name, entry, r.groupsOnce(ctx))
+	topic, missing := r.read(ctx, settings, scope, name, entry, r.groupsOnce(ctx))
 	if missing && entry.IsGlob() && len(topic.Halts) == 0 {
 		return Topic{}, kafka.Problem(name, kafka.ErrUnknownTopic)
 	}
@@ -122,7 +122,7 @@ func (r *Reader) groupsOnce(ctx context.Context) groupSource {
 
 // read asks for the parts side by side, so that a slow one does not use up the
 // others' time. It also reports whether Kafka is known not to have the topic.
-func (r *Reader) read(ctx context.Context, scope access.Scope, name string, entry *config.Topic, groups groupSource) (_ Topic, missing bool) {
+func (r *Reader) read(ctx context.Context, settings *config.Config, scope access.Scope, name string, entry *config.Topic, groups groupSource) (_ Topic, missing bool) {
 	topic := Topic{Name: name, Settings: settingsOf(entry, name), Unavailable: map[string]string{}}
 	if scope.HasEveryone() {
 		topic.Dropped = new(r.options.Drops.of(name))
@@ -151,7 +151,7 @@ func (r *Reader) read(ctx context.Context, scope access.Scope, name string, entr
 		return err
 	})
 	readPart("dead_letters", func() (err error) {
-		topic.DeadLetters, err = r.deadLetters(ctx, scope, name, topic.DeadLetterTopic)
+		topic.DeadLetters, err = r.deadLetters(ctx, settings, scope, name, topic.DeadLetterTopic)
 		return err
 	})
 	readPart("consumer_groups", func() error {
@@ -163,12 +163,12 @@ func (r *Reader) read(ctx context.Context, scope access.Scope, name string, entr
 	return topic, missing
 }
 
-func (r *Reader) deadLetters(ctx context.Context, scope access.Scope, name, deadLetterTopic string) (*DeadLetters, error) {
-	backlog, err := r.options.DeadLetters.Backlog(ctx, scope, name)
+func (r *Reader) deadLetters(ctx context.Context, settings *config.Config, scope access.Scope, name, deadLetterTopic string) (*DeadLetters, error) {
+	count, err := r.options.DeadLetters.CountOpen(ctx, settings, scope, name)
 	if err != nil {
 		return nil, err
 	}
-	letters := &DeadLetters{Open: backlog.Open, Counting: backlog.Counting}
+	letters := &DeadLetters{Open: count.Open, Counting: count.Counting}
 	retention, err := r.options.Kafka.Retention(ctx, deadLetterTopic)
 	if errors.Is(err, kafka.ErrUnknownTopic) {
 		return letters, nil

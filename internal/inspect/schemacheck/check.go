@@ -14,7 +14,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/problem"
 	"schemagate/internal/rollout"
@@ -35,7 +35,7 @@ var errTooSlow = problem.Overloaded.New("the check took over %v", timeout)
 type Options struct {
 	Registry    *registry.Cache
 	Sampler     *Sampler
-	DeadLetters *replay.Service
+	DeadLetters *deadletter.Store
 	Overview    *overview.Reader
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"schemagate/internal/contract"
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/validate"
 )
 
@@ -18,7 +18,7 @@ type Cures struct {
 }
 
 func (c *check) tryDeadLetters(ctx context.Context) error {
-	page, err := c.Options.DeadLetters.List(ctx, c.scope, c.target.Topic, replay.Filter{}, "", sampleSize)
+	page, err := c.Options.DeadLetters.List(ctx, c.settings, c.scope, c.target.Topic, deadletter.Filter{}, "", sampleSize)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (c *check) tryDeadLetters(ctx context.Context) error {
 
 // cures is false where a value's schema is not the cause: a consumer gave up,
 // the key is invalid, or the bytes name a schema of their own.
-func (c *check) cures(letter *replay.Letter) bool {
+func (c *check) cures(letter *deadletter.Letter) bool {
 	inKey := func(v validate.Violation) bool { return v.Part != "" }
 	if letter.Consumed != nil || letter.ContentType != string(contract.JSON) || slices.ContainsFunc(letter.Violations, inKey) {
 		return false

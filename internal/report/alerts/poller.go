@@ -13,7 +13,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 	"schemagate/internal/report/stats"
@@ -219,7 +219,7 @@ func (p *poller) expiring(ctx context.Context, settings *config.Config, topic, d
 	ctx, cancel := context.WithTimeout(ctx, settings.Kafka.DeliveryTimeout)
 	defer cancel()
 	alert := &fullAlert{Teams: map[string]int64{}}
-	for letter, err := range p.options.DeadLetters.Letters(ctx, topic, replay.Filter{State: replay.Open}) {
+	for letter, err := range p.options.DeadLetters.Letters(ctx, settings, topic, deadletter.Filter{State: deadletter.Open}) {
 		if err != nil {
 			return nil, err
 		}

@@ -26,7 +26,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
@@ -46,7 +46,7 @@ type Options struct {
 	Halts       *halt.Board
 	Judge       *contract.Judge
 	Rollout     *rollout.Manager
-	DeadLetters *replay.Service
+	DeadLetters *deadletter.Store
 	Logger      *slog.Logger
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/deadletter"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/problem"
 	"schemagate/internal/web"
@@ -27,7 +28,7 @@ func (h *Handlers) listDeadLetters(c *web.Context) error {
 	if err := cmp.Or(q.err, err); err != nil {
 		return err
 	}
-	page, err := h.DeadLetters.List(c.Request().Context(), c.Scope(), c.Param("topic"), filter, q.values.Get("cursor"), limit)
+	page, err := h.DeadLetters.List(c.Request().Context(), c.Settings, c.Scope(), c.Param("topic"), filter, q.values.Get("cursor"), limit)
 	if err != nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func (h *Handlers) listDeadLetters(c *web.Context) error {
 }
 
 func (h *Handlers) showDeadLetter(c *web.Context) error {
-	letter, history, err := h.DeadLetters.Get(c.Request().Context(), c.Scope(), c.Param("topic"), c.Param("id"))
+	letter, history, err := h.DeadLetters.Get(c.Request().Context(), c.Settings, c.Scope(), c.Param("topic"), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -53,21 +54,21 @@ type bodyFilter struct {
 }
 
 // parse refuses empty fields, so that a script's unset variable does not discard everything.
-func (f bodyFilter) parse() (replay.Filter, error) {
+func (f bodyFilter) parse() (deadletter.Filter, error) {
 	var texts [4]string
 	for i, field := range [...]*string{f.State, f.Producer, f.Code, f.Since} {
 		if field == nil {
 			continue
 		}
 		if texts[i] = *field; *field == "" {
-			return replay.Filter{}, problem.BadRequest.New("a field of the filter is empty, which would match everything; leave it out if that is meant")
+			return deadletter.Filter{}, problem.BadRequest.New("a field of the filter is empty, which would match everything; leave it out if that is meant")
 		}
 	}
 	return letterFilter{texts[0], texts[1], texts[2], texts[3]}.parse()
 }
 
-func (f letterFilter) parse() (replay.Filter, error) {
-	filter := replay.Filter{State: replay.State(f.State), Producer: f.Producer, Code: validate.Code(f.Code)}
+func (f letterFilter) parse() (deadletter.Filter, error) {
+	filter := deadletter.Filter{State: deadletter.State(f.State), Producer: f.Producer, Code: validate.Code(f.Code)}
 	if f.Since == "" {
 		return filter, nil
 	}
@@ -89,13 +90,13 @@ type letterSelection struct {
 	Limit  int         `json:"limit"`
 }
 
-func (s letterSelection) request(c *web.Context) (request replay.Request, err error) {
-	request = replay.Request{
+func (s letterSelection) request(c *web.Context) (request deadletter.Request, err error) {
+	request = deadletter.Request{
 		Scope: c.Scope(), Topic: c.Param("topic"), IDs: s.IDs, Cursor: s.Cursor, Limit: s.Limit,
 		By: c.Caller.Name, Reason: s.Reason, DryRun: s.DryRun,
 	}
 	if s.Filter != nil {
-		request.Filter = new(replay.Filter)
+		request.Filter = new(deadletter.Filter)
 		*request.Filter, err = s.Filter.parse()
 	}
 	return request, err
@@ -117,8 +118,8 @@ func (h *Handlers) replayDeadLetters(c *web.Context) error {
 	if body.Patch.Kind() == 'n' {
 		body.Patch = nil // a null value, though, is a tombstone
 	}
-	outcome, err := h.DeadLetters.Replay(c.Request().Context(), request, replay.Fix{Patch: body.Patch, Value: body.Value})
-	return writeOutcome(c, outcome, err, request.DryRun, replay.StatusReplayed, replay.StatusStillInvalid, replay.StatusAlreadyResolved)
+	outcome, err := h.Replayer.Replay(c.Request().Context(), c.Settings, request, replay.Fix{Patch: body.Patch, Value: body.Value})
+	return writeOutcome(c, outcome, err, request.DryRun, deadletter.StatusReplayed, deadletter.StatusStillInvalid, deadletter.StatusAlreadyResolved)
 }
 
 func (h *Handlers) discardDeadLetters(c *web.Context) error {
@@ -130,8 +131,8 @@ func (h *Handlers) discardDeadLetters(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := h.DeadLetters.Discard(c.Request().Context(), request)
-	return writeOutcome(c, outcome, err, request.DryRun, replay.StatusDiscarded, replay.StatusAlreadyResolved)
+	outcome, err := h.DeadLetters.Discard(c.Request().Context(), c.Settings, request)
+	return writeOutcome(c, outcome, err, request.DryRun, deadletter.StatusDiscarded, deadletter.StatusAlreadyResolved)
 }
 
 func (h *Handlers) reportErrant(c *web.Context) error {
@@ -149,7 +150,7 @@ func (h *Handlers) reportErrant(c *web.Context) error {
 	if body.Group == "" || body.Partition == nil || body.Offset == nil || body.Error == "" {
 		return problem.BadRequest.New("the body must have %s", fields)
 	}
-	id, err := h.DeadLetters.Report(c.Request().Context(), replay.Errant{By: c.Caller.Name, Error: body.Error, Consumed: reject.Consumed{
+	id, err := h.DeadLetters.Report(c.Request().Context(), c.Settings, deadletter.Errant{By: c.Caller.Name, Error: body.Error, Consumed: reject.Consumed{
 		Group: body.Group, Topic: c.Param("topic"), Partition: *body.Partition, Offset: *body.Offset, ExceptionClass: body.ExceptionClass,
 	}})
 	if err != nil {
@@ -160,7 +161,7 @@ func (h *Handlers) reportErrant(c *web.Context) error {
 
 // writeOutcome answers a replay or discard. done is the status of success. It and the usual
 // statuses are in the counts even if they are zero.
-func writeOutcome(c *web.Context, outcome replay.Outcome, failure error, dryRun bool, done replay.Status, usual ...replay.Status) error {
+func writeOutcome(c *web.Context, outcome deadletter.Outcome, failure error, dryRun bool, done deadletter.Status, usual ...deadletter.Status) error {
 	if failure != nil && (dryRun || len(outcome.Results) == 0) {
 		return failure
 	}
@@ -168,8 +169,8 @@ func writeOutcome(c *web.Context, outcome replay.Outcome, failure error, dryRun 
 		outcome.Counts[status] += 0
 	}
 	if prefersMinimal(c) {
-		outcome.Results = slices.DeleteFunc(outcome.Results, func(r replay.Result) bool {
-			return r.Status == done || r.Status == replay.StatusAlreadyResolved
+		outcome.Results = slices.DeleteFunc(outcome.Results, func(r deadletter.Result) bool {
+			return r.Status == done || r.Status == deadletter.StatusAlreadyResolved
 		})
 	}
 	reply := newOutcomeReply(outcome, dryRun)

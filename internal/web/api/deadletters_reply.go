@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/web"
 	"schemagate/reject"
 	"schemagate/validate"
@@ -19,7 +19,7 @@ type lettersReply struct {
 
 type shownLetter struct {
 	ID          string               `json:"id"`
-	State       replay.State         `json:"state"`
+	State       deadletter.State     `json:"state"`
 	Producer    string               `json:"producer"`
 	Time        time.Time            `json:"time"`
 	Writer      reject.Writer        `json:"writer"`
@@ -59,7 +59,7 @@ type shownPlace struct {
 	Offset    int64  `json:"offset"`
 }
 
-func newLettersReply(page replay.Page) lettersReply {
+func newLettersReply(page deadletter.Page) lettersReply {
 	reply := lettersReply{DeadLetters: make([]shownLetter, len(page.Letters)), NextCursor: nullIfEmpty(page.Cursor)}
 	for i, letter := range page.Letters {
 		reply.DeadLetters[i] = newShownLetter(letter, nil)
@@ -67,7 +67,7 @@ func newLettersReply(page replay.Page) lettersReply {
 	return reply
 }
 
-func newShownLetter(letter *replay.Letter, history []replay.Event) shownLetter {
+func newShownLetter(letter *deadletter.Letter, history []deadletter.Event) shownLetter {
 	shown := shownLetter{
 		ID: letter.ID, State: letter.State, Producer: letter.Producer, Time: letter.Time, Writer: letter.Writer,
 		Violations: letter.Violations, ContentType: letter.ContentType, SchemaID: letter.SchemaID,
@@ -97,28 +97,28 @@ func nullIfEmpty(text string) *string {
 }
 
 type outcomeReply struct {
-	DryRun     bool                  `json:"dry_run,omitzero"`
-	Counts     map[replay.Status]int `json:"counts"`
-	NextCursor *string               `json:"next_cursor"`
-	Remaining  int64                 `json:"remaining,omitzero"`
-	Results    []letterResult        `json:"results"`
+	DryRun     bool                      `json:"dry_run,omitzero"`
+	Counts     map[deadletter.Status]int `json:"counts"`
+	NextCursor *string                   `json:"next_cursor"`
+	Remaining  int64                     `json:"remaining,omitzero"`
+	Results    []letterResult            `json:"results"`
 }
 
 type interruptedReply struct {
 	web.ProblemDocument
-	Counts  map[replay.Status]int `json:"counts"`
-	Results []letterResult        `json:"results"`
+	Counts  map[deadletter.Status]int `json:"counts"`
+	Results []letterResult            `json:"results"`
 }
 
 type letterResult struct {
 	ID         string               `json:"id"`
-	Status     replay.Status        `json:"status"`
+	Status     deadletter.Status    `json:"status"`
 	Written    *shownPlace          `json:"written,omitzero"`
 	Violations []validate.Violation `json:"violations,omitzero"`
 	Error      string               `json:"error,omitzero"`
 }
 
-func newOutcomeReply(outcome replay.Outcome, dryRun bool) outcomeReply {
+func newOutcomeReply(outcome deadletter.Outcome, dryRun bool) outcomeReply {
 	reply := outcomeReply{
 		DryRun: dryRun, Counts: outcome.Counts, NextCursor: nullIfEmpty(outcome.Cursor), Remaining: outcome.Remaining,
 		Results: make([]letterResult, len(outcome.Results)),

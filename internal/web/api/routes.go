@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/access"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
@@ -27,7 +28,8 @@ type Handlers struct {
 	Pipeline      *ingest.Pipeline
 	Halts         *halt.Commands
 	Tail          *tail.Reader
-	DeadLetters   *replay.Service
+	DeadLetters   *deadletter.Store
+	Replayer      *replay.Replayer
 	Overview      *overview.Reader
 	Rollout       *rollout.Manager
 	SchemaChecker *schemacheck.Checker

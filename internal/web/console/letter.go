@@ -5,14 +5,15 @@ import (
 	"unicode/utf8"
 
 	"schemagate/internal/contract"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/problem"
 	"schemagate/internal/web/console/listing"
 )
 
 type letterPage struct {
-	*replay.Letter
-	History []replay.Event
+	*deadletter.Letter
+	History []deadletter.Event
 	Listing recordListing
 	// Decoded says that the value is binary, and is shown as JSON.
 	Decoded bool
@@ -24,7 +25,7 @@ type letterPage struct {
 	Held   string
 	Editor string
 	// Checked is the outcome of a dry run or a refused replay, which Listing then shows.
-	Checked *replay.Result
+	Checked *deadletter.Result
 
 	key, value shownDatum
 }
@@ -34,7 +35,7 @@ type letterPage struct {
 var asTextareaHolds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uFFFD")
 
 func (h *Handlers) readLetter(v *visit) (*letterPage, error) {
-	letter, history, err := h.DeadLetters.Get(v.Request().Context(), v.Scope(), v.topic, v.Param("id"))
+	letter, history, err := h.DeadLetters.Get(v.Request().Context(), v.Settings, v.Scope(), v.topic, v.Param("id"))
 	if err != nil {
 		return nil, err
 	}
@@ -78,16 +79,16 @@ func (h *Handlers) replayLetter(v *visit) error {
 		fix.Value = asRecord(edited)
 		page.Editor, page.value = edited, shownDatum{bytes: fix.Value}
 	}
-	request := replay.Request{Scope: v.Scope(), Topic: v.topic, IDs: []string{page.ID}, By: v.Caller.Name, DryRun: v.form.Get("action") != "replay"}
-	outcome, err := h.DeadLetters.Replay(v.Request().Context(), request, fix)
+	request := deadletter.Request{Scope: v.Scope(), Topic: v.topic, IDs: []string{page.ID}, By: v.Caller.Name, DryRun: v.form.Get("action") != "replay"}
+	outcome, err := h.Replayer.Replay(v.Request().Context(), v.Settings, request, fix)
 	if err != nil {
 		return page.render(v, err)
 	}
 	result := outcome.Results[0]
 	switch {
-	case result.Status == replay.StatusAlreadyResolved:
+	case result.Status == deadletter.StatusAlreadyResolved:
 		return v.done(letterURL(v.topic, page.ID), "This dead letter had been dealt with already, so nothing was written.")
-	case result.Status == replay.StatusReplayed && !request.DryRun:
+	case result.Status == deadletter.StatusReplayed && !request.DryRun:
 		return v.done(letterURL(v.topic, page.ID), "Replayed. The record is in Kafka.")
 	}
 	page.Checked, page.Listing = &result, listRecord(page.key, page.value, result.Violations)

@@ -3,9 +3,10 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"time"
 
-	"schemagate/internal/deadletter/replay"
+	"schemagate/internal/deadletter"
 	"schemagate/validate"
 )
 
@@ -15,11 +16,11 @@ const lettersPerPage = 25
 type letterFilter struct{ State, Producer, Code, Period string }
 
 func filterOf(form url.Values) letterFilter {
-	return letterFilter{cmp.Or(form.Get("state"), string(replay.Open)), form.Get("producer"), form.Get("code"), form.Get("period")}
+	return letterFilter{cmp.Or(form.Get("state"), string(deadletter.Open)), form.Get("producer"), form.Get("code"), form.Get("period")}
 }
 
-func (f letterFilter) parse() (replay.Filter, error) {
-	filter := replay.Filter{State: replay.State(f.State), Producer: f.Producer, Code: validate.Code(f.Code)}
+func (f letterFilter) parse() (deadletter.Filter, error) {
+	filter := deadletter.Filter{State: deadletter.State(f.State), Producer: f.Producer, Code: validate.Code(f.Code)}
 	if f.Period == "" {
 		return filter, nil
 	}
@@ -34,25 +35,19 @@ func (f letterFilter) url(topic, cursor string) string {
 	return lettersURL(topic) + "?" + query.Encode()
 }
 
-func (f letterFilter) Narrowed() bool { return f != letterFilter{State: string(replay.Open)} }
+func (f letterFilter) Narrowed() bool { return f != letterFilter{State: string(deadletter.Open)} }
 
-func (letterFilter) States() []replay.State {
-	return []replay.State{replay.Open, replay.Replayed, replay.Discarded, replay.All}
+func (letterFilter) States() []deadletter.State {
+	return []deadletter.State{deadletter.Open, deadletter.Replayed, deadletter.Discarded, deadletter.All}
 }
 
 func (letterFilter) Periods() []period { return periods }
 
-func (letterFilter) Codes() []validate.Code {
-	return []validate.Code{
-		validate.CodeConstraint, validate.CodeDuplicateField, validate.CodeEnum, validate.CodeFormat, validate.CodeLength,
-		validate.CodeLimit, validate.CodePattern, validate.CodeRange, validate.CodeRequired, validate.CodeRule,
-		validate.CodeSchemaID, validate.CodeSyntax, validate.CodeType, validate.CodeUnion, validate.CodeUnknownField,
-	}
-}
+func (letterFilter) Codes() []validate.Code { return slices.Sorted(slices.Values(deadletter.Codes)) }
 
 type lettersPage struct {
 	Filter  letterFilter
-	Letters []*replay.Letter
+	Letters []*deadletter.Letter
 	// First and Next are links, or empty where there is no such page.
 	First, Next string
 	OnInvalid   string
@@ -69,7 +64,7 @@ func (h *Handlers) showLetters(v *visit) error {
 		return err
 	}
 	cursor := v.form.Get("cursor")
-	found, err := h.DeadLetters.List(v.Request().Context(), v.Scope(), v.topic, filter, cursor, lettersPerPage)
+	found, err := h.DeadLetters.List(v.Request().Context(), v.Settings, v.Scope(), v.topic, filter, cursor, lettersPerPage)
 	page.Letters = found.Letters
 	if cursor != "" {
 		page.First = page.Filter.url(v.topic, "")

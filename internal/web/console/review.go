@@ -3,6 +3,7 @@ package console
 import (
 	"strings"
 
+	"schemagate/internal/deadletter"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/problem"
 )
@@ -21,13 +22,13 @@ type reviewPage struct {
 	Patch   string
 	// Ready letters would be replayed or discarded, and Refused ones stay open.
 	Ready, Refused, Resolved int64
-	Refusals                 []replay.Result
+	Refusals                 []deadletter.Result
 	// More says that the filter matches letters beyond these.
 	More bool
 }
 
-func (v *visit) selection() replay.Request {
-	return replay.Request{Scope: v.Scope(), Topic: v.topic, IDs: v.form["id"], By: v.Caller.Name, Reason: v.form.Get("reason"), Limit: lettersPerReview}
+func (v *visit) selection() deadletter.Request {
+	return deadletter.Request{Scope: v.Scope(), Topic: v.topic, IDs: v.form["id"], By: v.Caller.Name, Reason: v.form.Get("reason"), Limit: lettersPerReview}
 }
 
 func (v *visit) patch() (fix replay.Fix) {
@@ -51,11 +52,11 @@ func (h *Handlers) review(v *visit) (err error) {
 		return v.done(filterOf(v.form).url(v.topic, ""), "Nothing was selected. Tick the dead letters to %.10s first.", action)
 	}
 	page := reviewPage{Discard: action == "discard", IDs: request.IDs, Patch: v.textarea("patch")}
-	var outcome replay.Outcome
+	var outcome deadletter.Outcome
 	if page.Discard {
-		outcome, err = h.DeadLetters.Discard(v.Request().Context(), request)
+		outcome, err = h.DeadLetters.Discard(v.Request().Context(), v.Settings, request)
 	} else {
-		outcome, err = h.DeadLetters.Replay(v.Request().Context(), request, v.patch())
+		outcome, err = h.Replayer.Replay(v.Request().Context(), v.Settings, request, v.patch())
 	}
 	if err == nil {
 		page.describe(outcome)
@@ -65,14 +66,14 @@ func (h *Handlers) review(v *visit) (err error) {
 	return render(v, "review.html", frame{Title: "Review", Tab: "dead-letters", Failure: err}, page)
 }
 
-func (p *reviewPage) describe(outcome replay.Outcome) {
+func (p *reviewPage) describe(outcome deadletter.Outcome) {
 	p.IDs, p.More = nil, outcome.Cursor != ""
 	for _, result := range outcome.Results {
 		p.IDs = append(p.IDs, result.ID)
 		switch result.Status {
-		case replay.StatusReplayed, replay.StatusDiscarded:
+		case deadletter.StatusReplayed, deadletter.StatusDiscarded:
 			p.Ready++
-		case replay.StatusAlreadyResolved:
+		case deadletter.StatusAlreadyResolved:
 			p.Resolved++
 		default:
 			if p.Refused++; p.Refused <= refusalsShown {
@@ -83,7 +84,7 @@ func (p *reviewPage) describe(outcome replay.Outcome) {
 }
 
 func (h *Handlers) replayLetters(v *visit) error {
-	outcome, err := h.DeadLetters.Replay(v.Request().Context(), v.selection(), v.patch())
+	outcome, err := h.Replayer.Replay(v.Request().Context(), v.Settings, v.selection(), v.patch())
 	return v.reportOutcome("Replayed", outcome, err)
 }
 
@@ -92,11 +93,11 @@ func (h *Handlers) discardLetters(v *visit) error {
 	if strings.TrimSpace(request.Reason) == "" {
 		return problem.BadRequest.New("Nothing was discarded: give a reason, for the history.")
 	}
-	outcome, err := h.DeadLetters.Discard(v.Request().Context(), request)
+	outcome, err := h.DeadLetters.Discard(v.Request().Context(), v.Settings, request)
 	return v.reportOutcome("Discarded", outcome, err)
 }
 
-func (v *visit) reportOutcome(verb string, outcome replay.Outcome, err error) error {
+func (v *visit) reportOutcome(verb string, outcome deadletter.Outcome, err error) error {
 	var tally reviewPage
 	tally.describe(outcome)
 	notice := verb + " " + count(tally.Ready, "dead letter") + "."

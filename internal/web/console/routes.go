@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"schemagate/internal/access"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
@@ -25,7 +26,8 @@ type Handlers struct {
 	Pipeline    *ingest.Pipeline
 	Halts       *halt.Commands
 	Registry    *registry.Cache
-	DeadLetters *replay.Service
+	DeadLetters *deadletter.Store
+	Replayer    *replay.Replayer
 	Overview    *overview.Reader
 	Rollout     *rollout.Manager
 	Reporter    *report.Reporter

@@ -1,9 +1,11 @@
-package replay
+package deadletter
 
 import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"schemagate/internal/kafka"
 )
 
 func TestOffsetSetsAndRunsAgreeWithAList(t *testing.T) {
@@ -35,7 +37,7 @@ func TestOffsetSetsAndRunsAgreeWithAList(t *testing.T) {
 			if low < high {
 				first = list[low]
 			}
-			if get := blocks(set.block); get.count(from, end) != int64(max(high-low, 0)) || get.seek(from, end) != first {
+			if get := lazySet(set.block); get.count(from, end) != int64(max(high-low, 0)) || get.seek(from, end) != first {
 				t.Fatalf("from %d to %d: %d members from %d, want %d from %d", from, end, get.count(from, end), get.seek(from, end), high-low, first)
 			}
 			if index, found := stored.index(from); found != member || set.has(from) != member || member && index != int64(low) {
@@ -46,11 +48,11 @@ func TestOffsetSetsAndRunsAgreeWithAList(t *testing.T) {
 }
 
 func FuzzCursor(f *testing.F) {
-	f.Add(cursor{{0, 7}, {1 << 40, 1 << 41}}.String())
+	f.Add(kafka.EncodeCursor(cursor{{0, 7}, {1 << 40, 1 << 41}}))
 	f.Add("gA")
 	f.Fuzz(func(t *testing.T, text string) {
 		if parsed, err := parseCursor(text); err == nil {
-			if again, err := parseCursor(parsed.String()); err != nil || !slices.Equal(again, parsed) {
+			if again, err := parseCursor(kafka.EncodeCursor(parsed)); err != nil || !slices.Equal(again, parsed) {
 				t.Errorf("%v became %v, %v", parsed, again, err)
 			}
 		}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package replay
+package deadletter_test
 
 import (
 	"fmt"
@@ -10,19 +10,20 @@ import (
 	"time"
 
 	"schemagate/internal/access"
+	"schemagate/internal/deadletter"
 )
 
 // BenchmarkBacklog takes a backlog through its life once, so run it with
 // -benchtime 1x. With the embedded broker, CPU time includes the broker's.
 func BenchmarkBacklog(b *testing.B) {
-	const pageSize, pages = 100, 50
+	const pageSize, pages, mostInOneCall = 100, 50, 100_000
 	for _, count := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			f := newFleet(b, 3)
-			s := f.replica()
-			f.fill(s, count)
+			f := deadletter.NewFleet(b, 3)
+			s, replayer := replicaWithReplayer(f)
+			f.Fill(s, count)
 			page := func() {
-				if page, err := s.List(b.Context(), access.Everything(), f.topic, Filter{}, "", pageSize); err != nil || len(page.Letters) != pageSize {
+				if page, err := s.List(b.Context(), f.Settings, access.Everything(), f.Topic, deadletter.Filter{}, "", pageSize); err != nil || len(page.Letters) != pageSize {
 					b.Fatalf("the page has %d letters, %v", len(page.Letters), err)
 				}
 			}
@@ -30,8 +31,8 @@ func BenchmarkBacklog(b *testing.B) {
 			measure(b, "page", pages, page)
 			measure(b, "replay", 1, func() {
 				for left, cursor := count-pageSize, ""; left > 0; {
-					outcome, err := s.Replay(b.Context(), Request{Scope: access.Everything(), Topic: f.topic, Filter: &Filter{}, Cursor: cursor, Limit: min(left, MaxLimit)}, rename)
-					if err != nil || outcome.Counts[StatusReplayed] != len(outcome.Results) {
+					outcome, err := replayer.Replay(b.Context(), f.Settings, deadletter.Request{Scope: access.Everything(), Topic: f.Topic, Filter: &deadletter.Filter{}, Cursor: cursor, Limit: min(left, mostInOneCall)}, rename)
+					if err != nil || outcome.Counts[deadletter.StatusReplayed] != len(outcome.Results) {
 						b.Fatalf("the replay gave %v, %v", outcome.Counts, err)
 					}
 					left, cursor = left-len(outcome.Results), outcome.Cursor
@@ -40,7 +41,7 @@ func BenchmarkBacklog(b *testing.B) {
 			measure(b, "page-past-resolved", pages, page)
 
 			before := liveHeap()
-			s.ledger.Reset()
+			s.ForgetResolutions()
 			b.ReportMetric(float64(before-liveHeap())/1e3, "state-kB")
 			b.ReportMetric(0, "ns/op")
 		})
@@ -59,7 +60,9 @@ func measure(b *testing.B, name string, times int, do func()) {
 
 func cpuTime(b *testing.B) time.Duration {
 	var usage syscall.Rusage
-	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 

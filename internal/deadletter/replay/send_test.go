@@ -7,27 +7,33 @@ import (
 	"testing"
 
 	"schemagate/internal/contract"
+	"schemagate/internal/deadletter"
+	"schemagate/reject"
 )
+
+func itemOf(producer int) *deadletter.Item {
+	return &deadletter.Item{Letter: &deadletter.Letter{DeadLetter: reject.DeadLetter{Producer: fmt.Sprint(producer)}}}
+}
 
 func TestRequestsKeepEachKeysOrder(t *testing.T) {
 	const size, unknown = 7, -1
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
-		var items []*item
-		keys := map[*item]int{}
+		var items []*deadletter.Item
+		keys := map[*deadletter.Item]int{}
 		for range 40 {
-			it, key := &item{route: route{producer: fmt.Sprint(random.IntN(3))}}, random.IntN(9)-1
+			it, key := itemOf(random.IntN(3)), random.IntN(9)-1
 			if key != unknown && random.IntN(2) == 0 {
-				it.record.Key = contract.Datum{Encoding: contract.Text, Bytes: fmt.Append(nil, "k", key)}
+				it.Record.Key = contract.Datum{Encoding: contract.Text, Bytes: fmt.Append(nil, "k", key)}
 			} else if key != unknown {
-				it.record.Value.Bytes = fmt.Appendf(nil, `{"id":"\u006b%d"}`, key)
+				it.Record.Value.Bytes = fmt.Appendf(nil, `{"id":"\u006b%d"}`, key)
 			}
 			items, keys[it] = append(items, it), key
 		}
 		requests := intoRequests(items, size, "/id")
 		for _, request := range requests {
-			if len(request) > size || slices.ContainsFunc(request, func(it *item) bool { return it.route != request[0].route }) {
-				t.Fatalf("a request of %d is too long, or mixes routes", len(request))
+			if len(request) > size || slices.ContainsFunc(request, func(it *deadletter.Item) bool { return fieldsOf(it) != fieldsOf(request[0]) }) {
+				t.Fatalf("a request of %d is too long, or mixes producers", len(request))
 			}
 		}
 		sent := slices.Concat(requests...)
@@ -43,10 +49,10 @@ func TestRequestsKeepEachKeysOrder(t *testing.T) {
 }
 
 func TestProducersWhoTookTurnsShareRequests(t *testing.T) {
-	var items []*item
+	var items []*deadletter.Item
 	for n := range 1000 {
-		key := contract.Datum{Encoding: contract.Text, Bytes: fmt.Append(nil, n)}
-		items = append(items, &item{route: route{producer: fmt.Sprint(n % 2)}, record: contract.Record{Key: key}})
+		items = append(items, itemOf(n%2))
+		items[n].Record.Key = contract.Datum{Encoding: contract.Text, Bytes: fmt.Append(nil, n)}
 	}
 	if requests := intoRequests(items, 1000, ""); len(requests) != 2 {
 		t.Errorf("they took %d requests", len(requests))

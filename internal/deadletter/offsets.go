@@ -1,4 +1,4 @@
-package replay
+package deadletter
 
 import (
 	"iter"
@@ -7,7 +7,7 @@ import (
 
 const blockSize = 4096
 
-// block has a bit for each of blockSize offsets in a row.
+// block is a bitmap of blockSize consecutive offsets. Block number n starts at offset n*blockSize.
 type block [blockSize / 64]uint64
 
 func (b *block) include(other *block) {
@@ -24,8 +24,8 @@ func (b *block) invert() {
 	}
 }
 
-// offsetSet takes a bit an offset, however the members are scattered. Its key
-// is the block's number.
+// offsetSet is a bitmap, so its size does not depend on how scattered its members
+// are. It holds the blocks that are not empty, by number.
 type offsetSet map[int64]*block
 
 func (s offsetSet) add(offset int64) {
@@ -53,12 +53,22 @@ func (s offsetSet) block(number int64) (b block) {
 	return b
 }
 
-// blocks is a set of offsets that is worked out a block at a time.
-type blocks func(number int64) block
+// lazySet is a set of offsets whose blocks are computed when they are asked for.
+type lazySet func(number int64) block
 
-// words yields the set's members from one offset up to another, 64 at a time:
-// the offset of a word's lowest bit, and the word if it is not empty.
-func (get blocks) words(from, end int64) iter.Seq2[int64, uint64] {
+func (get lazySet) intersect(other offsetSet) lazySet {
+	return func(number int64) block {
+		both, theirs := get(number), other.block(number)
+		for i := range both {
+			both[i] &= theirs[i]
+		}
+		return both
+	}
+}
+
+// words yields each 64-bit word that has members in [from, end), together with
+// the offset that the word's lowest bit stands for.
+func (get lazySet) words(from, end int64) iter.Seq2[int64, uint64] {
 	return func(yield func(int64, uint64) bool) {
 		for number := from / blockSize; number*blockSize < end; number++ {
 			b := get(number)
@@ -76,25 +86,26 @@ func (get blocks) words(from, end int64) iter.Seq2[int64, uint64] {
 	}
 }
 
-// seek returns the first member from an offset on, or end.
-func (get blocks) seek(from, end int64) int64 {
+// seek returns the first member in [from, end), or end if there is none.
+func (get lazySet) seek(from, end int64) int64 {
 	for base, word := range get.words(from, end) {
 		return base + int64(bits.TrailingZeros64(word))
 	}
 	return end
 }
 
-func (get blocks) count(from, end int64) (members int64) {
+func (get lazySet) count(from, end int64) (members int64) {
 	for _, word := range get.words(from, end) {
 		members += int64(bits.OnesCount64(word))
 	}
 	return members
 }
 
-// runs is offsets as they are stored: each run's first and last, ascending.
+// runs is the stored form of a set of offsets. It has the first and the last
+// offset of each run of consecutive offsets, in ascending order.
 type runs [][2]int64
 
-// add takes offsets in ascending order.
+// add must be given offsets in ascending order.
 func (r *runs) add(offset int64) {
 	if last := len(*r) - 1; last >= 0 && (*r)[last][1] == offset-1 {
 		(*r)[last][1] = offset
@@ -115,7 +126,7 @@ func (r runs) all() iter.Seq[int64] {
 	}
 }
 
-// index returns how many members come before an offset, and whether it is one.
+// index returns how many members come before an offset, and whether the offset is a member.
 func (r runs) index(offset int64) (before int64, member bool) {
 	for _, run := range r {
 		if offset <= run[1] {
@@ -140,7 +151,8 @@ func (r runs) overlaps(other runs) bool {
 	return false
 }
 
-// wellFormed keeps a damaged entry from stalling every replica that reads it.
+// wellFormed refuses runs that are empty, out of order or too long. Every replica
+// loops over the members, so one damaged entry could otherwise stall them all.
 func (r runs) wellFormed() bool {
 	const mostMembers = 1 << 20
 	previous, members := int64(-1), int64(0)
