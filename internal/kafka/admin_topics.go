@@ -36,9 +36,9 @@ type TopicSpec struct {
 	Configs                       map[string]string
 }
 
-// Topic describes a topic from a cache that is refreshed every few seconds and
-// kept through an outage. The caller must not change the slices. A topic that
-// is not cached is asked for at once, and never created by the asking.
+// Topic describes a topic from a cache that is refreshed every few seconds and is kept
+// through an outage. The caller must not change the slices. For a topic that is not cached
+// it asks Kafka at once. Asking never creates the topic.
 func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
 	layout := c.metadata.cached(name)
 	if layout == nil {
@@ -74,8 +74,8 @@ func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
 	return cluster, nil
 }
 
-// EnsureTopic creates a topic unless it exists, and waits until its leaders
-// serve it. A topic that exists is left as it is, and needs no right to create.
+// EnsureTopic creates a topic unless it exists, and waits until its leaders serve it. A
+// topic that exists is left as it is, and needs no permission to create.
 func (c *Client) EnsureTopic(ctx context.Context, spec TopicSpec) error {
 	if err := spec.check(); err != nil {
 		return err

@@ -1,15 +1,18 @@
-// Package kafka is the gateway's one way to Kafka: an idempotent, ordered,
-// acks=all producer that says of each record whether it was written, and the
-// few reads and admin calls that the rest of the gateway needs.
+// Package kafka is the gateway's only way to Kafka. A file's prefix names its part: conn
+// (connections, TLS and SASL), metadata (the cache of topics and leaders), produce, read,
+// admin and election.
 //
-// It speaks through kafka-go's protocol packages over connections of its own.
-// kafka-go's Writer duplicates and reorders on a retry, and its Transport can
-// neither be told to look for a new leader nor say whether a request left.
+// The producer is the gateway's own. It is idempotent, keeps order, uses acks=all, and says
+// of each record whether it was written, was not, or may have been. It uses kafka-go's
+// protocol packages only: kafka-go's Writer duplicates and reorders on a retry, and its
+// Transport can neither be told to look for a new leader nor say whether a request was sent.
 //
-// A record goes from Produce (produce.go) into its partition's queue
-// (partition.go). A sender (sender.go) seals the head of each waiting queue
-// into a batch (encode.go) and sends a broker's batches in one request. The
-// answer decides what becomes of each batch (settle.go).
+// Produce (produce.go) puts a record into its partition's queue (produce_queue.go). A sender
+// (produce_sender.go) copies the first records of each queue into a batch
+// (produce_batch.go), and sends all batches for one broker in one request. The response
+// decides what becomes of each batch (produce_settle.go).
+//
+// franz-go decodes what is read, and sends the admin and group requests.
 package kafka
 
 import (
@@ -46,7 +49,7 @@ type Config struct {
 	Compression string
 	// QueueBytes bounds the records that await an outcome. Zero means 64 MiB.
 	QueueBytes int64
-	// Logger hears of outages, once each. Nil discards.
+	// Logger is told when an outage begins and ends. Nil discards the lines.
 	Logger *slog.Logger
 
 	// Tests route connections through a faulty network and shorten the wait
@@ -121,8 +124,8 @@ func (config Config) check() error {
 	return nil
 }
 
-// Close refuses new Produce calls, waits for those under way (at most the
-// delivery timeout), and then ends every other call with ErrClosed.
+// Close refuses new Produce calls and waits for those under way, which takes at most the
+// delivery timeout. It then ends every other call with ErrClosed.
 func (c *Client) Close() {
 	c.closeOnce.Do(func() {
 		c.producer.drain()

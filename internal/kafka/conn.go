@@ -15,18 +15,18 @@ import (
 
 const (
 	clientID = "schemagate"
-	// maxResponseBytes matches Kafka's default limit on a request, and so
-	// admits any batch that a broker can have taken.
+	// maxResponseBytes is Kafka's default limit on a request, so any batch that a broker has
+	// accepted fits in a response.
 	maxResponseBytes = 100 << 20
 	// responseHeadBytes is a response's size and correlation id.
 	responseHeadBytes = 8
 )
 
-// conn is a connection to one broker, used for one request at a time. After
-// any error it is out of step and must be discarded.
+// conn is a connection to one broker, used for one request at a time. After any error it may
+// hold part of a response, so it must be discarded.
 type conn struct {
 	net.Conn
-	// socket is Conn, or what lies under its TLS.
+	// socket is the TCP connection. Without TLS it is the same as Conn.
 	socket net.Conn
 	// retireAt is when the connection is too near the end of its SASL session to
 	// be used. It is zero if there is no end.
@@ -37,7 +37,7 @@ type conn struct {
 	correlation int32
 }
 
-// Close sends no TLS goodbye, which would block on a broker that has stalled.
+// Close skips the TLS close alert, because sending it blocks if the broker has stalled.
 func (c *conn) Close() error { return c.socket.Close() }
 
 // negotiate learns which version of each request both sides speak.
@@ -65,8 +65,8 @@ func (c *conn) send(request protocol.Message, version int16) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("waiting for %s to answer: %w", c.address, err)
 	}
-	// kafka-go allocates whatever a response declares, so the reply of some
-	// other kind of server must not reach it.
+	// kafka-go allocates as many bytes as a response declares. Another kind of server could
+	// seem to declare gigabytes, so the header is checked first.
 	size, correlation := binary.BigEndian.Uint32(head), int32(binary.BigEndian.Uint32(head[4:]))
 	if correlation != c.correlation || size < 4 || size > maxResponseBytes {
 		return 0, c.notKafka()

@@ -22,9 +22,9 @@ type Security struct {
 	Login func(context.Context) (*Login, error)
 }
 
-// mismatchError says that a broker is there, but that the gateway's settings do
-// not seem to suit it. It is never final: an operator can mend either side, and
-// the records are not at fault.
+// mismatchError means that a broker was reached, but the gateway's TLS or SASL settings do
+// not seem to match it. It is always retriable: an operator can fix either side, and nothing
+// is wrong with the records.
 type mismatchError struct {
 	advice string
 	cause  error
@@ -47,7 +47,7 @@ func (s Security) login(ctx context.Context) (*Login, error) {
 	return login, nil
 }
 
-// handshake readies a new connection for requests.
+// handshake prepares a new connection for requests: TLS, then versions, then SASL.
 func (p *pool) handshake(ctx context.Context, c *conn, login *Login) error {
 	if p.security.TLS != nil {
 		if err := c.encrypt(p.security.TLS()); err != nil {
@@ -57,7 +57,8 @@ func (p *pool) handshake(ctx context.Context, c *conn, login *Login) error {
 	c.reader = bufio.NewReader(c.Conn)
 	switch err := c.negotiate(); {
 	case p.security.TLS != nil && (isAlert(err) || isHangUp(err)):
-		// TLS 1.3 judges a client's certificate after the client has finished.
+		// In TLS 1.3 the server checks the client's certificate after the client has
+		// finished its handshake, so the refusal shows on the first request.
 		return mismatch(err, "%s ended the connection after the TLS handshake; if it wants a client certificate, check kafka.tls.cert_file", c.address)
 	case isHangUp(err):
 		return mismatch(err, "%s hung up without answering; if that listener uses TLS, set kafka.tls", c.address)
@@ -65,14 +66,14 @@ func (p *pool) handshake(ctx context.Context, c *conn, login *Login) error {
 		return err
 	case login != nil:
 		return c.signIn(ctx, login)
-	case p.admitted.Load():
+	case p.servedWithoutSASL.Load():
 		return nil
 	}
 	err := c.probe()
 	if isHangUp(err) {
 		return mismatch(err, "%s hung up on the first request; if that listener uses SASL, set kafka.sasl", c.address)
 	} else if err == nil {
-		p.admitted.Store(true)
+		p.servedWithoutSASL.Store(true)
 	}
 	return err
 }
@@ -98,7 +99,8 @@ func (c *conn) encrypt(settings *tls.Config) error {
 	return err
 }
 
-// probe sends the cheapest request that a broker answers only for a client it has admitted.
+// probe checks that the broker serves this connection. It sends the cheapest request that a
+// broker with SASL refuses before sign-in.
 func (c *conn) probe() error {
 	_, err := roundTrip[*kmetadata.Response](c, &kmetadata.Request{TopicNames: []string{}})
 	return err

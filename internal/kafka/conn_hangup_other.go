@@ -4,6 +4,6 @@ package kafka
 
 import "net"
 
-// hungUp cannot tell on this platform. The first batch sent to a broker that
-// has gone is then reported as Unknown, where NotWritten would be true.
+// hungUp cannot tell on this platform. So the first batch that is sent to a broker that has
+// gone is reported as Unknown, although it was not written.
 func hungUp(net.Conn) bool { return false }

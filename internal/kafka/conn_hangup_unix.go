@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// hungUp reports, without blocking, whether the peer has closed an idle
-// connection. A write to one would succeed, and turn records that surely never
-// arrived into records of unknown fate.
+// hungUp reports, without blocking, whether the broker has closed an idle connection. A
+// write to such a connection succeeds, so records that never arrived would have to be
+// reported as Unknown.
 func hungUp(c net.Conn) bool {
 	socket, ok := c.(syscall.Conn)
 	if !ok {
@@ -22,8 +22,9 @@ func hungUp(c net.Conn) bool {
 	}
 	quiet := false
 	err = raw.Control(func(fd uintptr) {
-		// A broker never speaks unasked, so anything to read is a goodbye.
-		// That holds under TLS too: session tickets precede the first response.
+		// A broker sends nothing without a request, so anything to read means that it has
+		// closed. This also holds with TLS, whose session tickets come before the first
+		// response.
 		var one [1]byte
 		_, err := syscall.Read(int(fd), one[:])
 		quiet = errors.Is(err, syscall.EAGAIN)

@@ -19,13 +19,14 @@ const (
 	// answer a small request, before another is tried.
 	attemptTimeout = 3 * time.Second
 	maxIdleConns   = 16 // for each broker
-	// noAnswer is the trouble of a broker that fails in any way but a mismatch.
+	// noAnswer is the outage of a broker that fails in any way other than a mismatch.
 	noAnswer = "no answer"
 )
 
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
-// pool lends connections to brokers, and logs when one goes and comes back.
+// pool lends connections to brokers. It logs when a broker becomes unreachable, and when it
+// is back.
 type pool struct {
 	dial     dialFunc
 	security Security
@@ -33,25 +34,27 @@ type pool struct {
 	// life ends when the client closes.
 	life context.Context
 	end  context.CancelFunc
-	// admitted is set once a broker has served a connection that did not sign in.
-	admitted atomic.Bool
+	// servedWithoutSASL is set once a broker has served a connection that did not sign in.
+	// Later connections then skip that check.
+	servedWithoutSASL atomic.Bool
 
 	mu   sync.Mutex
 	open map[*conn]struct{} // idle or lent
 	idle map[string][]*conn
-	// trouble holds the kind of failure last logged, for each broker that is out of reach.
-	trouble map[string]string
+	// outages holds the kind of failure last logged, for each broker that is unreachable.
+	outages map[string]string
 }
 
 func newPool(dial dialFunc, security Security, logger *slog.Logger) *pool {
 	life, end := context.WithCancel(context.Background())
 	return &pool{
 		dial: dial, security: security, logger: logger, life: life, end: end,
-		open: map[*conn]struct{}{}, idle: map[string][]*conn{}, trouble: map[string]string{},
+		open: map[*conn]struct{}{}, idle: map[string][]*conn{}, outages: map[string]string{},
 	}
 }
 
-// get lends a connection, to be handed back through put or discard.
+// get returns an idle connection or opens a new one. The caller must pass it to put or
+// discard.
 func (p *pool) get(ctx context.Context, address string) (*conn, error) {
 	for c := p.takeIdle(address); c != nil; c = p.takeIdle(address) {
 		if !c.retired() && !hungUp(c.socket) {
@@ -64,19 +67,20 @@ func (p *pool) get(ctx context.Context, address string) (*conn, error) {
 		return nil, ErrClosed
 	}
 	if ctx.Err() == nil {
-		p.noteReach(address, err)
+		p.logReachability(address, err)
 	} else if err != nil {
 		err = p.withLastMismatch(address, err)
 	}
 	return c, err
 }
 
-// withLastMismatch explains the failure of a caller who could not wait for the
-// cause: brokers are slow to refuse a password, on purpose.
+// withLastMismatch adds the last known cause to the error of a caller whose time ran out.
+// Brokers delay their refusal of a password on purpose, so such a caller never sees the
+// cause itself.
 func (p *pool) withLastMismatch(address string, err error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if advice := p.trouble[address]; advice != "" && advice != noAnswer {
+	if advice := p.outages[address]; advice != "" && advice != noAnswer {
 		return fmt.Errorf("%w; before that, %s", err, advice)
 	}
 	return err
@@ -115,8 +119,8 @@ func (p *pool) connect(ctx context.Context, address string) (*conn, error) {
 	return c, nil
 }
 
-// during runs an exchange that ctx can interrupt, and discards the connection
-// if it fails.
+// during runs an exchange and interrupts it if ctx ends. It discards the connection if the
+// exchange fails.
 func (p *pool) during(ctx context.Context, c *conn, exchange func(*conn) error) error {
 	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
 	err := c.SetDeadline(time.Time{})
@@ -178,26 +182,27 @@ func (p *pool) discard(c *conn) {
 	delete(p.open, c)
 }
 
-// dropIdle closes the idle connections to a broker after one has failed. What
-// silenced it, such as a firewall that forgot them, has likely silenced them
-// all, and finding that out one by one would outlast the delivery timeout.
+// dropIdle closes the idle connections to a broker after one has failed. The cause, such as
+// a firewall that forgot them, has probably broken them all. Trying them one by one would
+// take longer than the delivery timeout.
 func (p *pool) dropIdle(address string) {
 	for c := p.takeIdle(address); c != nil; c = p.takeIdle(address) {
 		p.discard(c)
 	}
 }
 
-// noteReach logs an outage once, and again if it proves to be a mismatch of settings.
-func (p *pool) noteReach(address string, err error) {
+// logReachability logs an outage once, and again if it turns out to be a mismatch of
+// settings.
+func (p *pool) logReachability(address string, err error) {
 	p.mu.Lock()
-	was := p.trouble[address]
+	was := p.outages[address]
 	now := cmp.Or(was, noAnswer)
 	if wrong, ok := errors.AsType[*mismatchError](err); ok {
 		now = wrong.advice
 	} else if err == nil {
 		now = ""
 	}
-	p.trouble[address] = now
+	p.outages[address] = now
 	p.mu.Unlock()
 	switch {
 	case err != nil && now != was:

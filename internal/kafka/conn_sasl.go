@@ -21,7 +21,8 @@ import (
 
 const (
 	oauthBearer = "OAUTHBEARER"
-	// shortestSession is the least that leaves a request time to reach its broker.
+	// shortestSession is the shortest SASL session in which a request has time to reach its
+	// broker.
 	shortestSession = time.Second
 )
 
@@ -52,7 +53,8 @@ func (l *Login) begin(ctx context.Context, address string) (sasl.Session, []byte
 	return nil, nil, fmt.Errorf("there is no SASL mechanism %q", l.Mechanism)
 }
 
-// refusedBy words a refusal. The broker's own words go in without the secret.
+// refusedBy returns the error for a refused sign-in. It quotes the broker's message, with
+// the secret removed.
 func (l *Login) refusedBy(address string, cause error) error {
 	if l.Refused != nil {
 		l.Refused()
@@ -106,9 +108,9 @@ func (c *conn) chooseMechanism(name string) error {
 	return mismatch(cause, "%s does not use SASL; remove kafka.sasl, or name another listener", c.address)
 }
 
-// beginSession retires the connection halfway through its session. A broker
-// hangs up on a request that comes too late, which the sender cannot tell from
-// a lost acknowledgement.
+// beginSession arranges for the connection to retire halfway through its session. A broker
+// closes the connection on a request that comes too late, and the sender could not tell that
+// from a lost acknowledgement.
 func (c *conn) beginSession(login *Login, start time.Time, lifetime time.Duration) error {
 	switch {
 	case lifetime >= shortestSession:
@@ -116,8 +118,9 @@ func (c *conn) beginSession(login *Login, start time.Time, lifetime time.Duratio
 	case lifetime > 0:
 		return login.refusedBy(c.address, fmt.Errorf("it granted a session of only %v, because of an expiry or connections.max.reauth.ms", lifetime))
 	case login.Mechanism == oauthBearer:
-		// Zero means no end, but it is also what a token gets that has expired
-		// within the broker's allowance for clock skew.
+		// Zero means that the session has no end. But a broker also answers zero to a token
+		// that has expired within its allowance for clock skew, and then closes the
+		// connection.
 		err := c.probe()
 		if isHangUp(err) {
 			return login.refusedBy(c.address, errors.New("it ended the session at once, as it does when a token has just expired"))

@@ -9,9 +9,10 @@ import (
 const (
 	// heartbeatEvery is also how soon the others notice that a member has left.
 	heartbeatEvery = 500 * time.Millisecond
-	// leaveTimeout is all that a silent Kafka can add to a stop.
+	// leaveTimeout limits how long a Kafka that does not answer can delay a shutdown.
 	leaveTimeout = 500 * time.Millisecond
-	// TermMargin is how long before Kafka could name another leader a term ends.
+	// TermMargin is the time between the end of a term and the earliest moment at which
+	// Kafka could pick another leader.
 	TermMargin = 2 * time.Second
 )
 
@@ -22,26 +23,27 @@ type Election struct {
 	SessionTimeout time.Duration
 }
 
-// Lead takes part in an election until ctx ends, and runs work whenever this
-// client has the partition. It keeps the partition while others come and go.
+// Lead takes part in an election until ctx ends, and runs work whenever this client has the
+// partition. It keeps the partition while other members join and leave.
 //
-// The term given to work ends with ctx, when the partition goes to another, or
-// when Kafka has not confirmed it for the session timeout less TermMargin. Lead
-// waits for work to return before it gives the partition up or leads again.
+// work gets a context that lasts for one term. The term ends when ctx ends, when the
+// partition goes to another member, or when Kafka has not confirmed the membership for the
+// session timeout minus TermMargin. Lead waits for work to return before it leaves the group
+// or starts another term.
 func (c *Client) Lead(ctx context.Context, election Election, work func(term context.Context)) {
 	m := &membership{kgo: c.kgo, Election: election}
-	office := &office{work: work, length: election.SessionTimeout - TermMargin}
-	parting, part := context.WithCancel(context.WithoutCancel(ctx))
-	defer part()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(leaveTimeout, part) })()
+	leadership := &leadership{work: work, length: election.SessionTimeout - TermMargin}
+	lingering, stopLingering := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopLingering()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(leaveTimeout, stopLingering) })()
 
 	for failures := 0; ctx.Err() == nil; {
-		asked, err := m.renew(ctx, parting, office.held())
+		asked, err := m.renew(ctx, lingering, leadership.active())
 		switch {
 		case err == nil && m.assigned:
-			office.extend(ctx, asked)
+			leadership.extend(ctx, asked)
 		case err == nil || errors.Is(err, errExpelled):
-			office.vacate()
+			leadership.stop()
 		}
 		if errors.Is(err, errRejoin) || errors.Is(err, errExpelled) {
 			continue
@@ -55,12 +57,12 @@ func (c *Client) Lead(ctx context.Context, election Election, work func(term con
 		}
 		Pause(ctx, heartbeatEvery)
 	}
-	office.vacate()
+	leadership.stop()
 	m.leave(ctx)
 }
 
-// office runs the leader's work, one term at a time.
-type office struct {
+// leadership runs the leader's work, one term at a time.
+type leadership struct {
 	work   func(context.Context)
 	length time.Duration
 
@@ -70,33 +72,34 @@ type office struct {
 	done   chan struct{}
 }
 
-func (o *office) held() bool { return o.term != nil && o.term.Err() == nil }
+func (l *leadership) active() bool { return l.term != nil && l.term.Err() == nil }
 
-// extend counts from when Kafka was asked, since its answer may have been slow.
-func (o *office) extend(ctx context.Context, asked time.Time) {
-	left := o.length - time.Since(asked)
-	if o.held() && o.expiry.Stop() {
-		o.expiry.Reset(left)
+// extend makes the term longer, or starts a new one. It counts from when Kafka was asked,
+// because the answer may have been slow.
+func (l *leadership) extend(ctx context.Context, asked time.Time) {
+	left := l.length - time.Since(asked)
+	if l.active() && l.expiry.Stop() {
+		l.expiry.Reset(left)
 		return
 	}
-	o.vacate()
-	if left = o.length - time.Since(asked); left <= 0 {
+	l.stop()
+	if left = l.length - time.Since(asked); left <= 0 {
 		return
 	}
 	term, end := context.WithCancel(ctx)
 	done := make(chan struct{})
-	o.term, o.end, o.done, o.expiry = term, end, done, time.AfterFunc(left, end)
+	l.term, l.end, l.done, l.expiry = term, end, done, time.AfterFunc(left, end)
 	go func() {
 		defer close(done)
-		o.work(term)
+		l.work(term)
 	}()
 }
 
-func (o *office) vacate() {
-	if o.term != nil {
-		o.expiry.Stop()
-		o.end()
-		<-o.done
-		o.term = nil
+func (l *leadership) stop() {
+	if l.term != nil {
+		l.expiry.Stop()
+		l.end()
+		<-l.done
+		l.term = nil
 	}
 }

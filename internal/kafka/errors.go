@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -10,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Errors are wrapped with detail; match them with errors.Is.
+// These errors are wrapped with details, so match them with errors.Is.
 var (
 	ErrUnknownTopic     = errors.New("the topic does not exist in Kafka")
 	ErrUnknownPartition = errors.New("the topic has no such partition")
@@ -18,8 +19,8 @@ var (
 	ErrQueueFull        = errors.New("too many records are already waiting for Kafka")
 	ErrUnavailable      = errors.New("no usable answer came from Kafka")
 	ErrClosed           = errors.New("the Kafka client is closed")
-	// ErrEarlierFailed marks a record that was held back so as not to overtake
-	// an earlier one of the same call and partition, whose receipt has the cause.
+	// ErrEarlierFailed marks a record that was not sent, so that it does not overtake an
+	// earlier record of the same call and partition. That record's receipt has the cause.
 	ErrEarlierFailed = errors.New("not sent, because an earlier record for the same partition failed")
 
 	errNoLeader = errors.New("the partition has no leader")
@@ -48,7 +49,7 @@ func unknownPartition(partition, count int) error {
 	return fmt.Errorf("%w: %d is not between 0 and %d", ErrUnknownPartition, partition, count-1)
 }
 
-// isFinal reports whether an error is an answer, as opposed to the lack of one.
+// isFinal reports whether an error is a definite answer, so that a retry is of no use.
 func isFinal(err error) bool {
 	_, refused := errors.AsType[*RefusedError](err)
 	return refused || errors.Is(err, ErrUnknownTopic) || errors.Is(err, ErrUnknownPartition) ||
@@ -90,6 +91,9 @@ func codeError(code int16, message string) error {
 
 // kgoError turns an error of franz-go into one of this package.
 func kgoError(err error, message string) error {
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+		err = dial.Err // This is the pool's own error, which dialForKgo wrapped.
+	}
 	switch answer, answered := errors.AsType[*kerr.Error](err); {
 	case err == nil:
 		return nil
@@ -101,7 +105,8 @@ func kgoError(err error, message string) error {
 	return unavailable(err)
 }
 
-// lacksKey picks out a cause that has no code of its own.
+// lacksKey recognises a missing key by Kafka's message, because it has no error code of its
+// own.
 func lacksKey(message string) bool { return strings.Contains(message, "without key") }
 
 func refusedAs(code kafkago.Error, message string) *RefusedError {
@@ -112,8 +117,8 @@ func refusedAs(code kafkago.Error, message string) *RefusedError {
 	return &RefusedError{Reason: reason}
 }
 
-// brokerError is an error code that may pass. It prints without the paragraph
-// that kafka-go adds to each.
+// brokerError is an error code that may go away on a retry. It prints without the long
+// description that kafka-go adds.
 type brokerError kafkago.Error
 
 func (e brokerError) Error() string {

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// roundPause follows a round that did not find all it asked for, so that
-	// callers who keep asking for a missing topic cannot flood Kafka.
+	// roundPause is the wait after a round that did not find every topic. It keeps callers
+	// that ask for a missing topic again and again from flooding Kafka.
 	roundPause = 50 * time.Millisecond
-	// spreadTime is how long news of a topic or of added partitions may take
-	// to reach every broker. Until then, a broker that denies it is behind.
+	// spreadTime is how long it may take until every broker knows of a new topic or new
+	// partitions. During that time, a broker that reports fewer is not believed.
 	spreadTime = 2 * time.Second
 )
 
@@ -37,7 +37,7 @@ type metadata struct {
 	next      *round
 }
 
-// round is one metadata request, shared by all who wanted it before it left.
+// round is one metadata request. All callers that asked before it was sent share it.
 type round struct {
 	// answers has a key for each topic wanted. Its values and err may be read
 	// once done is closed.
@@ -61,7 +61,7 @@ func newMetadata(pool *pool, seeds []string, refreshEvery time.Duration) *metada
 		pool: pool, seeds: seeds, addresses: seeds, topics: map[string]*layout{}, next: newRound(),
 		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
-	go m.run(refreshEvery)
+	go m.loop(refreshEvery)
 	return m
 }
 
@@ -80,7 +80,7 @@ func (m *metadata) lookup(ctx context.Context, topic string) (*layout, error) {
 	return m.refresh(ctx, topic)
 }
 
-// refresh waits for an answer to a request that is sent after the call.
+// refresh asks Kafka about a topic and waits. The answer is never older than the call.
 func (m *metadata) refresh(ctx context.Context, topic string) (*layout, error) {
 	if !legalTopic.MatchString(topic) {
 		return nil, ErrUnknownTopic
@@ -111,7 +111,7 @@ func (m *metadata) want(topic string) *round {
 	return m.next
 }
 
-func (m *metadata) run(refreshEvery time.Duration) {
+func (m *metadata) loop(refreshEvery time.Duration) {
 	defer close(m.stopped)
 	life := m.pool.life
 	tick := time.NewTicker(refreshEvery)
@@ -130,10 +130,10 @@ func (m *metadata) run(refreshEvery time.Duration) {
 	}
 }
 
-// wantAll asks after every cached topic, and turns to another broker to do so:
-// one that is cut off from its controller still answers, with old news.
+// wantAll puts every cached topic in the next round, and moves on to the next broker. A
+// broker that is cut off from its controller still answers, but with stale metadata.
 func (m *metadata) wantAll() {
-	m.passOver(m.candidates()[0])
+	m.preferNext(m.candidates()[0])
 	m.mu.RLock()
 	topics := slices.Collect(maps.Keys(m.topics))
 	m.mu.RUnlock()
@@ -172,7 +172,7 @@ func (m *metadata) runRound(ctx context.Context) (found bool) {
 	return found
 }
 
-// store takes what a broker said of a topic into the cache. It needs m.mu.
+// store updates the cache with what a broker said of a topic. The caller holds m.mu.
 func (m *metadata) store(topic kmetadata.ResponseTopic, brokers map[int]string) (*layout, error) {
 	old := m.topics[topic.Name]
 	fresh, err := newLayout(topic, brokers)
@@ -201,8 +201,8 @@ func (m *metadata) candidates() []string {
 	return slices.Concat(m.addresses[first:], m.addresses[:first])
 }
 
-// passOver prefers the address after the given one from now on.
-func (m *metadata) passOver(address string) {
+// preferNext makes the address after the given one the first to be asked.
+func (m *metadata) preferNext(address string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.preferred = m.addresses[(slices.Index(m.addresses, address)+1)%len(m.addresses)]
@@ -214,7 +214,7 @@ func askAny[R protocol.Message](ctx context.Context, m *metadata, request protoc
 		if response, err = ask[R](ctx, m.pool, address, request); err == nil {
 			return response, nil
 		}
-		m.passOver(address)
+		m.preferNext(address)
 		if ctx.Err() != nil {
 			break
 		}

@@ -27,8 +27,8 @@ type Partition struct {
 	Replicas, InSync []int
 }
 
-// layout is what is known of a topic at one moment. It is never changed once
-// it is in the cache.
+// layout is a topic's partitions and leaders at one moment. It is never changed once it is
+// in the cache, so it can be read without a lock.
 type layout struct {
 	Topic
 	// leaders has each partition's leader's address, or "" for none.

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Pause waits, and reports whether ctx outlived the wait.
+// Pause waits for the given time, or until ctx ends. It returns false if ctx has ended.
 func Pause(ctx context.Context, wait time.Duration) bool {
 	select {
 	case <-time.After(wait):

@@ -10,8 +10,8 @@ import (
 	"github.com/segmentio/kafka-go/compress"
 )
 
-// recordOverhead is counted against the queue for each record beside its
-// bytes, for its receipt and bookkeeping, so that empty records fill it too.
+// recordOverhead is what each record counts for in the queue in addition to its bytes. It
+// stands for the receipt and bookkeeping, so that empty records fill the queue too.
 const recordOverhead = 100
 
 // producer holds the queues of all partitions.
@@ -21,38 +21,39 @@ type producer struct {
 	logger   *slog.Logger
 	codec    compress.Compression
 	capacity int64
-	// requestTimeout leaves time, after an answer that never comes, to ask again.
+	// requestTimeout is half the delivery timeout, which leaves time to retry a request that
+	// gets no response.
 	requestTimeout time.Duration
 	calls, senders sync.WaitGroup
 
 	// mu guards what follows, and every queue, call and run. It is never held
 	// across I/O or compression.
 	mu      sync.Mutex
-	closed  bool // to new calls
+	closed  bool // no new call is accepted
 	stopped bool // no call is left, and no sender may start
 	queued  int64
 	topics  map[string]*topicQueues
-	lanes   map[string]*lane // by broker address
+	brokers map[string]*brokerQueue // by broker address
 }
 
 func newProducer(config Config, codec compress.Compression, pool *pool, metadata *metadata) *producer {
 	return &producer{
 		pool: pool, metadata: metadata, logger: config.Logger, codec: codec, capacity: config.QueueBytes,
 		requestTimeout: max(config.DeliveryTimeout/2, time.Second),
-		topics:         map[string]*topicQueues{}, lanes: map[string]*lane{},
+		topics:         map[string]*topicQueues{}, brokers: map[string]*brokerQueue{},
 	}
 }
 
-// Produce writes records to a topic and returns a receipt for each, in order.
-// It blocks until each has an outcome, for at most the delivery timeout, and
-// holds none of the records' bytes afterwards.
+// Produce writes records to a topic and returns a receipt for each, in order. It blocks
+// until every record has an outcome, for at most the delivery timeout. It does not keep the
+// records' bytes after it returns.
 //
-// Records for one partition are written in the order given; after one fails,
-// the later ones are not sent. The call's records without a key or a partition
-// all go to one partition.
+// Records for one partition are written in the order given. After one fails, the later ones
+// are not sent. All of the call's records that have no key and no partition go to one
+// partition.
 //
-// An error means that nothing was queued. ctx bounds only the wait for the
-// topic's metadata: once records are queued, their outcome is worth waiting for.
+// An error means that nothing was queued. ctx limits only the wait for the topic's metadata:
+// queued records may be written, so Produce always waits for their outcome.
 func (c *Client) Produce(ctx context.Context, topic string, partitioner Partitioner, records []Record) ([]Receipt, error) {
 	if err := partitioner.check(); err != nil {
 		return nil, err
@@ -79,8 +80,8 @@ func (c *Client) Produce(ctx context.Context, topic string, partitioner Partitio
 	return call.receipts, nil
 }
 
-// layoutFor returns a layout that has every partition the records name. One
-// that the cache lacks may have been added a moment ago, so Kafka is asked.
+// layoutFor returns a layout that has every partition that the records name. If the cached
+// one lacks a partition it asks Kafka, because the partition may have just been added.
 func (c *Client) layoutFor(ctx context.Context, topic string, records []Record) (*layout, error) {
 	lowest, highest := AnyPartition, AnyPartition
 	for i := range records {
@@ -110,7 +111,8 @@ func (p *producer) enqueue(call *call, layout *layout) error {
 	if p.closed {
 		return ErrClosed
 	}
-	// An empty queue takes a call of any size, which could otherwise never pass.
+	// An empty queue takes a call of any size. A call larger than the queue could otherwise
+	// never succeed.
 	if p.queued > 0 && p.queued+call.weight > p.capacity {
 		return ErrQueueFull
 	}
@@ -138,7 +140,7 @@ func (p *producer) enqueue(call *call, layout *layout) error {
 	return nil
 }
 
-// withdraw ends a call. Whatever has no outcome yet has timed out.
+// withdraw takes a call out of the queues. Records that have no outcome yet have timed out.
 func (p *producer) withdraw(call *call) {
 	defer p.calls.Done()
 	var firstTimeout error

@@ -11,7 +11,7 @@ import (
 	"github.com/segmentio/kafka-go/compress"
 )
 
-// Where the fields of a version 2 record batch's header lie.
+// These are the positions of the fields in the header of a version 2 record batch.
 const (
 	atBaseOffset      = 0
 	atLength          = 8
@@ -52,25 +52,26 @@ func codecNamed(name string) (compress.Compression, error) {
 	return 0, fmt.Errorf("unknown compression %q: use none, gzip, snappy, lz4 or zstd", name)
 }
 
-// batch is an encoded copy of some records, which outlives their calls.
+// batch is an encoded copy of some records. It can be sent again after their calls have
+// returned.
 type batch struct {
-	// wire is the size prefix, the header and the records; spare is room to
-	// compress into.
+	// wire holds the size prefix, the header and the records. spare is a buffer to compress
+	// into.
 	wire, spare []byte
 	reader      bytes.Reader
-	members     []member
+	parts       []batchPart
 	count       int
 	plainSize   int // before compression
 	identity    identity
 
 	firstTimestamp, maxTimestamp int64
-	// finished is set once wire is complete, and doubtful once an attempt may
-	// have been written.
-	finished, doubtful bool
+	// finished is set once wire is complete. maybeWritten is set once an attempt has ended
+	// without proof that the broker did not write the batch.
+	finished, maybeWritten bool
 }
 
-// member is a run's share of a batch.
-type member struct {
+// batchPart is the records of one run that are in a batch.
+type batchPart struct {
 	run          *run
 	first, count int // positions in the batch
 }
@@ -80,14 +81,14 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 func newBatch(identity identity) *batch {
 	b := batches.Get().(*batch)
 	*b = batch{
-		wire: append(b.wire[:0], make([]byte, recordsStart)...), spare: b.spare, members: b.members[:0],
+		wire: append(b.wire[:0], make([]byte, recordsStart)...), spare: b.spare, parts: b.parts[:0],
 		identity: identity,
 	}
 	return b
 }
 
 func (b *batch) release() {
-	clear(b.members)
+	clear(b.parts)
 	batches.Put(b)
 }
 
@@ -102,7 +103,7 @@ func (b *batch) take(r *run, limit int) bool {
 		r.sealed++
 	}
 	if r.sealed > 0 {
-		b.members = append(b.members, member{run: r, first: first, count: r.sealed})
+		b.parts = append(b.parts, batchPart{run: r, first: first, count: r.sealed})
 	}
 	return r.sealed == r.length
 }
@@ -159,8 +160,8 @@ func (b *batch) finish(codec compress.Compression) {
 	order.PutUint32(header[atChecksum:], crc32.Checksum(header[atAttributes:], castagnoli))
 }
 
-// compress reports whether the records came out smaller. If not, they go as
-// they are, so compression never pushes a batch over a size limit.
+// compress reports whether the records became smaller. If not, they are sent uncompressed,
+// so compression never pushes a batch over a size limit.
 func (b *batch) compress(codec compress.Compression) bool {
 	packed := bytes.NewBuffer(append(b.spare[:0], b.wire[:recordsStart]...))
 	writer := codec.Codec().NewWriter(packed)
@@ -183,7 +184,7 @@ func payloadSize(record *Record) int {
 	return size
 }
 
-// fieldSize holds for nil too: the lengths -1 and 0 both take one byte.
+// fieldSize is also right for nil, because the lengths -1 and 0 both take one byte.
 func fieldSize(length int) int { return varintSize(int64(length)) + length }
 
 func varintSize(v int64) int {

@@ -2,8 +2,8 @@ package kafka
 
 import "time"
 
-// call is one Produce call. Its records stay in the caller's memory, and are
-// read only under producer.mu and before the call is withdrawn.
+// call is one call of Produce. Its records stay in the caller's memory, so they may be read
+// only with producer.mu held, and only until the call is withdrawn.
 type call struct {
 	records  []Record
 	receipts []Receipt
@@ -15,23 +15,26 @@ type call struct {
 	runs []run
 	// next links each record to the following one of its run.
 	next []int32
-	// unsettled counts the records without an outcome; done closes at zero.
+	// unsettled counts the records that have no outcome yet. done is closed when it reaches
+	// zero.
 	unsettled int
 	done      chan struct{}
 }
 
-// run is those of a call's records that are for one partition and have no
-// outcome yet, in order.
+// run is an ordered list of the records of one call that go to one partition and have no
+// outcome yet. A partition's queue is made of runs.
 type run struct {
 	call       *call
 	partition  *partition
 	head, tail int32 // indexes into the call's records
 	length     int
-	// sealed is how many records, from the head, are in the partition's batch.
+	// sealed is how many records, counted from the head, have been copied into the
+	// partition's batch.
 	sealed int
 }
 
-// newCall hashes the keys, which needs no lock.
+// newCall picks the partition of each record that has a key. It runs before the lock is
+// taken.
 func newCall(records []Record, partitioner Partitioner, layout *layout, now time.Time) *call {
 	c := &call{
 		records: records, receipts: make([]Receipt, len(records)), started: now,
@@ -49,7 +52,7 @@ func newCall(records []Record, partitioner Partitioner, layout *layout, now time
 			changes++
 		}
 	}
-	// Queues point into runs, so it must never grow.
+	// Queues hold pointers into runs, so it must never be reallocated.
 	c.runs = make([]run, 0, min(changes+1, len(layout.ids)))
 	return c
 }
@@ -62,8 +65,8 @@ func (c *call) timestamp(index int32) int64 {
 	return c.started.UnixMilli()
 }
 
-// add queues a record. A call adds all of its records under one hold of the
-// lock, so if it has a run in this partition, that is the last in the queue.
+// add queues a record. A call adds all of its records while it holds the lock, so if it
+// already has a run in this partition, that run is the last in the queue.
 func (c *call) add(index int, p *partition) {
 	if last := len(p.queue) - 1; last >= 0 && p.queue[last].call == c {
 		r := p.queue[last]
@@ -75,8 +78,8 @@ func (c *call) add(index int, p *partition) {
 	p.queue = append(p.queue, &c.runs[len(c.runs)-1])
 }
 
-// refuseEarlyTimes keeps out negative timestamps. Brokers store them, and Java
-// stream processors then fail on reading them.
+// refuseEarlyTimes fails the records with negative timestamps. Brokers would store them, and
+// Java stream processors then fail when they read them.
 func (c *call) refuseEarlyTimes() {
 	for i := range c.runs {
 		r := &c.runs[i]
@@ -111,8 +114,8 @@ func (r *run) acknowledge(offset, appendTime int64) {
 	r.sealed = 0
 }
 
-// failAt fails the record at a position with err, and holds back those after
-// it. Those before it stay queued. None of the run may be sealed.
+// failAt fails the record at a position with err, and those after it with ErrEarlierFailed.
+// Those before it stay queued. No record of the run may be sealed.
 func (r *run) failAt(position int, err error) {
 	r.end(position, func(at int, receipt *Receipt) {
 		if receipt.Err = ErrEarlierFailed; at == position {
@@ -121,8 +124,8 @@ func (r *run) failAt(position int, err error) {
 	})
 }
 
-// abandon ends the whole run with err. Sealed records have been sent, so their
-// fate is unknown; the rest never left.
+// abandon fails the whole run with err. Sealed records have been sent, so their outcome is
+// Unknown. The others were never sent.
 func (r *run) abandon(err error) {
 	r.end(0, func(at int, receipt *Receipt) {
 		if receipt.Err = err; at < r.sealed {
@@ -132,7 +135,7 @@ func (r *run) abandon(err error) {
 	r.sealed = 0
 }
 
-// end fills in the receipts from a position on, and cuts those records off.
+// end fills in the receipts from a position on, and removes those records from the run.
 func (r *run) end(from int, fill func(position int, receipt *Receipt)) {
 	if from >= r.length {
 		return

@@ -6,9 +6,9 @@ import (
 	"fmt"
 )
 
-// ProduceOrCreate is Produce that creates the topic from spec if it is missing,
-// unless spec is nil. A topic that is deleted while it is cached is found missing
-// only once records are queued, so those that surely were not written are sent again.
+// ProduceOrCreate is like Produce, but if the topic is missing and spec is not nil, it
+// creates the topic. If a cached topic was deleted, that shows only after the records are
+// queued. Those that were certainly not written are then sent again.
 func (c *Client) ProduceOrCreate(ctx context.Context, topic string, spec *TopicSpec, partitioner Partitioner, records []Record) ([]Receipt, error) {
 	receipts, err := c.Produce(ctx, topic, partitioner, records)
 	if spec == nil {

@@ -14,7 +14,7 @@ type Partitioner string
 const (
 	// Murmur2 is the Java client's way. It hashes an empty key like any other.
 	Murmur2 Partitioner = "murmur2"
-	// CRC32 is librdkafka's consistent_random. It takes an empty key for none.
+	// CRC32 is librdkafka's consistent_random. It treats an empty key as no key.
 	CRC32 Partitioner = "crc32"
 )
 

@@ -18,32 +18,33 @@ const (
 	slowAfter = 250 * time.Millisecond
 )
 
-// topicQueues is the producer's side of one topic.
+// topicQueues holds the queues of one topic's partitions.
 type topicQueues struct {
 	name       string
 	partitions []*partition
 	// sticky is where keyless records go, until that partition seals a batch.
 	sticky int
-	// timingOut counts the partitions whose last write timed out, and logged
-	// is set while the log's last word on the topic is that they do.
+	// timingOut counts the partitions whose last write timed out. logged is set from when
+	// the log reports timeouts on this topic until it reports that they have ended.
 	timingOut int
 	logged    bool
 }
 
-// partition is a queue with at most one batch sent and unsettled, which is
-// what keeps its records in order.
+// partition is the queue of one partition. At most one of its batches is sent and waits for
+// an outcome, which keeps its records in order.
 type partition struct {
 	topic *topicQueues
 	id    int
 	queue []*run
-	// batch is in flight, or awaits another attempt after a doubtful one.
+	// batch is in flight, or it may have been written and waits to be sent again.
 	batch *batch
 	// batchLimit shrinks when Kafka refuses a batch without naming a record,
 	// and grows back with each success.
 	batchLimit int
 	identity   identity
 
-	// busy is set while a lane, a sender or a retry timer has the partition.
+	// busy is set while the partition is in a brokerQueue, with a sender, or waiting for a
+	// retry.
 	busy      bool
 	busySince time.Time
 	failures  int // in a row
@@ -51,8 +52,9 @@ type partition struct {
 	timingOut bool
 }
 
-// identity lets the broker drop a batch that it has already written. Each
-// partition has its own, so that giving up on one disturbs no other.
+// identity is a producer id, epoch and sequence number. It lets the broker drop a batch that
+// it has already written. Each partition has its own, so that giving up on one partition's
+// batch does not affect the others.
 type identity struct {
 	valid    bool
 	id       int64
@@ -65,10 +67,10 @@ func (i *identity) advance(records int) {
 	i.sequence = (i.sequence + int32(records)) & math.MaxInt32
 }
 
-// bump starts a new epoch. After giving up on a batch, that is vital twice
-// over: were the batch written, the next would be taken for its duplicate and
-// lost; were it still on its way, the broker now refuses it once a later batch
-// has landed.
+// bump starts a new epoch. That is required after giving up on a batch, for two reasons. If
+// the batch was written, the broker would take the next one for its duplicate and drop it.
+// If the batch is still on its way, the broker refuses it once a batch of the new epoch has
+// arrived.
 func (i *identity) bump() {
 	i.epoch, i.sequence = i.epoch+1, 0
 	i.valid = i.valid && i.epoch < math.MaxInt16
@@ -88,8 +90,8 @@ func (p *producer) queuesOf(layout *layout) *topicQueues {
 	return topic
 }
 
-// pickKeyless returns the first partition from the sticky one on that is in
-// good health, or failing that, one that at least has a leader.
+// pickKeyless returns the first healthy partition, starting at the sticky one. If none is
+// healthy, it returns one that at least has a leader.
 func (t *topicQueues) pickKeyless(layout *layout, now time.Time) int {
 	count := len(layout.leaders)
 	fallback := AnyPartition
@@ -112,19 +114,19 @@ func (t *topicQueues) pickKeyless(layout *layout, now time.Time) int {
 	return fallback
 }
 
-// prune forgets the runs that have ended, and gives up on a doubtful batch
-// for which nobody waits any more. No batch may be in flight.
+// prune removes the runs that have ended. It gives up on a batch that may have been written
+// if no call waits for it any more. No batch may be in flight.
 func (p *partition) prune() {
 	p.queue = slices.DeleteFunc(p.queue, func(r *run) bool { return r.length == 0 })
 	// Sealed runs are at the front.
 	if p.batch != nil && (len(p.queue) == 0 || p.queue[0].sealed == 0) {
-		p.dissolve()
+		p.dropBatch()
 		p.identity.bump()
 	}
 }
 
-// seal reports whether the partition has a batch to send: the doubtful one,
-// byte for byte, or else a new one from the head of the queue.
+// seal reports whether the partition has a batch to send. A batch that may have been written
+// is sent again unchanged. Otherwise seal makes a new one from the head of the queue.
 func (p *partition) seal() bool {
 	p.prune()
 	if p.batch != nil {
@@ -145,10 +147,10 @@ func (p *partition) seal() bool {
 	return true
 }
 
-// dissolve drops the batch. Those of its records that have no outcome are
-// still at the head of the queue, and go into the next.
-func (p *partition) dissolve() {
-	for _, m := range p.batch.members {
+// dropBatch forgets the batch. Its records that have no outcome are still at the head of the
+// queue, and go into the next batch.
+func (p *partition) dropBatch() {
+	for _, m := range p.batch.parts {
 		m.run.sealed = 0
 	}
 	p.batch.release()
@@ -166,14 +168,15 @@ func (p *partition) failAll(err error) {
 	}
 }
 
-// giveUp ends the runs of a doubtful batch. The cause is quoted, not wrapped,
-// since a refusal of the last attempt says nothing of the earlier ones.
+// giveUp reports the records of a batch that may have been written as Unknown. The cause is
+// quoted and not wrapped: a refusal of the last attempt says nothing about the earlier ones,
+// so it must not look final.
 func (p *partition) giveUp(cause error) {
 	err := fmt.Errorf("%w for one attempt, and the next failed: %s", ErrUnavailable, cause.Error())
-	for _, m := range p.batch.members {
+	for _, m := range p.batch.parts {
 		m.run.abandon(err)
 	}
-	p.dissolve()
+	p.dropBatch()
 	p.identity.bump()
 }
 

@@ -26,17 +26,18 @@ const (
 	maxBackoff   = 500 * time.Millisecond
 )
 
-// lane is the partitions that wait to be sent to one broker.
-type lane struct {
+// brokerQueue holds the partitions that wait to be sent to one broker.
+type brokerQueue struct {
 	address string
 	ready   []*partition
 	senders int
-	// starting is set while a sender is on its way to take what is ready.
+	// starting is set while a sender is about to take the ready partitions, so that no other
+	// is started for them.
 	starting bool
 }
 
-// schedule hands an idle partition that has work to its leader's lane. Like
-// every method here that does not take producer.mu, it needs it held.
+// schedule adds an idle partition that has records to its leader's queue. The caller holds
+// producer.mu, as for every method in this file that does not take it.
 func (p *producer) schedule(part *partition) {
 	if part.busy || p.stopped {
 		return
@@ -53,23 +54,23 @@ func (p *producer) schedule(part *partition) {
 		p.retryLater(part, err)
 		return
 	}
-	l := p.lanes[address]
-	if l == nil {
-		l = &lane{address: address}
-		p.lanes[address] = l
+	queue := p.brokers[address]
+	if queue == nil {
+		queue = &brokerQueue{address: address}
+		p.brokers[address] = queue
 	}
-	l.ready = append(l.ready, part)
-	p.staff(l)
+	queue.ready = append(queue.ready, part)
+	p.startSender(queue)
 }
 
-// release takes a partition back from its sender, to go again at once.
+// release takes a partition back from its sender, and schedules it again at once.
 func (p *producer) release(part *partition) {
 	part.busy = false
 	p.schedule(part)
 }
 
-// retryLater keeps a busy partition aside for a while after a failure, and
-// meanwhile asks Kafka who leads it now.
+// retryLater schedules a partition again after a backoff, and before that asks Kafka for its
+// current leader. The partition stays busy until then.
 func (p *producer) retryLater(part *partition, cause error) {
 	if p.stopped {
 		return
@@ -95,8 +96,8 @@ func backoff(failures int) time.Duration {
 	return half + rand.N(half)
 }
 
-// awaitLayout refreshes what is known of a partition. It waits only briefly:
-// the broker being asked may hang while the partition's leader is well.
+// awaitLayout refreshes a partition's metadata. It waits only briefly, because the broker
+// that is asked may hang while the partition's leader is healthy.
 func (p *producer) awaitLayout(part *partition) error {
 	ctx, cancel := context.WithTimeout(p.pool.life, maxBackoff)
 	defer cancel()
@@ -107,38 +108,39 @@ func (p *producer) awaitLayout(part *partition) error {
 	return err
 }
 
-// staff starts a sender if the lane needs one and may have one.
-func (p *producer) staff(l *lane) {
-	if len(l.ready) > 0 && !l.starting && l.senders < maxSenders && !p.stopped {
-		l.starting = true
-		l.senders++
-		p.senders.Go(func() { p.send(l) })
+// startSender starts a sender if partitions are ready and the broker has fewer than
+// maxSenders.
+func (p *producer) startSender(queue *brokerQueue) {
+	if len(queue.ready) > 0 && !queue.starting && queue.senders < maxSenders && !p.stopped {
+		queue.starting = true
+		queue.senders++
+		p.senders.Go(func() { p.send(queue) })
 	}
 }
 
-// send serves a lane over one connection, until nothing is ready or the
-// connection fails or retires. No batch is sealed before the connection is in
-// hand, so records for a broker that cannot be reached are surely not written.
-func (p *producer) send(l *lane) {
-	c, err := p.pool.get(p.pool.life, l.address)
+// send sends a broker's batches over one connection, until no partition is ready or the
+// connection fails or retires. It seals no batch before it has the connection, so records
+// for an unreachable broker are certainly not written.
+func (p *producer) send(queue *brokerQueue) {
+	c, err := p.pool.get(p.pool.life, queue.address)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err != nil {
-		for _, part := range l.ready {
+		for _, part := range queue.ready {
 			p.retryLater(part, err)
 		}
-		l.ready, l.starting = nil, false
+		queue.ready, queue.starting = nil, false
 	} else {
-		p.serve(l, c)
+		p.serve(queue, c)
 	}
-	l.senders--
-	p.staff(l)
+	queue.senders--
+	p.startSender(queue)
 }
 
-// gather lets the callers that are ready to run add their records first. Go runs
-// a new goroutine before them, so each request to Kafka would carry only one or
-// two. This waits for no clock, and an idle gateway not at all.
-func (p *producer) gather() {
+// yieldToCallers lets other goroutines add their records before a request is built. Go runs
+// a new goroutine ahead of them, so each request would otherwise carry only one or two
+// records. It uses no timer, and adds no delay on an idle gateway.
+func (p *producer) yieldToCallers() {
 	const worthSending = 32 << 10
 	if p.queued < worthSending {
 		p.mu.Unlock()
@@ -147,31 +149,31 @@ func (p *producer) gather() {
 	}
 }
 
-func (p *producer) serve(l *lane, c *conn) {
-	p.gather()
-	l.starting = false
-	for len(l.ready) > 0 && !c.retired() {
+func (p *producer) serve(queue *brokerQueue, c *conn) {
+	p.yieldToCallers()
+	queue.starting = false
+	for len(queue.ready) > 0 && !c.retired() {
 		var err error
-		if i := slices.IndexFunc(l.ready, func(part *partition) bool { return !part.identity.valid }); i >= 0 {
-			part := l.ready[i]
-			l.ready = slices.Delete(l.ready, i, i+1)
-			err = p.identify(l, c, part)
+		if i := slices.IndexFunc(queue.ready, func(part *partition) bool { return !part.identity.valid }); i >= 0 {
+			part := queue.ready[i]
+			queue.ready = slices.Delete(queue.ready, i, i+1)
+			err = p.initProducerID(queue, c, part)
 		} else {
-			err = p.exchange(l, c)
+			err = p.sendBatches(queue, c)
 		}
 		if err != nil {
 			p.pool.discard(c)
-			p.pool.dropIdle(l.address)
+			p.pool.dropIdle(queue.address)
 			return
 		}
 	}
 	p.pool.put(c)
 }
 
-// identify gets a producer id for a partition, letting go of the lock
-// meanwhile. It returns an error only if the connection failed.
-func (p *producer) identify(l *lane, c *conn, part *partition) error {
-	p.staff(l)
+// initProducerID gets a producer id for a partition. It releases the lock while it waits,
+// and returns an error only if the connection failed.
+func (p *producer) initProducerID(queue *brokerQueue, c *conn, part *partition) error {
+	p.startSender(queue)
 	p.mu.Unlock()
 	response, err := timedRoundTrip[*initproducerid.Response](c, p.requestTimeout,
 		&initproducerid.Request{ProducerID: -1, ProducerEpoch: -1})
@@ -193,14 +195,14 @@ func (p *producer) identify(l *lane, c *conn, part *partition) error {
 	return nil
 }
 
-// exchange sends one request and settles its batches, letting go of the lock
-// meanwhile. It returns an error only if the connection failed.
-func (p *producer) exchange(l *lane, c *conn) error {
-	parts := p.collect(l)
+// sendBatches sends one request and settles its batches. It releases the lock while it
+// waits, and returns an error only if the connection failed.
+func (p *producer) sendBatches(queue *brokerQueue, c *conn) error {
+	parts := p.collect(queue)
 	if len(parts) == 0 {
 		return nil
 	}
-	p.staff(l)
+	p.startSender(queue)
 	p.mu.Unlock()
 	response, err := timedRoundTrip[*produce.Response](c, p.requestTimeout, p.request(parts))
 	var results map[partitionKey]*produce.ResponsePartition
@@ -209,40 +211,42 @@ func (p *producer) exchange(l *lane, c *conn) error {
 	}
 	p.mu.Lock()
 
-	// This sender comes straight back for whatever settling makes ready.
-	wasStarting := l.starting
-	l.starting = wasStarting || err == nil
+	// This sender goes on to send the partitions that become ready below, so no other needs
+	// to start.
+	wasStarting := queue.starting
+	queue.starting = wasStarting || err == nil
 	for _, part := range parts {
 		if result := results[partitionKey{part.topic.name, part.id}]; result != nil {
 			p.settle(part, result)
 		} else {
-			part.batch.doubtful = true
+			part.batch.maybeWritten = true
 			p.retryLater(part, cmp.Or(err, errors.New("the broker left the partition out of its answer")))
 		}
 	}
-	l.starting = wasStarting
+	queue.starting = wasStarting
 	return err
 }
 
-// collect seals a request's worth of the ready partitions, oldest first.
-func (p *producer) collect(l *lane) []*partition {
-	parts := make([]*partition, 0, len(l.ready))
+// collect seals batches of the ready partitions, oldest first, until a request is full.
+func (p *producer) collect(queue *brokerQueue) []*partition {
+	parts := make([]*partition, 0, len(queue.ready))
 	taken, size := 0, 0
-	for ; taken < len(l.ready) && size < fullRequestBytes; taken++ {
-		if part := l.ready[taken]; part.seal() {
+	for ; taken < len(queue.ready) && size < fullRequestBytes; taken++ {
+		if part := queue.ready[taken]; part.seal() {
 			parts = append(parts, part)
 			size += len(part.batch.wire)
 		} else {
 			p.release(part)
 		}
 	}
-	l.ready = slices.Delete(l.ready, 0, taken)
+	queue.ready = slices.Delete(queue.ready, 0, taken)
 	return parts
 }
 
-// request runs without the lock: only their sender touches batches in flight.
+// request runs without the lock, because only its sender touches a batch in flight.
 func (p *producer) request(parts []*partition) *rawproduce.Request {
-	// The broker stops waiting for its followers in time to say so.
+	// The broker's wait for its followers is shorter than ours, so that its timeout error
+	// arrives in time.
 	request := &rawproduce.Request{Acks: acksAll, Timeout: milliseconds(p.requestTimeout * 4 / 5)}
 	slices.SortFunc(parts, func(a, b *partition) int { return cmp.Compare(a.topic.name, b.topic.name) })
 	entries := make([]rawproduce.RequestPartition, len(parts))

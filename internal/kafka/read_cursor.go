@@ -10,8 +10,8 @@ import (
 // ErrBadCursor is the answer to a cursor that the gateway did not give out.
 var ErrBadCursor = problem.BadRequest.New("cursor must be the next_cursor of an earlier reply")
 
-// EncodeCursor spells a position for a caller to hand back for the next page, as
-// text that is safe in a URL. No number may be negative. No pairs give "".
+// EncodeCursor turns a position into text that is safe in a URL. A caller sends it back to
+// get the next page. No number may be negative. Without pairs the text is empty.
 func EncodeCursor(pairs [][2]int64) string {
 	var packed []byte
 	for _, pair := range pairs {

@@ -31,7 +31,7 @@ const (
 	NotWritten Outcome = iota
 	// Written means that every in-sync replica has the record.
 	Written
-	// Unknown means that the record was sent and no answer settled its fate.
+	// Unknown means that the record was sent, and no response said whether it was written.
 	// It is on the topic once or not at all.
 	Unknown
 )

@@ -14,7 +14,8 @@ import (
 
 const (
 	format = 1
-	// maxValueBytes is past the largest schema that the registry client takes, with its references.
+	// maxValueBytes is more than the largest schema that the registry client accepts, with
+	// its references.
 	maxValueBytes = 64 << 20
 )
 
@@ -44,7 +45,7 @@ func digestOf(value []byte) []byte {
 }
 
 func encode(fact registry.Fact) []byte {
-	encoded, _ := json.Marshal(record{ // Bytes and the present time always encode.
+	encoded, _ := json.Marshal(record{ // Encoding bytes and a current time cannot fail.
 		Format: format, Asked: fact.Asked.UTC(), Digest: digestOf(fact.Value), Packed: encoder().EncodeAll(fact.Value, nil),
 	})
 	return encoded
@@ -68,9 +69,10 @@ func (r *record) value() []byte {
 	return value
 }
 
-// outdates reports whether the record is a later word than one asked for at the
-// given time. One from the future is not: a wrong clock must not fix it for good.
-func (r *record) outdates(asked time.Time) bool {
+// newerThan reports whether the registry was asked for this record after the given time. A
+// time in the future does not count, or a replica with a wrong clock could write a record
+// that is never replaced.
+func (r *record) newerThan(asked time.Time) bool {
 	const skewAllowed = 5 * time.Second
 	return r.Asked.After(asked) && time.Until(r.Asked) < skewAllowed
 }

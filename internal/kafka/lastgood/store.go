@@ -32,7 +32,7 @@ type Options struct {
 type Store struct {
 	options Options
 	topic   kafka.TopicSpec
-	scope   string // starts the names of this registry's facts, in the topic and in the maps below
+	scope   string // the prefix of the names of this registry's facts, in the topic and in the maps below
 	log     *state.Store
 	woken   chan struct{}
 	warned  map[string]bool // by message; only Run's goroutine uses it
@@ -40,7 +40,8 @@ type Store struct {
 	mu     sync.Mutex
 	stored map[string]*record
 	bytes  int
-	// pending is what this replica knows and the topic does not say yet.
+	// pending holds the facts that this replica has learned and not yet written to the
+	// topic.
 	pending      map[string]*registry.Fact
 	pendingBytes int
 }
@@ -58,8 +59,9 @@ func New(options Options) *Store {
 	return s
 }
 
-// scopeOf keeps registries apart, since a record framed with one's id is
-// unreadable under another. Only its address tells one that is away from the next.
+// scopeOf returns a prefix that keeps the facts of different registries apart, because a
+// schema id means something else in each. It uses the URL, since a registry that is down
+// cannot be asked which one it is.
 func scopeOf(registryURL string) string {
 	return fmt.Sprintf("%.8x/", digestOf([]byte(strings.TrimRight(registryURL, "/"))))
 }
@@ -76,8 +78,8 @@ func (s *Store) HasSchemas() bool {
 	return false
 }
 
-// readable is empty until the topic has been read to its end, since any record
-// before that may have been replaced. It needs s.mu.
+// readable returns nothing until the topic has been read to its end, because a later record
+// may replace any that was read so far. The caller holds s.mu.
 func (s *Store) readable() map[string]*record {
 	if s.log.Ready() != nil {
 		return nil
@@ -118,29 +120,32 @@ func (s *Store) Names(prefix string) (names []string) {
 	return names
 }
 
-// Save implements registry.Backup. A fact that finds no room in the queue is
-// dropped: the next refresh brings it again.
+// Save implements registry.Backup. If the queue is full the fact is dropped, and the
+// registry's next refresh saves it again.
 func (s *Store) Save(fact registry.Fact) {
 	fact.Name = s.scope + fact.Name
 	digest := digestOf(fact.Value)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A pending fact may be on its way to the topic, so one that undoes it is news.
-	if s.pending[fact.Name] != nil || s.log.Ready() != nil || s.isNews(&fact, digest) {
+	// A pending fact may be on its way to the topic. So a fact that undoes it must be
+	// written, even if it equals what is stored.
+	if s.pending[fact.Name] != nil || s.log.Ready() != nil || s.changesStored(&fact, digest) {
 		s.enqueue(&fact)
 	}
 }
 
-// isNews needs s.mu.
-func (s *Store) isNews(fact *registry.Fact, digest []byte) bool {
+// changesStored reports whether a fact differs from the stored record and is not older. The
+// caller holds s.mu.
+func (s *Store) changesStored(fact *registry.Fact, digest []byte) bool {
 	stored := s.stored[fact.Name]
 	if stored == nil {
 		return fact.Value != nil
 	}
-	return !bytes.Equal(stored.Digest, digest) && !stored.outdates(fact.Asked)
+	return !bytes.Equal(stored.Digest, digest) && !stored.newerThan(fact.Asked)
 }
 
-// enqueue needs s.mu.
+// enqueue adds a fact to those pending, unless a newer one of that name is there. The caller
+// holds s.mu.
 func (s *Store) enqueue(fact *registry.Fact) {
 	earlier := s.pending[fact.Name]
 	if earlier != nil && earlier.Asked.After(fact.Asked) {
@@ -149,7 +154,7 @@ func (s *Store) enqueue(fact *registry.Fact) {
 	s.dequeue(earlier)
 	room := 2 * maxRecords
 	if fact.AbsentSubject != "" {
-		room = maxRecords // Made-up names leave the other half to schemas.
+		room = maxRecords // Callers can invent absent subjects, so these get only half of the queue.
 	}
 	if len(s.pending) >= room || s.pendingBytes+len(fact.Value) > maxValueBytes {
 		return
@@ -159,7 +164,8 @@ func (s *Store) enqueue(fact *registry.Fact) {
 	s.wake()
 }
 
-// dequeue leaves a later fact of the same name alone. It needs s.mu.
+// dequeue removes a pending fact, unless a later one of that name has replaced it. The
+// caller holds s.mu.
 func (s *Store) dequeue(fact *registry.Fact) {
 	if fact != nil && s.pending[fact.Name] == fact {
 		delete(s.pending, fact.Name)
@@ -174,7 +180,7 @@ func (s *Store) wake() {
 	}
 }
 
-// view folds the topic into the store.
+// view applies the topic's entries to the store.
 type view struct{ *Store }
 
 func (v view) Apply(entry state.Entry) {
@@ -192,8 +198,9 @@ func (v view) Apply(entry state.Entry) {
 	}
 	v.stored[name] = next
 	v.bytes += len(next.Packed)
-	if before != nil && before.outdates(next.Asked) && !bytes.Equal(before.Digest, next.Digest) && v.log.Ready() == nil {
-		// A lagging replica won a race. Compaction would keep its word, so put the later one back.
+	if before != nil && before.newerThan(next.Asked) && !bytes.Equal(before.Digest, next.Digest) && v.log.Ready() == nil {
+		// A slow replica has written an older fact over a newer one. Compaction would keep
+		// the older, so the newer is written again.
 		v.enqueue(&registry.Fact{Name: name, Value: before.value(), Asked: before.Asked})
 	}
 }

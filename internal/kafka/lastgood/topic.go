@@ -1,5 +1,5 @@
-// Package lastgood keeps the schemas that replicas have used in a compacted
-// Kafka topic, for a replica that starts while the registry is away.
+// Package lastgood keeps the schemas that replicas have used in a compacted Kafka topic, so
+// that a replica can start while the registry is down.
 package lastgood
 
 import (

@@ -16,11 +16,13 @@ import (
 )
 
 const (
-	// writePause lies between two rounds of writes, and between two tries to reach Kafka.
+	// writePause is the wait between two rounds of writes, and between two tries to reach
+	// Kafka.
 	writePause = 250 * time.Millisecond
-	// missingPause lies between two looks for a topic that is missing or denied.
+	// missingPause is the wait between two checks for a topic that is missing or denied.
 	missingPause = 5 * time.Second
-	// evictionAge keeps a full topic from being written over and over.
+	// evictionAge is how old a record must be before it is deleted to make room. Without it,
+	// a full topic would be rewritten over and over.
 	evictionAge = 24 * time.Hour
 
 	notKept = "schemas are not kept in Kafka, so a replica that starts while the registry is away will lack them"
@@ -50,7 +52,8 @@ func (s *Store) Run(ctx context.Context) {
 	}
 }
 
-// awaitTopic spares Kafka the follower's quick retries, since this topic may be missing for good.
+// awaitTopic waits until the topic exists, and returns false if ctx ends first. The topic is
+// optional and may never exist, so it retries much more slowly than the state store would.
 func (s *Store) awaitTopic(ctx context.Context) bool {
 	for {
 		var err error
@@ -105,7 +108,7 @@ func (s *Store) flush(ctx context.Context) error {
 	return nil
 }
 
-// realTopics are those that Kafka has or the config spells out.
+// realTopics returns the topics that Kafka has or that the config names.
 func (s *Store) realTopics(ctx context.Context) (map[string]bool, error) {
 	cluster, err := s.options.Kafka.Cluster(ctx)
 	names := map[string]bool{}
@@ -118,13 +121,14 @@ func (s *Store) realTopics(ctx context.Context) (map[string]bool, error) {
 	return names, err
 }
 
-// write deletes what it cannot replace, which would otherwise pass for the last word.
+// write stores a fact. If the fact cannot be stored, it deletes the older record of that
+// name, which would otherwise be taken as current.
 func (s *Store) write(ctx context.Context, fact registry.Fact, topics func() (map[string]bool, error)) error {
 	digest := digestOf(fact.Value)
 	s.mu.Lock()
-	news := s.isNews(&fact, digest)
+	changed := s.changesStored(&fact, digest)
 	s.mu.Unlock()
-	if !news {
+	if !changed {
 		return nil
 	}
 	if fact.AbsentSubject != "" {
@@ -170,7 +174,8 @@ func (s *Store) put(ctx context.Context, fact registry.Fact) (written bool, err 
 	return err == nil, err
 }
 
-// makeRoom picks the oldest records to delete. Any that is in use comes back at its next refresh.
+// makeRoom picks the oldest records to delete. One that is still in use is written again at
+// its next refresh.
 func (s *Store) makeRoom(name string, size int) (evictions []state.Entry, fits bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

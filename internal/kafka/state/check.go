@@ -12,45 +12,45 @@ import (
 	"schemagate/internal/kafka"
 )
 
-// checkInterval is how long a replica can go on reading a topic that was
-// created again as if it were the old one.
+// checkInterval is how long it can take a replica to notice that the topic was deleted and
+// created again.
 const checkInterval = time.Second
 
 var errReplaced = errors.New("it no longer holds what was read from it, so it is being read again from its start")
 
-// mark recognises a record. The zero value is none.
-type mark struct {
+// fingerprint identifies a record. The zero value stands for no record.
+type fingerprint struct {
 	offset, millis int64
 	key            string
 }
 
-func markOf(record kafka.Stored) mark {
-	return mark{record.Offset, record.Time.UnixMilli(), string(record.Key)}
+func fingerprintOf(record kafka.Stored) fingerprint {
+	return fingerprint{record.Offset, record.Time.UnixMilli(), string(record.Key)}
 }
 
-// checkSameTopic looks, now and then, for a record that was read earlier. A
-// topic that was deleted, created again and has grown past this replica's
-// position gives no other sign.
+// checkSameTopic fetches a record that was read earlier, once every checkInterval. That is
+// the only way to notice a topic that was deleted, was created again and has already grown
+// past this replica's position.
 func (r *reader) checkSameTopic(ctx context.Context) error {
-	if r.witness == (mark{}) || !r.interrupted && time.Since(r.checked) < checkInterval {
+	if r.checkpoint == (fingerprint{}) || !r.interrupted && time.Since(r.checked) < checkInterval {
 		return nil
 	}
-	page, err := r.config.Kafka.FetchUncommitted(ctx, r.config.Topic.Name, 0, r.witness.offset, 1, 0)
+	page, err := r.config.Kafka.FetchUncommitted(ctx, r.config.Topic.Name, 0, r.checkpoint.offset, 1, 0)
 	if err != nil && !errors.Is(err, kafka.ErrOffsetOutOfRange) {
 		return err
 	}
-	held := len(page.Records) > 0 && page.Records[0].Offset == r.witness.offset
-	// Compaction removes records too. But if it overtook a replica that was cut
-	// off, it may also have removed deletions that the replica never saw.
-	if held && markOf(page.Records[0]) != r.witness || !held && r.interrupted {
+	held := len(page.Records) > 0 && page.Records[0].Offset == r.checkpoint.offset
+	// A missing record is normal, because compaction removes records. But if this replica
+	// was cut off meanwhile, compaction may also have removed deletions that it never saw.
+	if held && fingerprintOf(page.Records[0]) != r.checkpoint || !held && r.interrupted {
 		return errReplaced
 	}
-	r.witness, r.checked, r.interrupted = r.latest, time.Now(), false
+	r.checkpoint, r.checked, r.interrupted = r.latest, time.Now(), false
 	return nil
 }
 
-// warnOfSettings speaks up about a topic that somebody else created wrongly. It
-// does not refuse it, since that would stop every producer.
+// warnOfSettings logs if somebody else created the topic with wrong settings. The topic is
+// used anyway, because refusing it would stop every producer.
 func (s *Store) warnOfSettings(ctx context.Context, partitions int) {
 	spec := s.config.Topic
 	if partitions > 1 {
@@ -60,7 +60,7 @@ func (s *Store) warnOfSettings(ctx context.Context, partitions int) {
 	if spec.Configs["retention.ms"] != "-1" {
 		return
 	}
-	// The right to read a topic's settings is optional.
+	// The permission to read a topic's settings is optional, so an error is ignored.
 	if kept, err := s.config.Kafka.Retention(ctx, spec.Name); err == nil && (kept.Milliseconds >= 0 || kept.Bytes >= 0) {
 		s.config.Logger.Error("one of the gateway's own topics has a retention limit: unless its cleanup.policy is compact alone, "+
 			"Kafka will delete entries that still count, which lifts halts and reopens dead letters",

@@ -14,7 +14,7 @@ import (
 
 const (
 	fetchBytes = 4 << 20
-	// fetchWait does not delay news: a waiting fetch returns as soon as there is any.
+	// fetchWait adds no delay, because a waiting fetch returns as soon as there is a record.
 	fetchWait  = 500 * time.Millisecond
 	retryPause = 200 * time.Millisecond
 )
@@ -29,7 +29,7 @@ func (s *Store) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := reader.step(ctx); err != nil && ctx.Err() == nil {
 			reader.interrupted = true
-			s.noteTrouble(err)
+			s.noteFailure(err)
 			select {
 			case <-time.After(retryPause):
 			case <-ctx.Done():
@@ -46,10 +46,11 @@ type reader struct {
 	target   int64 // the topic's end when reading began
 	sawNewer bool
 
-	// latest is the last record read, and witness what was latest when checked.
-	latest, witness mark
-	checked         time.Time
-	interrupted     bool // by an error, since then
+	// latest is the last record read. checkpoint is the one that was latest at the last
+	// check.
+	latest, checkpoint fingerprint
+	checked            time.Time
+	interrupted        bool // whether a read has failed since that check
 }
 
 func (r *reader) step(ctx context.Context) error {
@@ -72,8 +73,8 @@ func (r *reader) step(ctx context.Context) error {
 		r.apply(record)
 	}
 	if len(page.Records) > 0 {
-		r.latest = markOf(page.Records[len(page.Records)-1])
-		r.witness = cmp.Or(r.witness, r.latest)
+		r.latest = fingerprintOf(page.Records[len(page.Records)-1])
+		r.checkpoint = cmp.Or(r.checkpoint, r.latest)
 	}
 	if r.position = page.Next; r.position >= page.End {
 		r.noteCurrent()
@@ -82,7 +83,8 @@ func (r *reader) step(ctx context.Context) error {
 	return nil
 }
 
-// startOver empties the views only once it is sure that it can fill them again.
+// startOver prepares to read the topic from its start. It empties the views only after it
+// has found the topic, so that they keep their data through an outage.
 func (r *reader) startOver(ctx context.Context) error {
 	if r.config.Create {
 		if err := r.config.Kafka.EnsureTopic(ctx, r.config.Topic); err != nil {
@@ -97,7 +99,7 @@ func (r *reader) startOver(ctx context.Context) error {
 	}
 	r.warnOfSettings(ctx, len(spans))
 	r.position, r.target = spans[0].First, spans[0].HighWatermark
-	r.latest, r.witness, r.checked, r.interrupted = mark{}, mark{}, time.Now(), false
+	r.latest, r.checkpoint, r.checked, r.interrupted = fingerprint{}, fingerprint{}, time.Now(), false
 	r.advance(r.position, false)
 	for _, view := range r.views {
 		view.Reset()
@@ -106,8 +108,8 @@ func (r *reader) startOver(ctx context.Context) error {
 	return nil
 }
 
-// apply passes over what a later release stored and this one cannot read, so
-// that the two can run side by side during an upgrade.
+// apply skips records in a format that this release does not know, so that it can run beside
+// a later release during an upgrade.
 func (r *reader) apply(record kafka.Stored) {
 	known := slices.ContainsFunc(record.Headers, func(h kafka.Header) bool {
 		return h.Key == formatHeaders[0].Key && string(h.Value) == string(formatHeaders[0].Value)
@@ -127,12 +129,13 @@ func (r *reader) apply(record kafka.Stored) {
 	}
 }
 
-// noteTrouble logs only the first failure of a run of them.
-func (s *Store) noteTrouble(err error) {
+// noteFailure remembers why a read failed. It logs only the first of several failures in a
+// row.
+func (s *Store) noteFailure(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.trouble == nil {
+	if s.failure == nil {
 		s.config.Logger.Warn("one of the gateway's own topics cannot be read", "topic", s.config.Topic.Name, "cause", err)
 	}
-	s.trouble = err
+	s.failure = err
 }

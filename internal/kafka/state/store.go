@@ -1,9 +1,12 @@
-// Package state keeps what replicas share in a compacted Kafka topic of one
-// partition. Every replica reads it from the start and then follows it, so the
-// order of the log settles races between them.
+// Package state keeps what replicas share in a compacted Kafka topic of one partition. Every
+// replica reads it from the start and then follows it, so the order of the log decides races
+// between them.
 //
-// The store holds no data itself: each user of it registers a View, and keeps
-// what it needs in the form that suits it.
+// The store holds no data itself. Each of its users registers a View, which keeps what it
+// needs in its own form.
+//
+// The topic is read uncommitted. The gateway writes no transactions, and one that somebody
+// else left open would otherwise hide every later entry, halts included.
 package state
 
 import (
@@ -26,11 +29,11 @@ type Entry struct {
 	Offset int64
 }
 
-// View folds the entries under one key prefix. Its methods are called from one
-// goroutine, in log order, and hold up every other view while they run.
+// View builds its data from the entries under one key prefix. Its methods are called from
+// one goroutine, in log order, and block every other view while they run.
 //
-// Compaction keeps only a key's last entry, so a replica that starts later sees
-// fewer entries than one that was running, and must come to the same result.
+// Compaction keeps only a key's last entry. So a replica that starts later sees fewer
+// entries than one that was running, and its view must come to the same result.
 type View interface {
 	// Apply must copy what it keeps of the entry's value.
 	Apply(Entry)
@@ -77,7 +80,7 @@ type Store struct {
 	mu       sync.Mutex
 	next     int64         // the offset up to which the views are current
 	progress chan struct{} // closed and replaced when next or caughtUp changes
-	trouble  error         // why the last read failed, if it did
+	failure  error         // why the last read failed, if it did
 	current  time.Time     // when a read last reached the topic's end
 }
 
@@ -90,8 +93,8 @@ func New(config Config) *Store {
 // Call it before Run.
 func (s *Store) Register(prefix string, view View) { s.views[prefix] = view }
 
-// Put stores entries in order, and returns once this replica's views have
-// applied them. After an error, any first part of them may be stored.
+// Put stores entries in order, and returns once this replica's views have applied them.
+// After an error, none, the first few or all of them may be stored.
 func (s *Store) Put(ctx context.Context, entries ...Entry) error {
 	if len(entries) == 0 {
 		return nil
@@ -143,8 +146,8 @@ func (s *Store) Ready() error {
 	return s.behind()
 }
 
-// Staleness returns how long ago a read last reached the topic's end, or else
-// how old the store is. It stays under a second or so while all is well.
+// Staleness returns how long ago a read last reached the topic's end. Before the first such
+// read it returns the store's age. It stays under about a second while Kafka is healthy.
 func (s *Store) Staleness() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -178,8 +181,8 @@ func (s *Store) waitFor(ctx context.Context, offset int64) error {
 func (s *Store) behind() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.trouble != nil {
-		return fmt.Errorf("%w %s: %s", ErrBehind, s.config.Topic.Name, s.trouble.Error())
+	if s.failure != nil {
+		return fmt.Errorf("%w %s: %s", ErrBehind, s.config.Topic.Name, s.failure.Error())
 	}
 	return fmt.Errorf("%w %s", ErrBehind, s.config.Topic.Name)
 }
@@ -187,7 +190,7 @@ func (s *Store) behind() error {
 func (s *Store) advance(next int64, caughtUp bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.next, s.trouble = next, nil
+	s.next, s.failure = next, nil
 	s.caughtUp.Store(caughtUp)
 	close(s.progress)
 	s.progress = make(chan struct{})

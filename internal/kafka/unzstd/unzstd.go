@@ -1,6 +1,6 @@
-// Package unzstd decompresses zstd that is whole in memory, straight into the
-// caller's buffer. A streaming reader would set aside whatever window a frame
-// asks for, up to 512 MiB for a few bytes of input; this needs none.
+// Package unzstd decompresses zstd that is whole in memory, straight into the caller's
+// buffer. A streaming reader would allocate the window that a frame asks for, up to 512 MiB
+// for a few bytes of input. This package needs no window.
 package unzstd
 
 import (
@@ -10,8 +10,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// Slack is the room, beyond what the output needs, with which damaged input
-// can be told from a buffer that is too small. It is the size of the largest block.
+// Slack is the size of zstd's largest block. A buffer needs this much room beyond the output
+// for Into to tell damaged input from a buffer that is too small.
 const Slack = 128 << 10
 
 // ErrNoRoom means that a larger buffer may do.
