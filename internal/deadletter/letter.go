@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"schemagate/internal/contract"
 	"schemagate/internal/kafka"
 	"schemagate/reject"
 )
@@ -96,11 +97,7 @@ func recordID(stored kafka.Stored) string {
 // storedSize adds a fixed overhead, so that limits on bytes also bound the number of empty records.
 func storedSize(stored kafka.Stored) int {
 	const overhead = 64
-	size := overhead + len(stored.Key) + len(stored.Value)
-	for _, header := range stored.Headers {
-		size += len(header.Key) + len(header.Value)
-	}
-	return size
+	return overhead + contract.Size(stored.Key, stored.Value, stored.Headers)
 }
 
 // positionOf reads the partition and the offset with which every id ends.

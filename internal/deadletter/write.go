@@ -33,14 +33,10 @@ type Receipt struct {
 // or the delivery timeout has passed.
 func Write(ctx context.Context, client *kafka.Client, settings *config.Config, topic *config.Topic, name string, records []kafka.Record) []Receipt {
 	dlq := topic.DeadLetterTopicOf(name)
-	written, err := client.ProduceOrCreate(ctx, dlq, SpecToCreate(settings, dlq), kafka.Partitioner(topic.Partitioner), records)
 	receipts := make([]Receipt, len(records))
-	for i := range receipts {
+	for i, written := range client.ProduceOrCreate(ctx, dlq, SpecToCreate(settings, dlq), kafka.Partitioner(topic.Partitioner), records) {
 		r := &receipts[i]
-		if r.Outcome, r.Err = kafka.NotWritten, err; err == nil {
-			r.Receipt = written[i]
-		}
-		switch {
+		switch r.Receipt = written; {
 		case r.Outcome == kafka.Written:
 			r.ID = reject.DeadLetter{Time: records[i].Time}.ID(r.Partition, r.Offset)
 		case errors.Is(r.Err, kafka.ErrUnknownTopic):

@@ -19,7 +19,7 @@ func (b *batch) writeValid(ctx context.Context) error {
 	}
 	topic, spec := b.destination()
 	var failure error
-	for i, receipt := range b.produce(ctx, topic, spec, b.outgoing) {
+	for i, receipt := range b.pipeline.options.Kafka.ProduceOrCreate(ctx, topic, spec, kafka.Partitioner(b.topic.Partitioner), b.outgoing) {
 		result := &b.results[b.sources[i]]
 		result.Partition = receipt.Partition
 		if receipt.Outcome == kafka.Written {
@@ -43,19 +43,6 @@ func (b *batch) destination() (string, *kafka.TopicSpec) {
 		return b.request.Topic, &kafka.TopicSpec{Name: b.request.Topic, Partitions: b.topic.Partitions}
 	}
 	return b.request.Topic, nil
-}
-
-// produce gives every record a receipt. If the topic is missing and spec is not
-// nil, it creates the topic first.
-func (b *batch) produce(ctx context.Context, topic string, spec *kafka.TopicSpec, records []kafka.Record) []kafka.Receipt {
-	receipts, err := b.pipeline.options.Kafka.ProduceOrCreate(ctx, topic, spec, kafka.Partitioner(b.topic.Partitioner), records)
-	if err != nil {
-		receipts = make([]kafka.Receipt, len(records))
-		for i := range receipts {
-			receipts[i] = kafka.Receipt{Outcome: kafka.NotWritten, Err: err}
-		}
-	}
-	return receipts
 }
 
 func unwrittenStatus(receipt kafka.Receipt) Status {

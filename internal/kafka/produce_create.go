@@ -4,18 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
-// ProduceOrCreate is like Produce, but if the topic is missing and spec is not nil, it
-// creates the topic. If a cached topic was deleted, that shows only after the records are
-// queued. Those that were certainly not written are then sent again.
-func (c *Client) ProduceOrCreate(ctx context.Context, topic string, spec *TopicSpec, partitioner Partitioner, records []Record) ([]Receipt, error) {
+// ProduceOrCreate is like Produce, but gives every record a receipt even if the whole call
+// fails. If the topic is missing and spec is not nil, it creates the topic, and sends again
+// the records that were certainly not written. That also covers a cached topic that was
+// deleted, which shows only after the records are queued.
+func (c *Client) ProduceOrCreate(ctx context.Context, topic string, spec *TopicSpec, partitioner Partitioner, records []Record) []Receipt {
 	receipts, err := c.Produce(ctx, topic, partitioner, records)
-	if spec == nil {
-		return receipts, err
+	if err != nil {
+		receipts = slices.Repeat([]Receipt{{Outcome: NotWritten, Err: err}}, len(records))
 	}
-	if errors.Is(err, ErrUnknownTopic) {
-		return c.createAndProduce(ctx, *spec, partitioner, records)
+	if spec == nil {
+		return receipts
 	}
 	var (
 		unwritten []Record
@@ -27,7 +29,7 @@ func (c *Client) ProduceOrCreate(ctx context.Context, topic string, spec *TopicS
 		}
 	}
 	if len(unwritten) == 0 {
-		return receipts, err
+		return receipts
 	}
 	again, err := c.createAndProduce(ctx, *spec, partitioner, unwritten)
 	for i, place := range places {
@@ -37,7 +39,7 @@ func (c *Client) ProduceOrCreate(ctx context.Context, topic string, spec *TopicS
 			receipts[place] = again[i]
 		}
 	}
-	return receipts, nil
+	return receipts
 }
 
 func (c *Client) createAndProduce(ctx context.Context, spec TopicSpec, partitioner Partitioner, records []Record) ([]Receipt, error) {
