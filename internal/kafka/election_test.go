@@ -2,6 +2,10 @@ package kafka
 
 import (
 	"context"
+	"maps"
+	"net"
+	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -70,6 +74,38 @@ func TestATermEndsWhenKafkaStopsConfirmingIt(t *testing.T) {
 	testenv.Eventually(t, "it leads again", leader.leading.Load)
 }
 
+// freezingConn times out, without the wait, while its broker is the frozen one.
+type freezingConn struct {
+	net.Conn
+	frozen *atomic.Value
+}
+
+func (c freezingConn) Write(data []byte) (int, error) {
+	if c.frozen.Load() == c.RemoteAddr().String() {
+		return 0, &net.OpError{Op: "write", Err: os.ErrDeadlineExceeded}
+	}
+	return c.Conn.Write(data)
+}
+
+func TestAMemberLeavesAFrozenCoordinatorForTheNextOne(t *testing.T) {
+	t.Parallel()
+	cluster := fakeCluster(t, kfake.NumBrokers(2))
+	var frozen atomic.Value
+	client := cluster.client(Config{dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := new(net.Dialer).DialContext(ctx, network, address)
+		return freezingConn{socket, &frozen}, err
+	}})
+	leader := stand(t, client, Election{Group: "g", Topic: "t", SessionTimeout: 5 * time.Minute})
+	testenv.Eventually(t, "it leads", leader.leading.Load)
+	old := cluster.fake.CoordinatorFor("g")
+	frozen.Store(cluster.brokers[old])
+	for cluster.fake.CoordinatorFor("g") == old {
+		cluster.fake.RehashCoordinators()
+	}
+	heartbeats := cluster.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Observe: true, Count: -1})
+	testenv.Eventually(t, "heartbeats arrive again", func() bool { return heartbeats.Hits() > 1 })
+}
+
 func TestALeaderStaysTheOnlyOneWhenAnotherJoins(t *testing.T) {
 	t.Parallel()
 	cluster := anyCluster(t)
@@ -79,12 +115,23 @@ func TestALeaderStaysTheOnlyOneWhenAnotherJoins(t *testing.T) {
 	testenv.Eventually(t, "the first leads", first.leading.Load)
 
 	second, observer := stand(t, cluster.client(Config{}), election), cluster.franz()
+	var described *kmsg.DescribeGroupsResponse
 	testenv.Eventually(t, "both are members", func() bool {
-		described, err := (&kmsg.DescribeGroupsRequest{Groups: []string{election.Group}}).RequestWith(t.Context(), observer)
+		var err error
+		described, err = (&kmsg.DescribeGroupsRequest{Groups: []string{election.Group}}).RequestWith(t.Context(), observer)
 		return err == nil && described.Groups[0].State == "Stable" && len(described.Groups[0].Members) == 2
 	})
 	if !first.leading.Load() || first.terms.Load() != 1 || second.terms.Load() != 0 {
 		t.Errorf("the first has had %d terms, and the second %d", first.terms.Load(), second.terms.Load())
+	}
+	// Replicas of the last release join the same group, and send exactly this.
+	subscription := "\x00\x00\x00\x00\x00\x01\x00\x18" + election.Topic + "\x00\x00\x00\x04"
+	group, sent := described.Groups[0], map[string]bool{}
+	for _, member := range group.Members {
+		sent[string(member.ProtocolMetadata)] = true
+	}
+	if group.Protocol != "schemagate-incumbent" || !sent[subscription+"\x00\x00\x00\x00"] || !sent[subscription+"\x00\x00\x00\x01"] {
+		t.Errorf("the members sent %q for the protocol %s", slices.Collect(maps.Keys(sent)), group.Protocol)
 	}
 	first.withdraw()
 	testenv.Eventually(t, "the second takes over", second.leading.Load)

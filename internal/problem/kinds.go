@@ -15,7 +15,7 @@ var (
 	// The version, id or record name is not one of the topic's.
 	UnknownSchema    = Kind{"unknown-schema", http.StatusBadRequest, "The topic has no such schema", false}
 	UnknownPartition = Kind{"unknown-partition", http.StatusBadRequest, "The topic has no such partition", false}
-	// For example, it has no key and the topic is compacted.
+	// For example, it has no key and the topic is compacted. A read that Kafka refuses gets it too.
 	KafkaRefused       = Kind{"kafka-refused", http.StatusBadRequest, "Kafka refused the record", false}
 	PartialBreaksOrder = Kind{"partial-breaks-order", http.StatusBadRequest, "An ordered topic takes no partial writes", false}
 	VersionRetired     = Kind{"version-retired", http.StatusBadRequest, "The version is older than the topic allows", false}
