@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"schemagate/loadtest/internal/readback"
 )
 
-// checker holds the topics to the ledger. It looks at each record alone as it
+// checker compares the topics with the ledger. It looks at each record alone as it
 // reads (inspect.go), then counts each request's copies (here), and last walks
 // each key (order.go).
 type checker struct {
@@ -23,17 +25,16 @@ type checker struct {
 	seen map[eventID]bool
 }
 
-// check returns an error only if it could not read the topics.
+// check reads from the brokers directly, not through a proxy.
+// It returns an error only if it could not read the topics.
 func check(ctx context.Context, brokers []string, s seed, names namespace, l *ledger) (audit, error) {
 	c := &checker{
 		seed: s, names: names, requests: l.requests,
 		copies: make([][]stored, len(l.requests)), keys: map[string][]placed{}, seen: map[eventID]bool{},
 	}
 	sources := names.sources()
-	err := readAll(ctx, brokers, slices.Collect(maps.Keys(sources)), func(record *kgo.Record) {
-		c.inspect(sources[record.Topic], record)
-	})
-	if err != nil {
+	reading := readback.Reading{Brokers: brokers, Topics: slices.Collect(maps.Keys(sources)), StallLimit: patience}
+	if err := reading.Each(ctx, func(record *kgo.Record) { c.inspect(sources[record.Topic], record) }); err != nil {
 		return audit{}, err
 	}
 	byTag := make([][]*request, len(c.requests))
@@ -96,7 +97,7 @@ func (c *checker) account(requests []*request, copies []stored) {
 	}
 }
 
-// checkSameID holds that consumers can tell the copies of a repeated request by gateway.id.
+// checkSameID checks that consumers can tell the copies of a repeated request by gateway.id.
 func (c *checker) checkSameID(copies []stored) {
 	for _, s := range copies {
 		if s.gatewayID != copies[0].gatewayID {
@@ -114,7 +115,7 @@ func (c *checker) accountFor(requests []*request, index int, copies []stored) {
 	for _, r := range requests {
 		switch verdict := r.verdict(index); {
 		case verdict.Outcome.acknowledged():
-			copies, mayExist = c.claim(r, index, copies), true
+			copies, mayExist = c.takePromised(r, index, copies), true
 		case verdict.Outcome.doubtful():
 			doubters, mayExist = append(doubters, r), true
 		}
@@ -139,8 +140,8 @@ func (c *checker) accountFor(requests []*request, index int, copies []stored) {
 	}
 }
 
-// claim takes the copy that a request was promised, and returns the others.
-func (c *checker) claim(r *request, index int, copies []stored) []stored {
+// takePromised takes the copy that a request was promised, and returns the others.
+func (c *checker) takePromised(r *request, index int, copies []stored) []stored {
 	promise := r.verdict(index)
 	i := slices.IndexFunc(copies, func(s stored) bool {
 		if promise.Outcome == deadLettered {

@@ -15,6 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"schemagate/loadtest/internal/readback"
 )
 
 const (
@@ -76,18 +78,18 @@ func createTopics(ctx context.Context, client *kgo.Client, names namespace) erro
 }
 
 // partitions returns one broker's view of the run's partitions, the gateways' own included.
-func (c *cluster) partitions(ctx context.Context, broker int) (map[topicPartition]kmsg.MetadataResponseTopicPartition, error) {
+func (c *cluster) partitions(ctx context.Context, broker int) (map[readback.Partition]kmsg.MetadataResponseTopicPartition, error) {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
 	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, c.client.SeedBrokers()[broker-1])
 	if err != nil {
 		return nil, err
 	}
-	partitions := map[topicPartition]kmsg.MetadataResponseTopicPartition{}
+	partitions := map[readback.Partition]kmsg.MetadataResponseTopicPartition{}
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
 			if strings.HasPrefix(strings.TrimPrefix(*topic.Topic, "_"), c.prefix) {
-				partitions[topicPartition{*topic.Topic, partition.Partition}] = partition
+				partitions[readback.Partition{Topic: *topic.Topic, Number: partition.Partition}] = partition
 			}
 		}
 	}
@@ -95,7 +97,7 @@ func (c *cluster) partitions(ctx context.Context, broker int) (map[topicPartitio
 }
 
 // awaitLeading waits until a broker leads some partitions, or none, and returns
-// how many. It takes the word of the next broker.
+// how many. It asks the next broker, because this one may be down.
 func (c *cluster) awaitLeading(ctx context.Context, broker int, some bool) (led int64, err error) {
 	err = awaitEvery(ctx, askEvery, fmt.Sprintf("broker %d gains or loses its partitions", broker), func() bool {
 		partitions, err := c.partitions(ctx, nextBroker(broker))
@@ -128,14 +130,14 @@ func (c *cluster) awaitHealth(ctx context.Context) error {
 					return false
 				}
 				if p.Leader != p.Replicas[0] {
-					misled.Add(at.topic, at.partition)
+					misled.Add(at.Topic, at.Number)
 				}
 			}
 		}
 		if len(misled) > 0 {
 			ctx, cancel := context.WithTimeout(ctx, askLimit)
 			defer cancel()
-			_, _ = kadm.NewClient(c.client).ElectLeaders(ctx, kadm.ElectPreferredReplica, misled) // the next look tells
+			_, _ = kadm.NewClient(c.client).ElectLeaders(ctx, kadm.ElectPreferredReplica, misled) // the next round shows whether it worked
 		}
 		return len(misled) == 0
 	})

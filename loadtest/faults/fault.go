@@ -21,20 +21,21 @@ func since(counter func() int64) func() int64 {
 	return func() int64 { return counter() - start }
 }
 
-func awaitBite(ctx context.Context, harm func() int64) error {
+func awaitHarm(ctx context.Context, harm func() int64) error {
 	return await(ctx, "the fault does harm", func() bool { return harm() > 0 })
 }
 
-// holdOnceBitten is for faults that the gateway should ride out.
-func (r *rig) holdOnceBitten(ctx context.Context, harm func() int64) (int64, error) {
-	if err := awaitBite(ctx, harm); err != nil {
+// holdAfterHarm waits until a fault does harm, and then keeps it up for r.hold.
+// It is for faults that the gateway should survive.
+func (r *rig) holdAfterHarm(ctx context.Context, harm func() int64) (int64, error) {
+	if err := awaitHarm(ctx, harm); err != nil {
 		return 0, err
 	}
 	err := sleep(ctx, r.hold)
 	return harm(), err
 }
 
-// outlastDelivery is for faults that should make it give up: it returns once
+// outlastDelivery is for faults that should make the gateway give up: it returns once
 // the delivery timeout has passed, and producers have been told one of the outcomes.
 func (r *rig) outlastDelivery(ctx context.Context, outcomes ...outcome) error {
 	told := since(func() (count int64) {

@@ -24,7 +24,7 @@ func killGateway(ctx context.Context, r *rig, replica int) (int64, error) {
 	g.front.Refuse(true) // its port is about to be anybody's
 	g.process.Kill()
 	// As with a load balancer, producers go elsewhere only once a request has failed.
-	if err := awaitBite(ctx, unanswered); err != nil {
+	if err := awaitHarm(ctx, unanswered); err != nil {
 		return 0, err
 	}
 	g.retired.Store(true)
@@ -53,15 +53,15 @@ func dropReplies(ctx context.Context, r *rig, replica int) (int64, error) {
 	dropped := since(front.Dropped)
 	front.DropReplies(true)
 	defer front.DropReplies(false)
-	return r.holdOnceBitten(ctx, dropped)
+	return r.holdAfterHarm(ctx, dropped)
 }
 
-// registryDown holds that a running gateway serves without the registry.
+// registryDown checks that a running gateway serves without the registry.
 func registryDown(ctx context.Context, r *rig, replica int) (int64, error) {
 	return withoutRegistry(ctx, r, replica, func() error { return nil })
 }
 
-// coldStart holds that a new gateway does too, from the schemas kept in Kafka.
+// coldStart checks that a new gateway does too, from the schemas kept in Kafka.
 func coldStart(ctx context.Context, r *rig, replica int) (int64, error) {
 	return withoutRegistry(ctx, r, replica, func() error {
 		_, err := killGateway(ctx, r, replica)
@@ -74,7 +74,7 @@ func withoutRegistry(ctx context.Context, r *rig, replica int, meanwhile func() 
 	r.registry.Refuse(true)
 	defer r.registry.Refuse(false)
 	r.registry.Cut()
-	if _, err := r.holdOnceBitten(ctx, refused); err != nil {
+	if _, err := r.holdAfterHarm(ctx, refused); err != nil {
 		return 0, err
 	}
 	err := meanwhile()

@@ -39,7 +39,7 @@ func isolateGateway(ctx context.Context, r *rig, replica int) (int64, error) {
 	kafka.Refuse(true)
 	defer kafka.Refuse(false)
 	kafka.Cut()
-	if err := awaitBite(ctx, refused); err != nil {
+	if err := awaitHarm(ctx, refused); err != nil {
 		return 0, err
 	}
 	err := r.outlastDelivery(ctx, failed)
@@ -51,7 +51,7 @@ func delay(ctx context.Context, r *rig, replica int) (int64, error) {
 	delayed := since(kafka.Delayed.Load)
 	kafka.Set(proxy.Trouble{Delay: 500 * time.Millisecond})
 	defer kafka.Set(proxy.Trouble{})
-	return r.holdOnceBitten(ctx, delayed)
+	return r.holdAfterHarm(ctx, delayed)
 }
 
 // dropAcks makes the gateway send again what Kafka already has.
@@ -60,7 +60,7 @@ func dropAcks(ctx context.Context, r *rig, replica int) (int64, error) {
 	dropped := since(kafka.LostAcks.Load)
 	kafka.Set(proxy.Trouble{DropAcks: true})
 	defer kafka.Set(proxy.Trouble{})
-	return r.holdOnceBitten(ctx, dropped)
+	return r.holdAfterHarm(ctx, dropped)
 }
 
 // muteAcks makes the gateway give up on what Kafka has. If it then reused the
@@ -70,7 +70,7 @@ func muteAcks(ctx context.Context, r *rig, replica int) (int64, error) {
 	dropped := since(kafka.LostAcks.Load)
 	kafka.Set(proxy.Trouble{MuteAcks: true})
 	defer kafka.Set(proxy.Trouble{})
-	if err := awaitBite(ctx, dropped); err != nil {
+	if err := awaitHarm(ctx, dropped); err != nil {
 		return 0, err
 	}
 	err := r.outlastDelivery(ctx, unknown)
@@ -84,7 +84,7 @@ func lateWrites(ctx context.Context, r *rig, replica int) (int64, error) {
 	holding, release := context.WithCancel(ctx)
 	defer release()
 	kafka.Set(proxy.Trouble{HoldUntil: holding.Done()})
-	err := awaitBite(ctx, held)
+	err := awaitHarm(ctx, held)
 	if err == nil {
 		err = r.outlastDelivery(ctx, unknown)
 	}
@@ -96,5 +96,5 @@ func lateWrites(ctx context.Context, r *rig, replica int) (int64, error) {
 		return 0, err
 	}
 	release()
-	return r.holdOnceBitten(ctx, late)
+	return r.holdAfterHarm(ctx, late)
 }

@@ -33,14 +33,14 @@ const defaultPort = 22092
 // longRun has the gateway's default timeout, so that it shows what producers would see.
 func longRun(s seed) options {
 	return options{
-		seed: s, steps: schedule(s, true, 1), records: 1_000_000,
+		seed: s, steps: schedule(s, true), records: 1_000_000,
 		deliveryTimeout: 10 * time.Second, hold: 4 * time.Second, pause: 300 * time.Millisecond, port: defaultPort,
 	}
 }
 
 func shortRun(s seed) options {
 	return options{
-		seed: s, steps: schedule(s, false, 1), records: 20_000,
+		seed: s, steps: schedule(s, false), records: 20_000,
 		deliveryTimeout: 2 * time.Second, hold: 500 * time.Millisecond, pause: 800 * time.Millisecond, port: defaultPort,
 	}
 }

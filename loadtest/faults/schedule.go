@@ -14,19 +14,16 @@ type strike struct {
 // step is the faults that begin together. The next step waits for full recovery.
 type step []strike
 
-// schedule has a round with every fault alone, if wanted, and then rounds in
+// schedule has a round with every fault alone, if wanted, and then a round in
 // which every fault comes once, up to three at a time.
-func schedule(s seed, alone bool, overlappingRounds int) (steps []step) {
+func schedule(s seed, alone bool) (steps []step) {
 	random := rand.New(rand.NewPCG(uint64(s), 0))
 	if alone {
 		for _, one := range slices.Concat(round(random)...) {
 			steps = append(steps, step{one})
 		}
 	}
-	for range overlappingRounds {
-		steps = append(steps, round(random)...)
-	}
-	return steps
+	return append(steps, round(random)...)
 }
 
 // round deals the faults out so that a step has at most one of each family.
@@ -42,7 +39,7 @@ func round(random *rand.Rand) []step {
 		replica := random.IntN(replicaCount)
 		deal(brokerFaults, brokers[i], 1+random.IntN(brokerCount))
 		deal(networkFaults, networks[i], replica)
-		// A gateway that starts cut off from Kafka gets no producers, and the cut would never bite.
+		// A gateway that starts cut off from Kafka gets no producers, and the cut would do no harm.
 		deal(gatewayFaults, gateways[i], otherReplica(replica))
 	}
 	return steps

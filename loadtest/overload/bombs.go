@@ -78,7 +78,7 @@ func (t *trial) sendBombs(ctx context.Context) {
 		peak := t.metered(b.name, func() {
 			before, _ := t.gateway.CPUTime() // it fails only if the gateway has ended, which is a miss of its own
 			started := time.Now()
-			got, took = b.send(ctx, t.url), time.Since(started)
+			got, took = b.send(ctx, t.gateway.URL), time.Since(started)
 			after, _ := t.gateway.CPUTime()
 			used = after - before
 			t.sendSalvo(ctx, b)
@@ -98,7 +98,7 @@ func (t *trial) sendSalvo(ctx context.Context, b bomb) {
 	for range salvo {
 		copies.Go(func() {
 			// A body that is refused unread may see its connection closed first.
-			if got := b.send(ctx, t.url); !b.isRefusal(got) && !got.turnedAway() && got.status != 0 {
+			if got := b.send(ctx, t.gateway.URL); !b.isRefusal(got) && !got.turnedAway() && got.status != 0 {
 				t.miss("%s, %d at once: got %d %s", b.name, salvo, got.status, got.start)
 			}
 		})

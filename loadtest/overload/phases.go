@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -22,7 +21,7 @@ const (
 func (t *trial) measureCapacities(ctx context.Context, loads []*load) (err error) {
 	t.metered("measuring capacity", func() {
 		for i := 0; i < len(loads) && err == nil; i++ {
-			err = loads[i].measure(ctx, t.url, measureTime)
+			err = loads[i].measure(ctx, t.gateway.URL, measureTime)
 		}
 	})
 	return err
@@ -71,7 +70,7 @@ func (t *trial) overload(ctx context.Context, name, capacity string, loads []*lo
 	peak := t.metered(name, func() {
 		loading, stop := context.WithCancel(ctx)
 		var work sync.WaitGroup
-		work.Go(func() { counts.offer(loading, t.url, loads, multiple/float64(len(loads))) })
+		work.Go(func() { counts.offer(loading, t.gateway.URL, loads, multiple/float64(len(loads))) })
 		work.Go(func() { health = t.slowestHealthCheck(loading) })
 		during(&counts)
 		stop()
@@ -91,7 +90,7 @@ func (t *trial) overload(ctx context.Context, name, capacity string, loads []*lo
 func (t *trial) slowestHealthCheck(ctx context.Context) (slowest time.Duration) {
 	for ; ctx.Err() == nil; kafka.Pause(ctx, 200*time.Millisecond) {
 		started := time.Now()
-		if err := process.Answers(t.url + "/healthz")(ctx); err != nil && ctx.Err() == nil {
+		if err := process.Answers(t.gateway.URL + "/healthz")(ctx); err != nil && ctx.Err() == nil {
 			t.miss("/healthz failed: %v", err)
 			return slowest
 		}
@@ -104,19 +103,10 @@ func (t *trial) slowestHealthCheck(ctx context.Context) (slowest time.Duration) 
 func (t *trial) isAtRest(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, longestRecovery)
 	defer cancel()
-	if (post{path: recordsOf("items"), body: []byte(`{"sku":"a"}`)}).send(ctx, t.url).status != http.StatusOK {
+	if (post{path: recordsOf("items"), body: []byte(`{"sku":"a"}`)}).send(ctx, t.gateway.URL).status != http.StatusOK {
 		return false
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url+"/metrics", nil)
-	if err != nil {
-		return false
-	}
-	response, err := httpClient.Do(request)
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	metrics, err := io.ReadAll(response.Body)
+	metrics, err := process.Get(ctx, httpClient, t.gateway.URL+"/metrics")
 	return err == nil && strings.Contains(string(metrics), "\nschemagate_in_flight_bytes 0\n")
 }
 

@@ -17,7 +17,6 @@ import (
 
 // settings leaves every limit at its default.
 const settings = `
-listen: %s
 kafka: {brokers: ["%s"]}
 registry: {url: "%s"}
 auth: {disabled: true}
@@ -46,11 +45,11 @@ var subjects = map[string]devregistry.Registration{
 
 // stack is a gateway in a process of its own, with a broker and a registry in this one.
 type stack struct {
-	dir, url     string
+	dir          string
 	brokerConfig devbroker.Config
 	broker       *devbroker.Broker // nil while it is stopped
 	registry     *devregistry.Server
-	gateway      *process.Process
+	gateway      *process.Server
 	schemaIDs    map[string]int
 }
 
@@ -79,7 +78,9 @@ func startStack(ctx context.Context, binary string) (_ *stack, err error) {
 	if err := s.createTopics(ctx); err != nil {
 		return nil, err
 	}
-	return s, s.startGateway(ctx, binary)
+	config := fmt.Sprintf(settings, s.broker.Addr(), s.registry.URL())
+	s.gateway, err = process.StartGateway(ctx, binary, s.dir, config, "GOMEMLIMIT=", "GOGC=")
+	return s, err
 }
 
 func (s *stack) startBroker() (err error) {
@@ -111,25 +112,6 @@ func (s *stack) createTopics(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (s *stack) startGateway(ctx context.Context, binary string) error {
-	address, err := process.FreeAddress()
-	if err != nil {
-		return err
-	}
-	file := filepath.Join(s.dir, "gateway.yaml")
-	if err := os.WriteFile(file, fmt.Appendf(nil, settings, address, s.broker.Addr(), s.registry.URL()), 0o600); err != nil {
-		return err
-	}
-	s.url = "http://" + address
-	s.gateway, err = process.Start(process.Command{
-		Name: "the gateway", Path: binary, Args: []string{"serve", "--config", file}, Env: []string{"GOMEMLIMIT=", "GOGC="},
-	})
-	if err != nil {
-		return err
-	}
-	return s.gateway.WaitReady(ctx, process.Answers(s.url+"/readyz"))
 }
 
 func (s *stack) close() {

@@ -48,11 +48,11 @@ func TestLossesAreCaught(t *testing.T) {
 		"a dead letter missing":  {drive.Written{DeadLettered: 2, Places: places{{Count: 2, Dead: true}}}, 1, 1, "t.dlq"},
 		"another in its place":   {drive.Written{Accepted: 2, Places: places{{Count: 1}, {Offset: 1, Count: 1}}}, 0, 1, "other copies"},
 	} {
-		claims := Claims(map[string]drive.Written{"t": test.written}, func(topic string) string { return topic + ".dlq" })
-		if finding := ByCounts(claims, taken); finding.Lost != test.lostCounting || finding.Acknowledged != test.written.Accepted+test.written.DeadLettered {
+		receipts := Receipts(map[string]drive.Written{"t": test.written}, func(topic string) string { return topic + ".dlq" })
+		if finding := ByCounts(receipts, taken); finding.Lost != test.lostCounting || finding.Acknowledged != test.written.Accepted+test.written.DeadLettered {
 			t.Errorf("%s, by counts: %+v", name, finding)
 		}
-		if finding, err := ByReading(t.Context(), cluster.ListenAddrs(), claims); err != nil || finding.Lost != test.lostReading || !strings.Contains(finding.FirstLoss, test.says) {
+		if finding, err := ByReading(t.Context(), cluster.ListenAddrs(), receipts); err != nil || finding.Lost != test.lostReading || !strings.Contains(finding.FirstLoss, test.says) {
 			t.Errorf("%s, by reading: %+v, %v", name, finding, err)
 		}
 	}
@@ -62,8 +62,8 @@ func TestLossesAreCaught(t *testing.T) {
 	if _, err := kadm.NewClient(client).DeleteRecords(t.Context(), cut); err != nil {
 		t.Fatal(err)
 	}
-	claims := Claims(map[string]drive.Written{"t": {Accepted: 4, Places: places{{Count: 4}}}}, strings.Clone)
-	if finding, err := ByReading(t.Context(), cluster.ListenAddrs(), claims); err != nil || finding.Lost != 2 {
+	receipts := Receipts(map[string]drive.Written{"t": {Accepted: 4, Places: places{{Count: 4}}}}, strings.Clone)
+	if finding, err := ByReading(t.Context(), cluster.ListenAddrs(), receipts); err != nil || finding.Lost != 2 {
 		t.Errorf("after two records were deleted: %+v, %v", finding, err)
 	}
 }

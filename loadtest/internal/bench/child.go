@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -27,19 +28,19 @@ type role struct {
 // ServeIfChild returns at once unless this process was started to be the broker
 // or a reference server. Call it first in main, and in TestMain.
 func ServeIfChild() {
-	if spelled := os.Getenv(roleVariable); spelled != "" {
-		fmt.Fprintln(os.Stderr, serveRole(spelled))
+	if encoded := os.Getenv(roleVariable); encoded != "" {
+		fmt.Fprintln(os.Stderr, serveRole(encoded))
 		os.Exit(1)
 	}
 }
 
-// referenceGCPercent is as an engineer would set it who saw how often Go
-// collects a heap this small. GOGC in the environment overrides it.
+// referenceGCPercent keeps the comparison fair: by default Go collects such a small
+// heap very often, and an engineer would tune that. GOGC in the environment overrides it.
 const referenceGCPercent = 800
 
-func serveRole(spelled string) (err error) {
+func serveRole(encoded string) (err error) {
 	var r role
-	if err := json.Unmarshal([]byte(spelled), &r); err != nil {
+	if err := json.Unmarshal([]byte(encoded), &r); err != nil {
 		return err
 	}
 	if os.Getenv("GOGC") == "" {
@@ -57,8 +58,15 @@ func serveRole(spelled string) (err error) {
 	return http.ListenAndServe(r.Listen, handler)
 }
 
-func (r role) command(name string) (process.Command, error) {
+// startRole starts this program again as a child, on a free port.
+func startRole(ctx context.Context, name string, r role) (*process.Server, error) {
 	self, err := os.Executable()
-	spelled, _ := json.Marshal(r) // strings and booleans
-	return process.Command{Name: name, Path: self, Env: []string{roleVariable + "=" + string(spelled)}}, err
+	if err != nil {
+		return nil, err
+	}
+	if r.Listen, err = process.FreeAddress(); err != nil {
+		return nil, err
+	}
+	encoded, _ := json.Marshal(r) // strings and booleans always marshal
+	return process.StartServer(ctx, process.Command{Name: name, Path: self, Env: []string{roleVariable + "=" + string(encoded)}}, r.Listen)
 }

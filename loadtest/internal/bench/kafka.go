@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -27,11 +26,11 @@ type cluster struct {
 	brokers []string
 	admin   *kadm.Client
 	// discarder is nil for a real Kafka.
-	discarder *running
+	discarder *process.Server
 }
 
 func joinCluster(ctx context.Context, brokers []string) (*cluster, error) {
-	// Topics are looked for just after they are created.
+	// Metadata must be fresh, because topics are looked up right after they are created.
 	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.MetadataMinAge(10*time.Millisecond))
 	if err != nil {
 		return nil, err
@@ -92,7 +91,7 @@ func (c *cluster) createTopics(ctx context.Context, names []string, partitions i
 	}
 }
 
-// deleteTopics deletes those of one measurement, even after an interrupt.
+// deleteTopics deletes the topics of one measurement, even after an interrupt.
 func (c *cluster) deleteTopics(ctx context.Context, space namespace) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), adminLimit)
 	defer cancel()
@@ -115,30 +114,14 @@ func (c *cluster) check() figures.Check {
 	return figures.Read
 }
 
-func (c *cluster) audit(ctx context.Context, claims []audit.Claim) (audit.Finding, error) {
+func (c *cluster) audit(ctx context.Context, receipts []audit.Receipt) (audit.Finding, error) {
 	if c.discarder == nil {
-		return audit.ByReading(ctx, c.brokers, claims)
+		return audit.ByReading(ctx, c.brokers, receipts)
 	}
 	var taken discard.Counts
-	body, err := get(ctx, c.discarder.url)
+	body, err := process.Get(ctx, http.DefaultClient, c.discarder.URL)
 	if err == nil {
 		err = json.Unmarshal(body, &taken)
 	}
-	return audit.ByCounts(claims, taken), err
-}
-
-func get(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("GET %s: %s", request.URL.Redacted(), response.Status)
-	}
-	return io.ReadAll(response.Body)
+	return audit.ByCounts(receipts, taken), err
 }

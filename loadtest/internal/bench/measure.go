@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"schemagate/loadtest/internal/audit"
 	"schemagate/loadtest/internal/drive"
 	"schemagate/loadtest/internal/figures"
+	"schemagate/loadtest/internal/process"
 	"schemagate/loadtest/internal/reference"
 )
 
@@ -25,9 +27,10 @@ func (r *rig) runCase(ctx context.Context, c *testCase, round int) (sample figur
 	if err := c.cluster.createTopics(ctx, topics, c.Partitions); err != nil {
 		return sample, err
 	}
-	var server *running
+	var server *process.Server
+	var metricsURL string
 	if c.binary != "" {
-		server, err = r.startGateway(ctx, c, space)
+		server, metricsURL, err = r.startGateway(ctx, c, space)
 	} else {
 		config := reference.Config{Kind: reference.Kind(c.server), Brokers: c.cluster.brokers, Keyed: c.keyed}
 		server, err = startRole(ctx, string(c.server), role{Reference: config})
@@ -37,10 +40,10 @@ func (r *rig) runCase(ctx context.Context, c *testCase, round int) (sample figur
 	}
 	defer server.Kill()
 
-	m := measurement{load: c.load(server.url, r.token, topics), rate: c.Rate, length: r.Duration, meter: server}
+	m := measurement{load: c.load(server.URL, r.token, topics), rate: c.Rate, length: r.Duration, meter: server}
 	if r.ProfileDir != "" && c.binary != "" {
 		file := filepath.Join(r.ProfileDir, fmt.Sprintf("%s.%s.%d.pprof", c.name, c.row.Server, round))
-		m.alongside = func() error { return saveProfile(ctx, server.metricsURL, r.Duration, file) }
+		m.alongside = func() error { return saveProfile(ctx, metricsURL, r.Duration, file) }
 	}
 	sample, written, err := m.take(ctx)
 	select {
@@ -53,7 +56,7 @@ func (r *rig) runCase(ctx context.Context, c *testCase, round int) (sample figur
 	}
 	// Whatever the server has yet to write is lost, as it would be in a crash.
 	server.Kill()
-	sample.Audit, err = c.cluster.audit(ctx, audit.Claims(written, func(topic string) string { return topic + ".dlq" }))
+	sample.Audit, err = c.cluster.audit(ctx, audit.Receipts(written, func(topic string) string { return topic + ".dlq" }))
 	return sample, err
 }
 
@@ -66,7 +69,7 @@ func (s Scenario) load(url, token string, topics []string) drive.Load {
 
 // saveProfile covers whole seconds, as the gateway's profiler does.
 func saveProfile(ctx context.Context, metricsURL string, length time.Duration, file string) error {
-	profile, err := get(ctx, fmt.Sprintf("%s/debug/pprof/profile?seconds=%d", metricsURL, max(1, length/time.Second)))
+	profile, err := process.Get(ctx, http.DefaultClient, fmt.Sprintf("%s/debug/pprof/profile?seconds=%d", metricsURL, max(1, length/time.Second)))
 	if err != nil {
 		return fmt.Errorf("taking a profile: %w", err)
 	}

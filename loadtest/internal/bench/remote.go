@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/prometheus/common/expfmt"
@@ -13,6 +14,7 @@ import (
 
 	"schemagate/loadtest/internal/audit"
 	"schemagate/loadtest/internal/figures"
+	"schemagate/loadtest/internal/process"
 )
 
 // Remote is a gateway that its user runs.
@@ -32,7 +34,7 @@ func RunRemote(ctx context.Context, remote Remote, scenario Scenario, options Op
 		load: scenario.load(remote.URL, remote.Token, []string{remote.Topic}),
 		rate: scenario.Rate, length: options.Duration, meter: scraper{ctx, remote.MetricsURL},
 	}
-	// What does not work should stop the run before it has written anything.
+	// Try --metrics and --brokers first, so that a mistake stops the run before it writes anything.
 	if _, err := m.meter.CPUTime(); err != nil {
 		return nil, err
 	}
@@ -68,8 +70,8 @@ func (r Remote) measure(ctx context.Context, m measurement, brokers []string) (f
 		sample.Audit.Acknowledged = written[r.Topic].Accepted + written[r.Topic].DeadLettered
 		return sample, nil
 	}
-	claims := audit.Claims(written, func(topic string) string { return cmp.Or(r.DeadLetterTopic, topic+".dlq") })
-	sample.Audit, err = audit.ByReading(ctx, brokers, claims)
+	receipts := audit.Receipts(written, func(topic string) string { return cmp.Or(r.DeadLetterTopic, topic+".dlq") })
+	sample.Audit, err = audit.ByReading(ctx, brokers, receipts)
 	return sample, err
 }
 
@@ -98,7 +100,7 @@ func (s scraper) scrape() (cpuSeconds, residentBytes float64, err error) {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, adminLimit)
 	defer cancel()
-	body, err := get(ctx, s.url)
+	body, err := process.Get(ctx, http.DefaultClient, s.url)
 	if err != nil {
 		return 0, 0, fmt.Errorf("reading --metrics: %w", err)
 	}

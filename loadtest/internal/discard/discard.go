@@ -24,7 +24,7 @@ type Counts map[string]map[int32]int64
 // Broker is a running broker. As an http.Handler it gives its Counts in JSON.
 type Broker struct {
 	front    net.Listener
-	back     *pipeListener
+	network  kfake.VirtualNetwork // how relays reach kfake, inside the process
 	cluster  *kfake.Cluster
 	discards func(topic string) bool
 
@@ -32,15 +32,17 @@ type Broker struct {
 	counts Counts
 }
 
-// Start listens on address, and discards the records of the topics chosen.
+// Start listens on address, which must be on 127.0.0.1, and discards the records of the topics chosen.
 func Start(address string, discards func(topic string) bool) (*Broker, error) {
 	front, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{front: front, back: newPipeListener(front.Addr()), discards: discards, counts: Counts{}}
-	b.cluster, err = kfake.NewCluster(kfake.NumBrokers(1),
-		kfake.ListenFn(func(string, string) (net.Listener, error) { return b.back, nil }))
+	b := &Broker{front: front, discards: discards, counts: Counts{}}
+	b.cluster, err = kfake.NewCluster(kfake.NumBrokers(1), kfake.ListenFn(func(network, _ string) (net.Listener, error) {
+		back, err := b.network.Listen(network, b.Addr())
+		return advertising{back, front.Addr()}, err
+	}))
 	if err != nil {
 		_ = front.Close()
 		return nil, err
@@ -56,6 +58,14 @@ func Start(address string, discards func(topic string) bool) (*Broker, error) {
 	}()
 	return b, nil
 }
+
+// advertising makes kfake give clients the broker's real address.
+type advertising struct {
+	net.Listener
+	address net.Addr
+}
+
+func (a advertising) Addr() net.Addr { return a.address }
 
 // Addr returns the host:port to give to clients.
 func (b *Broker) Addr() string { return b.front.Addr().String() }

@@ -2,12 +2,12 @@ package discard
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
 	"net"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -23,11 +23,14 @@ type relay struct {
 
 func (b *Broker) serve(client net.Conn) {
 	defer client.Close()
-	r := relay{broker: b, kfake: b.back.dial()}
-	defer r.kfake.Close()
+	back, err := b.network.DialContext(context.Background(), "tcp", b.Addr())
+	if err != nil {
+		return
+	}
+	defer back.Close()
+	r := relay{broker: b, kfake: back}
 	requests := bufio.NewReaderSize(client, 64<<10)
 	for {
-		var err error
 		if r.request, err = readFrame(requests, r.request); err != nil {
 			return
 		}
@@ -88,7 +91,7 @@ func (r *relay) produce(request *kmsg.ProduceRequest) (*kmsg.ProduceResponse, er
 	return response, nil
 }
 
-// replyHeaderBytes covers the length, the correlation id and, in later versions, no tags.
+// replyHeaderBytes counts the length, the correlation id and, in flexible versions, an empty list of tags.
 func replyHeaderBytes(response kmsg.Response) int {
 	if response.IsFlexible() {
 		return 9
@@ -118,41 +121,3 @@ func readFrame(from io.Reader, buffer []byte) ([]byte, error) {
 	_, err := io.ReadFull(from, buffer[4:])
 	return buffer, err
 }
-
-// pipeListener serves kfake inside the process, and has it advertise another listener's address.
-type pipeListener struct {
-	advertised net.Addr
-	conns      chan net.Conn
-	closed     chan struct{}
-	closing    sync.Once
-}
-
-func newPipeListener(advertised net.Addr) *pipeListener {
-	return &pipeListener{advertised: advertised, conns: make(chan net.Conn), closed: make(chan struct{})}
-}
-
-func (l *pipeListener) dial() net.Conn {
-	ours, theirs := net.Pipe()
-	select {
-	case l.conns <- theirs:
-	case <-l.closed:
-		_ = theirs.Close()
-	}
-	return ours
-}
-
-func (l *pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Close() error {
-	l.closing.Do(func() { close(l.closed) })
-	return nil
-}
-
-func (l *pipeListener) Addr() net.Addr { return l.advertised }

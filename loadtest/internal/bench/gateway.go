@@ -1,13 +1,11 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,79 +36,40 @@ func (n namespace) topics(count int) []string {
 	return names
 }
 
-// running is a child that serves HTTP.
-type running struct {
-	*process.Process
-	url string
-	// metricsURL is the root of the gateway's second listener.
-	metricsURL string
-}
-
-func start(ctx context.Context, command process.Command, address string) (*running, error) {
-	child, err := process.Start(command)
-	if err != nil {
-		return nil, err
-	}
-	url := "http://" + address
-	if err := child.WaitReady(ctx, process.Answers(url+"/readyz")); err != nil {
-		child.Kill()
-		return nil, err
-	}
-	return &running{Process: child, url: url}, nil
-}
-
-func startRole(ctx context.Context, name string, r role) (_ *running, err error) {
-	if r.Listen, err = process.FreeAddress(); err != nil {
-		return nil, err
-	}
-	command, err := r.command(name)
-	if err != nil {
-		return nil, err
-	}
-	return start(ctx, command, r.Listen)
-}
-
-// gatewayConfig leaves at its default all that bears on speed.
-const gatewayConfig = `listen: %q
-metrics: {listen: %q, profiling: true}
-kafka: {brokers: %s, prefix: _%[4]s}
-alerts: {topic: %[4]s.alerts}
+// gatewayConfig keeps the default of every setting that affects speed.
+const gatewayConfig = `metrics: {listen: %q, profiling: true}
+kafka: {brokers: %s, prefix: _%[3]s}
+alerts: {topic: %[3]s.alerts}
 registry: {url: %q}
 auth: {keys: [{name: loadtest, sha256: "%x", role: producer, topics: ["*"]}]}
 defaults: {on_invalid: dead_letter, key: %q}
 topics:
 `
 
-func (r *rig) startGateway(ctx context.Context, c *testCase, space namespace) (*running, error) {
-	address, err := process.FreeAddress()
-	metrics, metricsErr := process.FreeAddress()
-	if err := cmp.Or(err, metricsErr); err != nil {
-		return nil, err
+// startGateway also returns the root URL of the gateway's metrics listener.
+func (r *rig) startGateway(ctx context.Context, c *testCase, space namespace) (_ *process.Server, metricsURL string, _ error) {
+	metrics, err := process.FreeAddress()
+	if err != nil {
+		return nil, "", err
 	}
 	key := ""
 	if c.keyed {
 		key = "/order_id"
 	}
-	brokers, _ := json.Marshal(c.cluster.brokers) // strings
-	config := fmt.Sprintf(gatewayConfig, address, metrics, brokers, space, r.registry.URL(), sha256.Sum256([]byte(r.token)), key)
+	brokers, _ := json.Marshal(c.cluster.brokers) // strings always marshal
+	config := fmt.Sprintf(gatewayConfig, metrics, brokers, space, r.registry.URL(), sha256.Sum256([]byte(r.token)), key)
 	for _, topic := range space.topics(c.topics) {
 		if _, err := r.register(topic+"-value", c.data.schemas[c.server], nil); err != nil {
-			return nil, fmt.Errorf("registering the schema: %w", err)
+			return nil, "", fmt.Errorf("registering the schema: %w", err)
 		}
 		config += "  - name: " + topic + "\n"
 	}
-	configFile := filepath.Join(r.dir, "gateway.yaml")
-	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
-		return nil, err
-	}
-	gateway, err := start(ctx, process.Command{Name: "the gateway", Path: c.binary, Args: []string{"serve", "--config", configFile}}, address)
-	if err == nil {
-		gateway.metricsURL = "http://" + metrics
-	}
-	return gateway, err
+	gateway, err := process.StartGateway(ctx, c.binary, r.dir, config)
+	return gateway, "http://" + metrics, err
 }
 
-// register puts what a file refers to first. users are the files that wait for this one.
+// register first registers the files that this one refers to. users is the chain
+// of files that led here, which shows a circle of references.
 func (r *rig) register(subject string, file *schemadir.File, users []*schemadir.File) (version int, err error) {
 	if slices.Contains(users, file) {
 		return 0, fmt.Errorf("%s is in a circle of references, which a registry cannot hold", filepath.Base(file.Path))
