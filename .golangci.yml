@@ -25,6 +25,11 @@ linters:
           deny:
             - pkg: github.com/segmentio/kafka-go
               desc: Kafka traffic goes through internal/kafka
+        judge:
+          files: ["**/internal/contract/**"]
+          deny:
+            - pkg: schemagate/internal/kafka
+              desc: the judge writes nothing, and must work without Kafka
         echo:
           files: ["!**/internal/web/**", "!**/loadtest/internal/reference/**"]
           deny:
