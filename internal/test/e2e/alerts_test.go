@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/dev/devbroker"
 	"schemagate/internal/report/alerts"
 	"schemagate/internal/test/clocktest"
 	"schemagate/internal/test/gatewaytest"
@@ -197,16 +196,10 @@ func TestAlertTextStaysTextInSlackAndEmail(t *testing.T) {
 
 func TestAlertIsNotResolvedByAnOutageOfKafka(t *testing.T) {
 	t.Parallel()
-	settings := devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()}
-	broker, err := devbroker.Start(settings)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { broker.Close() })
 	b := gatewaytest.NewBackend(t)
 	b.Clock = clocktest.New(t)
 	inbox := inbox.New(t, b.Clock)
-	b.Brokers, settings.Listen = []string{broker.Addr()}, broker.Addr()
+	stopKafka, restartKafka := b.UseStoppableKafka()
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	g := startAlertSender(t, b, alerting(inbox, "", "")+"  session_timeout: 6s\nkafka: {delivery_timeout: 2s}")
@@ -214,19 +207,13 @@ func TestAlertIsNotResolvedByAnOutageOfKafka(t *testing.T) {
 	b.Clock.Pass(time.Second)
 	inbox.Await("/data", 1)
 
-	broker.Close()
+	stopKafka()
 	b.Clock.Pass(4 * time.Second) // long enough to resolve, if Kafka answered
 	testenv.Eventually(t, "the sender steps down", func() bool { return strings.Contains(g.Log(), "no longer sends the alerts") })
 	equal(t, "in the outage", alertsIn(inbox.Got("/data")), "invalid_rate firing 12")
 	known := fleetReport(t, g, "")
 	equal(t, "a report in the outage", fmt.Sprint(known.Stale, known.Invalid), "true 12")
-	testenv.Eventually(t, "the broker starts again", func() bool {
-		restarted, err := devbroker.Start(settings)
-		if err == nil {
-			broker = restarted
-		}
-		return err == nil
-	})
+	restartKafka()
 	awaitAlertsSwept(b)
 	testenv.Eventually(t, "reports are fresh again", func() bool { return !fleetReport(t, g, "").Stale })
 	// The first may come twice, if the outage took its receipt.

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/dev/devbroker"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
@@ -55,36 +54,22 @@ func TestReplicaIsNotReadyUntilItHasReachedTheRegistry(t *testing.T) {
 }
 
 func TestKafkaOutageIs503AndTheGatewayRecovers(t *testing.T) {
-	testenv.SkipOnApacheKafka(t)
 	t.Parallel()
-	settings := devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()}
-	broker, err := devbroker.Start(settings)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { broker.Close() })
 	b := gatewaytest.NewBackend(t)
-	b.Brokers, settings.Listen = []string{broker.Addr()}, broker.Addr()
+	stopKafka, restartKafka := b.UseStoppableKafka()
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	g := b.Start("{kafka: {delivery_timeout: 2s}, topics: [{name: TOPIC, on_invalid: dead_letter}]}")
 	g.Want(g.Post(records, sku(1)), 200, "accepted")
 
-	broker.Close()
+	stopKafka()
 	waitForReadiness(t, g, 503)
 	response := g.Want(g.Post(records, lines(sku(2), bad), ndjson), 503, "failed failed")
 	wantProblem(t, response, 503, "kafka-unavailable", "")
 	equal(t, "retriable", response.Reply.Retriable, true)
 	g.Want(g.Post(records+"?dry_run=true", good), 200, "valid")
 
-	// Another test's connection may hold the port for a moment.
-	testenv.Eventually(t, "the broker starts again", func() bool {
-		restarted, err := devbroker.Start(settings)
-		if err == nil {
-			broker = restarted
-		}
-		return err == nil
-	})
+	restartKafka()
 	waitForReadiness(t, g, 200)
 	testenv.Eventually(t, "writes work again", func() bool { return g.Post(records, sku(3)).Status == 200 })
 	wantPayloads(t, g, sku(1), sku(3))

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"schemagate/internal/dev/devbroker"
 	"schemagate/internal/test/testenv"
 )
 
@@ -26,6 +27,33 @@ func (b *Backend) UseFakeKafka(options ...kfake.Opt) *kfake.Cluster {
 	b.t.Cleanup(cluster.Close)
 	b.Brokers = cluster.ListenAddrs()
 	return cluster
+}
+
+// UseStoppableKafka replaces the backend's Kafka with an embedded broker that the
+// test can stop, and restart with the same address and data. Like a test that
+// calls UseFakeKafka, it is not repeated on Apache Kafka.
+func (b *Backend) UseStoppableKafka() (stop, restart func()) {
+	b.t.Helper()
+	testenv.SkipOnApacheKafka(b.t)
+	settings := devbroker.Config{Listen: "127.0.0.1:0", Dir: b.t.TempDir()}
+	broker, err := devbroker.Start(settings)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	b.Brokers, settings.Listen = []string{broker.Addr()}, broker.Addr()
+	stop = func() { broker.Close() }
+	b.t.Cleanup(stop)
+	return stop, func() {
+		b.t.Helper()
+		// Another test's connection may hold the port for a moment.
+		testenv.Eventually(b.t, "the broker starts again", func() bool {
+			restarted, err := devbroker.Start(settings)
+			if err == nil {
+				broker = restarted
+			}
+			return err == nil
+		})
+	}
 }
 
 // client is from franz-go, which shares no code with the gateway's producer.

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"schemagate/internal/dev/devbroker"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
@@ -130,15 +129,10 @@ func startCounters(t testing.TB) *gatewaytest.Gateway {
 // startWithoutKafka runs a gateway whose broker, one of its own, has stopped after a first write.
 func startWithoutKafka(t testing.TB) *gatewaytest.Gateway {
 	t.Helper()
-	testenv.SkipOnApacheKafka(t)
 	b := gatewaytest.NewBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, counterSchema)
-	broker, err := devbroker.Start(devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer broker.Close()
-	b.Brokers = []string{broker.Addr()}
+	stopKafka, _ := b.UseStoppableKafka()
+	defer stopKafka()
 	b.CreateTopic(b.Topic, 1, nil)
 	g := b.Start(plainTopic + "kafka: {delivery_timeout: 1s}")
 	testenv.Eventually(t, "a record is written", func() bool {
