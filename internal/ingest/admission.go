@@ -30,7 +30,7 @@ func (p *Pipeline) enter(request *Request, limits config.Limits) error {
 		return errTooManyRunning
 	}
 	if request.Memory == nil {
-		request.Memory, request.ownMemory = new(inflight.Claim), true
+		request.Memory, request.ownMemory = new(inflight.Reservation), true
 		request.Memory.Open(p.options.Budget)
 	}
 	return request.reserve(requestCost, len(request.Records)*recordCost)

@@ -43,7 +43,7 @@ func TestAHaltedProducerWritesNothingAndPaysNoQuota(t *testing.T) {
 func TestACallersReservationHoldsOnlyTheResultsAfterwards(t *testing.T) {
 	f := start(t, topic("on_invalid: drop"))
 	large := `{"sku":"` + strings.Repeat("x", 500_000) + `"}`
-	var memory inflight.Claim
+	var memory inflight.Reservation
 	memory.Open(f.replica.Budget)
 	defer memory.Release()
 	request := f.request(append(slices.Repeat([]string{bad}, 200), large)...)

@@ -56,7 +56,7 @@ func (b *batch) reserveGrowth(outgoingBytes int) error {
 
 // ReserveSplit is called after each record that is split from a body, with the count
 // so far. A body of 20 kB can have so many records that their list takes 4 MB.
-func ReserveSplit(memory *inflight.Claim, records int) error {
+func ReserveSplit(memory *inflight.Reservation, records int) error {
 	const atATime = 64
 	if records%atATime != 0 {
 		return nil
@@ -67,7 +67,7 @@ func ReserveSplit(memory *inflight.Claim, records int) error {
 // HeaderCount bounds the record headers in one body, and reserves their memory
 // while they are read. A header can take fifteen times the size of its text.
 type HeaderCount struct {
-	Memory    *inflight.Claim
+	Memory    *inflight.Reservation
 	BodyBytes int
 	count     int
 }

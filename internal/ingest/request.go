@@ -42,7 +42,7 @@ type Request struct {
 
 	// Memory is the reservation that the request's memory is counted in. The caller releases
 	// it once it has sent the results on. If it is nil, the memory counts until Ingest returns.
-	Memory *inflight.Claim
+	Memory *inflight.Reservation
 	// Charge, if it is set, says whose quota pays in place of the Producer's.
 	Charge *SharedCharge
 	// Unmetered charges no quota. It is for the gateway's own dry runs of records that it then sends.

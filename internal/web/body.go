@@ -27,7 +27,7 @@ const (
 
 // Body is a request's body, decompressed, in pooled memory.
 type Body struct {
-	memory inflight.Claim
+	memory inflight.Reservation
 	bytes  []byte
 	// buffer holds the bytes once they do not fit in first.
 	buffer *[]byte
@@ -143,7 +143,7 @@ func (b *Body) discard(buffer *[]byte) {
 func (b *Body) Bytes() []byte { return b.bytes }
 
 // Memory is where the request reserves the rest of its memory. It must not be used after Release.
-func (b *Body) Memory() *inflight.Claim { return &b.memory }
+func (b *Body) Memory() *inflight.Reservation { return &b.memory }
 
 // ReserveDecoded reserves the most memory that the body can need once a library has decoded it.
 // The worst case is a list of empty strings. A small body needs no reservation.

@@ -112,7 +112,7 @@ func (b *Body) unzstd(packed []byte, limit int) error {
 
 // Decompress undoes the Content-Encoding of a stream as it comes, and reserves the decoder's
 // memory. It sets no limit on the length.
-func Decompress(r *http.Request, sent io.Reader, memory *inflight.Claim) (io.ReadCloser, error) {
+func Decompress(r *http.Request, sent io.Reader, memory *inflight.Reservation) (io.ReadCloser, error) {
 	coding, err := codingOf(r)
 	switch {
 	case err != nil:

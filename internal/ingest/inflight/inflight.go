@@ -25,24 +25,24 @@ var errFull = problem.Overloaded.New("the requests in progress hold all the memo
 // Budget is one gateway's. It is safe for concurrent use.
 type Budget struct {
 	config *config.Live
-	// shared is what claims hold within the budget, and outside what one holds beyond it.
+	// shared is what reservations hold within the budget, and outside what one holds beyond it.
 	shared, outside atomic.Int64
 	outsideTaken    atomic.Bool
 	refusals        atomic.Int64
-	// kept is the part of all that which claims hold until their release.
+	// kept is the part of all that which reservations hold until their release.
 	kept atomic.Int64
 }
 
 // New returns a budget of limits.in_flight_bytes, as that is at each moment.
 func New(settings *config.Live) *Budget { return &Budget{config: settings} }
 
-// Held returns the bytes that all claims hold.
+// Held returns the bytes that all reservations hold.
 func (b *Budget) Held() int64 { return b.shared.Load() + b.outside.Load() }
 
 // Refusals returns how often there has been no room.
 func (b *Budget) Refusals() int64 { return b.refusals.Load() }
 
-// ceiling is how full the budget may get through a claim of this size.
+// ceiling is how full the budget may get through a reservation of this size.
 func (b *Budget) ceiling(size int64) int64 {
 	limit := int64(b.config.Now().Limits.InFlightBytes)
 	if size > SmallBytes {
@@ -56,7 +56,7 @@ func (b *Budget) isLarge(size int64) bool {
 	return size > max(SmallBytes, int64(b.config.Now().Limits.InFlightBytes)/128)
 }
 
-// share adds bytes for a claim that will then have the given size, if they fit.
+// share adds bytes for a reservation that will then have the given size, if they fit.
 func (b *Budget) share(bytes, size int64) bool {
 	for ceiling := b.ceiling(size); ; {
 		before := b.shared.Load()
@@ -69,9 +69,9 @@ func (b *Budget) share(bytes, size int64) bool {
 	}
 }
 
-// Claim is what one request holds. It is made to be embedded, so that it costs
+// Reservation is what one request holds. It is made to be embedded, so that it costs
 // no allocation, and is safe for concurrent use once it is open.
-type Claim struct {
+type Reservation struct {
 	budget *Budget
 
 	mu                   sync.Mutex
@@ -79,16 +79,16 @@ type Claim struct {
 	outside              bool
 }
 
-// Open readies a new or released claim.
-func (c *Claim) Open(budget *Budget) { c.budget = budget }
+// Open readies a new or released reservation.
+func (r *Reservation) Open(budget *Budget) { r.budget = budget }
 
 // Expect refuses a request that would find no room for this many bytes as things
 // stand. It sets nothing aside, since the bytes may never come.
-func (c *Claim) Expect(bytes int) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	b, size := c.budget, int64(bytes)
-	c.expected = size
+func (r *Reservation) Expect(bytes int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b, size := r.budget, int64(bytes)
+	r.expected = size
 	if b.shared.Load()+size <= b.ceiling(size) || b.isLarge(size) && !b.outsideTaken.Load() {
 		return nil
 	}
@@ -96,40 +96,40 @@ func (c *Claim) Expect(bytes int) error {
 	return errFull
 }
 
-// Take adds to the claim. Its error is a problem.Overloaded, and leaves the claim as it was.
-func (c *Claim) Take(bytes int) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.take(int64(bytes))
+// Take adds to the reservation. Its error is a problem.Overloaded, and leaves the reservation as it was.
+func (r *Reservation) Take(bytes int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.take(int64(bytes))
 }
 
-func (c *Claim) take(more int64) error {
-	b, size := c.budget, c.held+more
+func (r *Reservation) take(more int64) error {
+	b, size := r.budget, r.held+more
 	switch {
-	case c.outside:
+	case r.outside:
 		b.outside.Add(more)
 	case b.share(more, size):
-	case b.isLarge(max(size, c.expected)) && b.outsideTaken.CompareAndSwap(false, true):
-		c.outside = true
+	case b.isLarge(max(size, r.expected)) && b.outsideTaken.CompareAndSwap(false, true):
+		r.outside = true
 		b.outside.Add(size)
-		b.shared.Add(-c.held)
+		b.shared.Add(-r.held)
 	default:
 		b.refusals.Add(1)
 		return errFull
 	}
-	c.held = size
+	r.held = size
 	return nil
 }
 
 // Keep is Take for what a stream holds until its release. It is refused once other
-// claims keep half of the budget, or idle streams could shut out all but small requests.
-func (c *Claim) Keep(bytes int) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	b, more := c.budget, int64(bytes)
+// reservations keep half of the budget, or idle streams could shut out all but small requests.
+func (r *Reservation) Keep(bytes int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b, more := r.budget, int64(bytes)
 	err := errFull
-	if others := b.kept.Add(more) - more - c.kept; others < int64(b.config.Now().Limits.InFlightBytes)/2 {
-		err = c.take(more)
+	if others := b.kept.Add(more) - more - r.kept; others < int64(b.config.Now().Limits.InFlightBytes)/2 {
+		err = r.take(more)
 	} else {
 		b.refusals.Add(1)
 	}
@@ -137,45 +137,45 @@ func (c *Claim) Keep(bytes int) error {
 		b.kept.Add(-more)
 		return err
 	}
-	c.kept += more
+	r.kept += more
 	return nil
 }
 
 // Give returns bytes that were taken.
-func (c *Claim) Give(bytes int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.give(int64(bytes))
+func (r *Reservation) Give(bytes int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.give(int64(bytes))
 	// A stream must not keep the place outside for as long as it lasts.
-	if c.outside && c.expected == 0 && c.budget.share(c.held, c.held) {
-		c.budget.outside.Add(-c.held)
-		c.stepInside()
+	if r.outside && r.expected == 0 && r.budget.share(r.held, r.held) {
+		r.budget.outside.Add(-r.held)
+		r.stepInside()
 	}
 }
 
-// Release returns all that the claim holds.
-func (c *Claim) Release() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.give(c.held)
-	if c.kept > 0 {
-		c.budget.kept.Add(-c.kept)
-		c.kept = 0
+// Release returns all that the reservation holds.
+func (r *Reservation) Release() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.give(r.held)
+	if r.kept > 0 {
+		r.budget.kept.Add(-r.kept)
+		r.kept = 0
 	}
-	if c.expected = 0; c.outside {
-		c.stepInside()
+	if r.expected = 0; r.outside {
+		r.stepInside()
 	}
 }
 
-func (c *Claim) give(bytes int64) {
-	if c.held -= bytes; c.outside {
-		c.budget.outside.Add(-bytes)
+func (r *Reservation) give(bytes int64) {
+	if r.held -= bytes; r.outside {
+		r.budget.outside.Add(-bytes)
 	} else if bytes != 0 {
-		c.budget.shared.Add(-bytes)
+		r.budget.shared.Add(-bytes)
 	}
 }
 
-func (c *Claim) stepInside() {
-	c.outside = false
-	c.budget.outsideTaken.Store(false)
+func (r *Reservation) stepInside() {
+	r.outside = false
+	r.budget.outsideTaken.Store(false)
 }

@@ -14,17 +14,17 @@ func newBudget() *Budget {
 	return New(config.NewLive(config.Config{Limits: config.Limits{InFlightBytes: limit}}))
 }
 
-func take(t *testing.T, budget *Budget, bytes int, granted bool) *Claim {
+func take(t *testing.T, budget *Budget, bytes int, granted bool) *Reservation {
 	t.Helper()
-	claim := new(Claim)
-	claim.Open(budget)
-	if err := claim.Take(bytes); (err == nil) != granted || err != nil && problem.Of(err).Kind != problem.Overloaded {
+	reservation := new(Reservation)
+	reservation.Open(budget)
+	if err := reservation.Take(bytes); (err == nil) != granted || err != nil && problem.Of(err).Kind != problem.Overloaded {
 		t.Fatalf("taking %d with %d held: got %v", bytes, budget.Held(), err)
 	}
-	return claim
+	return reservation
 }
 
-func TestLastQuarterIsForSmallClaims(t *testing.T) {
+func TestLastQuarterIsForSmallReservations(t *testing.T) {
 	budget := newBudget()
 	take(t, budget, limit*3/4, true)
 	take(t, budget, SmallBytes+1, false)
@@ -34,15 +34,15 @@ func TestLastQuarterIsForSmallClaims(t *testing.T) {
 	take(t, budget, 1, false)
 }
 
-func TestOneLargeClaimAtATimeStandsOutside(t *testing.T) {
+func TestOneLargeReservationAtATimeStandsOutside(t *testing.T) {
 	budget := newBudget()
 	first, second := take(t, budget, limit/3, true), take(t, budget, limit/3, true)
 	if first.Take(10*limit) != nil || second.Take(limit) == nil {
-		t.Fatal("of two claims that outgrow the budget, only the first must go on")
+		t.Fatal("of two reservations that outgrow the budget, only the first must go on")
 	}
 	take(t, budget, limit/3, true).Release() // in the room that the first left
 	if first.Give(10 * limit); second.Take(limit) != nil {
-		t.Fatal("a claim that fits again kept the place outside")
+		t.Fatal("a reservation that fits again kept the place outside")
 	}
 	first.Release()
 	if second.Release(); budget.Held() != 0 {
@@ -54,8 +54,8 @@ func TestOneLargeClaimAtATimeStandsOutside(t *testing.T) {
 func TestExpectingHoldsNothingButEarnsThePlaceOutside(t *testing.T) {
 	budget := newBudget()
 	take(t, budget, limit*3/4, true)
-	claim := take(t, budget, 0, true)
-	if claim.Expect(limit) != nil || budget.Held() != limit*3/4 || claim.Take(SmallBytes+1) != nil {
+	reservation := take(t, budget, 0, true)
+	if reservation.Expect(limit) != nil || budget.Held() != limit*3/4 || reservation.Take(SmallBytes+1) != nil {
 		t.Fatal("a large request could not make its first steps beside a full budget")
 	}
 	if take(t, budget, 0, true).Expect(limit) == nil {
@@ -63,21 +63,21 @@ func TestExpectingHoldsNothingButEarnsThePlaceOutside(t *testing.T) {
 	}
 }
 
-func TestRacingClaimsStayWithinTheBudgetAndReturnIt(t *testing.T) {
+func TestRacingReservationsStayWithinTheBudgetAndReturnIt(t *testing.T) {
 	budget := newBudget()
 	var requests sync.WaitGroup
 	for i := range 32 {
 		requests.Go(func() {
-			var claim Claim
+			var reservation Reservation
 			for range 500 {
-				claim.Open(budget)
-				for step := 0; step < 8 && claim.Take(i<<15) == nil; step++ {
+				reservation.Open(budget)
+				for step := 0; step < 8 && reservation.Take(i<<15) == nil; step++ {
 					if shared := budget.shared.Load(); shared > limit {
 						t.Errorf("%d bytes are held within the budget", shared)
 					}
-					claim.Give(i)
+					reservation.Give(i)
 				}
-				claim.Release()
+				reservation.Release()
 			}
 		})
 	}
@@ -86,19 +86,19 @@ func TestRacingClaimsStayWithinTheBudgetAndReturnIt(t *testing.T) {
 	}
 }
 
-func BenchmarkClaim(b *testing.B) {
-	var claim Claim
-	claim.Open(newBudget())
+func BenchmarkReservation(b *testing.B) {
+	var reservation Reservation
+	reservation.Open(newBudget())
 	b.ReportAllocs()
 	for b.Loop() {
-		_, _ = claim.Take(13<<10), claim.Take(500)
-		claim.Give(12 << 10)
-		claim.Release()
+		_, _ = reservation.Take(13<<10), reservation.Take(500)
+		reservation.Give(12 << 10)
+		reservation.Release()
 	}
 }
 
 func TestIdleStreamsLeaveRoomForOtherRequests(t *testing.T) {
-	budget, streams := newBudget(), make([]Claim, 20)
+	budget, streams := newBudget(), make([]Reservation, 20)
 	for range 2 { // the second time, in the room that the first gave back
 		open := 0
 		for i := range streams {

@@ -16,7 +16,7 @@ import (
 )
 
 func newHeaderCount() ingest.HeaderCount {
-	memory := new(inflight.Claim)
+	memory := new(inflight.Reservation)
 	memory.Open(inflight.New(config.NewLive(config.Default())))
 	return ingest.HeaderCount{Memory: memory, BodyBytes: config.Default().Limits.BodyBytes}
 }

@@ -22,13 +22,13 @@ type frames struct {
 	taken, start int64
 	// reserved is the largest size that the decoder's buffer has had. It stays reserved until the request ends.
 	reserved int
-	memory   *inflight.Claim
+	memory   *inflight.Reservation
 }
 
 var errFrameTooLarge = errors.New("the value is too large")
 
 // newFrames blocks until the body has begun. A value may have up to limit bytes.
-func newFrames(body io.Reader, limit int, memory *inflight.Claim) *frames {
+func newFrames(body io.Reader, limit int, memory *inflight.Reservation) *frames {
 	const byteOrderMark = "\uFEFF"
 	f := &frames{source: bufio.NewReader(body), limit: limit, memory: memory}
 	// If reading fails here, it fails again in next, which reports it.

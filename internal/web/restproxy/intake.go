@@ -20,7 +20,7 @@ const readAheadBytes = 4 << 20
 // intake reads a stream's records while earlier ones are being written.
 type intake struct {
 	body   *watchedBody
-	memory *inflight.Claim
+	memory *inflight.Reservation
 	// ready says that take may have something new.
 	ready    chan struct{}
 	done     chan struct{}
@@ -52,7 +52,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 }
 
 // startIntake starts reading. One record's JSON may have up to limit bytes. The caller must call stop.
-func startIntake(request *http.Request, limit int, memory *inflight.Claim) *intake {
+func startIntake(request *http.Request, limit int, memory *inflight.Reservation) *intake {
 	in := &intake{body: &watchedBody{ReadCloser: request.Body}, memory: memory, ready: make(chan struct{}, 1), done: make(chan struct{})}
 	in.room.L = &in.mu
 	go func() {

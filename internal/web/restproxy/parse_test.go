@@ -37,16 +37,16 @@ func FuzzBodies(f *testing.F) {
 		limits := config.Limits{Records: most, BodyBytes: 1 << 20}
 		isJSON := json.Valid(bytes.TrimPrefix(body, []byte("\uFEFF")))
 		for _, f := range []format{formatBinary, formatJSON, formatAvro} {
-			parsed, err := parseV2(body, f, newEntryCount(limits, newClaim()))
+			parsed, err := parseV2(body, f, newEntryCount(limits, newReservation()))
 			if mustBlameCaller(t, err); err == nil && (!isJSON || len(parsed.records) == 0 || len(parsed.records) > most) {
 				t.Errorf("v2 gave %+v", parsed)
 			}
 		}
-		batch, err := parseBatch(body, newEntryCount(limits, newClaim()))
+		batch, err := parseBatch(body, newEntryCount(limits, newReservation()))
 		if mustBlameCaller(t, err); err == nil && (!isJSON || len(batch) == 0 || len(batch) > most) {
 			t.Errorf("the batch is %+v", batch)
 		}
-		entries, err := parseEntries(body, newEntryCount(limits, newClaim()))
+		entries, err := parseEntries(body, newEntryCount(limits, newReservation()))
 		mustBlameCaller(t, err)
 		for _, e := range append(entries, batch...) {
 			mustBlameCaller(t, e.err)
@@ -61,10 +61,10 @@ func FuzzBodies(f *testing.F) {
 	})
 }
 
-func newClaim() *inflight.Claim {
-	claim := new(inflight.Claim)
-	claim.Open(inflight.New(config.NewLive(config.Default())))
-	return claim
+func newReservation() *inflight.Reservation {
+	reservation := new(inflight.Reservation)
+	reservation.Open(inflight.New(config.NewLive(config.Default())))
+	return reservation
 }
 
 func mustBlameCaller(t *testing.T, err error) {
@@ -75,7 +75,7 @@ func mustBlameCaller(t *testing.T, err error) {
 }
 
 func allFrames(body io.Reader) (all []string) {
-	for values := newFrames(body, 300, newClaim()); ; {
+	for values := newFrames(body, 300, newReservation()); ; {
 		value, err := values.next()
 		if err != nil {
 			return append(all, map[bool]string{true: "end", false: "fault"}[errors.Is(err, io.EOF)])

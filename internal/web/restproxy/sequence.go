@@ -35,7 +35,7 @@ type sequence struct {
 	// The request then fails with that HTTP status, and no record gets a reply.
 	refusal error
 	// memory is reserved for each run. It is released once the run is answered, unless keepsReplies is set.
-	memory       *inflight.Claim
+	memory       *inflight.Reservation
 	keepsReplies bool
 }
 

@@ -61,7 +61,7 @@ func (h *Handlers) serveStream(c *web.Context) (err error) {
 	// too. This deadline is later than linger, because net/http closes a connection gently only if
 	// it can still read from it.
 	stopReading := func() { _ = s.control.SetReadDeadline(time.Now().Add(2 * linger)) }
-	var memory inflight.Claim
+	var memory inflight.Reservation
 	memory.Open(c.Budget())
 	defer memory.Release()
 	if s.sequence, err = h.newSequence(c); err == nil {

@@ -58,7 +58,7 @@ type entryCount struct {
 	headers ingest.HeaderCount
 }
 
-func newEntryCount(limits config.Limits, memory *inflight.Claim) *entryCount {
+func newEntryCount(limits config.Limits, memory *inflight.Reservation) *entryCount {
 	return &entryCount{most: limits.Records, headers: ingest.HeaderCount{Memory: memory, BodyBytes: limits.BodyBytes}}
 }
 
