@@ -6,10 +6,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"schemagate/internal/contract"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
 	"schemagate/registry"
@@ -136,7 +136,7 @@ func (s *Store) write(ctx context.Context, fact registry.Fact, topics func() (ma
 		if err != nil {
 			return err
 		}
-		if topic, isKey := strings.CutSuffix(fact.AbsentSubject, "-key"); !isKey || !known[topic] {
+		if topic, isKey := contract.Key.TopicOf(fact.AbsentSubject); !isKey || !known[topic] {
 			fact.Value = nil
 		}
 	}
