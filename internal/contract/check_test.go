@@ -83,7 +83,7 @@ func TestEveryEndOfACheckGivesItsTurnBack(t *testing.T) {
 	f := newFixture(t, "")
 	f.register("t-value", validate.JSONSchema, requiring("a"))
 	f.settings.Limits.RecordBytes = 100
-	for range 3*runtime.GOMAXPROCS(0) + 1 {
+	for i := 0; i <= 3*runtime.GOMAXPROCS(0) && !t.Failed(); i++ {
 		want(t, "valid", f.check(contract.Request{}, jsonRecord(fitsAll)), keyless(framed(1, fitsAll)))
 		want(t, "invalid", f.check(contract.Request{}, jsonRecord(`{`)), "syntax")
 		want(t, "too large", f.check(contract.Request{}, jsonRecord(`{"a":"`+strings.Repeat("x", 100)+`"}`)), "too-large")

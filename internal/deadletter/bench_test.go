@@ -20,7 +20,7 @@ func BenchmarkBacklog(b *testing.B) {
 	for _, count := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			f := deadletter.NewFleet(b, 3)
-			s, replayer := replicaWithReplayer(f)
+			s, replayer := replicaWithReplayer(b, f)
 			f.Fill(s, count)
 			page := func() {
 				if page, err := s.List(b.Context(), f.Settings, access.Everything(), f.Topic, deadletter.Filter{}, "", pageSize); err != nil || len(page.Letters) != pageSize {

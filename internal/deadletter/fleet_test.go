@@ -34,8 +34,6 @@ const orderSchema = `{"type":"object","required":["id","total"],"additionalPrope
 type Fleet struct {
 	Settings *config.Config
 	Topic    string
-	// OnReplica, if set, may register more views before a replica reads the state topic.
-	OnReplica func(Options)
 
 	t       testing.TB
 	admin   *kadm.Client
@@ -97,11 +95,7 @@ func (f *Fleet) Replica() *Store {
 	store := state.New(state.Config{
 		Kafka: client, Topic: state.TopicSpec(f.Settings.Kafka.StateTopic(), 0), Create: true, Timeout: f.Settings.Kafka.DeliveryTimeout, Logger: logger,
 	})
-	options := Options{Config: config.NewLive(*f.Settings), Kafka: client, Registry: schemas, State: store, CountErrant: f.countErrant, Logger: logger}
-	if f.OnReplica != nil {
-		f.OnReplica(options)
-	}
-	s := New(options)
+	s := New(Options{Config: config.NewLive(*f.Settings), Kafka: client, Registry: schemas, State: store, CountErrant: f.countErrant, Logger: logger})
 	var running sync.WaitGroup
 	running.Go(func() { store.Run(f.t.Context()) })
 	running.Go(func() { s.Run(f.t.Context()) })

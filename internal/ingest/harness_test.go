@@ -37,8 +37,7 @@ func start(t *testing.T, settings string) *fixture {
 	f := &fixture{Backend: gatewaytest.NewBackend(t), t: t, counted: map[stats.Outcome]int{}}
 	f.CreateTopic(f.Topic, 1, nil)
 	f.Register(f.Topic+"-value", validate.JSONSchema, `{"required":["sku"],"properties":{"sku":{"type":"string"}}}`)
-	f.replica = pipelinetest.New(t, f.Config(settings), f)
-	f.replica.Start()
+	f.replica = pipelinetest.Start(t, f.Config(settings), f)
 	return f
 }
 

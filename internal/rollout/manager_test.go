@@ -12,8 +12,6 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/contract"
-	"schemagate/internal/inspect/schemacheck"
-	"schemagate/internal/inspect/tail"
 	"schemagate/internal/problem"
 	"schemagate/internal/rollout"
 	"schemagate/internal/test/gatewaytest"
@@ -75,10 +73,7 @@ type replica struct {
 }
 
 func (f *fleet) start() *replica {
-	parts := pipelinetest.New(f.t, f.Config(f.settings))
-	parts.Sampler = &schemacheck.Sampler{Registry: parts.Registry, Tail: &tail.Reader{Kafka: parts.Kafka, Registry: parts.Registry}}
-	parts.Start(parts.Stats.Run, parts.Rollout.Run)
-	return &replica{f, parts}
+	return &replica{f, pipelinetest.Start(f.t, f.Config(f.settings))}
 }
 
 func (r *replica) target() contract.Target { return contract.Target{Topic: r.Topic} }

@@ -14,6 +14,8 @@ import (
 	"schemagate/internal/ingest"
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/ingest/quota"
+	"schemagate/internal/inspect/schemacheck"
+	"schemagate/internal/inspect/tail"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/report/stats"
@@ -23,7 +25,6 @@ import (
 
 // Replica is a pipeline and the parts that it works with.
 type Replica struct {
-	t        testing.TB
 	Config   *config.Live
 	Logger   *slog.Logger
 	Kafka    *kafka.Client
@@ -34,16 +35,15 @@ type Replica struct {
 	Budget   *inflight.Budget
 	Rollout  *rollout.Manager
 	Pipeline *ingest.Pipeline
-	// Sampler must be set by a test that promotes without force. The real one cannot
-	// be made here, because it imports package replay, whose tests import this one.
+	// Sampler is the real one, unless a test replaces it.
 	rollout.Sampler
 }
 
-// New connects to the config's Kafka and registry. It starts nothing, so that the
-// test can still add parts that read the state topic.
-func New(t testing.TB, settings config.Config, counters ...ingest.Counter) *Replica {
+// Start runs a replica on the config's Kafka and registry until the test ends.
+// It returns once the replica has read the state topic.
+func Start(t testing.TB, settings config.Config, counters ...ingest.Counter) *Replica {
 	t.Helper()
-	r := &Replica{t: t, Config: config.NewLive(settings), Logger: slog.New(slog.DiscardHandler)}
+	r := &Replica{Config: config.NewLive(settings), Logger: slog.New(slog.DiscardHandler)}
 	var err error
 	timeout := settings.Kafka.DeliveryTimeout
 	if r.Kafka, err = kafka.New(kafka.Config{Brokers: settings.Kafka.Brokers, DeliveryTimeout: timeout}); err != nil {
@@ -61,6 +61,7 @@ func New(t testing.TB, settings config.Config, counters ...ingest.Counter) *Repl
 		Kafka: r.Kafka, Topic: stats.TopicSpec(settings.Kafka.StatsTopic(), 0), Create: true, Window: settings.Alerts.Window, Timeout: timeout, Logger: r.Logger,
 	})
 	r.Halts, r.Budget = halt.New(r.State, r.Logger), inflight.New(r.Config)
+	r.Sampler = &schemacheck.Sampler{Registry: r.Registry, Tail: &tail.Reader{Kafka: r.Kafka, Registry: r.Registry}}
 	finder := contract.NewVersionFinder(r.Registry, settings.Registry.Refresh)
 	r.Rollout = rollout.New(rollout.Options{Config: r.Config, Registry: r.Registry, Finder: finder, State: r.State, Stats: r.Stats, Sampler: r, Logger: r.Logger})
 	r.Pipeline = ingest.New(ingest.Options{
@@ -68,21 +69,16 @@ func New(t testing.TB, settings config.Config, counters ...ingest.Counter) *Repl
 		Kafka: r.Kafka, Halts: r.Halts, Rollout: r.Rollout, Counters: append(counters, r.Stats),
 		Quotas: quota.New(r.Config), Budget: r.Budget, Idempotency: settings.Idempotency,
 	})
-	return r
-}
 
-// Start runs the state store and the given work until the test ends. It returns once
-// the store has caught up. Stats.Run and Rollout.Run run only if the test gives them.
-func (r *Replica) Start(background ...func(context.Context)) {
-	r.t.Helper()
 	var running sync.WaitGroup
-	for _, run := range append(background, r.State.Run) {
-		running.Go(func() { run(r.t.Context()) })
+	for _, run := range []func(context.Context){r.State.Run, r.Stats.Run, r.Rollout.Run} {
+		running.Go(func() { run(t.Context()) })
 	}
-	r.t.Cleanup(running.Wait)
-	if err := r.State.CaughtUp(r.t.Context()); err != nil {
-		r.t.Fatal(err)
+	t.Cleanup(running.Wait)
+	if err := r.State.CaughtUp(t.Context()); err != nil {
+		t.Fatal(err)
 	}
+	return r
 }
 
 // Request returns a request with one record for each JSON text.
