@@ -27,7 +27,8 @@ type clientFlags struct {
 	json                      bool
 }
 
-// addTo reads the environment later, so that --help never prints a token.
+// addTo declares the flags. A command's own flag of the same name replaces one of them.
+// The environment is not used for the defaults here, so that --help never prints a token.
 func (f *clientFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&f.url, "url", "", "the gateway's `URL` (default $GATEWAY_URL, or "+defaultURL+")")
@@ -39,7 +40,7 @@ func (f *clientFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 }
 
-// config makes one attempt a call, so that a person hears of trouble at once.
+// config turns retries off, so that a person sees a failure at once.
 func (f *clientFlags) config() (client.Config, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	// HTTP/2 gains nothing for one request at a time, and its client can lose the
@@ -94,7 +95,7 @@ func (f *clientFlags) output(cmd *cobra.Command) cli.Output {
 	return cli.Output{Results: cmd.OutOrStdout(), Notices: cmd.ErrOrStderr(), JSON: f.json}
 }
 
-// explained makes a client command's error fit for a terminal.
+// explained escapes control characters in a client command's error, and adds advice.
 func explained(err error) error {
 	if err == nil {
 		return nil
@@ -102,7 +103,7 @@ func explained(err error) error {
 	return errors.New(cli.Printable(err.Error()) + advice(err))
 }
 
-// advice names the flag that would mend a failure to reach the gateway.
+// advice names the flag that would fix a failure to reach the gateway.
 func advice(err error) string {
 	refusal, answered := errors.AsType[*client.Problem](err)
 	failure, ofNetwork := errors.AsType[*net.OpError](err)
@@ -122,10 +123,12 @@ func advice(err error) string {
 	return ""
 }
 
-// needsTopic is cobra.MinimumNArgs(1) in words that say what is missing.
+// needsTopic is cobra.MinimumNArgs(1) with an error that says what is missing.
 func needsTopic(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return fmt.Errorf("name a topic: %s", cmd.UseLine())
 	}
 	return nil
 }
+
+var oneTopic = cobra.MatchAll(needsTopic, cobra.MaximumNArgs(1))

@@ -9,18 +9,6 @@ import (
 	"schemagate/internal/app/configcheck"
 )
 
-func newConfigCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "config",
-		Short: "Check the gateway's config file",
-		Args:  cobra.NoArgs,
-		// Without RunE, cobra answers a mistyped subcommand with its help and exit status 0.
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newConfigCheckCommand())
-	return cmd
-}
-
 func newConfigCheckCommand() *cobra.Command {
 	var (
 		file   string

@@ -11,17 +11,6 @@ import (
 	"schemagate/internal/cli"
 )
 
-func newDLQCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "dlq",
-		Short: "List, show, replay and discard a topic's dead letters",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newDLQListCommand(), newDLQShowCommand(), newDLQReplayCommand(), newDLQDiscardCommand())
-	return cmd
-}
-
 // dlq is one run of a dlq command.
 type dlq struct {
 	cli.DeadLetters
@@ -36,14 +25,11 @@ func (d *dlq) command(cmd *cobra.Command, run func(context.Context) error) *cobr
 	d.gateway.addTo(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		d.Output, d.Topic, d.ids = d.gateway.output(cmd), args[0], args[1:]
-		if err := d.readFilter(cmd); err != nil {
-			return err
-		}
 		config, err := d.gateway.config()
 		if err != nil {
 			return err
 		}
-		// A call may have to wait out the lease of a replica that crashed.
+		// A call may have to wait until a crashed replica's lease expires.
 		config.HTTPClient.Timeout = 5 * time.Minute
 		if d.Client, err = client.New(config); err != nil {
 			return err
@@ -53,28 +39,24 @@ func (d *dlq) command(cmd *cobra.Command, run func(context.Context) error) *cobr
 	return cmd
 }
 
-// addFilterFlags makes --producer a filter. Were it the caller's name, as in
+// addFilterFlags makes --producer a filter. If it named the caller, as it does in
 // other commands, "discard --all --producer x" would discard everyone's.
 func (d *dlq) addFilterFlags(cmd *cobra.Command) {
-	cmd.PersistentFlags().Lookup("producer").Usage = "only those from this `producer`"
+	cmd.PreRunE = d.readFilter
 	flags := cmd.Flags()
+	flags.StringVar(&d.filter.Producer, "producer", "", "only those from this `producer`")
 	flags.StringVar(&d.filter.Code, "code", "", "only those with a violation of this `code`, such as required")
 	flags.StringVar(&d.since, "since", "", "only those since a `time` (RFC 3339), or in the last 90m, 48h…")
-	flags.String("as", "", "the `name` to go by, where authentication is off")
+	flags.StringVar(&d.gateway.producer, "as", "", "the `name` to go by, where authentication is off")
 }
 
-// readFilter fixes --since as an instant, so that it does not move from page to page.
-func (d *dlq) readFilter(cmd *cobra.Command) error {
-	as := cmd.Flags().Lookup("as")
-	if as == nil {
-		return nil
-	}
+// readFilter checks the filter flags. It turns --since into a fixed time, which does not move from page to page.
+func (d *dlq) readFilter(cmd *cobra.Command, _ []string) error {
 	for _, name := range []string{"producer", "code", "since"} {
 		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
 			return errors.New("--" + name + " is empty, which would match everything")
 		}
 	}
-	d.filter.Producer, d.gateway.producer = d.gateway.producer, as.Value.String()
 	if d.since == "" {
 		return nil
 	}
@@ -95,7 +77,7 @@ func newDLQListCommand() *cobra.Command {
 		Use:     "list TOPIC",
 		Short:   "List dead letters, oldest first",
 		Example: "  gateway dlq list orders --producer checkout --since 1h\n  gateway dlq list orders -n 0 --json | jq -r .value",
-		Args:    cobra.MatchAll(needsTopic, cobra.MaximumNArgs(1)),
+		Args:    oneTopic,
 	}, func(ctx context.Context) error {
 		if options.Limit < 0 {
 			return errors.New("-n cannot be negative")

@@ -13,12 +13,6 @@ import (
 	"schemagate/internal/config"
 )
 
-func newKeyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "key", Short: "Make API keys", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(newKeyNewCommand())
-	return cmd
-}
-
 type newKey struct {
 	Key    string      `json:"key"`
 	Name   string      `json:"name"`

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -20,6 +22,14 @@ const (
 
 // errInvalid ends a command that ran, and has already said what it found wrong.
 var errInvalid = errors.New("invalid data")
+
+// verdictError turns the end of a command that judges records into its exit status.
+func verdictError(passed bool, err error) error {
+	if err == nil && !passed {
+		return errInvalid
+	}
+	return explained(err)
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -53,16 +63,45 @@ Exit status: 0 if all is well, 1 for invalid data, 2 if the command could not ru
 	root.AddCommand(
 		newDevCommand(),
 		newServeCommand(),
-		newConfigCommand(),
+		newGroup("config", "Check the gateway's config file", newConfigCheckCommand()),
 		newSendCommand(),
 		newValidateCommand(),
 		newTailCommand(),
 		newTopicCommand(),
-		newDLQCommand(),
+		newGroup("dlq", "List, show, replay and discard a topic's dead letters",
+			newDLQListCommand(), newDLQShowCommand(), newDLQReplayCommand(), newDLQDiscardCommand()),
 		newSchemaCommand(),
 		newReportCommand(),
-		newKeyCommand(),
+		newGroup("key", "Make API keys", newKeyNewCommand()),
 		newVersionCommand(),
 	)
 	return root
+}
+
+// newGroup returns a command that only holds other commands.
+func newGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		// Without RunE, cobra answers a mistyped subcommand with its help and exit status 0.
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			version := "(unknown)"
+			if build, ok := debug.ReadBuildInfo(); ok {
+				version = build.Main.Version
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "schemagate %s, built with %s\n", version, runtime.Version())
+		},
+	}
 }

@@ -46,11 +46,3 @@ func addInputFlags(cmd *cobra.Command, input *cli.Input) {
 	cmd.Flags().Var(newChoice(&input.Arrays, cli.ArraysAuto, cli.ArraysSplit, cli.ArraysKeep), "arrays",
 		"split a top-level array into records, or keep it as one; auto splits unless the schema is for arrays")
 }
-
-// verdictError turns the end of a command that judges records into its exit status.
-func verdictError(passed bool, err error) error {
-	if err == nil && !passed {
-		return errInvalid
-	}
-	return explained(err)
-}

@@ -84,7 +84,7 @@ func registryAccess(registryURL, configFile string) (registry.Config, error) {
 	return registry.Config{URL: settings.URL, RequestsPerSecond: settings.RequestsPerSecond, HTTPClient: client}, err
 }
 
-// readSchemaFolder refuses a folder with nothing to push, which in CI is a wrong path.
+// readSchemaFolder refuses a folder with nothing to push, because in CI that means a wrong path.
 func readSchemaFolder(dir string) ([]*schemapush.Entry, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, fmt.Errorf("push takes a folder of schema files: %w", err)

@@ -20,7 +20,7 @@ type pushReport struct {
 	failed int
 }
 
-// newPushReport takes the error that cut the push short, if one did.
+// newPushReport takes the error that stopped the push early, or nil.
 func newPushReport(results []*schemapush.Result, dryRun bool, err error) pushReport {
 	report := pushReport{DryRun: dryRun, Subjects: append([]*schemapush.Result{}, results...), counts: map[schemapush.Status]int{}}
 	for _, result := range results {

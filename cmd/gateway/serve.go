@@ -38,7 +38,7 @@ The config is reloaded when its file changes, and on SIGHUP. SIGTERM drains.`,
 			if err != nil {
 				return err
 			}
-			go gateway.TuneCollector(cmd.Context())
+			go gateway.TuneGC(cmd.Context())
 			logger.Info("listening", "url", gateway.URL())
 			if len(settings.Topics) == 0 {
 				logger.Warn("the config lists no topics, so nothing can be posted")
@@ -51,8 +51,8 @@ The config is reloaded when its file changes, and on SIGHUP. SIGTERM drains.`,
 	return cmd
 }
 
-// openConfig reads the file, if there is one, over base; listen, if not empty,
-// overrides both. From here to the process's end, SIGHUP asks for a reload.
+// openConfig returns base with the file's settings applied, if there is a file. A
+// listen address overrides both. From this call on, SIGHUP asks for a reload.
 func openConfig(file string, base config.Config, listen string) (config.Config, app.Source, error) {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
@@ -64,7 +64,7 @@ func openConfig(file string, base config.Config, listen string) (config.Config, 
 		return settings, err
 	}
 	source := app.Source{Asked: hangups}
-	// A pipe would be empty the second time, or never answer.
+	// Only a regular file is reloaded. A pipe would be empty the second time, or block.
 	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
 		source.Load = func() (config.Config, error) { return load(config.Reload) }
 	}

@@ -20,7 +20,7 @@ func newTailCommand() *cobra.Command {
 
 On a dead-letter topic, each record is followed by what is wrong with it.`,
 		Example: "  gateway tail orders -n 3\n  gateway tail orders.dlq -f\n  gateway tail orders --json | jq .value",
-		Args:    cobra.MatchAll(needsTopic, cobra.MaximumNArgs(1)),
+		Args:    oneTopic,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if tail.Count < 0 || tail.Count > 1000 {
 				return errors.New("-n must be from 0 to 1000")

@@ -11,22 +11,16 @@ import (
 )
 
 func newTopicCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "topic",
-		Short: "See how topics stand, and halt or resume them",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(
-		topicCommand(&cobra.Command{
+	return newGroup("topic", "See how topics stand, and halt or resume them",
+		topicCommand(new(clientFlags), &cobra.Command{
 			Use:   "list",
 			Short: "List the topics, with their policies, halts, dead letters and lag",
 			Args:  cobra.NoArgs,
 		}, func(ctx context.Context, topics cli.Topics, _ []string) error { return topics.List(ctx) }),
-		topicCommand(&cobra.Command{
+		topicCommand(new(clientFlags), &cobra.Command{
 			Use:   "show TOPIC",
 			Short: "Show a topic's policy, halts, dead letters and consumer groups",
-			Args:  cobra.MatchAll(needsTopic, cobra.MaximumNArgs(1)),
+			Args:  oneTopic,
 		}, func(ctx context.Context, topics cli.Topics, args []string) error { return topics.Show(ctx, args[0]) }),
 		haltCommand(&cobra.Command{
 			Use:   "halt TOPIC",
@@ -44,11 +38,9 @@ those of single producers too.`,
 			Example: "  gateway topic resume orders\n  gateway topic resume orders --producer checkout --reason 'rolled back'",
 		}, cli.Topics.Resume),
 	)
-	return cmd
 }
 
-func topicCommand(cmd *cobra.Command, run func(context.Context, cli.Topics, []string) error) *cobra.Command {
-	var gateway clientFlags
+func topicCommand(gateway *clientFlags, cmd *cobra.Command, run func(context.Context, cli.Topics, []string) error) *cobra.Command {
 	gateway.addTo(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		caller, err := gateway.client()
@@ -60,34 +52,24 @@ func topicCommand(cmd *cobra.Command, run func(context.Context, cli.Topics, []st
 	return cmd
 }
 
-// haltCommand gives --producer the meaning that it has in these commands'
-// sentence: whom to stop. The caller's own name is --as.
+// haltCommand completes halt or resume. In these, --producer says whom to stop, and --as names the caller.
 func haltCommand(cmd *cobra.Command, change func(cli.Topics, context.Context, string, client.HaltOptions) error) *cobra.Command {
 	var (
-		gateway    clientFlags
-		reason, as string
+		gateway clientFlags
+		options client.HaltOptions
 	)
-	gateway.addTo(cmd)
-	producer := cmd.PersistentFlags().Lookup("producer")
-	producer.Usage = cmd.Name() + " only the producer of this `name`"
-	cmd.Flags().StringVar(&reason, "reason", "", "`text` that says why")
-	cmd.Flags().StringVar(&as, "as", "", "your own `name`, where authentication is off")
-	cmd.Args = cobra.MatchAll(needsTopic, cobra.MaximumNArgs(1))
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if producer.Changed && gateway.producer == "" {
+	flags := cmd.Flags()
+	flags.StringVar(&options.Producer, "producer", "", cmd.Name()+" only the producer of this `name`")
+	flags.StringVar(&options.Reason, "reason", "", "`text` that says why")
+	flags.StringVar(&gateway.producer, "as", "", "your own `name`, where authentication is off")
+	cmd.Args = oneTopic
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if flags.Changed("producer") && options.Producer == "" {
 			return errors.New("--producer is empty; leave it out to " + cmd.Name() + " the whole topic")
 		}
-		config, err := gateway.config()
-		if err != nil {
-			return err
-		}
-		config.Producer = as
-		caller, err := client.New(config)
-		if err != nil {
-			return err
-		}
-		options := client.HaltOptions{Producer: gateway.producer, Reason: reason}
-		return explained(change(cli.Topics{Output: gateway.output(cmd), Client: caller}, cmd.Context(), args[0], options))
+		return nil
 	}
-	return cmd
+	return topicCommand(&gateway, cmd, func(ctx context.Context, topics cli.Topics, args []string) error {
+		return change(topics, ctx, args[0], options)
+	})
 }
