@@ -43,12 +43,12 @@ type Options struct {
 	Logger *slog.Logger
 	// LogLevel, if not nil, is the Logger's level, which a reload sets.
 	LogLevel *slog.LevelVar
-	// CreateProducerTopics is for gateway dev.
+	// CreateProducerTopics makes the gateway create the topics that producers write to. Only gateway dev sets it.
 	CreateProducerTopics bool
-	// Clock is what counts and alerts follow. It is nil, for the real one, except in tests.
+	// Clock is the time source of counts and alerts. Only tests set it; nil means real time.
 	Clock quartz.Clock
 	// PollInterval is how often the config and TLS files are read again; zero means a second.
-	// Unlike the system's file events, reading sees every way of saving: in place, by rename and by symlink.
+	// Unlike the system's file events, polling sees every way of saving: in place, by rename and by symlink.
 	PollInterval time.Duration
 }
 
@@ -87,7 +87,7 @@ type App struct {
 	warm       atomic.Bool
 	draining   atomic.Bool
 
-	registryTrouble atomic.Pointer[error]
+	registryError atomic.Pointer[error]
 
 	stopBackground context.CancelFunc
 	background     sync.WaitGroup

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"schemagate/internal/config"
+	"schemagate/internal/kafka"
 )
 
 // pemFiles is what the listener's files held at one moment.
@@ -65,7 +66,7 @@ func (files pemFiles) parse(settings config.ListenerTLS) (*tls.Config, error) {
 	return secure, nil
 }
 
-// isCutShort finds what the PEM decoder passes over in silence: a chain that lacks its end.
+// isCutShort reports whether the last certificate is incomplete, which the PEM decoder silently ignores.
 func isCutShort(pem string) bool {
 	return strings.Count(pem, "-----BEGIN CERTIFICATE") > strings.Count(pem, "-----END CERTIFICATE-----")
 }
@@ -76,7 +77,7 @@ func CheckCertificates(settings config.ListenerTLS) error {
 	return err
 }
 
-// certificates gives each new connection what the listener's files last held that was usable.
+// certificates gives each new connection the last usable content of the listener's TLS files.
 type certificates struct {
 	settings config.ListenerTLS
 	logger   *slog.Logger
@@ -106,17 +107,10 @@ func (c *certificates) forListener() *tls.Config {
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return c.current.Load(), nil }}
 }
 
-// watch takes up renewed files once two reads in a row agree. It is apart from
-// the config's reload, so that a bad config file cannot let a certificate expire.
+// watch loads changed files once two reads in a row agree. It is separate from
+// the config's reload, so that a bad config file cannot block a certificate's renewal.
 func (c *certificates) watch(ctx context.Context, interval time.Duration) {
-	tick := time.NewTicker(interval)
-	defer tick.Stop()
-	for last := c.files; ; {
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
-			return
-		}
+	for last := c.files; kafka.Pause(ctx, interval); {
 		files := readPEMFiles(c.settings)
 		settled := files == last
 		if last = files; !settled || files == c.files {

@@ -10,92 +10,82 @@ import (
 	"schemagate/internal/config"
 )
 
-// sweepEvery is the least time for which a connection has had no request when it is closed to make room.
+// sweepEvery is how often quiet connections are closed while the limit is reached.
+// A connection is closed only if it has had no request for at least this long.
 const sweepEvery = time.Second
 
-// What a connection is doing. One whose request's header is still coming is quiet.
+// What a connection is doing. It counts as quiet until a request's whole header has come.
 const (
 	quiet int32 = iota
 	busy
 	stale // quiet since before the last sweep
 )
 
-// doorway holds a server to limits.connections. At the limit, newcomers wait in
-// the system's backlog, where they cost the gateway nothing, while others make room.
-type doorway struct {
+// connections counts a server's connections, and enforces limits.connections. At the
+// limit, new ones wait in the system's backlog, where they cost the gateway nothing.
+type connections struct {
 	config *config.Live
 	states sync.Map // net.Conn to *atomic.Int32
-	open   atomic.Int64
-	// crowded is set while a newcomer waits.
-	crowded  atomic.Bool
-	left     chan struct{}
+	// open includes the one that waits for room.
+	open atomic.Int64
+	// full is set while a new connection waits for room.
+	full     atomic.Bool
+	closed   chan struct{} // signals that a connection has ended
 	shutdown chan struct{}
 	swept    time.Time
 }
 
-func limitConnections(server *http.Server, settings *config.Live) {
-	d := &doorway{config: settings, left: make(chan struct{}, 1), shutdown: make(chan struct{})}
-	routes := server.Handler
-	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if d.crowded.Load() {
-			w.Header().Set("Connection", "close")
-		}
-		routes.ServeHTTP(w, r)
-	})
-	server.ConnState = d.observe
-	server.RegisterOnShutdown(sync.OnceFunc(func() { close(d.shutdown) }))
-}
-
-// observe blocks for a new connection until there is room. net/http accepts no other meanwhile.
-func (d *doorway) observe(connection net.Conn, state http.ConnState) {
+// observe is the server's ConnState hook. For a new connection it blocks until
+// there is room, and net/http accepts no other meanwhile.
+func (c *connections) observe(connection net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateNew:
-		d.awaitRoom()
-		d.open.Add(1)
-		d.states.Store(connection, new(atomic.Int32))
+		c.open.Add(1)
+		c.awaitRoom()
+		c.states.Store(connection, new(atomic.Int32))
 	case http.StateActive:
-		d.set(connection, busy)
+		c.set(connection, busy)
 	case http.StateIdle:
-		d.set(connection, quiet)
+		c.set(connection, quiet)
 	case http.StateClosed, http.StateHijacked:
-		d.states.Delete(connection)
-		d.open.Add(-1)
+		c.states.Delete(connection)
+		c.open.Add(-1)
 		select {
-		case d.left <- struct{}{}:
+		case c.closed <- struct{}{}:
 		default:
 		}
 	}
 }
 
-func (d *doorway) set(connection net.Conn, to int32) {
-	if state, ok := d.states.Load(connection); ok {
+func (c *connections) set(connection net.Conn, to int32) {
+	if state, ok := c.states.Load(connection); ok {
 		state.(*atomic.Int32).Store(to)
 	}
 }
 
-func (d *doorway) awaitRoom() {
-	defer d.crowded.Store(false)
-	for d.open.Load() >= int64(d.config.Now().Limits.Connections) {
-		d.crowded.Store(true)
-		if time.Since(d.swept) >= sweepEvery {
-			d.sweep()
+func (c *connections) awaitRoom() {
+	defer c.full.Store(false)
+	for c.open.Load() > int64(c.config.Now().Limits.Connections) {
+		c.full.Store(true)
+		if time.Since(c.swept) >= sweepEvery {
+			c.sweep()
 		}
 		select {
-		case <-d.left:
+		case <-c.closed:
 		case <-time.After(sweepEvery):
-		case <-d.shutdown:
+		case <-c.shutdown:
 			return
 		}
 	}
 }
 
 // sweep ends the connections that have been quiet since the last one.
-func (d *doorway) sweep() {
-	d.swept = time.Now()
-	d.states.Range(func(connection, value any) bool {
+func (c *connections) sweep() {
+	c.swept = time.Now()
+	c.states.Range(func(connection, value any) bool {
 		if state := value.(*atomic.Int32); !state.CompareAndSwap(quiet, stale) && state.Load() == stale {
-			// Not Close: an HTTP/1.1 request that has just come still gets its reply.
-			_ = connection.(net.Conn).SetReadDeadline(d.swept) // it fails only if the connection has ended
+			// Unlike Close, a deadline lets an HTTP/1.1 request that has just come get its reply.
+			_ = connection.(net.Conn).SetReadDeadline(c.swept) // it fails only if the connection has ended
 		}
 		return true
 	})

@@ -37,7 +37,7 @@ type Dev struct {
 	watching     sync.WaitGroup
 }
 
-// DevConfig returns the configuration that a dev config file is laid over.
+// DevConfig returns the configuration that gateway dev has before its config file is applied.
 func DevConfig() config.Config {
 	settings := config.Default()
 	settings.Auth.Disabled = true
@@ -110,7 +110,7 @@ func onStack(settings config.Config, stack *dev.Stack) config.Config {
 	return settings
 }
 
-// openSubject makes a registration or deletion count from the very next
+// openSubject makes a registration or deletion take effect from the very next
 // request, and creates the subject's topic so that consumers can subscribe.
 func (a *App) openSubject(subject string) {
 	a.registry.Invalidate(subject)

@@ -5,14 +5,16 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// farewell is how long, once no new connection is taken, an open one still has its next request answered.
-const farewell = 500 * time.Millisecond
+// lastRequestWait is how long a drain still takes requests on open connections, after it stops taking new connections.
+const lastRequestWait = 500 * time.Millisecond
 
 // listener is a socket and the server that answers on it.
 type listener struct {
@@ -21,33 +23,48 @@ type listener struct {
 	scheme string
 
 	closing     atomic.Bool
-	connections atomic.Int64
+	connections connections
 }
 
-// newListener speaks TLS unless secure is nil.
-func newListener(socket net.Listener, server *http.Server, secure *tls.Config) *listener {
-	l := &listener{socket: socket, server: server, scheme: "http"}
+// newListener uses TLS unless secure is nil.
+func (a *App) newListener(socket net.Listener, routes http.Handler, secure *tls.Config) *listener {
+	l := &listener{
+		socket: socket, scheme: "http",
+		connections: connections{config: a.config, closed: make(chan struct{}, 1), shutdown: make(chan struct{})},
+	}
 	if secure != nil {
 		l.socket, l.scheme = tls.NewListener(socket, secure), "https"
 	}
-	routes, observe := server.Handler, server.ConnState
-	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if l.closing.Load() {
-			w.Header().Set("Connection", "close") // for HTTP/2, net/http turns it into a GOAWAY
-		}
-		routes.ServeHTTP(w, r)
-	})
-	server.ConnState = func(connection net.Conn, state http.ConnState) {
-		switch state {
-		case http.StateNew:
-			l.connections.Add(1)
-		case http.StateClosed, http.StateHijacked:
-			l.connections.Add(-1)
-		}
-		if observe != nil {
-			observe(connection, state)
-		}
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	timeouts := a.config.Now().Timeouts
+	l.server = &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if l.closing.Load() || l.connections.full.Load() {
+				w.Header().Set("Connection", "close") // for HTTP/2, net/http turns it into a GOAWAY
+			}
+			routes.ServeHTTP(w, r)
+		}),
+		ConnState:         l.connections.observe,
+		Protocols:         &protocols,
+		ReadHeaderTimeout: timeouts.ReadHeader,
+		ReadTimeout:       timeouts.Read,
+		WriteTimeout:      timeouts.Write,
+		IdleTimeout:       timeouts.Idle,
+		MaxHeaderBytes:    64 << 10,
+		// limits.in_flight_bytes does not count these buffers, and by default each is a megabyte.
+		HTTP2: &http.HTTP2Config{
+			MaxReadFrameSize:              16 << 10,
+			MaxReceiveBufferPerConnection: 256 << 10,
+			MaxReceiveBufferPerStream:     128 << 10,
+			// A stream's deadline cannot end a write to a peer that has stopped reading its socket.
+			WriteByteTimeout: timeouts.Write,
+		},
+		ErrorLog: slog.NewLogLogger(a.options.Logger.Handler(), slog.LevelWarn),
 	}
+	l.server.RegisterOnShutdown(sync.OnceFunc(func() { close(l.connections.shutdown) }))
 	return l
 }
 
@@ -56,11 +73,12 @@ func (l *listener) url() string { return l.scheme + "://" + l.socket.Addr().Stri
 // drain reports whether every request was answered in time.
 func (l *listener) drain(timeout time.Duration) bool {
 	// Shutdown hangs up on a request that is just arriving, and its caller cannot
-	// tell that nothing was written. So busy callers are first told to leave.
+	// tell that nothing was written. So replies first ask their callers to close
+	// the connection, and Shutdown comes after a short wait.
 	l.closing.Store(true)
 	_ = l.socket.Close() // it fails only if the socket is broken already
-	for end := time.Now().Add(farewell); l.connections.Load() > 0 && time.Now().Before(end); {
-		time.Sleep(farewell / 100)
+	for end := time.Now().Add(lastRequestWait); l.connections.open.Load() > 0 && time.Now().Before(end); {
+		time.Sleep(lastRequestWait / 100)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
@@ -79,7 +97,7 @@ func (l *listener) close() {
 
 // listen opens every socket, or none.
 func (a *App) listen(secure *tls.Config) error {
-	settings, logger := a.config.Now(), a.options.Logger
+	settings := a.config.Now()
 	socket, err := net.Listen("tcp", settings.Listen)
 	if err != nil {
 		return fmt.Errorf("the gateway cannot listen (choose another address with --listen): %w", err)
@@ -89,10 +107,10 @@ func (a *App) listen(secure *tls.Config) error {
 		if err != nil {
 			return errors.Join(fmt.Errorf("the gateway cannot listen at metrics.listen: %w", err), socket.Close())
 		}
-		a.monitoring = newListener(own, newServer(a.metricsRoutes(), a.config, logger), nil)
+		a.monitoring = a.newListener(own, a.metricsRoutes(), nil)
 	}
 	serving, endStreams := context.WithCancel(context.Background())
-	a.main = newListener(socket, newServer(a.newRouter(serving), a.config, logger), secure)
+	a.main = a.newListener(socket, a.newRouter(serving), secure)
 	a.main.server.RegisterOnShutdown(endStreams)
 	return nil
 }

@@ -8,17 +8,19 @@ import (
 	"time"
 
 	"schemagate/internal/config"
+	"schemagate/internal/kafka"
 )
 
-// leastGarbageBytes is how much is allocated, at the least, between two collections.
+// leastGarbageBytes is the least that is allocated between two collections.
 const leastGarbageBytes = 8 << 20
 
-// TuneCollector gives the whole process a soft memory limit, unless GOMEMLIMIT
-// does, and keeps it in step with the config until ctx ends. Without one, the
-// collector lets the heap grow to twice what the limits allow.
-func (a *App) TuneCollector(ctx context.Context) {
-	// The live heap is so small that Go would collect many times a second. Go has no
-	// setting for a least size, but it counts memory that is never touched, which the system does not.
+// TuneGC gives the whole process a soft memory limit, unless GOMEMLIMIT sets one, and
+// updates it when the config changes. Without a limit, the garbage collector lets the
+// heap grow to twice what the config allows. It blocks until ctx ends.
+func (a *App) TuneGC(ctx context.Context) {
+	// The live heap is so small that Go would collect many times a second, and Go has no
+	// setting for a minimum heap. This slice acts as one: the collector counts it, but it
+	// is never written, so it takes no real memory.
 	defer runtime.KeepAlive(make([]byte, leastGarbageBytes))
 	if os.Getenv("GOMEMLIMIT") != "" {
 		<-ctx.Done()
@@ -29,10 +31,8 @@ func (a *App) TuneCollector(ctx context.Context) {
 			debug.SetMemoryLimit(limit)
 			inForce = limit
 		}
-		select {
-		case <-ctx.Done():
+		if !kafka.Pause(ctx, time.Second) {
 			return
-		case <-time.After(time.Second):
 		}
 	}
 }
@@ -40,7 +40,7 @@ func (a *App) TuneCollector(ctx context.Context) {
 // softMemoryLimit adds up what the config lets the gateway hold: 384 MiB by default.
 func softMemoryLimit(c *config.Config) int64 {
 	const (
-		// The one request outside the budget: its body, its records encoded, its reply.
+		// One request may run outside the budget. It holds its body, its encoded records and its reply.
 		largestRequestBodies = 6
 		connectionBytes      = 32 << 10
 		// Checks under way, schemas, reports and the runtime.

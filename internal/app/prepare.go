@@ -14,9 +14,9 @@ import (
 	"schemagate/internal/problem"
 )
 
-// warmSchemas loads the schemas of the topics that the config names, so that an
-// outage of the registry before a topic's first request does it no harm. It
-// returns once the registry has answered, and may be run again.
+// warmSchemas loads the schemas of the topics that the config names, so that a
+// topic's first request succeeds even if the registry is down by then. It
+// blocks until the registry has answered, and may be run again.
 func (a *App) warmSchemas(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	var fallback sync.WaitGroup
@@ -31,29 +31,27 @@ func (a *App) warmSchemas(ctx context.Context) {
 		a.retry(ctx, "waiting to load a topic's schemas", func(ctx context.Context) error {
 			err := a.judge.Warm(ctx, a.config.Now(), name)
 			if err != nil && a.state.Ready() != nil {
-				return err // Neither the registry nor the schema is at fault, and the state store has logged the cause.
+				return err // The cause is the state store, which has logged it.
 			}
 			if err != nil && problem.Of(err).Kind != problem.RegistryUnavailable {
 				// One team's broken schema must not keep the replica from serving the others.
 				a.options.Logger.Warn("the topic answers 503 until its schema is mended", "topic", name, "cause", err)
 				return nil
 			}
-			a.registryTrouble.Store(&err) // The registry may answer, and yet deny this one subject.
+			a.registryError.Store(&err) // The registry may answer, and yet deny this one subject.
 			return err
 		})
 	}
 	a.warm.Store(true)
 }
 
-// warmFromLastGood makes the replica ready if the registry is away and Kafka has
-// schemas. It does not wait for a topic that has none there: no other replica
-// could serve that one either, and the rest need this replica.
+// warmFromLastGood makes the replica ready if the registry is down and Kafka has
+// a copy of the schemas. It does not wait for a topic that has no copy: no other
+// replica could serve that topic either, and the other topics need this replica.
 func (a *App) warmFromLastGood(ctx context.Context) {
 	const pause, topicWait, topicsAtOnce = 200 * time.Millisecond, 2 * time.Second, 32
 	for !a.warm.Load() && (!a.lastGood.HasSchemas() || a.state.Ready() != nil || a.registryAnswers(ctx, time.Second)) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !kafka.Pause(ctx, pause) {
 			return
 		}
 	}
@@ -91,7 +89,7 @@ func (a *App) namedTopics() (names []string) {
 	return names
 }
 
-// createOwnTopics creates dead-letter topics ahead of need, so that consumers
+// createOwnTopics creates dead-letter topics before they are needed, so that consumers
 // can subscribe. Those of topics that match a glob are created at first use.
 func (a *App) createOwnTopics(ctx context.Context) {
 	topics := a.config.Now().Topics
@@ -135,9 +133,7 @@ func (a *App) retry(ctx context.Context, waiting string, try func(context.Contex
 		if pause == firstPause {
 			a.options.Logger.Warn(waiting, "cause", err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !kafka.Pause(ctx, pause) {
 			return false
 		}
 	}

@@ -22,7 +22,7 @@ func (a *App) ready(context.Context) error {
 	}
 	if !a.warm.Load() {
 		const cold = "it has not yet loaded its schemas from the registry or from their copy in Kafka"
-		if last := a.registryTrouble.Load(); last != nil && *last != nil {
+		if last := a.registryError.Load(); last != nil && *last != nil {
 			return fmt.Errorf("%s: %w", cold, *last)
 		}
 		return errors.New(cold)
@@ -30,14 +30,14 @@ func (a *App) ready(context.Context) error {
 	return nil
 }
 
-// pingRegistry keeps the answer for /readyz to give.
+// pingRegistry stores its result, so that /readyz can show it.
 func (a *App) pingRegistry(ctx context.Context) error {
 	err := a.registry.Ping(ctx)
-	a.registryTrouble.Store(&err)
+	a.registryError.Store(&err)
 	return err
 }
 
-// probe shares one answer among callers, so that /readyz cannot be used to load Kafka.
+// probe caches the result of a ping, so that many calls of /readyz do not put load on Kafka.
 type probe struct {
 	mu      sync.Mutex
 	checked time.Time

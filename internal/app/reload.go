@@ -21,7 +21,7 @@ type Source struct {
 	Asked <-chan os.Signal
 }
 
-// Reload puts the whole of a checked config in force, or returns why none of it is.
+// Reload applies all of a checked config, or none of it. The error says why it was refused.
 func (a *App) Reload(next config.Config) error {
 	a.reloading.Lock()
 	defer a.reloading.Unlock()
@@ -30,7 +30,7 @@ func (a *App) Reload(next config.Config) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	// Taking the rest would run a mix that nobody wrote, such as new credentials for the old registry.
+	// Applying only the other changes would run a config that nobody wrote, such as new credentials for the old registry.
 	if fixed := config.NeedRestart(changed); len(fixed) > 0 {
 		return fmt.Errorf("only a restart can change %s", strings.Join(fixed, ", "))
 	}
@@ -55,15 +55,15 @@ func warningsOf(settings *config.Config) []string {
 	return append(settings.ExposureWarnings(), settings.AlertWarnings()...)
 }
 
-func (a *App) logWarnings(alreadyTold []string) {
+func (a *App) logWarnings(alreadyLogged []string) {
 	for _, warning := range warningsOf(a.config.Now()) {
-		if !slices.Contains(alreadyTold, warning) {
+		if !slices.Contains(alreadyLogged, warning) {
 			a.options.Logger.Warn(warning)
 		}
 	}
 }
 
-// reading is the outcome of one look at the source.
+// reading is the result of one call of Source.Load.
 type reading struct {
 	settings config.Config
 	err      error
@@ -76,15 +76,15 @@ func (r *reading) equal(other *reading) bool {
 	return len(r.settings.Changes(&other.settings)) == 0
 }
 
-// watchConfig waits for two readings in a row to agree, since half a file may
-// well parse. A refused one is tried again each time: a rule that does not fit
-// a topic's schema may fit the version that is about to come.
+// watchConfig reloads once two readings in a row agree, because a half-written file
+// may still parse. A refused config is tried again at each poll: a rule that does
+// not fit a topic's schema may fit a version that is registered later.
 func (a *App) watchConfig(ctx context.Context) {
 	source, logger := a.options.Source, a.options.Logger
 	tick := time.NewTicker(a.options.PollInterval)
 	defer tick.Stop()
 	last := &reading{err: errors.New("not read yet")}
-	var told *refusal
+	var logged *refusal
 	for {
 		asked := false
 		select {
@@ -104,33 +104,34 @@ func (a *App) watchConfig(ctx context.Context) {
 		now.settings, now.err = source.Load()
 		settled := now.equal(last)
 		if last = now; asked || settled {
-			told = a.takeReading(now, asked, told)
+			logged = a.applyReading(now, asked, logged)
 		}
 	}
 }
 
-// refusal is a reading that was not taken, and why.
+// refusal is a reading that was not applied, and why.
 type refusal struct {
 	*reading
 	cause string
 }
 
-// takeReading returns the refusal that now stands in the log, if any. Each edit
-// is told anew, or one made behind a standing refusal would seem to have been taken.
-func (a *App) takeReading(now *reading, asked bool, told *refusal) *refusal {
+// applyReading reloads, and returns the refusal, if there is one. logged is the previous
+// result. The same refusal is not logged at every poll, but it is logged again after
+// each edit of the file. Otherwise that edit would seem to have been applied.
+func (a *App) applyReading(now *reading, asked bool, logged *refusal) *refusal {
 	before, err := a.config.Now(), now.err
 	if err == nil {
 		err = a.Reload(now.settings)
 	}
 	a.noteReload(err == nil)
 	if err == nil {
-		if a.config.Now() == before && (asked || told != nil) {
+		if a.config.Now() == before && (asked || logged != nil) {
 			a.options.Logger.Info("the config file says what is already in force")
 		}
 		return nil
 	}
 	refused := &refusal{now, err.Error()}
-	if asked || told == nil || told.cause != refused.cause || !told.equal(now) {
+	if asked || logged == nil || logged.cause != refused.cause || !logged.equal(now) {
 		a.logRefusal(refused, before)
 	}
 	return refused
@@ -142,7 +143,7 @@ func (a *App) logRefusal(refused *refusal, inForce *config.Config) {
 		logger.Error("the config file is refused, and nothing has changed", "cause", cause)
 	}
 	if refused.err != nil {
-		return // What a file with mistakes means is not known.
+		return // The file could not be loaded, so its changes of access are unknown.
 	}
 	access := slices.DeleteFunc(inForce.Changes(&refused.settings), func(key string) bool { return !strings.HasPrefix(key, "auth.") })
 	if len(access) > 0 {

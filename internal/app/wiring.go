@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"schemagate/internal/access"
+	"schemagate/internal/app/upstream"
 	"schemagate/internal/contract"
 	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
@@ -12,6 +13,8 @@ import (
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/inspect/schemacheck"
 	"schemagate/internal/inspect/tail"
+	"schemagate/internal/kafka"
+	"schemagate/internal/kafka/lastgood"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/report"
 	"schemagate/internal/report/alerts"
@@ -19,6 +22,7 @@ import (
 	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
 	"schemagate/internal/web"
+	"schemagate/registry"
 )
 
 // assemble builds the parts, each from those before it, and returns the work
@@ -84,4 +88,37 @@ func (a *App) assemble() []func(context.Context) {
 
 func (a *App) sampler() *schemacheck.Sampler {
 	return &schemacheck.Sampler{Registry: a.registry, Tail: a.tail}
+}
+
+// connect makes the clients of Kafka and the registry. It does not use the network.
+func (a *App) connect() (err error) {
+	settings, logger := a.options.Config, a.options.Logger
+	security, err := upstream.Kafka(a.config)
+	if err != nil {
+		return err
+	}
+	if a.registryHTTP, err = upstream.Registry(a.config); err != nil {
+		return err
+	}
+	a.kafka, err = kafka.New(kafka.Config{
+		Brokers:         settings.Kafka.Brokers,
+		Security:        security,
+		DeliveryTimeout: settings.Kafka.DeliveryTimeout,
+		Compression:     settings.Kafka.Compression,
+		QueueBytes:      settings.Kafka.QueueBytes,
+		Logger:          logger,
+	})
+	if err != nil {
+		return err
+	}
+	a.lastGood = lastgood.New(lastgood.Options{Config: a.config, Kafka: a.kafka, Logger: logger})
+	a.registry, err = registry.New(registry.Config{
+		Backup:            a.lastGood,
+		URL:               settings.Registry.URL,
+		Refresh:           settings.Registry.Refresh,
+		HTTPClient:        a.registryHTTP,
+		RequestsPerSecond: settings.Registry.RequestsPerSecond,
+		Logger:            logger,
+	})
+	return err
 }

@@ -6,10 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -19,7 +15,7 @@ import (
 	"schemagate/internal/config"
 )
 
-// Report is the verdict on one file. A file with mistakes gets nothing else.
+// Report is the verdict on one file. If the file has mistakes, it has no warnings and no topics.
 type Report struct {
 	File     string           `json:"file"`
 	Valid    bool             `json:"valid"`
@@ -32,17 +28,6 @@ type Report struct {
 	secured      bool // Kafka's own tools need settings to connect
 }
 
-// Topic is one topic to create. Partitions and ReplicationFactor are 0 where the broker's default will do.
-type Topic struct {
-	Name              string            `json:"name"`
-	Purpose           string            `json:"purpose"`
-	Template          bool              `json:"template,omitzero"`
-	Partitions        int               `json:"partitions,omitzero"`
-	ReplicationFactor int               `json:"replication_factor,omitzero"`
-	Configs           map[string]string `json:"configs"`
-	Command           string            `json:"command"`
-}
-
 // File fails only if the file cannot be read.
 func File(path string) (Report, error) {
 	settings, err := config.Load(path, config.Default())
@@ -53,14 +38,11 @@ func File(path string) (Report, error) {
 	}
 	kafka := settings.Kafka
 	report := Report{File: path, Valid: true, Warnings: warningsOf(&settings), secured: kafka.TLS.Enabled || kafka.SASL.Mechanism != ""}
-	if kafka.CreateTopics {
-		return report, nil
+	if !kafka.CreateTopics {
+		report.Create = ownTopics(&settings)
 	}
-	for _, own := range app.OwnTopics(&settings) {
-		report.Create = append(report.Create, Topic{
-			Name: own.Name, Purpose: own.Purpose, Template: own.Template, Partitions: own.Partitions,
-			ReplicationFactor: own.ReplicationFactor, Configs: own.Configs, Command: commandFor(own, kafka.Brokers),
-		})
+	for i, topic := range report.Create {
+		report.Create[i].Command = commandFor(topic, kafka.Brokers)
 	}
 	return report, nil
 }
@@ -85,28 +67,7 @@ func warningsOf(settings *config.Config) []string {
 	return append(warnings, settings.AlertWarnings()...)
 }
 
-func commandFor(topic app.OwnTopic, brokers []string) string {
-	words := []string{"kafka-topics.sh", "--bootstrap-server", strings.Join(brokers, ","), "--create", "--if-not-exists", "--topic", topic.Name}
-	if topic.Partitions > 0 {
-		words = append(words, "--partitions", strconv.Itoa(topic.Partitions))
-	}
-	if topic.ReplicationFactor > 0 {
-		words = append(words, "--replication-factor", strconv.Itoa(topic.ReplicationFactor))
-	}
-	for _, name := range slices.Sorted(maps.Keys(topic.Configs)) {
-		words = append(words, "--config", name+"="+topic.Configs[name])
-	}
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w.,:=-]+$`)
-
-// WriteText prints a good file's report as a shell script, in which all but the commands is comment.
+// WriteText prints a good file's report as a shell script, in which every line but the commands is a comment.
 func (r Report) WriteText(out io.Writer) error {
 	if !r.Valid {
 		_, err := fmt.Fprintln(out, r.mistakesText)

@@ -24,9 +24,9 @@ func openTLSFiles(settings config.ClientTLS) (*tlsFiles, error) {
 	return &tlsFiles{settings: settings, loaded: loaded}, err
 }
 
-// current returns the same pointer for as long as the files say the same. While
+// current returns the same pointer for as long as the files do not change. While
 // they cannot be used, as between the writes of a certificate and its key, it
-// keeps to the last that could.
+// returns the last config that worked.
 func (f *tlsFiles) current() *tls.Config {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -23,8 +23,8 @@ const (
 	fetchTimeout = 10 * time.Second
 	// failurePause keeps a wrong secret from flooding the token endpoint.
 	failurePause = time.Second
-	// refusedAge is how old a refused token must be to be replaced. If the fault
-	// is a wrong scope, its successor is refused too.
+	// refusedAge is how old a refused token must be before it is replaced. With a wrong
+	// scope every new token is refused too, and the endpoint must not be flooded.
 	refusedAge = 30 * time.Second
 	// assumedLife is for a token that comes with no expiry.
 	assumedLife = 10 * time.Minute
@@ -32,12 +32,12 @@ const (
 
 // tokens supplies the bearer tokens of one login, whose settings may change.
 type tokens struct {
-	mu    sync.Mutex
-	grant *grant
+	mu     sync.Mutex
+	cached *cachedToken
 }
 
-// grant is what one OAuth client has got so far. tokens.mu guards it.
-type grant struct {
+// cachedToken is the latest token of one OAuth client, and the state of its renewal. tokens.mu guards it.
+type cachedToken struct {
 	client                    config.OAuthClient
 	token                     string
 	fetched, renewAt, expires time.Time
@@ -55,7 +55,7 @@ func (t *tokens) get(ctx context.Context, login config.Login) (token string, err
 	case secret != "":
 		token = string(secret)
 	default:
-		token, err = t.granted(ctx, login.OAuth)
+		token, err = t.fromEndpoint(ctx, login.OAuth)
 	}
 	if strings.ContainsFunc(token, unicode.IsControl) {
 		return "", errors.New("the token is not one line of text")
@@ -63,20 +63,20 @@ func (t *tokens) get(ctx context.Context, login config.Login) (token string, err
 	return token, err
 }
 
-// granted waits for the token endpoint only if no token is valid. A token is
+// fromEndpoint waits for the token endpoint only if no token is valid. A token is
 // renewed halfway through its life, so a short outage there goes unnoticed.
-func (t *tokens) granted(ctx context.Context, client config.OAuthClient) (string, error) {
+func (t *tokens) fromEndpoint(ctx context.Context, client config.OAuthClient) (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.grant == nil || !reflect.DeepEqual(t.grant.client, client) {
-		t.grant = &grant{client: client}
+	if t.cached == nil || !reflect.DeepEqual(t.cached.client, client) {
+		t.cached = &cachedToken{client: client}
 	}
-	g := t.grant
-	if g.fetching == nil && !time.Now().Before(g.renewAt) {
-		g.fetching = make(chan struct{})
-		go t.renew(g)
+	c := t.cached
+	if c.fetching == nil && !time.Now().Before(c.renewAt) {
+		c.fetching = make(chan struct{})
+		go t.renew(c)
 	}
-	if fetching := g.fetching; fetching != nil && !g.valid() {
+	if fetching := c.fetching; fetching != nil && !c.valid() {
 		t.mu.Unlock()
 		select {
 		case <-fetching:
@@ -85,40 +85,40 @@ func (t *tokens) granted(ctx context.Context, client config.OAuthClient) (string
 		t.mu.Lock()
 	}
 	switch {
-	case g.valid():
-		return g.token, nil
-	case g.failure != nil:
-		return "", g.failure
+	case c.valid():
+		return c.token, nil
+	case c.failure != nil:
+		return "", c.failure
 	}
 	return "", errors.New("the token endpoint has not answered yet")
 }
 
-func (g *grant) valid() bool { return time.Now().Before(g.expires) }
+func (c *cachedToken) valid() bool { return time.Now().Before(c.expires) }
 
-// renew outlives the caller that started it, whose patience may be shorter than
-// the endpoint needs.
-func (t *tokens) renew(g *grant) {
-	token, err := fetchToken(g.client)
+// renew runs in its own goroutine, because the caller's deadline may be shorter
+// than the time that the endpoint needs.
+func (t *tokens) renew(c *cachedToken) {
+	token, err := fetchToken(c.client)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := time.Now()
-	if g.failure, g.renewAt = err, now.Add(failurePause); err == nil {
+	if c.failure, c.renewAt = err, now.Add(failurePause); err == nil {
 		life := assumedLife
 		if !token.Expiry.IsZero() {
 			life = max(token.Expiry.Sub(now), 2*failurePause)
 		}
-		g.token, g.fetched, g.renewAt, g.expires = token.AccessToken, now, now.Add(life/2), now.Add(life)
+		c.token, c.fetched, c.renewAt, c.expires = token.AccessToken, now, now.Add(life/2), now.Add(life)
 	}
-	close(g.fetching)
-	g.fetching = nil
+	close(c.fetching)
+	c.fetching = nil
 }
 
 // refused has the token replaced early, since it may have been revoked.
 func (t *tokens) refused() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if g := t.grant; g != nil && g.failure == nil && g.renewAt.After(g.fetched.Add(refusedAge)) {
-		g.renewAt = g.fetched.Add(refusedAge)
+	if c := t.cached; c != nil && c.failure == nil && c.renewAt.After(c.fetched.Add(refusedAge)) {
+		c.renewAt = c.fetched.Add(refusedAge)
 	}
 }
 

@@ -55,7 +55,7 @@ func (source *tokens) pass(t *testing.T, by time.Duration) {
 	testenv.Eventually(t, "the endpoint has answered", func() bool {
 		source.mu.Lock()
 		defer source.mu.Unlock()
-		g := source.grant
+		g := source.cached
 		if g.fetching == nil {
 			g.fetched, g.renewAt, g.expires = g.fetched.Add(-by), g.renewAt.Add(-by), g.expires.Add(-by)
 		}
