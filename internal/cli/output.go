@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"schemagate/client"
 )
@@ -68,14 +70,10 @@ func printHint(out io.Writer, indent string, v client.Violation) {
 	}
 }
 
+var english = message.NewPrinter(language.English)
+
 // number groups a count's digits in threes.
-func number(n int) string {
-	digits := strconv.Itoa(n)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
+func number(n int) string { return english.Sprint(n) }
 
 func counted(n int, noun string) string {
 	if n != 1 {

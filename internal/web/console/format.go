@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"schemagate/internal/inspect/overview"
 	"schemagate/validate"
@@ -33,14 +35,10 @@ func lettersURL(topic string) string { return topicURL(topic) + "/dead-letters" 
 
 func letterURL(topic, id string) string { return lettersURL(topic) + "/" + url.PathEscape(id) }
 
+var english = message.NewPrinter(language.English)
+
 // number groups the digits of a count.
-func number(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
+func number(n int64) string { return english.Sprint(n) }
 
 func count(n int64, noun string) string {
 	if n != 1 {
