@@ -47,13 +47,17 @@ func (h *Handlers) newSequence(c *web.Context) (*sequence, error) {
 	if mediaType := c.MediaType(); mediaType != "" && mediaType != echo.MIMEApplicationJSON {
 		return nil, problem.UnsupportedMedia.New("Content-Type %.80q is not supported here: use application/json", mediaType)
 	}
-	to.common.Partial = to.topic.AllowsPartial()
 	return &sequence{destination: to, cluster: c.Param("cluster")}, nil
 }
 
 // produce blocks until every entry is answered, or refusal is set. The entries are charged to
 // the quota as one request.
 func (s *sequence) produce(ctx context.Context, entries []entry) {
+	// A stream renews its config between calls. If the topic has been removed, the pipeline refuses the records.
+	if topic, err := s.c.Settings.Topic(s.common.Topic); err == nil {
+		s.topic = topic
+	}
+	s.common.Partial = s.topic.AllowsPartial()
 	s.common.Charge = &ingest.SharedCharge{Payer: s.common.Producer}
 	for len(entries) > 0 && s.refusal == nil {
 		length := s.runLength(entries)

@@ -129,6 +129,19 @@ func TestStreamAnswersEachRecordAsItComes(t *testing.T) {
 	})
 }
 
+func TestStreamTakesUpItsTopicsNewSettings(t *testing.T) {
+	t.Parallel()
+	g := startCounters(t)
+	s := openStream(t, g, true)
+	wantCodes(t, []answer{s.exchange(counter(1))}, "200")
+	if err := g.Reload("topics: [{name: TOPIC, ordered: true}]"); err != nil {
+		t.Fatal(err)
+	}
+	wantCodes(t, []answer{s.exchange(counter(2)), s.exchange(badCounter)}, "200 400")
+	wantCodes(t, s.rest(), "50003") // an ordered topic ends the stream at an invalid record
+	wantPayloads(t, g, `{"n":1}`, `{"n":2}`)
+}
+
 func TestStreamKeepsOrderPastTheLimitsOfARequest(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, http2 bool) {
 		g := start(t, validate.JSONSchema, counterSchema, plainTopic+"limits: {records: 200, record_bytes: 1000, body_bytes: 50000}")
