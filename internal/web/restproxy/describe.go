@@ -9,6 +9,17 @@ import (
 	"schemagate/internal/web"
 )
 
+// describing makes a handler that reads something from Kafka, and answers with describe's form of it.
+func describing[Found, Reply any](v version, read func(*web.Context) (Found, error), describe func(*web.Context, Found) Reply) func(*web.Context) error {
+	return func(c *web.Context) error {
+		found, err := read(c)
+		if err != nil {
+			return err
+		}
+		return reply(c, v, http.StatusOK, describe(c, found))
+	}
+}
+
 func (h *Handlers) readCluster(c *web.Context) (kafka.Cluster, error) {
 	return h.Overview.Cluster(c.Request().Context(), c.Settings, c.Scope())
 }
@@ -63,48 +74,24 @@ type v2Brokers struct {
 	Brokers []int `json:"brokers"`
 }
 
-func newV2Partition(partition kafka.Partition) v2Partition {
+func topicsV2(_ *web.Context, cluster kafka.Cluster) []string {
+	return describeEach(cluster.Topics, func(topic kafka.Topic) string { return topic.Name })
+}
+
+func topicV2(c *web.Context, topic kafka.Topic) v2Topic {
+	return v2Topic{Name: topic.Name, Partitions: partitionsV2(c, topic)}
+}
+
+func partitionsV2(c *web.Context, topic kafka.Topic) []v2Partition {
+	return describeEach(topic.Partitions, func(partition kafka.Partition) v2Partition { return partitionV2(c, partition) })
+}
+
+func partitionV2(_ *web.Context, partition kafka.Partition) v2Partition {
 	return v2Partition{partition.ID, partition.Leader, describeEach(partition.Replicas, func(id int) v2Replica {
 		return v2Replica{id, id == partition.Leader, slices.Contains(partition.InSync, id)}
 	})}
 }
 
-func (h *Handlers) topicsV2(c *web.Context) error {
-	cluster, err := h.readCluster(c)
-	if err != nil {
-		return err
-	}
-	return reply(c, v2, http.StatusOK, describeEach(cluster.Topics, func(topic kafka.Topic) string { return topic.Name }))
-}
-
-func (h *Handlers) topicV2(c *web.Context) error {
-	topic, err := h.readTopic(c)
-	if err != nil {
-		return err
-	}
-	return reply(c, v2, http.StatusOK, v2Topic{Name: topic.Name, Partitions: describeEach(topic.Partitions, newV2Partition)})
-}
-
-func (h *Handlers) partitionsV2(c *web.Context) error {
-	topic, err := h.readTopic(c)
-	if err != nil {
-		return err
-	}
-	return reply(c, v2, http.StatusOK, describeEach(topic.Partitions, newV2Partition))
-}
-
-func (h *Handlers) partitionV2(c *web.Context) error {
-	partition, err := h.readPartition(c)
-	if err != nil {
-		return err
-	}
-	return reply(c, v2, http.StatusOK, newV2Partition(partition))
-}
-
-func (h *Handlers) brokersV2(c *web.Context) error {
-	cluster, err := h.readCluster(c)
-	if err != nil {
-		return err
-	}
-	return reply(c, v2, http.StatusOK, v2Brokers{describeEach(cluster.Brokers, func(b kafka.Broker) int { return b.ID })})
+func brokersV2(_ *web.Context, cluster kafka.Cluster) v2Brokers {
+	return v2Brokers{describeEach(cluster.Brokers, func(b kafka.Broker) int { return b.ID })}
 }

@@ -33,16 +33,19 @@ func readObject(walker *split.Walker, place string, known []string, member func(
 	})
 }
 
-// readFields is readObject for fields that are each read whole. An error from set says what
-// the field must be, and readFields puts the field's name and place before it.
+// readField reads the value of one field whole, and gives it to set. An error from set says what
+// the field must be, and readField puts the field's name and place before it.
+func readField(walker *split.Walker, place, name string, set func(name string, value jsontext.Value) error) error {
+	value, err := walker.Value()
+	if err != nil {
+		return err
+	}
+	return inField(place, name, set(name, value))
+}
+
+// readFields is readObject for fields that are all read by readField.
 func readFields(walker *split.Walker, place string, known []string, set func(name string, value jsontext.Value) error) error {
-	return readObject(walker, place, known, func(name string) error {
-		value, err := walker.Value()
-		if err != nil {
-			return err
-		}
-		return inField(place, name, set(name, value))
-	})
+	return readObject(walker, place, known, func(name string) error { return readField(walker, place, name, set) })
 }
 
 func inField(place, name string, err error) error {

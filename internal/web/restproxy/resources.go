@@ -1,7 +1,6 @@
 package restproxy
 
 import (
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -106,10 +105,10 @@ func (l location) resource(kind string) resource {
 	return r
 }
 
-func replyList[Item any](c *web.Context, kind, self string, items []Item) error {
+func newList[Item any](kind, self string, items []Item) resourceList[Item] {
 	list := resourceList[Item]{Kind: kind, Data: items}
 	list.Metadata.Self = self
-	return reply(c, v3, http.StatusOK, list)
+	return list
 }
 
 func newV3Cluster(at location, cluster kafka.Cluster) v3Cluster {
@@ -125,8 +124,8 @@ func newV3Cluster(at location, cluster kafka.Cluster) v3Cluster {
 	}
 }
 
-func newV3Topic(cluster location, topic kafka.Topic) v3Topic {
-	at := cluster.child("topic", topic.Name)
+func topicV3(c *web.Context, topic kafka.Topic) v3Topic {
+	at := askedCluster(c).child("topic", topic.Name)
 	described := v3Topic{
 		resource:        at.resource("KafkaTopic"),
 		Name:            topic.Name,
@@ -141,8 +140,9 @@ func newV3Topic(cluster location, topic kafka.Topic) v3Topic {
 	return described
 }
 
-func newV3Partition(cluster location, topic string, partition kafka.Partition) v3Partition {
-	at := cluster.child("topic", topic).child("partition", strconv.Itoa(partition.ID))
+func partitionV3(c *web.Context, partition kafka.Partition) v3Partition {
+	topic := c.Param("topic")
+	at := askedCluster(c).child("topic", topic).child("partition", strconv.Itoa(partition.ID))
 	return v3Partition{
 		resource:     at.resource("KafkaPartition"),
 		Topic:        topic,
@@ -153,54 +153,20 @@ func newV3Partition(cluster location, topic string, partition kafka.Partition) v
 	}
 }
 
-func (h *Handlers) clustersV3(c *web.Context) error {
-	cluster, err := h.readCluster(c)
-	if err != nil {
-		return err
-	}
-	return replyList(c, "KafkaClusterList", clustersURL(c), []v3Cluster{newV3Cluster(clusterLocation(c, cluster.ID), cluster)})
+func clustersV3(c *web.Context, cluster kafka.Cluster) resourceList[v3Cluster] {
+	return newList("KafkaClusterList", clustersURL(c), []v3Cluster{newV3Cluster(clusterLocation(c, cluster.ID), cluster)})
 }
 
-func (h *Handlers) clusterV3(c *web.Context) error {
-	cluster, err := h.readCluster(c)
-	if err != nil {
-		return err
-	}
-	return reply(c, v3, http.StatusOK, newV3Cluster(askedCluster(c), cluster))
+func clusterV3(c *web.Context, cluster kafka.Cluster) v3Cluster {
+	return newV3Cluster(askedCluster(c), cluster)
 }
 
-func (h *Handlers) topicsV3(c *web.Context) error {
-	cluster, err := h.readCluster(c)
-	if err != nil {
-		return err
-	}
-	at := askedCluster(c)
-	topics := describeEach(cluster.Topics, func(topic kafka.Topic) v3Topic { return newV3Topic(at, topic) })
-	return replyList(c, "KafkaTopicList", at.link("topics").Related, topics)
+func topicsV3(c *web.Context, cluster kafka.Cluster) resourceList[v3Topic] {
+	topics := describeEach(cluster.Topics, func(topic kafka.Topic) v3Topic { return topicV3(c, topic) })
+	return newList("KafkaTopicList", askedCluster(c).link("topics").Related, topics)
 }
 
-func (h *Handlers) topicV3(c *web.Context) error {
-	topic, err := h.readTopic(c)
-	if err != nil {
-		return err
-	}
-	return reply(c, v3, http.StatusOK, newV3Topic(askedCluster(c), topic))
-}
-
-func (h *Handlers) partitionsV3(c *web.Context) error {
-	topic, err := h.readTopic(c)
-	if err != nil {
-		return err
-	}
-	at := askedCluster(c)
-	partitions := describeEach(topic.Partitions, func(partition kafka.Partition) v3Partition { return newV3Partition(at, topic.Name, partition) })
-	return replyList(c, "KafkaPartitionList", at.child("topic", topic.Name).link("partitions").Related, partitions)
-}
-
-func (h *Handlers) partitionV3(c *web.Context) error {
-	partition, err := h.readPartition(c)
-	if err != nil {
-		return err
-	}
-	return reply(c, v3, http.StatusOK, newV3Partition(askedCluster(c), c.Param("topic"), partition))
+func partitionsV3(c *web.Context, topic kafka.Topic) resourceList[v3Partition] {
+	partitions := describeEach(topic.Partitions, func(partition kafka.Partition) v3Partition { return partitionV3(c, partition) })
+	return newList("KafkaPartitionList", askedCluster(c).child("topic", topic.Name).link("partitions").Related, partitions)
 }

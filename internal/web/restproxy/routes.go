@@ -55,23 +55,23 @@ func (h *Handlers) Routes() []web.Route {
 	routes := []web.Route{
 		route(post, "/topics/:topic", access.Produce, h.produceV2),
 		route(post, "/topics/:topic/partitions/:partition", access.Produce, h.produceV2),
-		route(get, "/topics", access.SeeTopics, h.topicsV2),
-		route(get, "/topics/:topic", access.SeeTopics, h.topicV2),
-		route(get, "/topics/:topic/partitions", access.SeeTopics, h.partitionsV2),
-		route(get, "/topics/:topic/partitions/:partition", access.SeeTopics, h.partitionV2),
-		route(get, "/brokers", access.SeeTopics, h.brokersV2),
+		route(get, "/topics", access.SeeTopics, describing(v2, h.readCluster, topicsV2)),
+		route(get, "/topics/:topic", access.SeeTopics, describing(v2, h.readTopic, topicV2)),
+		route(get, "/topics/:topic/partitions", access.SeeTopics, describing(v2, h.readTopic, partitionsV2)),
+		route(get, "/topics/:topic/partitions/:partition", access.SeeTopics, describing(v2, h.readPartition, partitionV2)),
+		route(get, "/brokers", access.SeeTopics, describing(v2, h.readCluster, brokersV2)),
 	}
 	for _, root := range []string{"/v3", "/kafka/v3"} { // the second is Confluent Cloud's
 		route, topic := h.protocol(v3, root).Route, root+"/clusters/:cluster/topics/:topic"
 		routes = append(routes,
 			route(post, topic+"/records", access.Produce, h.produceV3),
 			route(post, topic+`/records\:batch`, access.Produce, h.produceBatch),
-			route(get, root+"/clusters", access.SeeTopics, h.clustersV3),
-			route(get, root+"/clusters/:cluster", access.SeeTopics, h.clusterV3),
-			route(get, root+"/clusters/:cluster/topics", access.SeeTopics, h.topicsV3),
-			route(get, topic, access.SeeTopics, h.topicV3),
-			route(get, topic+"/partitions", access.SeeTopics, h.partitionsV3),
-			route(get, topic+"/partitions/:partition", access.SeeTopics, h.partitionV3),
+			route(get, root+"/clusters", access.SeeTopics, describing(v3, h.readCluster, clustersV3)),
+			route(get, root+"/clusters/:cluster", access.SeeTopics, describing(v3, h.readCluster, clusterV3)),
+			route(get, root+"/clusters/:cluster/topics", access.SeeTopics, describing(v3, h.readCluster, topicsV3)),
+			route(get, topic, access.SeeTopics, describing(v3, h.readTopic, topicV3)),
+			route(get, topic+"/partitions", access.SeeTopics, describing(v3, h.readTopic, partitionsV3)),
+			route(get, topic+"/partitions/:partition", access.SeeTopics, describing(v3, h.readPartition, partitionV3)),
 		)
 	}
 	return routes

@@ -49,11 +49,7 @@ func parseV2(body []byte, f format, count *entryCount) (*v2Body, error) {
 		if name == "records" {
 			return walker.Array("records", func() error { return parsed.readRecord(walker, count) })
 		}
-		value, err := walker.Value()
-		if err != nil {
-			return err
-		}
-		return inField("the body", name, parsed.setSchema(name, value))
+		return readField(walker, "the body", name, parsed.setSchema)
 	})
 	if err == nil {
 		err = walker.End()
@@ -91,11 +87,7 @@ func (b *v2Body) readRecord(walker *split.Walker, count *entryCount) error {
 		if name == "headers" {
 			return readHeaders(walker, &record)
 		}
-		value, err := walker.Value()
-		if err != nil {
-			return err
-		}
-		return inField(place, name, b.setField(&record, name, value))
+		return readField(walker, place, name, func(name string, value jsontext.Value) error { return b.setField(&record, name, value) })
 	})
 	if err != nil {
 		return err

@@ -54,11 +54,7 @@ func parseEntry(sent jsontext.Value, fields []string) entry {
 		case "headers":
 			return readHeaders(walker, &e.record)
 		}
-		value, err := walker.Value()
-		if err != nil {
-			return err
-		}
-		return inField("a record", name, e.set(name, value))
+		return readField(walker, "a record", name, e.set)
 	}), "")
 	markSerialized(&e.record, e.key.format, e.value.format)
 	if e.record.Key.Encoding == contract.Absent {
