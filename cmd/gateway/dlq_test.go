@@ -73,6 +73,8 @@ func TestCrashInMidReplayLosesNothingAndRepeatsUnderTheSameID(t *testing.T) {
 	b := gatewaytest.NewBackend(t)
 	kafka := b.UseFakeKafka()
 	b.CreateTopic(b.Topic, 1, nil)
+	// With several partitions, dead letters of the same millisecond could be replayed in either order.
+	b.CreateTopic(b.Topic+".dlq", 1, nil)
 	b.Register(b.Topic+"-value", "JSON", dlqSchema)
 	survivor, ids := b.Start(settings), make([]string, count)
 	for n := range ids {
