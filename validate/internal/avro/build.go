@@ -8,6 +8,7 @@ import (
 	hamba "github.com/hamba/avro/v2"
 
 	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/jsontape"
 )
 
@@ -105,7 +106,7 @@ func applyLogicalType(n *node, parsed properties) {
 		}
 	case "big-decimal":
 		if n.kind == kindBytes {
-			n.logical, n.precision = logicalBigDecimal, maxDecimalDigits
+			n.logical, n.precision = logicalBigDecimal, exact.MaxDecimalDigits
 		}
 	case "decimal":
 		precision, scale := int(property[float64](parsed, propDigits)), int(property[float64](parsed, propScale))
@@ -119,7 +120,7 @@ func applyLogicalType(n *node, parsed properties) {
 		n.usual = usualValues(n)
 	}
 	if n.isDecimal() {
-		n.tooMany = new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(n.precision, maxDecimalDigits))), nil)
+		n.tooMany = new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(n.precision, exact.MaxDecimalDigits))), nil)
 	}
 }
 

@@ -3,6 +3,7 @@ package avro
 import (
 	"strconv"
 
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/jsontape"
 )
 
@@ -33,7 +34,7 @@ func applyConnectDecimal(n *node, parsed properties) {
 	scale, ok := parsed.Prop(propConnectScale).(float64)
 	if ok && n.logical == plain && (n.kind == kindBytes || n.kind == kindFixed) {
 		n.logical, n.logicalName, n.connectDecimal = logicalDecimal, "decimal", true
-		n.precision, n.scale = maxDecimalDigits, int(scale)
+		n.precision, n.scale = exact.MaxDecimalDigits, int(scale)
 	}
 }
 
@@ -49,7 +50,7 @@ func isVariableScaleDecimal(n *node, connectName string) bool {
 }
 
 // anyDecimal stands for a VariableScaleDecimal in the checks and the wording of a number.
-var anyDecimal = &node{kind: kindBytes, logical: logicalBigDecimal, precision: maxDecimalDigits}
+var anyDecimal = &node{kind: kindBytes, logical: logicalBigDecimal, precision: exact.MaxDecimalDigits}
 
 // variableScaleDecimal writes decimal text as Debezium's record. The places sent become the scale.
 func (e *encoder) variableScaleDecimal(n *node, v jsontape.Value, text []byte) {

@@ -4,16 +4,12 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/jsontape"
 )
-
-// maxDecimalDigits holds whatever precision a schema declares, because
-// converting between bases takes quadratic time.
-const maxDecimalDigits = 1000
 
 // decimalText encodes decimal text exactly, or refuses it.
 func (e *encoder) decimalText(n *node, v jsontape.Value, text []byte) {
@@ -31,60 +27,49 @@ func (e *encoder) decimalText(n *node, v jsontape.Value, text []byte) {
 		e.refuse(n, v, tooManyBytes)
 	case e.hasRoom(n.size):
 		for range n.size - len(unscaled) {
-			e.out = append(e.out, signByte(unscaled[0]))
+			e.out = append(e.out, exact.SignByte(unscaled[0]))
 		}
 		e.out = append(e.out, unscaled...)
 	}
 }
 
+func (e *encoder) isNumber(text []byte) bool {
+	_, ok := e.digits.Parse(text)
+	return ok
+}
+
 // scaled converts decimal text to n's scale. It returns no bytes if it refuses
 // the text, or if they are not needed.
 func (e *encoder) scaled(n *node, v jsontape.Value, text []byte) (unscaled []byte, scale int64) {
-	number, ok := e.parseNumber(text)
+	number, ok := e.digits.Parse(text)
 	scale = int64(n.scale)
 	if n.logical == logicalBigDecimal {
-		scale = -number.exponent // 1.50 keeps its two places
+		scale = -number.Exponent // 1.50 keeps its two places
 	}
-	number.exponent += scale
-	number = number.trimmed()
+	number.Exponent += scale
+	number = number.Trimmed()
 	switch {
 	case !ok || scale != int64(int32(scale)):
 		e.refuse(n, v, badFormat)
-	case number.exponent < 0:
+	case number.Exponent < 0:
 		e.refuse(n, v, tooManyPlaces)
-	case number.length() > int64(min(n.precision, maxDecimalDigits)):
+	case number.Length() > int64(min(n.precision, exact.MaxDecimalDigits)):
 		e.refuse(n, v, tooManyDigits)
-	case e.trying && !n.connectDecimal: // Connect's has no precision that says whether it fits a fixed.
+	case e.trying && !n.connectDecimal:
+		// An attempt needs no bytes, except for a Connect decimal: only its bytes show whether it fits a fixed.
 	default:
-		e.run.Spend(int(number.length() * number.length() / 64))
-		unscaled = e.decimal.twosComplement(number)
+		e.run.Spend(int(number.Length() * number.Length() / 64))
+		e.decimal.bytes = number.AppendTwosComplement(e.decimal.bytes[:0])
+		unscaled = e.decimal.bytes
 	}
 	return unscaled, scale
 }
 
-// decimalScratch is reused so that decimals do not allocate. What its methods
-// return lives until the next call.
+// decimalScratch is reused so that decimals do not allocate. A result is valid
+// until the next decimal is read or written.
 type decimalScratch struct {
 	bytes         []byte
 	value, weight big.Int
-}
-
-// twosComplement returns a whole number in the fewest big-endian bytes.
-func (s *decimalScratch) twosComplement(number exactNumber) []byte {
-	size := int(number.length()/2 + 1)
-	s.bytes = slices.Grow(s.bytes[:0], size)[:size]
-	clear(s.bytes)
-	for i := range number.length() {
-		carry := int(number.digit(i))
-		if number.negative {
-			carry = -carry
-		}
-		for at := size - 1; at >= 0; at-- {
-			carry += int(s.bytes[at]) * 10
-			s.bytes[at], carry = byte(carry), carry>>8
-		}
-	}
-	return withoutPadding(s.bytes)
 }
 
 // decimal is unscaled × 10^-scale.
@@ -102,11 +87,11 @@ func (s *decimalScratch) read(n *node, content []byte) (decimal, wording) {
 	if len(content) == 0 && !n.connectDecimal {
 		return decimal{}, notDecimalBytes
 	}
-	if content = withoutPadding(content); len(content) > maxDecimalDigits/2 {
+	if content = exact.WithoutPadding(content); len(content) > exact.MaxDecimalDigits/2 {
 		return decimal{}, tooManyDigits
 	}
 	s.value.SetBytes(content)
-	if len(content) > 0 && signByte(content[0]) != 0 {
+	if len(content) > 0 && exact.SignByte(content[0]) != 0 {
 		s.value.Sub(&s.value, s.weight.Lsh(s.weight.SetInt64(1), uint(8*len(content))))
 	}
 	if s.value.CmpAbs(n.tooMany) >= 0 {
@@ -126,15 +111,6 @@ func splitBigDecimal(content []byte) (unscaled []byte, scale int64) {
 		return nil, 0
 	}
 	return unscaled, scale
-}
-
-func signByte(first byte) byte { return byte(int8(first) >> 7) }
-
-func withoutPadding(number []byte) []byte {
-	for len(number) > 1 && number[0] == signByte(number[1]) {
-		number = number[1:]
-	}
-	return number
 }
 
 // mostPlaces is the largest scale that is spelled without an exponent.

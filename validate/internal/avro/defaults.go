@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
@@ -16,7 +17,7 @@ const (
 	maxDefaultSteps = 5_000_000
 )
 
-var defaultTextLimits = jsontape.Limits{Nesting: 128, NumberLength: maxDecimalDigits, Exponent: maxDecimalDigits}
+var defaultTextLimits = jsontape.Limits{Nesting: 128, NumberLength: exact.MaxDecimalDigits, Exponent: exact.MaxDecimalDigits}
 
 // defaulter encodes defaults once, so that filling one in is a copy.
 type defaulter struct {
@@ -61,7 +62,7 @@ func (d *defaulter) encode(f *field) {
 func defaultText(f *field) string {
 	if f.node.kind == kindFloat || f.node.kind == kindDouble {
 		if text, err := strconv.Unquote(f.defaultText); err == nil {
-			if _, special := nonFinite([]byte(text)); !special {
+			if _, special := codec.NonFinite([]byte(text)); !special {
 				return text
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
@@ -24,7 +25,7 @@ type encoder struct {
 
 	members []jsontape.Value // for each open record, its values in the order of its fields
 	choices map[choiceKey]choice
-	digits  []byte
+	digits  exact.Buffer
 	decimal decimalScratch
 
 	// While streaming, written stands in for members, and unsorted holds fields that came out of order.

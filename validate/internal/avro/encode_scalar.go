@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/jsontape"
 )
 
@@ -28,18 +29,46 @@ func (e *encoder) number(n *node, v jsontape.Value) {
 func (e *encoder) integer(n *node, v jsontape.Value) {
 	value, ok := shortInteger(v.Raw())
 	if !ok {
-		number, _ := e.parseNumber(v.Raw())
-		if number = number.trimmed(); number.exponent < 0 {
+		number, _ := e.digits.Parse(v.Raw())
+		if number = number.Trimmed(); number.Exponent < 0 {
 			e.refuse(n, v, notWhole)
 			return
 		}
-		value, ok = number.int64()
+		value, ok = asLong(number)
 	}
 	if !ok || !n.bounds().has(value) {
 		e.refuse(n, v, outOfRange)
 		return
 	}
 	e.inBounds(n, v, value)
+}
+
+// shortInteger reads a JSON number that is only digits, too few to overflow.
+func shortInteger(number []byte) (value int64, ok bool) {
+	const safeDigits = 18
+	digits, sign := number, int64(1)
+	if number[0] == '-' {
+		digits, sign = number[1:], -1
+	}
+	if len(digits) > safeDigits {
+		return 0, false
+	}
+	for _, c := range digits {
+		if !exact.IsDigit(c) {
+			return 0, false
+		}
+		value = value*10 + int64(c-'0')
+	}
+	return sign * value, true
+}
+
+// asLong converts a whole number, if it fits.
+func asLong(number exact.Number) (value int64, fits bool) {
+	magnitude, fits := number.Magnitude()
+	if number.Negative {
+		return -int64(magnitude), fits && magnitude <= 1<<63
+	}
+	return int64(magnitude), fits && magnitude < 1<<63
 }
 
 // timeText encodes ISO 8601 text as an int or long.
@@ -96,19 +125,6 @@ func (e *encoder) float(n *node, value float64) {
 	}
 }
 
-// nonFinite reads the strings that stand for the floats which JSON lacks.
-func nonFinite(text []byte) (float64, bool) {
-	switch string(text) {
-	case "NaN":
-		return math.Float64frombits(0x7FF8 << 48), true // Java's NaN; Go's differs in the last bit
-	case "Infinity":
-		return math.Inf(1), true
-	case "-Infinity":
-		return math.Inf(-1), true
-	}
-	return 0, false
-}
-
 // text encodes a JSON string as n.
 func (e *encoder) text(n *node, v jsontape.Value) {
 	text := v.Text()
@@ -138,7 +154,7 @@ func (e *encoder) text(n *node, v jsontape.Value) {
 			e.refuse(n, v, wrongType)
 		}
 	default:
-		value, ok := nonFinite(text)
+		value, ok := codec.NonFinite(text)
 		if !ok || n.kind != kindFloat && n.kind != kindDouble {
 			e.refuse(n, v, wrongType)
 		}

@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"math"
 	"time"
+
+	"schemagate/validate/internal/exact"
 )
 
 const secondsPerDay = 24 * 60 * 60
+
+var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
 // parseTime reads ISO 8601 text as the number that n holds. The time package
 // would drop digits past the ninth and allocate for an offset.
@@ -46,12 +50,8 @@ func parseTime(n *node, text []byte) (value int64, truncated bool, problem wordi
 
 // ticks counts units of 10^-scale seconds.
 func ticks(seconds int64, fraction []byte, scale int) (int64, wording) {
-	var part int64
-	for i := range int64(scale) {
-		part = part*10 + int64(exactNumber{digits: fraction}.digit(i))
-	}
-	perSecond := powersOfTen[scale]
-	if seconds < 0 { // give both the same sign, so that overflow shows as a change of it
+	part, perSecond := exact.Fraction(fraction, scale), powersOfTen[scale]
+	if seconds < 0 { // Both get the same sign, so that an overflow changes the sign of the total.
 		seconds, part = seconds+1, part-perSecond
 	}
 	total := seconds*perSecond + part
@@ -61,7 +61,7 @@ func ticks(seconds int64, fraction []byte, scale int) (int64, wording) {
 	return total, nil
 }
 
-// timeScanner reads on past a mistake, which bad records.
+// timeScanner keeps reading after a mistake, and sets bad. The caller checks that once, at the end.
 type timeScanner struct {
 	rest []byte
 	bad  bool
@@ -86,7 +86,7 @@ func (s *timeScanner) clock() (seconds int64, fraction []byte) {
 	if s.accept(":") {
 		seconds += int64(s.number(2, 59))
 		if s.accept(".,") {
-			fraction, s.rest = cutDigits(s.rest)
+			fraction, s.rest = exact.CutDigits(s.rest)
 			s.bad = s.bad || len(fraction) == 0
 		}
 	}
@@ -112,7 +112,7 @@ func (s *timeScanner) offset() (seconds int64, given bool) {
 }
 
 func (s *timeScanner) number(width, most int) int {
-	digits, _ := cutDigits(s.rest[:min(width, len(s.rest))])
+	digits, _ := exact.CutDigits(s.rest[:min(width, len(s.rest))])
 	value := 0
 	for _, c := range digits {
 		value = value*10 + int(c-'0')

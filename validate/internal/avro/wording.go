@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
@@ -184,8 +185,8 @@ func tooManyPlaces(n *node, path string, got []byte) fault.Violation {
 }
 
 func tooManyDigits(n *node, path string, got []byte) fault.Violation {
-	if n.precision >= maxDecimalDigits {
-		bound := "at most " + fault.Count(maxDecimalDigits, "digit")
+	if n.precision >= exact.MaxDecimalDigits {
+		bound := "at most " + fault.Count(exact.MaxDecimalDigits, "digit")
 		return fault.Hinted(fault.New(fault.CodeLimit, path, "must have "+bound, bound, got), "the gateway handles no longer decimals")
 	}
 	bound := "at most " + fault.Count(n.precision-n.scale, "digit") + " before the decimal point"

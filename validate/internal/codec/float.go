@@ -66,3 +66,16 @@ func SlowFloat(text []byte, value float64) bool {
 	isZero := len(significant) == 0 || significant[0] > '9'
 	return !isZero && (abnormal || len(text) > longestPrinted)
 }
+
+// NonFinite reads the strings that stand for the floats which JSON lacks.
+func NonFinite(text []byte) (float64, bool) {
+	switch string(text) {
+	case "NaN":
+		return math.Float64frombits(0x7FF8 << 48), true // Java and C++ write this NaN. Go's differs in the last bit.
+	case "Infinity":
+		return math.Inf(1), true
+	case "-Infinity":
+		return math.Inf(-1), true
+	}
+	return 0, false
+}

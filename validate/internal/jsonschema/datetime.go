@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"time"
+
+	"schemagate/validate/internal/exact"
 )
 
 // These follow RFC 3339.
@@ -67,7 +69,7 @@ func clockMinutes(text []byte) int {
 func digitsValue(text []byte) int {
 	value := 0
 	for _, c := range text {
-		if !isDigit(c) {
+		if !exact.IsDigit(c) {
 			return -1
 		}
 		value = value*10 + int(c-'0')

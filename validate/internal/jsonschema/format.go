@@ -10,6 +10,7 @@ import (
 	v5 "github.com/santhosh-tekuri/jsonschema/v5"
 
 	"schemagate/validate/internal/codec"
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
@@ -134,8 +135,7 @@ func either(quick, full func([]byte) bool) func([]byte) bool {
 	return func(text []byte) bool { return quick(text) || full(text) }
 }
 
-func isDigit(c byte) bool        { return c >= '0' && c <= '9' }
-func isAlphanumeric(c byte) bool { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' }
+func isAlphanumeric(c byte) bool { return exact.IsDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' }
 
 // isRegex only parses: compiling would let a producer's text claim a lot of memory.
 func isRegex(text []byte) bool {

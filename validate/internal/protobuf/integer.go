@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
+
+	"schemagate/validate/internal/exact"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -62,76 +63,42 @@ func parseInteger(kind protoreflect.Kind, number []byte) (uint64, error) {
 	var magnitude uint64
 	for i, c := range digits {
 		const safeDigits = 19
-		if !isDigit(c) || i == safeDigits {
-			var err error
-			if magnitude, err = scaledMagnitude(digits); err != nil {
-				return 0, err
-			}
-			break
+		if !exact.IsDigit(c) || i == safeDigits {
+			return parseAnyInteger(kind, number)
 		}
 		magnitude = magnitude*10 + uint64(c-'0')
 	}
 	return integerBits(kind, negative, magnitude)
 }
 
-// splitNumber reads an unsigned JSON number as digits × 10^exponent.
-func splitNumber(number []byte) (digits []byte, exponent int64) {
-	if at := bytes.IndexAny(number, "eE"); at >= 0 {
-		// An exponent too large comes back as the largest, which is still past every limit.
-		const exponentBits = 40
-		exponent, _ = strconv.ParseInt(string(number[at+1:]), 10, exponentBits)
-		number = number[:at]
-	}
-	whole, fraction, _ := bytes.Cut(number, []byte("."))
-	return bytes.Join([][]byte{whole, fraction}, nil), exponent - int64(len(fraction))
-}
-
-// scaledMagnitude reads an unsigned JSON number of any length, fraction and exponent.
-func scaledMagnitude(number []byte) (uint64, error) {
-	all, exponent := splitNumber(number)
-	digits := bytes.TrimRight(all, "0")
-	zeros := exponent + int64(len(all)-len(digits))
-	const maxDigits = 20
-	switch {
-	case len(digits) == 0:
-		return 0, nil
-	case zeros < 0:
+// parseAnyInteger is the slow part of parseInteger: it takes any length, fraction and exponent.
+func parseAnyInteger(kind protoreflect.Kind, text []byte) (uint64, error) {
+	number, _ := new(exact.Buffer).Parse(text)
+	if number = number.Trimmed(); number.Exponent < 0 {
 		return 0, errNotInteger
-	case zeros > maxDigits:
+	}
+	magnitude, fits := number.Magnitude()
+	if !fits {
 		return 0, errOutOfRange
 	}
-	magnitude, err := strconv.ParseUint(string(digits)+"00000000000000000000"[:zeros], 10, 64)
-	if err != nil {
-		return 0, errOutOfRange
-	}
-	return magnitude, nil
+	return integerBits(kind, number.Negative, magnitude)
 }
 
 // isNumber reports whether text is exactly one JSON number.
 func isNumber(text []byte) bool {
-	whole, rest := cutDigits(bytes.TrimPrefix(text, []byte("-")))
+	whole, rest := exact.CutDigits(bytes.TrimPrefix(text, []byte("-")))
 	if len(whole) == 0 || len(whole) > 1 && whole[0] == '0' {
 		return false
 	}
 	digits := whole
 	if len(rest) > 0 && rest[0] == '.' {
-		digits, rest = cutDigits(rest[1:])
+		digits, rest = exact.CutDigits(rest[1:])
 	}
 	if len(digits) > 0 && len(rest) > 1 && (rest[0] == 'e' || rest[0] == 'E') {
 		if rest = rest[1:]; rest[0] == '+' || rest[0] == '-' {
 			rest = rest[1:]
 		}
-		digits, rest = cutDigits(rest)
+		digits, rest = exact.CutDigits(rest)
 	}
 	return len(digits) > 0 && len(rest) == 0
 }
-
-func cutDigits(text []byte) (digits, rest []byte) {
-	end := 0
-	for end < len(text) && isDigit(text[end]) {
-		end++
-	}
-	return text[:end], text[end:]
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }

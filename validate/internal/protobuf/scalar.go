@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"schemagate/validate/internal/codec"
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
@@ -49,9 +50,6 @@ func numberText(v jsontape.Value) []byte {
 	return nil
 }
 
-// quietNaN is the NaN that C++ and Java write; Go's has a payload bit set.
-var quietNaN = math.Float64frombits(0x7FF8 << 48)
-
 func (e *encoder) float(v jsontape.Value, size int) float64 {
 	if text := numberText(v); text != nil {
 		number, err := e.run.ParseFloat(text, size)
@@ -61,13 +59,8 @@ func (e *encoder) float(v jsontape.Value, size int) float64 {
 		return number
 	}
 	if v.Kind() == jsontape.String {
-		switch string(v.Text()) {
-		case "NaN":
-			return quietNaN
-		case "Infinity":
-			return math.Inf(1)
-		case "-Infinity":
-			return math.Inf(-1)
+		if number, ok := codec.NonFinite(v.Text()); ok {
+			return number
 		}
 	}
 	e.wrongType(v, "number")

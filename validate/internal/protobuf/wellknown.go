@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"schemagate/validate/internal/exact"
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
@@ -98,7 +99,7 @@ func (e *encoder) timestamp(m *message, v jsontape.Value) {
 // there, as Java's JsonFormat cuts it.
 func (e *encoder) warnOfLostDigits(v jsontape.Value) {
 	if point := bytes.IndexAny(v.Text(), ".,"); point >= 0 {
-		if digits, _ := cutDigits(v.Text()[point+1:]); len(bytes.TrimRight(digits, "0")) > nanoDigits {
+		if digits, _ := exact.CutDigits(v.Text()[point+1:]); len(bytes.TrimRight(digits, "0")) > nanoDigits {
 			e.run.Warnings.Add(finerThanNanos(v.Pointer(), v.Raw()))
 		}
 	}
@@ -128,8 +129,8 @@ func parseDuration(text []byte) (seconds, nanos int64, err error) {
 	if !negative {
 		text = bytes.TrimPrefix(text, []byte("+"))
 	}
-	whole, rest := cutDigits(text)
-	fraction, rest := cutDigits(bytes.TrimPrefix(rest, []byte(".")))
+	whole, rest := exact.CutDigits(text)
+	fraction, rest := exact.CutDigits(bytes.TrimPrefix(rest, []byte(".")))
 	if string(rest) != "s" || len(whole)+len(fraction) == 0 {
 		return 0, 0, errNotDuration
 	}
@@ -138,11 +139,7 @@ func parseDuration(text []byte) (seconds, nanos int64, err error) {
 			return 0, 0, errOutOfRange
 		}
 	}
-	for i := range nanoDigits {
-		if nanos *= 10; i < len(fraction) {
-			nanos += int64(fraction[i] - '0')
-		}
-	}
+	nanos = exact.Fraction(fraction, nanoDigits)
 	if negative {
 		return -seconds, -nanos, nil
 	}
