@@ -7,8 +7,6 @@ import (
 
 	"schemagate/validate/internal/avro"
 	"schemagate/validate/internal/compat"
-	"schemagate/validate/internal/jsonschema"
-	"schemagate/validate/internal/protobuf"
 )
 
 // Level is a subject's compatibility level, spelled as Schema Registry spells it.
@@ -68,11 +66,11 @@ func Misreadings(proposed, earlier Source, version int) []string {
 		return nil
 	}
 	names := compat.Names{Reader: "the new schema", Writer: fmt.Sprint("version ", version)}
-	found, _ := avro.Misreadings(names, reader.codec, writer.codec, withoutBOM(proposed.Text), proposed.plainReferences()) // An error comes with no findings.
+	found, _ := avro.Misreadings(names, reader.codec, writer.codec) // An error comes with no findings.
 	return inWords(found)
 }
 
-// namedSource is a schema with what a reason calls it.
+// namedSource is a schema and its name in messages, such as "version 3".
 type namedSource struct {
 	name string
 	Source
@@ -88,18 +86,10 @@ func unreadable(reader, writer namedSource) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", writer.name, err)
 	}
-	var found compat.Findings
-	names := compat.Names{Reader: reader.name, Writer: writer.name}
-	switch {
-	case r.format != w.format:
-		found = compat.Found("%s is %s, but %s is %s", reader.name, r.format, writer.name, w.format)
-	case r.format == Avro:
-		found, err = avro.Compare(names, r.codec, w.codec, withoutBOM(reader.Text), reader.plainReferences())
-	case r.format == JSONSchema:
-		found, err = jsonschema.Compare(names, r.codec, w.codec, withoutBOM(reader.Text), reader.plainReferences())
-	default:
-		found = protobuf.Compare(names, r.codec, w.codec)
+	if r.format != w.format {
+		return inWords(compat.Found("%s is %s, but %s is %s", reader.name, r.format, writer.name, w.format)), nil
 	}
+	found, err := r.codec.Compare(compat.Names{Reader: reader.name, Writer: writer.name}, w.codec)
 	return inWords(found), err
 }
 
@@ -108,12 +98,4 @@ func inWords(found compat.Findings) (reasons []string) {
 		reasons = append(reasons, cmp.Or(finding.Place, "top level")+": "+finding.Text)
 	}
 	return reasons
-}
-
-func (s Source) plainReferences() []Reference {
-	var references []Reference
-	for _, reference := range s.References {
-		references = append(references, Reference{Name: reference.Name, Text: withoutBOM(reference.Text)})
-	}
-	return references
 }

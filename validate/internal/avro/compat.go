@@ -14,7 +14,7 @@ import (
 
 // comparison applies the specification's rules of schema resolution. hamba
 // decides which primitives can be promoted. Its check of whole schemas stops at
-// the first fault and does not say where it is, so that serves as a test oracle.
+// the first problem and does not say where that is, so only the tests use it.
 type comparison struct {
 	compat.Names
 	walk       compat.Walk[[2]*node]
@@ -24,22 +24,23 @@ type comparison struct {
 	byMeaning bool
 }
 
-// Compare finds what keeps the reader from reading the writer's records.
-// The reader's text and references are read again for its aliases.
-func Compare(names compat.Names, reader, writer codec.Codec, readerText string, references []codec.Reference) (compat.Findings, error) {
-	return (&comparison{Names: names}).run(reader, writer, readerText, references)
+// Compare implements codec.Codec.
+func (s *schema) Compare(names compat.Names, writer codec.Codec) (compat.Findings, error) {
+	return (&comparison{Names: names}).run(s, writer.(*schema))
 }
 
-func (c *comparison) run(reader, writer codec.Codec, readerText string, references []codec.Reference) (compat.Findings, error) {
+func (c *comparison) run(reader, writer *schema) (compat.Findings, error) {
 	c.allowances, c.promotions = map[string]allowances{}, hamba.NewSchemaCompatibility()
-	for _, document := range append(slices.Clip(references), codec.Reference{Text: readerText}) {
-		source, err := decodeSource(document.Text)
-		if err != nil {
+	names := newNormalizer()
+	for _, text := range reader.texts {
+		if _, err := names.document(text); err != nil {
 			return nil, err
 		}
-		collectAllowances(source, "", c.allowances)
+		for fullName, definition := range names.local {
+			c.allowances[fullName] = allowancesOf(fullName, definition)
+		}
 	}
-	return c.walk.Result(c.compare(reader.(*schema).root, writer.(*schema).root))
+	return c.walk.Result(c.compare(reader.root, writer.root))
 }
 
 func (c *comparison) compare(r, w *node) compat.Findings {

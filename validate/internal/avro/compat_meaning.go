@@ -8,14 +8,14 @@ import (
 	"schemagate/validate/internal/compat"
 )
 
-// Misreadings finds the values that the reader can read, but takes for
-// something else, because schema resolution passes over logical types.
-func Misreadings(names compat.Names, reader, writer codec.Codec, readerText string, references []codec.Reference) (compat.Findings, error) {
-	breaches, err := Compare(names, reader, writer, readerText, references)
+// Misreadings finds the values that the reader can read, but with another
+// meaning, because schema resolution ignores logical types.
+func Misreadings(names compat.Names, reader, writer codec.Codec) (compat.Findings, error) {
+	breaches, err := reader.Compare(names, writer)
 	if err != nil {
 		return nil, err
 	}
-	found, err := (&comparison{Names: names, byMeaning: true}).run(reader, writer, readerText, references)
+	found, err := (&comparison{Names: names, byMeaning: true}).run(reader.(*schema), writer.(*schema))
 	return slices.DeleteFunc(found, func(f compat.Finding) bool { return slices.Contains(breaches, f) }), err
 }
 

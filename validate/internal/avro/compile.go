@@ -20,13 +20,17 @@ type schema struct {
 	root *node
 	// narrowed has the types that Run.Record can pick, by name.
 	narrowed map[string]*node
+	// texts has the references and then the schema. Compare reads them again for their aliases.
+	texts []string
 }
 
 // Compile prepares a schema that may use the names which references define.
 func Compile(text string, references []codec.Reference) (codec.Codec, error) {
 	// hamba's default cache would share names between all schemas of the process.
 	cache, names := &hamba.SchemaCache{}, newNormalizer()
+	var texts []string
 	for _, reference := range references {
+		texts = append(texts, reference.Text)
 		if _, err := parse(reference.Text, names, cache); err != nil {
 			return nil, fmt.Errorf("in the referenced schema %q: %w", reference.Name, err)
 		}
@@ -41,7 +45,7 @@ func Compile(text string, references []codec.Reference) (codec.Codec, error) {
 		return nil, err
 	}
 	root.unprefixed = root.kind == kindBytes
-	return &schema{root: root, narrowed: narrowings(root)}, nil
+	return &schema{root: root, narrowed: narrowings(root), texts: append(texts, text)}, nil
 }
 
 func parse(text string, names *normalizer, cache *hamba.SchemaCache) (hamba.Schema, error) {

@@ -9,7 +9,7 @@ import (
 	"schemagate/validate/internal/codec"
 )
 
-// What hamba would refuse or corrupt travels past it in these properties.
+// These custom properties carry values through hamba that it would otherwise refuse or change.
 const (
 	propName    = "x-name"
 	propSymbols = "x-symbols"
@@ -29,8 +29,8 @@ type object = map[string]any
 // bear on the encoding (docs, aliases, order) is left out. Mistakes are caught
 // here where possible, because hamba's errors do not say where they are.
 type normalizer struct {
-	known     map[string]bool // full names defined so far, in any document
-	local     map[string]bool // those defined in this document
+	known     map[string]bool   // full names defined so far, in any document
+	local     map[string]object // the definitions in this document, by full name
 	undefined []nameUse
 	names     nameBudget
 }
@@ -42,7 +42,7 @@ func (z *normalizer) document(text string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	z.local = map[string]bool{}
+	z.local = map[string]object{}
 	normal, err := z.schema(source, place{})
 	return normal, cmp.Or(z.names.check(), err)
 }
@@ -139,10 +139,10 @@ func (z *normalizer) named(typeName string, source object, at place) (any, error
 	if _, ok := primitiveKinds[fullName]; ok {
 		return nil, at.errorf("the %s cannot be called %q, like a primitive type", typeName, fullName)
 	}
-	if z.local[fullName] {
+	if z.local[fullName] != nil {
 		return nil, at.errorf("the type %q is defined twice: after the first time, use its name alone", fullName)
 	}
-	z.known[fullName], z.local[fullName] = true, true
+	z.known[fullName], z.local[fullName] = true, source
 
 	normal := object{"type": typeName, "name": legalName(fullName), propName: fullName}
 	var err error

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"schemagate/validate/internal/compat"
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
@@ -26,6 +27,9 @@ type Codec interface {
 	RuleInput(payload []byte, run *Run) (any, error)
 	// RecordNames lists the full names that Run.Record may pick, the default first.
 	RecordNames() []string
+	// Compare finds what keeps this schema from reading all that writer allows.
+	// writer must be of the same format.
+	Compare(names compat.Names, writer Codec) (compat.Findings, error)
 }
 
 // OnePass is a Codec with a quicker way to encode most valid records.

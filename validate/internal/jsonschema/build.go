@@ -22,7 +22,7 @@ type builder struct {
 	built    []*node
 	scopes   map[*resource]*dynamicScope
 	patterns map[string]*pattern.Pattern
-	err      error // the first; building goes on, to keep the callers plain
+	err      error // the first error; building continues, so that callers need not check
 }
 
 func buildNodes(lib *library, compiler *v5.Compiler) (*node, error) {
@@ -65,8 +65,10 @@ func (b *builder) node(s *v5.Schema) *node {
 	b.nodes[s], b.built = n, append(b.built, n)
 	at := b.lib.siteAt(s.Location)
 	if at != nil {
-		n.title, _ = childValue(at.value, "title").(string)
-		n.ruleTags = codec.TagsIn(childValue(at.value, codec.TagsKey))
+		keywords, _ := at.value.(map[string]any)
+		n.title, _ = keywords["title"].(string)
+		_, n.hasDefault = keywords["default"]
+		n.ruleTags = codec.TagsIn(keywords[codec.TagsKey])
 	}
 	if s.Ref != nil {
 		n.refName = b.lib.shortName(s.Ref.Location)

@@ -10,18 +10,16 @@ import (
 )
 
 // comparison asks whether the reader accepts every value that the writer does.
-// What it cannot show to be so is a finding. It departs from that question
-// where Confluent's rules do: a property with a default may become required,
-// and a oneOf may gain a branch that overlaps another.
+// Whatever it cannot prove is a finding. As in Confluent's rules there are two
+// exceptions: a property with a default may become required, and a oneOf may
+// gain a branch that overlaps another.
 type comparison struct {
 	compat.Names
 	walk  compat.Walk[obligation]
 	views map[string]*view
 	ids   map[*node]int
-	// readerSource has the annotations, which nodes leave out.
-	readerSource *library
-	run          codec.Run
-	err          error
+	run   codec.Run
+	err   error
 }
 
 // obligation is that the reader's node accepts all of the writer's values.
@@ -30,16 +28,10 @@ type obligation struct {
 	writer *view
 }
 
-// Compare finds values that the writer allows and the reader does not.
-// The reader's text and references are read again for its defaults.
-func Compare(names compat.Names, reader, writer codec.Codec, readerText string, references []codec.Reference) (compat.Findings, error) {
-	lib, err := newLibrary(readerText, references)
-	if err != nil {
-		return nil, err
-	}
-	lib.link()
-	c := &comparison{Names: names, readerSource: lib, views: map[string]*view{}, ids: map[*node]int{}}
-	found := c.covers(reader.(*schema).root, c.viewOf(writer.(*schema).root))
+// Compare implements codec.Codec.
+func (s *schema) Compare(names compat.Names, writer codec.Codec) (compat.Findings, error) {
+	c := &comparison{Names: names, views: map[string]*view{}, ids: map[*node]int{}}
+	found := c.covers(s.root, c.viewOf(writer.(*schema).root))
 	if c.err != nil {
 		return nil, c.err
 	}

@@ -134,15 +134,7 @@ func requires(all []*objectRules, name string) bool {
 }
 
 func (c *comparison) hasDefault(n *node) bool {
-	return slices.ContainsFunc(c.viewOf(n).parts, func(part *node) bool {
-		at := c.readerSource.siteAt(part.location)
-		if at == nil {
-			return false
-		}
-		keywords, _ := at.value.(map[string]any)
-		_, has := keywords["default"]
-		return has
-	})
+	return slices.ContainsFunc(c.viewOf(n).parts, func(part *node) bool { return part.hasDefault })
 }
 
 func (c *comparison) dependency(wanted dependency, w *view) (found compat.Findings) {

@@ -26,6 +26,7 @@ type node struct {
 	sure     sure
 
 	title, location string
+	hasDefault      bool // only compatibility checks use it
 	// ruleTags are its confluent:tags, which count where it is a property's schema.
 	ruleTags []string
 	refName  string // what its $ref leads to, such as "Card" for #/$defs/Card

@@ -23,10 +23,10 @@ type messagePair struct {
 	reader, writer protoreflect.MessageDescriptor
 }
 
-// Compare finds what keeps the reader from reading the writer's records.
-func Compare(names compat.Names, reader, writer codec.Codec) compat.Findings {
+// Compare implements codec.Codec.
+func (s *Schema) Compare(names compat.Names, writer codec.Codec) (compat.Findings, error) {
 	c := &comparison{Names: names, queued: map[messagePair]bool{}}
-	r, w := reader.(*Schema).file, writer.(*Schema).file
+	r, w := s.file, writer.(*Schema).file
 	if r.Package() != w.Package() {
 		c.report("package", "it is %q in %s, but %q in %s", r.Package(), c.Reader, w.Package(), c.Writer)
 	}
@@ -34,7 +34,7 @@ func Compare(names compat.Names, reader, writer codec.Codec) compat.Findings {
 	for ; len(c.pending) > 0; c.pending = c.pending[1:] {
 		c.messages(c.pending[0].reader, c.pending[0].writer)
 	}
-	return c.found
+	return c.found, nil
 }
 
 func (c *comparison) report(place, format string, args ...any) {
@@ -47,7 +47,7 @@ func (c *comparison) queue(r, w protoreflect.MessageDescriptor) {
 	}
 }
 
-// declared wants each of the writer's messages, since a record can be any of them.
+// declared checks that the reader has each of the writer's messages, since a record can be any of them.
 func (c *comparison) declared(r, w protoreflect.MessageDescriptors) {
 	for i := range w.Len() {
 		switch written, read := w.Get(i), r.ByName(w.Get(i).Name()); {
