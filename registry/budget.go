@@ -8,7 +8,7 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// lane is a request's claim on the budget.
+// lane says how much of the budget a request may use, and whether it waits for it.
 type lane int
 
 const (
@@ -21,8 +21,8 @@ const (
 	// laneSpare is for what the caller can do without. It never waits, and
 	// leaves half of a burst to the others.
 	laneSpare
-	// laneRefresh may use half, and is sure of it: the refresher paces itself,
-	// and the other lanes pay off what it spends.
+	// laneRefresh may use half, and is never refused. The refresher limits its own
+	// rate, and what it spends delays the other lanes.
 	laneRefresh
 	// lanePaid is for a request that has already been taken from the budget.
 	lanePaid

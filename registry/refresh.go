@@ -44,7 +44,7 @@ func (c *Cache) refreshUntilClosed() {
 			if !c.awaitRefreshTurn() {
 				return
 			}
-			if c.claim(k) {
+			if c.takeIfDue(k) {
 				running.Go(func() error {
 					_, _ = c.fetch(k, laneRefresh) // The entry has the outcome.
 					return nil
@@ -54,7 +54,7 @@ func (c *Cache) refreshUntilClosed() {
 	}
 }
 
-// waitFor is false if the cache was closed first.
+// waitFor waits for an event. It returns false if the cache is closed first.
 func (c *Cache) waitFor(event <-chan time.Time) bool {
 	select {
 	case <-event:
@@ -65,7 +65,7 @@ func (c *Cache) waitFor(event <-chan time.Time) bool {
 }
 
 // awaitRefreshTurn waits until a background request may be sent. In an outage
-// those go out no faster than a failure is forgotten.
+// it waits at least failureMemory each time.
 func (c *Cache) awaitRefreshTurn() bool {
 	health := &c.client.health
 	for held := health.outage() != nil || health.blocked() != nil; held; held = health.blocked() != nil {
@@ -101,8 +101,8 @@ func (c *Cache) dueKeys() []key {
 	return keys
 }
 
-// claim reports whether a key is still due, and puts off its next turn.
-func (c *Cache) claim(k key) bool {
+// takeIfDue reports whether a key is still due. If it is, it schedules the next refresh.
+func (c *Cache) takeIfDue(k key) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e, ok := c.entries.get(k)

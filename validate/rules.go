@@ -33,6 +33,10 @@ type Rule struct {
 	Encrypted *FieldSelector
 }
 
+// CheckSyntax reports an Expr that does not parse, which takes no schema to
+// tell. A rule that passes may still not compile for a given schema.
+func (r Rule) CheckSyntax() error { return celrule.CheckSyntax(r.Expr) }
+
 // FieldSelector picks fields by their Tags: those in the schema's text, and those
 // that TagsByName gives them.
 type FieldSelector = celrule.FieldSelector
@@ -51,7 +55,7 @@ func (s *Schema) CompileRules(rules []Rule) (*Rules, error) {
 	if schema, ok := s.codec.(*protobuf.Schema); ok {
 		types = celrule.Types{Files: schema.Files(), Messages: schema.RecordNames()}
 	}
-	types.Avro, types.FixedFields = s.format == Avro, s.codec.(codec.RegistryRules).FixedFields()
+	types.Avro, types.FixedFields = s.format == Avro, s.codec.FixedFields()
 	sources := make([]celrule.Rule, len(rules))
 	for i, rule := range rules {
 		rule.FromRegistry = rule.FromRegistry || rule.Fields != nil || rule.Encrypted != nil
@@ -88,7 +92,7 @@ func (r *Rules) evaluate(s *Schema, payload, sent []byte, run *codec.Run) error 
 }
 
 // locator finds a rule's field in the JSON that was sent, which may spell it
-// another way. Without such JSON, the rule's own path stands.
+// another way. For binary input it keeps the rule's own path.
 func (s *Schema) locator(sent []byte, run *codec.Run) codec.PointerTo {
 	locator, respells := s.codec.(codec.Locator)
 	var record jsontape.Value // indexed only once a rule has failed

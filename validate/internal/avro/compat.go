@@ -69,7 +69,7 @@ func (c *comparison) compare(r, w *node) compat.Findings {
 	})
 }
 
-// matches reports whether r is meant for w's values, whatever is inside them.
+// matches reports whether r's type and name fit w's. It does not look inside them.
 // Namespaces do not count, except in an alias.
 func (c *comparison) matches(r, w *node) bool {
 	if isPrimitive(r) && isPrimitive(w) {

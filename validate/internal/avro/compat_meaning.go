@@ -19,8 +19,8 @@ func Misreadings(names compat.Names, reader, writer codec.Codec) (compat.Finding
 	return slices.DeleteFunc(found, func(f compat.Finding) bool { return slices.Contains(breaches, f) }), err
 }
 
-// meansOtherwise is false if a logical type is only added or dropped, which
-// says more or less about a value and does not contradict what was said.
+// meansOtherwise reports whether both have a logical type, and these differ.
+// Adding or dropping a logical type does not contradict what a value meant.
 func meansOtherwise(r, w *node) bool {
 	return r.logical != plain && w.logical != plain && (r.logical != w.logical || r.scale != w.scale)
 }

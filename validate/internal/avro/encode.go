@@ -18,8 +18,8 @@ type encoder struct {
 	tooLarge bool
 	outcome
 
-	// trying is set while a union's branch is tried: faults are not worded,
-	// the first one ends the attempt, and the output is thrown away.
+	// trying is set while a union's branch is tried. The first violation then ends
+	// the attempt, no message is built for it, and the output is thrown away.
 	trying    bool
 	defaulter *defaulter // set while a schema's own default is encoded
 
@@ -39,7 +39,7 @@ type outcome struct {
 	loss   int64 // how much of the value is left out
 }
 
-// What counts as loss. A field weighs more than the digits of all of a record's times.
+// The amounts of loss. One dropped field counts for more than all truncated times together.
 const (
 	lossOfDigits = 1       // a time is truncated
 	lossOfField  = 1 << 32 // an unknown field is dropped
@@ -162,20 +162,20 @@ func (e *encoder) hasRoom(more int) bool {
 	return !e.tooLarge && !e.trying
 }
 
-// stopped reports whether going on could add nothing to the verdict.
+// stopped reports whether encoding should end, because the verdict cannot change any more.
 func (e *encoder) stopped() bool {
 	return e.tooLarge || e.failed && (e.trying || e.run.Faults.Truncated || e.run.Exhausted())
 }
 
-// refuse fails the record. Wording is costly, so it is done only for a fault
-// that will be listed.
+// refuse marks the record as invalid. Building a message is slow, so it does
+// that only for a violation that will be listed.
 func (e *encoder) refuse(n *node, v jsontape.Value, word wording) {
 	if e.fail() {
 		e.run.Faults.Add(word(n, v.Pointer(), v.Raw()))
 	}
 }
 
-// fail fails the record, and reports whether the caller should add the fault.
+// fail marks the record as invalid, and reports whether the caller should add the violation.
 func (e *encoder) fail() bool {
 	e.failed = true
 	return e.wants(&e.run.Faults)

@@ -25,8 +25,8 @@ const (
 type object = map[string]any
 
 // normalizer rewrites schemas as registries hold them into ones that hamba
-// reads rightly. Names are resolved as Java resolves them, and what does not
-// bear on the encoding (docs, aliases, order) is left out. Mistakes are caught
+// reads correctly. Names are resolved as Java resolves them, and what does not
+// affect the encoding (docs, aliases, order) is left out. Mistakes are caught
 // here where possible, because hamba's errors do not say where they are.
 type normalizer struct {
 	known     map[string]bool   // full names defined so far, in any document

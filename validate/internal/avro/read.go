@@ -10,8 +10,8 @@ import (
 	"schemagate/validate/internal/fault"
 )
 
-// sink is told of a payload's values in order. After a fault it is told nothing
-// more, so it can trust what it gets.
+// sink receives a payload's values in order. It receives nothing after a
+// violation, so every value that it gets is valid.
 type sink interface {
 	scalar(n *node, value scalar)
 	// open and close enclose a record, array or map, or a union's branch.
@@ -24,13 +24,13 @@ type sink interface {
 	full() bool
 }
 
-// reader walks Avro binary that nobody has vouched for. It allocates nothing
-// on the word of a length or a count.
+// reader walks Avro binary that cannot be trusted. It never allocates memory
+// because of a length or a count in the payload.
 type reader struct {
 	run  *codec.Run
 	rest []byte
 	sink sink // nil to only check
-	// lost means that reading cannot go on. Lesser faults are listed and passed.
+	// lost means that reading cannot go on. After other violations it continues.
 	lost  bool
 	items int64 // in arrays and maps so far
 
@@ -121,7 +121,7 @@ func (r *reader) union(n *node) {
 
 func (r *reader) container(n *node) {
 	if len(r.path) >= r.run.Limits.Nesting {
-		r.stop(fault.OverLimit(fault.StageParse, "", fmt.Sprintf("is nested more than %d deep", r.run.Limits.Nesting), "nesting"))
+		r.stop(fault.TooDeep("", r.run.Limits.Nesting))
 		return
 	}
 	if r.sink != nil {

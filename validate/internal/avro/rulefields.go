@@ -13,14 +13,14 @@ var typeNames = map[kind]string{
 	kindFloat: "FLOAT", kindDouble: "DOUBLE", kindBytes: "BYTES", kindString: "STRING",
 }
 
-// RegistryRuleInput implements codec.RegistryRules.
+// RegistryRuleInput implements codec.Codec.
 func (s *schema) RegistryRuleInput(payload []byte, listFields bool, run *codec.Run) (any, []codec.Field, error) {
 	b := &registryBuilder{valueBuilder: valueBuilder{run: run}, listFields: listFields}
 	s.read(payload, run, b)
 	return b.result, b.fields, nil
 }
 
-// FixedFields implements codec.RegistryRules.
+// FixedFields implements codec.Codec.
 func (s *schema) FixedFields() (fixed []codec.FixedField) {
 	for _, f := range s.root.fields {
 		branches := f.node.alternatives()
@@ -84,7 +84,7 @@ func (b *registryBuilder) close(n *node, branch int) {
 	}
 }
 
-// here returns the innermost enclosure, with the place of its next value.
+// here returns the innermost enclosure, with place set to where its next value goes.
 func (b *registryBuilder) here() enclosure {
 	if len(b.within) == 0 {
 		return enclosure{}

@@ -25,7 +25,7 @@ type valueBuilder struct {
 	result  any
 }
 
-// partial is an object, or else an array, that is being read.
+// partial is an object or an array that is being read. For an array, object is nil.
 type partial struct {
 	object map[string]any
 	key    string
@@ -58,7 +58,13 @@ func (b *valueBuilder) close(n *node, _ int) {
 	}
 }
 
-func (b *valueBuilder) scalar(n *node, value scalar) { b.add(b.goValue(n, value)) }
+func (b *valueBuilder) scalar(n *node, value scalar) {
+	if n.usuallyConverted() {
+		b.add(b.convertedValue(n, value))
+	} else {
+		b.add(storedValue(n, value))
+	}
+}
 
 func (b *valueBuilder) add(value any) {
 	b.run.Spend(stepsPerValue)
@@ -69,14 +75,6 @@ func (b *valueBuilder) add(value any) {
 	} else {
 		parent.array = append(parent.array, value)
 	}
-}
-
-// goValue returns a scalar as RuleInput gives it.
-func (b *valueBuilder) goValue(n *node, value scalar) any {
-	if n.usuallyConverted() {
-		return b.convertedValue(n, value)
-	}
-	return storedValue(n, value)
 }
 
 // usuallyConverted is true of the logical types that every rule sees converted.

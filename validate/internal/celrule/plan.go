@@ -16,23 +16,19 @@ import (
 
 // plannedRule is a rule that is ready to run under one cost limit.
 type plannedRule struct {
-	Rule
-	guard, condition cel.Program // guard may be nil
-	field            fieldPath
-	selector         *selector
-	encrypted        *encryptedFields
-	readsLogical     bool
+	*checkedRule
+	guardProgram, conditionProgram cel.Program // guardProgram may be nil
 }
 
 func planRule(rule checkedRule, limit uint64) (planned plannedRule, err error) {
 	p := planner{rule.env, tariff{limit, patterns{rule.FromRegistry, map[string]compiledPattern{}}}, rule.readsLogical}
-	planned = plannedRule{Rule: rule.Rule, field: rule.field, selector: rule.selector, encrypted: rule.encrypted, readsLogical: rule.readsLogical}
+	planned.checkedRule = &rule
 	if rule.guard != nil {
-		if planned.guard, err = p.plan(rule.guard); err != nil {
+		if planned.guardProgram, err = p.plan(rule.guard); err != nil {
 			return planned, err
 		}
 	}
-	planned.condition, err = p.plan(rule.condition)
+	planned.conditionProgram, err = p.plan(rule.condition)
 	return planned, err
 }
 

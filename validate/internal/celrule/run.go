@@ -21,7 +21,7 @@ import (
 const (
 	// stepsPerUnit turns Limits.Steps into CEL's cost, whose units are slower.
 	stepsPerUnit = 5
-	// timeout stops work that the tariff underprices. It gives no verdict.
+	// timeout stops work for which the tariff charges too little. The record then gets no verdict.
 	timeout = 5 * time.Second
 )
 
@@ -78,7 +78,7 @@ type Input struct {
 // Read takes from a valid payload as much as the rules need.
 func (s *Set) Read(schema codec.Codec, payload []byte, run *codec.Run) (input Input, err error) {
 	if s.hasRegistryRule {
-		input.message, input.fields, err = schema.(codec.RegistryRules).RegistryRuleInput(payload, s.listsFields, run)
+		input.message, input.fields, err = schema.RegistryRuleInput(payload, s.listsFields, run)
 	} else {
 		input.message, err = schema.RuleInput(payload, run)
 	}
@@ -101,7 +101,7 @@ func (s *Set) Run(input Input, locate codec.PointerTo, run *codec.Run) error {
 		limit:    planned.limit,
 		locate:   locate,
 	}
-	// Warnings go last, so that they cannot use up what the verdict needs.
+	// Rules that only warn run last, so that they cannot use up the budget of the others.
 	if err := e.runAll(ctx, planned.rules, false, &run.Faults); err != nil {
 		return err
 	}
@@ -188,12 +188,12 @@ func (e *evaluation) overBudget() bool { return e.spent > e.limit }
 func (e *evaluation) timedOut(ctx context.Context) bool { return e.matchesLate || ctx.Err() != nil }
 
 func (e *evaluation) passes(ctx context.Context, rule plannedRule) (bool, error) {
-	if rule.guard != nil {
-		if applies, _ := e.holds(ctx, rule.guard); !applies || e.overBudget() {
+	if rule.guardProgram != nil {
+		if applies, _ := e.holds(ctx, rule.guardProgram); !applies || e.overBudget() {
 			return true, nil
 		}
 	}
-	return e.holds(ctx, rule.condition)
+	return e.holds(ctx, rule.conditionProgram)
 }
 
 func (e *evaluation) holds(ctx context.Context, program cel.Program) (bool, error) {

@@ -2,6 +2,8 @@
 package codec
 
 import (
+	"github.com/go-json-experiment/json/jsontext"
+
 	"errors"
 	"fmt"
 
@@ -25,6 +27,13 @@ type Codec interface {
 	AppendJSON(dst, payload []byte, run *Run) ([]byte, error)
 	// RuleInput returns a valid payload as business rules see it in "message".
 	RuleInput(payload []byte, run *Run) (any, error)
+	// RegistryRuleInput is RuleInput for the registry's rules. It gives a Logical for
+	// each value of a logical type. If asked, it also lists the fields that a field
+	// rule can apply to.
+	RegistryRuleInput(payload []byte, listFields bool, run *Run) (message any, fields []Field, err error)
+	// FixedFields returns top-level fields that are in that list for every
+	// record. It may leave some out.
+	FixedFields() []FixedField
 	// RecordNames lists the full names that Run.Record may pick, the default first.
 	RecordNames() []string
 	// Compare finds what keeps this schema from reading all that writer allows.
@@ -35,9 +44,17 @@ type Codec interface {
 // OnePass is a Codec with a quicker way to encode most valid records.
 type OnePass interface {
 	// EncodeAtOnce appends what Encode would, if the record is valid and has no
-	// warnings. Where it reports false and no error it has decided nothing, and
-	// the run must be reset for Encode.
+	// warnings. If it returns false and no error, the record may still be
+	// valid: reset the run and call Encode.
 	EncodeAtOnce(dst, record []byte, run *Run) (encoded []byte, valid bool, err error)
+}
+
+// FieldReader is a codec whose records have more than one spelling in JSON.
+type FieldReader interface {
+	// AppendField appends the JSON of the value at pointer in a valid payload,
+	// or nothing if there is none. record is the JSON text that the payload was
+	// encoded from, or nil. It may only make the answer quicker to find.
+	AppendField(dst, payload, record []byte, pointer jsontext.Pointer, run *Run) []byte
 }
 
 // Reference is a schema that another one refers to by Name.
@@ -118,8 +135,8 @@ func (r *Run) Spend(steps int) bool {
 // Exhausted reports whether the step budget has run out.
 func (r *Run) Exhausted() bool { return r.steps > r.Limits.Steps }
 
-// Finish replaces the faults of a check that was cut short, which may be
-// artefacts of stopping, with the limit that stopped it.
+// Finish reports the step limit if the budget ran out. It drops the violations
+// found so far, because stopping early can produce false ones.
 func (r *Run) Finish() {
 	if r.Exhausted() {
 		r.Faults = fault.List{Limit: r.Limits.Violations}

@@ -28,7 +28,7 @@ func (r *Run) ParseFloat(text []byte, bits int) (float64, error) {
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 
 // ShortFloat returns digits × 10^-places, for up to 15 digits. Both parts are then
-// exact as floats, so their quotient is rightly rounded.
+// exact as floats, so their quotient is correctly rounded.
 func ShortFloat(digits int64, places int) float64 { return float64(digits) / powersOfTen[places] }
 
 // parseShortFloat reads the usual price or measure, such as 12.5.
@@ -51,9 +51,9 @@ func parseShortFloat(text []byte) (value float64, ok bool) {
 }
 
 // SlowFloat reports whether strconv may have needed long arithmetic to read text
-// as value, which for a number far from 1 takes hundreds of times as long as
-// usual. It does for one outside the normal range, or with more digits than any
-// printer writes.
+// as value. For a number far from 1, that takes hundreds of times as long as usual.
+// It happens if the number is outside the normal range of a float, or has more
+// digits than a program would print.
 func SlowFloat(text []byte, value float64) bool {
 	const leastNormal, longestPrinted = 0x1p-1022, len("-2.2250738585072014e-308")
 	size := math.Abs(value)

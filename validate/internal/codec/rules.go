@@ -16,18 +16,18 @@ type Step struct {
 // Outline tells rules which fields a schema's records can have. A codec whose
 // types CEL checks by itself has none.
 type Outline interface {
-	// Reaches is false only if no valid record has anything at path. declared
+	// Reaches returns false only if no valid record has anything at path. declared
 	// then lists the fields that the last step could have named instead.
 	Reaches(path []Step) (ok bool, declared []string)
 	// Kinds includes every kind of value that a valid record can have at path.
-	// In other are the further readings of a Logical, which the registry's rules have.
+	// other has the additional kinds that the registry's rules see in a Logical.
 	Kinds(path []Step) (usual, other Kinds)
 }
 
 // Kinds is a set of the types that values have in a rule.
 type Kinds uint16
 
-// The kinds. True and false are apart, so that a set can say that a condition is never true.
+// The kinds. True and False are separate, so that a set can say that a condition is never true.
 const (
 	Null Kinds = 1 << iota
 	True
@@ -55,18 +55,8 @@ const (
 // value or a converted one, depending on a setting of the producer's. So the
 // registry's rules may be written for either.
 type Logical struct {
-	// Usual is one of the other two: the one that RuleInput gives.
+	// Usual equals Converted or Stored, whichever RuleInput gives.
 	Usual, Converted, Stored any
-}
-
-// RegistryRules is what the registry's rules need of a codec. Every codec has it.
-type RegistryRules interface {
-	// RegistryRuleInput is RuleInput, with a Logical for each value that is one.
-	// If asked, it also lists the fields that a field rule can apply to.
-	RegistryRuleInput(payload []byte, listFields bool, run *Run) (message any, fields []Field, err error)
-	// FixedFields returns top-level fields that are in that list for every
-	// record. It may leave some out.
-	FixedFields() []FixedField
 }
 
 // StepsPerField is what it costs to list a field, which bounds the list's memory.

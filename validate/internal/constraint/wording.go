@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 
 	pb "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
@@ -26,6 +25,7 @@ func ruleViolation(id, path, complaint, expected string, got []byte) fault.Viola
 func (s *Set) violation(found *protovalidate.Violation, locate codec.PointerTo) fault.Violation {
 	id, said := found.Proto.GetRuleId(), found.Proto.GetMessage()
 	path, got := locate(stepsOf(found.Proto.GetField())), plainJSON(found.FieldValue)
+	advice := "send a record that meets the schema's buf.validate constraint " + id
 	rules, isCustom := s.custom[id]
 	if !isCustom {
 		// A standard rule's message quotes only the schema.
@@ -37,10 +37,9 @@ func (s *Set) violation(found *protovalidate.Violation, locate codec.PointerTo) 
 		if found.Proto.GetForKey() {
 			v.Message = "the key " + v.Message
 		}
-		return fault.Hinted(v, "send a record that meets the schema's buf.validate constraint "+id)
+		return fault.Hinted(v, advice)
 	}
 	v := ruleViolation(id, path, strings.TrimSpace("breaks the rule "+id), "", got)
-	advice := "send a record that meets the schema's buf.validate constraint " + id
 	for _, rule := range rules {
 		if said == fmt.Sprintf("%q returned false", rule.GetExpression()) {
 			return fault.Hinted(v, "send a record for which this is true: "+rule.GetExpression())
@@ -59,17 +58,10 @@ func stepsOf(path *pb.FieldPath) []string {
 	var steps []string
 	for _, element := range path.GetElements() {
 		steps = append(steps, element.GetFieldName())
-		switch {
-		case element.HasIndex():
-			steps = append(steps, strconv.FormatUint(element.GetIndex(), 10))
-		case element.HasStringKey():
-			steps = append(steps, element.GetStringKey())
-		case element.HasIntKey():
-			steps = append(steps, strconv.FormatInt(element.GetIntKey(), 10))
-		case element.HasUintKey():
-			steps = append(steps, strconv.FormatUint(element.GetUintKey(), 10))
-		case element.HasBoolKey():
-			steps = append(steps, strconv.FormatBool(element.GetBoolKey()))
+		// The subscript is an index, or a key of any type.
+		fields := element.ProtoReflect()
+		if subscript := fields.WhichOneof(fields.Descriptor().Oneofs().ByName("subscript")); subscript != nil {
+			steps = append(steps, fields.Get(subscript).String())
 		}
 	}
 	return steps
@@ -85,7 +77,7 @@ func plainJSON(value protoreflect.Value) []byte {
 	return text
 }
 
-// unevaluated words a rule that failed as it ran. The library names it only in the error's text.
+// unevaluated reports a rule that failed with an error. The library names it only in the error's text.
 func (s *Set) unevaluated(failed *protovalidate.RuntimeError) fault.Violation {
 	id := ""
 	for custom := range s.custom {

@@ -106,6 +106,11 @@ func OverLimit(stage Stage, path, complaint, setting string) Violation {
 	return Hinted(v, "send less, or ask the gateway's operator to raise limits."+setting)
 }
 
+// TooDeep reports a value that is nested past the gateway's limit.
+func TooDeep(path string, limit int) Violation {
+	return OverLimit(StageParse, path, fmt.Sprintf("is nested more than %d deep", limit), "nesting")
+}
+
 // Malformed reports binary input that cannot be read at path. The complaint
 // says why, such as "is cut short".
 func Malformed(path, complaint string) Violation {

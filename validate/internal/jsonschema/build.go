@@ -133,7 +133,7 @@ func (b *builder) stringRules(s *v5.Schema) *stringRules {
 
 func (b *builder) pattern(s *v5.Schema, held *regexp.Regexp) *pattern.Pattern {
 	source := held.String()
-	if address, _, _ := strings.Cut(s.Location, "#"); b.lib.siteAt(address) != nil {
+	if address, _, _ := strings.Cut(s.Location, "#"); b.lib.byAddress[address] != nil {
 		source = unquotePattern(source)
 	}
 	if b.patterns[source] == nil {

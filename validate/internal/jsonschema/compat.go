@@ -48,7 +48,7 @@ func (c *comparison) covers(r *node, w *view) compat.Findings {
 		}
 		found := c.coversWhole(r, w)
 		for i := 0; len(found) > 0 && i < len(w.choices); i++ {
-			// What is found in one branch says more than what was found in the whole.
+			// Findings about one branch are more precise than those about the whole union.
 			if inBranches := c.coversEach(r, c.branchesOf(w, i)); len(inBranches) == 0 || i == 0 {
 				found = inBranches
 			}
@@ -64,7 +64,8 @@ func (c *comparison) coversEach(r *node, cases []*view) (found compat.Findings) 
 	return found
 }
 
-// coversWhole goes by what holds for all of the writer's values, whichever branches they take.
+// coversWhole compares without splitting the writer's unions. It uses only what is
+// true of all of the writer's values.
 func (c *comparison) coversWhole(r *node, w *view) (found compat.Findings) {
 	switch extra := w.types &^ r.types; {
 	case r.never:

@@ -80,7 +80,7 @@ func (c *comparison) forProperty(n *node, name string) (applied []*node) {
 	return []*node{others}
 }
 
-// forPattern takes two different patterns to match different names.
+// forPattern assumes that two different patterns never match the same name.
 func (n *node) forPattern(source string) *node {
 	if n.object != nil {
 		for _, p := range n.object.patterns {

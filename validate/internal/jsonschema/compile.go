@@ -33,7 +33,7 @@ func Compile(text string, references []codec.Reference) (codec.Codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	lib.link()
+
 	compiler := v5.NewCompiler()
 	compiler.LoadURL = lib.load
 
@@ -55,25 +55,23 @@ func ExternalRefs(text string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	lib.link()
+
 	return lib.missing, nil
 }
 
-// load is v5's only source of documents, which keeps it off files and the network.
+// load is v5's only source of documents, so v5 never reads a file or the network.
 func (l *library) load(address string) (io.ReadCloser, error) {
 	if err := l.brokenLinks[address]; err != nil {
 		return nil, err
 	}
-	for _, doc := range l.documents {
-		if doc.address == address {
-			l.loading = doc
-			return doc.rewritten()
-		}
+	if doc := l.byAddress[address]; doc != nil {
+		l.loading = doc
+		return doc.rewritten()
 	}
 	return nil, fmt.Errorf("%s is not among the schema's references", address)
 }
 
-// reword puts one of v5's errors in the operator's terms.
+// reword turns one of v5's errors into a message for the operator.
 func (l *library) reword(err error) error {
 	var (
 		invalid *v5.ValidationError
@@ -98,10 +96,8 @@ func endlessLoop(where string) error {
 // describe turns one of v5's locations into words.
 func (l *library) describe(location string) string {
 	address, pointer, _ := strings.Cut(location, "#")
-	for _, doc := range l.documents {
-		if doc.address == address {
-			return doc.describe(pointer)
-		}
+	if doc := l.byAddress[address]; doc != nil {
+		return doc.describe(pointer)
 	}
 	return location
 }

@@ -1,6 +1,8 @@
 package jsonschema
 
 import (
+	"github.com/go-json-experiment/json/jsontext"
+
 	"encoding/json"
 	"errors"
 	"maps"
@@ -172,8 +174,7 @@ func (r *resource) find(fragment string) *site {
 		return r.anchors[fragment]
 	}
 	doc, value, pointer, within, keyword := r.root.doc, r.root.value, r.root.pointer, r, ""
-	for token := range strings.SplitSeq(fragment[1:], "/") {
-		name := unescapeToken.Replace(token)
+	for name := range jsontext.Pointer(fragment).Tokens() {
 		if value = childValue(value, name); value == nil {
 			return nil
 		}
@@ -198,8 +199,6 @@ func childValue(parent any, name string) any {
 	}
 	return nil
 }
-
-var unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
 
 func childPointer(parent, name string) string {
 	return parent + "/" + url.PathEscape(fault.Field("", name)[1:])

@@ -137,7 +137,7 @@ func either(quick, full func([]byte) bool) func([]byte) bool {
 
 func isAlphanumeric(c byte) bool { return exact.IsDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' }
 
-// isRegex only parses: compiling would let a producer's text claim a lot of memory.
+// isRegex only parses: compiling would let a producer's text use a lot of memory.
 func isRegex(text []byte) bool {
 	for _, options := range []syntax.RegexOptions{syntax.ECMAScript | syntax.Unicode, syntax.ECMAScript} {
 		if _, err := syntax.Parse(string(text), syntax.ParseOptions{RegexOptions: options}); err == nil {

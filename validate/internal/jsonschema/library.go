@@ -15,6 +15,7 @@ import (
 type library struct {
 	root      *document
 	documents []*document
+	byAddress map[string]*document
 	byName    map[string][]*document
 	byURI     map[string]*resource
 
@@ -29,7 +30,7 @@ type library struct {
 var defaultBase = &url.URL{Scheme: "schema", Host: "relative", Path: "/"}
 
 func newLibrary(text string, references []codec.Reference) (*library, error) {
-	l := &library{byName: map[string][]*document{}, byURI: map[string]*resource{}, brokenLinks: map[string]error{}}
+	l := &library{byAddress: map[string]*document{}, byName: map[string][]*document{}, byURI: map[string]*resource{}, brokenLinks: map[string]error{}}
 	var err error
 	if l.root, err = l.add("the schema", text); err != nil {
 		return nil, err
@@ -51,6 +52,7 @@ func newLibrary(text string, references []codec.Reference) (*library, error) {
 		l.chooseDraft(doc)
 		l.register(doc, names[i])
 	}
+	l.link()
 	return l, nil
 }
 
@@ -60,7 +62,7 @@ func (l *library) add(label, text string) (*document, error) {
 		return nil, err
 	}
 	doc.address = "schema://document/" + strconv.Itoa(len(l.documents))
-	l.documents = append(l.documents, doc)
+	l.documents, l.byAddress[doc.address] = append(l.documents, doc), doc
 	return doc, nil
 }
 
@@ -92,15 +94,15 @@ func (l *library) register(doc *document, name string) {
 	uri := byName
 	id, _ := doc.keyword(doc.draft.idKeyword()).(string)
 	if id, _, _ = strings.Cut(id, "#"); id != "" {
-		// A relative name says where the referrer stands, not where the
-		// document does, so it is no base for the document's own $id.
+		// A relative name is relative to the schema that refers to the document,
+		// so it cannot be the base of the document's own $id.
 		if uri = resolveURI(defaultBase, id); byName.Scheme != defaultBase.Scheme {
 			uri = resolveURI(byName, id)
 		}
 	}
 	doc.index(uri)
 
-	claim := func(uri string, target *resource) {
+	addURI := func(uri string, target *resource) {
 		if l.byURI[uri] == nil {
 			l.byURI[uri] = target
 		}
@@ -108,16 +110,16 @@ func (l *library) register(doc *document, name string) {
 	shared := len(l.byName[name]) > 1
 	for uri, target := range doc.resources {
 		if !shared || id != "" || target != doc.top {
-			claim(uri, target)
+			addURI(uri, target)
 		}
 	}
 	if !shared {
-		claim(byName.String(), doc.top)
-		claim(resolveURI(l.root.top.uri, name).String(), doc.top)
+		addURI(byName.String(), doc.top)
+		addURI(resolveURI(l.root.top.uri, name).String(), doc.top)
 	}
 }
 
-// link resolves every reference. Following one can uncover more sites.
+// link resolves every reference. It repeats, because following one can add more sites.
 func (l *library) link() {
 	linked := make([]int, len(l.documents))
 	for progress := true; progress; {
@@ -211,10 +213,8 @@ func resolveURI(base *url.URL, address string) *url.URL {
 // siteAt returns the site at one of v5's locations, or nil in a built-in metaschema.
 func (l *library) siteAt(location string) *site {
 	address, pointer, _ := strings.Cut(location, "#")
-	for _, doc := range l.documents {
-		if doc.address == address {
-			return doc.siteAt[pointer]
-		}
+	if doc := l.byAddress[address]; doc != nil {
+		return doc.siteAt[pointer]
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 // rootName starts every full name: $.items[0].sku.
 const rootName = "$"
 
-// RegistryRuleInput implements codec.RegistryRules.
+// RegistryRuleInput implements codec.Codec.
 func (s *schema) RegistryRuleInput(payload []byte, listFields bool, run *codec.Run) (message any, fields []codec.Field, err error) {
 	record, message, err := readForRules(payload, run)
 	if err != nil || !listFields {
@@ -23,7 +23,7 @@ func (s *schema) RegistryRuleInput(payload []byte, listFields bool, run *codec.R
 	return message, l.fields, l.err
 }
 
-// FixedFields implements codec.RegistryRules.
+// FixedFields implements codec.Codec.
 func (s *schema) FixedFields() (fixed []codec.FixedField) {
 	if s.root.object == nil || s.root.shape.types != typeObject {
 		return nil

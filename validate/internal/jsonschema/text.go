@@ -1,12 +1,15 @@
 package jsonschema
 
 import (
+	"errors"
 	"unicode/utf8"
 
 	"schemagate/validate/internal/jsontape"
+	"schemagate/validate/internal/pattern"
 )
 
-// checkString needs v, whose content text is, only while listing.
+// checkString checks text, which is the content of v. It uses v only to list a
+// violation, so a caller that is not listing may pass the zero Value.
 func (w *walker) checkString(rules *stringRules, text []byte, v jsontape.Value) bool {
 	// A character takes one to four bytes, which settles most lengths without counting.
 	if !rules.length.holds(len(text)) || !rules.length.holds((len(text)+3)/4) {
@@ -33,4 +36,16 @@ func (w *walker) checkString(rules *stringRules, text []byte, v jsontape.Value) 
 		}
 	}
 	return true
+}
+
+func (w *walker) matches(p *pattern.Pattern, text []byte) bool {
+	if w.err != nil || !w.run.Spend(1+len(text)/bytesPerStep) {
+		return false
+	}
+	matched, err := w.matcher.Match(p, text)
+	if err != nil && errors.Is(err, pattern.ErrTooComplex) {
+		return w.exhaust()
+	}
+	w.err = err
+	return matched
 }

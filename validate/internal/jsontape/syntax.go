@@ -12,8 +12,8 @@ import (
 	"schemagate/validate/internal/fault"
 )
 
-// explain says why the scanner refused a document. The scanner only ever says
-// yes or no; jsontext, which the fuzz test holds it to, finds the place and cause.
+// explain says why the scanner refused a document. The scanner gives no reason,
+// so jsontext finds the place and the cause. A fuzz test checks that the two agree.
 func explain(source []byte, limits Limits) fault.Violation {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(source), jsontext.AllowDuplicateNames(true))
 	for {
@@ -22,7 +22,7 @@ func explain(source []byte, limits Limits) fault.Violation {
 		case err != nil:
 			return syntaxError(source, err, errors.Is(err, io.EOF))
 		case decoder.StackDepth() > limits.Nesting:
-			return fault.OverLimit(fault.StageParse, "", fmt.Sprintf("is nested more than %d deep", limits.Nesting), "nesting")
+			return fault.TooDeep("", limits.Nesting)
 		case token.Kind() == '0':
 			if complaint, setting := checkNumber([]byte(token.String()), limits); complaint != "" {
 				return fault.OverLimit(fault.StageParse, string(decoder.StackPointer()), complaint, setting)

@@ -5,11 +5,14 @@ package protobuf
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
@@ -82,7 +85,10 @@ func (s *Schema) RecordNames() []string {
 }
 
 // Serialized returns the schema as a FileDescriptorProto in base64.
-func (s *Schema) Serialized() (string, error) { return s.linked.serialized() }
+func (s *Schema) Serialized() (string, error) {
+	binary, err := proto.MarshalOptions{Deterministic: true}.Marshal(protodesc.ToFileDescriptorProto(s.linked.root))
+	return base64.StdEncoding.EncodeToString(binary), err
+}
 
 func (s *Schema) pick(name string) (*record, error) {
 	if len(s.records) == 0 {

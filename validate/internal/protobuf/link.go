@@ -2,7 +2,6 @@ package protobuf
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/bufbuild/protocompile/linker"
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -32,11 +30,6 @@ type linkedFile struct {
 	implied map[protoreflect.FullName]bool
 	// unreadConstraint says why a buf.validate option was left out, if one was.
 	unreadConstraint error
-}
-
-func (l linkedFile) serialized() (string, error) {
-	binary, err := proto.MarshalOptions{Deterministic: true}.Marshal(protodesc.ToFileDescriptorProto(l.root))
-	return base64.StdEncoding.EncodeToString(binary), err
 }
 
 // recordFile returns the file whose messages are the schema's records. A schema
@@ -147,7 +140,8 @@ func (l *loader) loadText(path, text string) (linker.File, error) {
 	}
 	linked, err := l.linkLikeJava(parsed, imports)
 	// Confluent skips an import that has no reference, as those that only declare
-	// options often have not. It is to blame if the file is of no use without it.
+	// options often have not. The missing import is reported only if the file
+	// then fails to link, or declares nothing.
 	if err != nil || missing != nil && len(file.GetMessageType())+len(file.GetEnumType()) == 0 {
 		return nil, cmp.Or(missing, err)
 	}
@@ -212,7 +206,7 @@ func (l *loader) moveImpliedLast(parsed parser.Result, parent protoreflect.FullN
 	copy(messages, append(written, implied...))
 }
 
-// withPosition words a compiler error's place for people.
+// withPosition puts the file, line and column of a compiler error in front of its text.
 func withPosition(err error) error {
 	var placed reporter.ErrorWithPos
 	if !errors.As(err, &placed) {

@@ -1,7 +1,6 @@
 package protobuf
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -19,7 +18,7 @@ type reader struct {
 	schema  *Schema
 	run     *codec.Run
 	payload []byte
-	// occurrences is a stack, with a stretch for each message that is being read.
+	// occurrences is a stack. Each message that is being read has one part of it.
 	occurrences  []occurrence
 	path         []step
 	depth        int // of the arrays and objects that the record would have in JSON
@@ -66,7 +65,7 @@ func (r *reader) fail(v fault.Violation) { r.run.Faults.Add(v) }
 
 func (r *reader) content(o occurrence) []byte { return r.payload[o.start:o.end] }
 
-// message checks what pieces hold when merged, as a consumer would merge them.
+// message checks the message that a consumer gets by merging the pieces.
 func (r *reader) message(m *message, pieces []occurrence) {
 	if m.form == formObject || m.form == formAny {
 		if !r.descend() {
@@ -79,8 +78,7 @@ func (r *reader) message(m *message, pieces []occurrence) {
 
 func (r *reader) descend() bool {
 	if r.depth >= r.run.Limits.Nesting {
-		complaint := fmt.Sprintf("is nested more than %d deep", r.run.Limits.Nesting)
-		r.fail(fault.OverLimit(fault.StageParse, r.pointer(), complaint, "nesting"))
+		r.fail(fault.TooDeep(r.pointer(), r.run.Limits.Nesting))
 		return false
 	}
 	r.depth++

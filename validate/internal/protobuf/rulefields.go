@@ -26,7 +26,7 @@ var primitives = map[protoreflect.Kind]struct {
 	protoreflect.BoolKind: {"BOOLEAN", codec.Bool},
 }
 
-// RegistryRuleInput implements codec.RegistryRules.
+// RegistryRuleInput implements codec.Codec.
 func (s *Schema) RegistryRuleInput(payload []byte, listFields bool, run *codec.Run) (any, []codec.Field, error) {
 	input, err := s.RuleInput(payload, run)
 	decoded, ok := input.(proto.Message)
@@ -38,7 +38,7 @@ func (s *Schema) RegistryRuleInput(payload []byte, listFields bool, run *codec.R
 	return input, l.fields, nil
 }
 
-// FixedFields implements codec.RegistryRules. A file with several messages has
+// FixedFields implements codec.Codec. A file with several messages has
 // none, since a record may be any of them.
 func (s *Schema) FixedFields() (fixed []codec.FixedField) {
 	if len(s.records) != 1 {
@@ -141,7 +141,8 @@ func (l *fieldLister) listValue(f protoreflect.FieldDescriptor, value protorefle
 	}
 }
 
-// child stays at a well-known type, whose fields are not in the JSON that was sent.
+// child returns the place of a field. Inside a well-known type it returns place
+// itself, because the JSON that was sent does not have such a type's fields.
 func (l *fieldLister) child(place *codec.Place, key string) *codec.Place {
 	if l.wellKnown > 0 {
 		return place

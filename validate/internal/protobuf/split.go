@@ -36,7 +36,7 @@ func (r *reader) split(m *message, pieces []occurrence) (given []occurrence, ok 
 	return given, true
 }
 
-// splitOne reads the field at an offset. It returns the next one's, or -1.
+// splitOne reads the field at an offset. It returns the offset of the next field, or -1.
 func (r *reader) splitOne(m *message, at, end int) int {
 	number, wireType, tagLength := protowire.ConsumeTag(r.payload[at:end])
 	if tagLength < 0 || number > protowire.MaxValidNumber {
@@ -45,7 +45,12 @@ func (r *reader) splitOne(m *message, at, end int) int {
 	}
 	at += tagLength
 	f := m.byNumber(number)
-	o, length := r.delimit(number, wireType, at, end)
+	o, length := delimit(r.payload[:end], at, number, wireType)
+	if wireType == protowire.StartGroupType {
+		// A group has no length, so each level of nested groups is scanned again.
+		const bytesPerStep = 8
+		r.run.Spend((o.end - o.start) / bytesPerStep)
+	}
 	switch {
 	case length < 0:
 		r.fail(fault.Malformed(r.pointerTo(m, f), unreadable(length)))
@@ -67,22 +72,18 @@ func (r *reader) splitOne(m *message, at, end int) int {
 	return at + length
 }
 
-// delimit finds the content of the value at an offset, and the value's whole
-// length, which is negative if it cannot be read.
-func (r *reader) delimit(number protowire.Number, wireType protowire.Type, at, end int) (occurrence, int) {
-	rest := r.payload[at:end]
+// delimit finds the content of the value that starts at an offset in message. It
+// also returns the value's whole length, which is negative if it cannot be read.
+func delimit(message []byte, at int, number protowire.Number, wireType protowire.Type) (occurrence, int) {
 	switch wireType {
 	case protowire.BytesType:
-		content, length := protowire.ConsumeBytes(rest)
+		content, length := protowire.ConsumeBytes(message[at:])
 		return occurrence{wireType: wireType, start: at + length - len(content), end: at + length}, length
 	case protowire.StartGroupType:
-		// A group has no length, so each level of nested groups is scanned anew.
-		const bytesPerStep = 8
-		content, length := protowire.ConsumeGroup(number, rest)
-		r.run.Spend(len(content) / bytesPerStep)
+		content, length := protowire.ConsumeGroup(number, message[at:])
 		return occurrence{wireType: wireType, start: at, end: at + len(content)}, length
 	}
-	length := protowire.ConsumeFieldValue(number, wireType, rest)
+	length := protowire.ConsumeFieldValue(number, wireType, message[at:])
 	return occurrence{wireType: wireType, start: at, end: at + length}, length
 }
 
@@ -93,7 +94,7 @@ func unreadable(code int) string {
 	return "is not in Protobuf's wire format"
 }
 
-// occurrencesOf returns a field's stretch of sorted occurrences.
+// occurrencesOf returns the part of the sorted occurrences that belongs to a field.
 func occurrencesOf(given []occurrence, f *field) []occurrence {
 	start, _ := slices.BinarySearchFunc(given, f.number, func(o occurrence, n protowire.Number) int { return cmp.Compare(o.field.number, n) })
 	end := start

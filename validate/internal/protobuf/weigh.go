@@ -6,34 +6,24 @@ import (
 	"schemagate/validate/internal/codec"
 )
 
-// decodedMessageSteps is what one message costs when it is decoded for rules. Two
-// bytes of payload then take over 250 of memory, and as long as this many steps.
+// decodedMessageSteps is what one message costs when it is decoded for rules. A
+// message of two bytes then takes over 250 bytes of memory, and as much time as this many steps.
 const decodedMessageSteps = 25
 
-// weigh charges for decoding the messages inside a valid one.
+// weigh spends the steps that decoding will cost, for each message inside a valid payload.
 func weigh(m *message, binary []byte, run *codec.Run) {
 	for len(binary) > 0 && !run.Exhausted() {
 		number, wireType, tagLength := protowire.ConsumeTag(binary)
 		if tagLength < 0 {
 			return
 		}
-		binary = binary[tagLength:]
-		var content []byte
-		var length int
-		switch wireType {
-		case protowire.BytesType:
-			content, length = protowire.ConsumeBytes(binary)
-		case protowire.StartGroupType:
-			content, length = protowire.ConsumeGroup(number, binary)
-		default:
-			length = protowire.ConsumeFieldValue(number, wireType, binary)
-		}
+		o, length := delimit(binary, tagLength, number, wireType)
 		if length < 0 {
 			return
 		}
 		if f := m.byNumber(number); f != nil && f.message != nil && run.Spend(decodedMessageSteps) {
-			weigh(f.message, content, run)
+			weigh(f.message, binary[o.start:o.end], run)
 		}
-		binary = binary[length:]
+		binary = binary[tagLength+length:]
 	}
 }
