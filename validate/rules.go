@@ -33,8 +33,8 @@ type Rule struct {
 	Encrypted *FieldSelector
 }
 
-// CheckSyntax reports an Expr that does not parse, which takes no schema to
-// tell. A rule that passes may still not compile for a given schema.
+// CheckSyntax reports an Expr that does not parse, and needs no schema for
+// that. A rule that passes may still not compile for a given schema.
 func (r Rule) CheckSyntax() error { return celrule.CheckSyntax(r.Expr) }
 
 // FieldSelector picks fields by their Tags: those in the schema's text, and those

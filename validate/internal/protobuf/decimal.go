@@ -64,7 +64,8 @@ func (e *encoder) decimal(m *message, v jsontape.Value) {
 		e.fail(fault.WrongType(v.Pointer(), v.Raw(), "number", "object"))
 		return
 	}
-	number, _ := new(exact.Buffer).Parse(text)
+	buffer := make(exact.Buffer, 0, len(text))
+	number, _ := buffer.Parse(text)
 	scale := -number.Exponent // 1.50 keeps its two places
 	if m.decimal.hasScale {
 		scale = m.decimal.scale

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"math"
 
-	"schemagate/validate/internal/exact"
-
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"schemagate/validate/internal/exact"
 )
 
 var (
@@ -73,7 +73,8 @@ func parseInteger(kind protoreflect.Kind, number []byte) (uint64, error) {
 
 // parseAnyInteger is the slow part of parseInteger: it takes any length, fraction and exponent.
 func parseAnyInteger(kind protoreflect.Kind, text []byte) (uint64, error) {
-	number, _ := new(exact.Buffer).Parse(text)
+	buffer := make(exact.Buffer, 0, len(text))
+	number, _ := buffer.Parse(text)
 	if number = number.Trimmed(); number.Exponent < 0 {
 		return 0, errNotInteger
 	}

@@ -139,9 +139,9 @@ func (l *loader) loadText(path, text string) (linker.File, error) {
 		return nil, err
 	}
 	linked, err := l.linkLikeJava(parsed, imports)
-	// Confluent skips an import that has no reference, as those that only declare
-	// options often have not. The missing import is reported only if the file
-	// then fails to link, or declares nothing.
+	// Confluent skips an import that has no reference, which is common for files that
+	// only declare options. The missing import is reported only if the file then
+	// fails to link, or declares nothing.
 	if err != nil || missing != nil && len(file.GetMessageType())+len(file.GetEnumType()) == 0 {
 		return nil, cmp.Or(missing, err)
 	}
