@@ -2,8 +2,11 @@ package kafka
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -12,80 +15,102 @@ import (
 	"schemagate/internal/kafka/unzstd"
 )
 
-// maxInflatedBytes limits what one compressed batch may expand to.
-const maxInflatedBytes = 64 << 20
+const (
+	// maxInflatedBytes limits what one compressed batch may expand to.
+	maxInflatedBytes = 64 << 20
+
+	// These are bits of a batch's attributes.
+	codecMask, logAppendTimeFlag, controlFlag = 0x07, 0x08, 0x20
+)
 
 var (
 	errCorruptBatch  = errors.New("a record batch is corrupt")
 	errBatchTooLarge = fmt.Errorf("a record batch expands to more than %d MiB", maxInflatedBytes>>20)
-	errPageFull      = errors.New("the page is full")
 )
 
-// decode returns the fetched records from an offset on. It stops decompressing
-// once it has maxBytes. A bad batch that follows good ones ends the page, so
-// that the error comes from the Fetch that starts at it.
+// decode returns the fetched records from an offset on, up to the batch with which they
+// reach maxBytes. A bad batch that follows good ones ends the page, so that the error
+// comes from the Fetch that starts at it.
+//
+// It does not use kgo.ProcessFetchPartition, which skips a batch whose records it cannot
+// read, and changes timestamps after the year 2262. Stored ids are made from timestamps.
 func (c *Client) decode(fetched *kmsg.FetchResponseTopicPartition, offset int64, maxBytes int) (Page, error) {
-	inflater := &inflater{codecs: c.codecs, room: maxBytes}
-	// A broker lists aborted transactions only for a read-committed fetch, so
-	// this level leaves nothing out of an uncommitted one.
-	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted()}
-	decoded, next := kgo.ProcessFetchPartition(options, fetched, inflater, nil)
-	if decoded.Err != nil && !errors.Is(decoded.Err, errPageFull) {
-		// After some errors franz-go's next offset skips the bad batch.
-		if next = offset; len(decoded.Records) > 0 {
-			next = decoded.Records[len(decoded.Records)-1].Offset + 1
+	// A broker lists aborted transactions only for a read-committed fetch. Each of them
+	// lasts from its first offset to its producer's next control batch.
+	aborted, inAborted := fetched.AbortedTransactions, map[int64]bool{}
+	slices.SortFunc(aborted, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
+		return cmp.Compare(a.FirstOffset, b.FirstOffset)
+	})
+	page, rest := Page{Next: offset}, fetched.RecordBatches
+	for size := 0; len(rest) > 0 && (size < maxBytes || page.Next == offset); {
+		batch, records, err := c.decodeBatch(rest, int(fetched.Partition))
+		if err != nil && page.Next == offset {
+			return Page{}, err
+		} else if err != nil {
+			break
 		}
-	}
-	// A broker always sends the first batch whole, so any bytes must lead somewhere.
-	if next == offset && len(fetched.RecordBatches) > 0 {
-		if errors.Is(decoded.Err, kgo.ErrMaxDecompress) {
-			return Page{}, errBatchTooLarge
+		end := batch.FirstOffset + int64(batch.LastOffsetDelta) + 1
+		for ; len(aborted) > 0 && aborted[0].FirstOffset < end; aborted = aborted[1:] {
+			inAborted[aborted[0].ProducerID] = true
 		}
-		return Page{}, fmt.Errorf("%w: %w", errCorruptBatch, cmp.Or(decoded.Err, errors.New("its records cannot be read")))
-	}
-	page := Page{Next: next}
-	for _, r := range decoded.Records {
-		record := Record{Key: r.Key, Value: r.Value, Time: timeOf(r), Partition: int(r.Partition)}
-		for _, header := range r.Headers {
-			record.Headers = append(record.Headers, Header(header))
+		if batch.Attributes&controlFlag != 0 {
+			delete(inAborted, batch.ProducerID)
+		} else if !inAborted[batch.ProducerID] {
+			page.Records = append(page.Records, slices.DeleteFunc(records, func(r Stored) bool { return r.Offset < page.Next })...)
 		}
-		page.Records = append(page.Records, Stored{record, r.Offset})
+		page.Next, size, rest = max(page.Next, end), size+len(batch.Records), rest[atLeaderEpoch+batch.Length:]
 	}
 	return page, nil
 }
 
-// timeOf returns the zero time for a record that has no timestamp.
-//
-// franz-go multiplies the milliseconds by a million in an int64, which overflows
-// after the year 2262. A million is 15625 * 64. Multiplying by the inverse of
-// 15625 modulo 2^64 and then dividing by 64 gives the milliseconds back exactly.
-func timeOf(record *kgo.Record) time.Time {
-	const inverseOf15625 = 0x790fb65668c26139
-	millis := (record.Timestamp.UnixNano() * inverseOf15625) >> 6
-	if record.Timestamp.IsZero() || millis < 0 {
-		return time.Time{}
+// decodeBatch decodes the first batch in stored. It leaves batch.Records decompressed.
+func (c *Client) decodeBatch(stored []byte, partition int) (batch kmsg.RecordBatch, records []Stored, err error) {
+	if len(stored) > atMagic && stored[atMagic] != batchMagic {
+		return batch, nil, fmt.Errorf("%w, or older than Kafka 0.11: its format is %d", errCorruptBatch, stored[atMagic])
 	}
-	return time.UnixMilli(millis)
+	if batch.ReadFrom(stored) != nil || uint32(batch.CRC) != crc32.Checksum(stored[atAttributes:atLeaderEpoch+batch.Length], castagnoli) {
+		return batch, nil, errCorruptBatch
+	}
+	// Compaction can leave a batch that names a codec, but has nothing to decompress.
+	if batch.NumRecords == 0 {
+		return batch, nil, nil
+	}
+	if codec := kgo.CompressionCodecType(batch.Attributes & codecMask); codec == kgo.CodecZstd {
+		batch.Records, err = inflateZstd(batch.Records)
+	} else {
+		batch.Records, err = c.codecs.Decompress(batch.Records, codec)
+	}
+	if errors.Is(err, kgo.ErrMaxDecompress) {
+		return batch, nil, errBatchTooLarge
+	} else if err != nil {
+		return batch, nil, fmt.Errorf("%w: %w", errCorruptBatch, err)
+	}
+	rest := batch.Records
+	for range batch.NumRecords {
+		var r kmsg.Record
+		length, prefix := binary.Varint(rest)
+		if prefix <= 0 || length < 0 || length > int64(len(rest)-prefix) || r.ReadFrom(rest[:prefix+int(length)]) != nil {
+			return batch, nil, errCorruptBatch
+		}
+		records, rest = append(records, storedOf(&batch, &r, partition)), rest[prefix+int(length):]
+	}
+	return batch, records, nil
 }
 
-// inflater decompresses the batches of one page. franz-go limits each batch but
-// not their sum, and a small response can hold thousands of them.
-type inflater struct {
-	codecs kgo.Decompressor
-	room   int // the bytes that the page still wants
-}
-
-func (i *inflater) Decompress(packed []byte, codec kgo.CompressionCodecType) (plain []byte, err error) {
-	switch {
-	case i.room <= 0:
-		return nil, errPageFull
-	case codec == kgo.CodecZstd:
-		plain, err = inflateZstd(packed)
-	default:
-		plain, err = i.codecs.Decompress(packed, codec)
+// storedOf leaves the time zero for a record that has no timestamp.
+func storedOf(batch *kmsg.RecordBatch, r *kmsg.Record, partition int) Stored {
+	stored := Stored{Record{Key: r.Key, Value: r.Value, Partition: partition}, batch.FirstOffset + int64(r.OffsetDelta)}
+	millis := batch.FirstTimestamp + r.TimestampDelta64
+	if batch.Attributes&logAppendTimeFlag != 0 {
+		millis = batch.MaxTimestamp
 	}
-	i.room -= len(plain)
-	return plain, err
+	if millis >= 0 {
+		stored.Time = time.UnixMilli(millis)
+	}
+	for _, header := range r.Headers {
+		stored.Headers = append(stored.Headers, Header(header))
+	}
+	return stored
 }
 
 // inflateZstd replaces franz-go's decoder, which refuses a small batch whose

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go/compress"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -61,6 +60,9 @@ func TestDamagedBatchesAreReportedWhereTheyLie(t *testing.T) {
 		}
 		_, err := decode(1, bad)
 		wantError(t, err, errCorruptBatch)
+		if page := must(decode(0, good, bad, encoded(compress.None, 1<<60, values("c")))); summary(page.Records) != "0:a" || page.Next != 1 {
+			t.Errorf("a batch with %s was skipped: got %q, and %d is next", name, summary(page.Records), page.Next)
+		}
 	}
 }
 
@@ -103,7 +105,7 @@ func TestZstdThatAsksForAHugeWindowIsReadWithoutOne(t *testing.T) {
 	const frame = "\x28\xb5\x2f\xfd\x00\x90" + "\x43\x1f\x00x"
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	inflated, err := (&inflater{room: 1}).Decompress([]byte(frame), kgo.CodecZstd)
+	inflated, err := inflateZstd([]byte(frame))
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || len(inflated) != 1000 || allocated > 128<<20 {
 		t.Errorf("got %d bytes, having allocated %d: %v", len(inflated), allocated, err)
@@ -114,8 +116,8 @@ func TestZstdThatAsksForAHugeWindowIsReadWithoutOne(t *testing.T) {
 
 func TestEveryTimestampIsReadAsItWasWritten(t *testing.T) {
 	decode := decoder(t)
-	// The last two are the end of the year 9999, and microseconds sent as milliseconds.
-	for _, millis := range []int64{-1, 0, 1, 1_700_000_000_123, 253_402_300_799_999, 1_700_000_000_123_456} {
+	// The last three are the end of the year 9999, and microseconds and nanoseconds sent as milliseconds.
+	for _, millis := range []int64{-1, 0, 1, 1_700_000_000_123, 253_402_300_799_999, 1_700_000_000_123_456, 1_700_000_000_123_456_789} {
 		want := time.UnixMilli(millis)
 		batch := encoded(compress.None, 0, []Record{{Time: want}})
 		if millis < 0 {
@@ -124,6 +126,28 @@ func TestEveryTimestampIsReadAsItWasWritten(t *testing.T) {
 		if got := must(decode(0, batch)).Records[0].Time; !got.Equal(want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
+	}
+}
+
+func TestOnlyAProducersAbortedTransactionsAreLeftOut(t *testing.T) {
+	client := must(New(Config{Brokers: []string{"never-dialled.invalid:9092"}}))
+	defer client.Close()
+	// Each batch is its producer and its one value. "|" stands for a transaction's marker.
+	var stored []byte
+	for offset, entry := range strings.Fields("1a 2b 1| 1c 2d 2| 1| 1e 3f 1|") {
+		batch := encoded(compress.None, uint64(offset), values(entry[1:]))
+		binary.BigEndian.PutUint64(batch[atProducerID:], uint64(entry[0]-'0'))
+		if entry[1] == '|' {
+			binary.BigEndian.PutUint16(batch[atAttributes:], controlFlag)
+		}
+		stored = append(stored, resealed(batch)...)
+	}
+	// A broker need not list them in order.
+	page := must(client.decode(&kmsg.FetchResponseTopicPartition{RecordBatches: stored, AbortedTransactions: []kmsg.FetchResponseTopicPartitionAbortedTransaction{
+		{ProducerID: 1, FirstOffset: 7}, {ProducerID: 2, FirstOffset: 1}, {ProducerID: 1, FirstOffset: 0},
+	}}, 0, 1000))
+	if summary(page.Records) != "3:c 8:f" || page.Next != 10 {
+		t.Errorf("got %q, and %d is next", summary(page.Records), page.Next)
 	}
 }
 
