@@ -62,6 +62,9 @@ func (c *Client) Groups(ctx context.Context) ([]Group, error) {
 
 // listGroups returns the sorted names of the groups that can commit offsets.
 func (c *Client) listGroups(ctx context.Context) ([]string, error) {
+	// franz-go asks a silent broker again until ctx ends. The other brokers' groups need the rest of the time.
+	ctx, cancel := context.WithTimeout(ctx, c.timeout/2)
+	defer cancel()
 	listed, err := c.admin.ListGroups(ctx)
 	// A group that only commits offsets has no type. Connect's workers, share
 	// groups and the like have other types, and commit none.
@@ -70,6 +73,9 @@ func (c *Client) listGroups(ctx context.Context) ([]string, error) {
 	})
 	if len(names) > maxGroups {
 		return names[:maxGroups], fmt.Errorf("the cluster has %d consumer groups, and only the first %d by name are read", len(names), maxGroups)
+	}
+	if failed, ok := errors.AsType[*kadm.ShardErrors](err); ok && failed.Errs[0].Broker.NodeID >= 0 {
+		return names, fmt.Errorf("broker %d did not list its groups: %w", failed.Errs[0].Broker.NodeID, kgoError(failed.Errs[0].Err, ""))
 	}
 	return names, kgoError(err, "")
 }

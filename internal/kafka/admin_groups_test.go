@@ -1,13 +1,19 @@
 package kafka
 
 import (
+	"context"
 	"fmt"
+	"net"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"schemagate/internal/test/testenv"
 )
 
 func TestADeniedGroupHidesNoOther(t *testing.T) {
@@ -34,4 +40,31 @@ func TestADeniedGroupHidesNoOther(t *testing.T) {
 	if want := "[a:Empty:map[0:7] denied::map[] z:Empty:map[0:7]]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
+}
+
+// silentConn drops what is written to it, so no answer ever comes.
+type silentConn struct{ net.Conn }
+
+func (silentConn) Write(data []byte) (int, error) { return len(data), nil }
+
+func TestAFrozenBrokerHidesOnlyItsOwnGroups(t *testing.T) {
+	t.Parallel()
+	cluster := fakeCluster(t, kfake.NumBrokers(2))
+	topic := cluster.topic(1)
+	var offsets kadm.Offsets
+	offsets.AddOffset(topic, 0, 7, -1)
+	check(t, cluster.admin.CommitAllOffsets(t.Context(), "g", offsets))
+	frozen := cluster.brokers[1-cluster.fake.CoordinatorFor("g")]
+	client := cluster.client(Config{DeliveryTimeout: time.Second, dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err == nil && address == frozen {
+			socket = silentConn{socket}
+		}
+		return socket, err
+	}})
+	testenv.Eventually(t, "the group is described, with an error for the frozen broker", func() bool {
+		groups, err := client.Groups(t.Context())
+		return strings.Contains(fmt.Sprint(err), "did not list its groups") &&
+			len(groups) == 1 && groups[0].State == "Empty" && groups[0].Committed[topic][0] == 7
+	})
 }
