@@ -3,6 +3,7 @@ package deadletter
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -15,12 +16,7 @@ import (
 // more. Every replica does so, at random times, since deleting twice does no harm.
 func (s *Store) cleanUpRegularly(ctx context.Context) {
 	var suspects map[string]bool
-	for {
-		select {
-		case <-time.After(time.Minute + rand.N(time.Minute)):
-		case <-ctx.Done():
-			return
-		}
+	for kafka.Pause(ctx, time.Minute+rand.N(time.Minute)) {
 		var err error
 		if suspects, err = s.cleanUp(ctx, suspects); err != nil && ctx.Err() == nil {
 			s.options.Logger.Warn("the state of dead letters that are gone could not all be deleted", "cause", err)
@@ -58,11 +54,7 @@ func (s *Store) cleanUp(ctx context.Context, earlierSuspects map[string]bool) (s
 		at, _ := positionOf(r.ID)
 		check(key, r.DLQ, at, func() bool { return true })
 	}
-
-	var failures []error
-	for _, err := range dlqs.failed {
-		failures = append(failures, err)
-	}
+	failures := slices.Collect(maps.Values(dlqs.failed))
 	return suspects, errors.Join(append(failures, s.deleteEntries(ctx, gone))...)
 }
 

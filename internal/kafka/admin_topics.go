@@ -52,6 +52,12 @@ func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
 	return layout.Topic, nil
 }
 
+// Lacks reports whether Kafka is known not to have a topic. It is false if Kafka does not answer.
+func (c *Client) Lacks(ctx context.Context, topic string) bool {
+	_, err := c.Topic(ctx, topic)
+	return errors.Is(err, ErrUnknownTopic)
+}
+
 // Cluster asks a broker about the whole cluster.
 func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)

@@ -12,7 +12,7 @@
 // (produce_batch.go), and sends all batches for one broker in one request. The response
 // decides what becomes of each batch (produce_settle.go).
 //
-// franz-go decodes what is read, and sends the admin and group requests.
+// franz-go's kmsg decodes what is read, and its client sends the admin and group requests.
 package kafka
 
 import (
@@ -78,9 +78,9 @@ func New(config Config) (*Client, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	codec, err := codecNamed(config.Compression)
-	if err != nil {
-		return nil, err
+	codec, known := codecsByName[config.Compression]
+	if !known {
+		return nil, fmt.Errorf("unknown compression %q: use none, gzip, snappy, lz4 or zstd", config.Compression)
 	}
 	config.DeliveryTimeout = cmp.Or(config.DeliveryTimeout, defaultDeliveryTimeout)
 	config.QueueBytes = cmp.Or(config.QueueBytes, defaultQueueBytes)
@@ -142,4 +142,14 @@ func (c *Client) Ping(ctx context.Context) error {
 	defer cancel()
 	_, err := askAny[*apiversions.Response](ctx, c.metadata, &apiversions.Request{})
 	return err
+}
+
+// Pause waits for the given time, or until ctx ends. It returns false if ctx has ended.
+func Pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
 }

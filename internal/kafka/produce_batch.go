@@ -3,30 +3,22 @@ package kafka
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"math/bits"
 	"sync"
 
 	"github.com/segmentio/kafka-go/compress"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// These are the positions of the fields in the header of a version 2 record batch.
+// These are the positions of some fields in the header of a version 2 record batch. A
+// batch's length counts from atLeaderEpoch, and its checksum from atAttributes.
 const (
-	atBaseOffset      = 0
-	atLength          = 8
-	atLeaderEpoch     = 12
-	atMagic           = 16
-	atChecksum        = 17
-	atAttributes      = 21
-	atLastOffsetDelta = 23
-	atFirstTimestamp  = 27
-	atMaxTimestamp    = 35
-	atProducerID      = 43
-	atProducerEpoch   = 51
-	atSequence        = 53
-	atCount           = 57
-	batchHeaderBytes  = 61
+	atLeaderEpoch    = 12
+	atMagic          = 16
+	atChecksum       = 17
+	atAttributes     = 21
+	batchHeaderBytes = 61
 
 	batchMagic = 2
 	// sizePrefixBytes precede a batch in a request.
@@ -36,20 +28,8 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func codecNamed(name string) (compress.Compression, error) {
-	switch name {
-	case "", "none":
-		return compress.None, nil
-	case "gzip":
-		return compress.Gzip, nil
-	case "snappy":
-		return compress.Snappy, nil
-	case "lz4":
-		return compress.Lz4, nil
-	case "zstd":
-		return compress.Zstd, nil
-	}
-	return 0, fmt.Errorf("unknown compression %q: use none, gzip, snappy, lz4 or zstd", name)
+var codecsByName = map[string]compress.Compression{
+	"": compress.None, "none": compress.None, "gzip": compress.Gzip, "snappy": compress.Snappy, "lz4": compress.Lz4, "zstd": compress.Zstd,
 }
 
 // batch is an encoded copy of some records. It can be sent again after their calls have
@@ -143,21 +123,15 @@ func (b *batch) finish(codec compress.Compression) {
 	if codec != compress.None && !b.compress(codec) {
 		codec = compress.None
 	}
-	order, header := binary.BigEndian, b.wire[sizePrefixBytes:]
-	order.PutUint32(b.wire, uint32(len(header)))
-	order.PutUint64(header[atBaseOffset:], 0)
-	order.PutUint32(header[atLength:], uint32(len(header)-atLeaderEpoch))
-	order.PutUint32(header[atLeaderEpoch:], ^uint32(0))
-	header[atMagic] = batchMagic
-	order.PutUint16(header[atAttributes:], uint16(codec))
-	order.PutUint32(header[atLastOffsetDelta:], uint32(b.count-1))
-	order.PutUint64(header[atFirstTimestamp:], uint64(b.firstTimestamp))
-	order.PutUint64(header[atMaxTimestamp:], uint64(b.maxTimestamp))
-	order.PutUint64(header[atProducerID:], uint64(b.identity.id))
-	order.PutUint16(header[atProducerEpoch:], uint16(b.identity.epoch))
-	order.PutUint32(header[atSequence:], uint32(b.identity.sequence))
-	order.PutUint32(header[atCount:], uint32(b.count))
-	order.PutUint32(header[atChecksum:], crc32.Checksum(header[atAttributes:], castagnoli))
+	encoded := b.wire[sizePrefixBytes:]
+	header := kmsg.RecordBatch{
+		Length: int32(len(encoded) - atLeaderEpoch), PartitionLeaderEpoch: noEpoch, Magic: batchMagic, Attributes: int16(codec),
+		NumRecords: int32(b.count), LastOffsetDelta: int32(b.count - 1), FirstTimestamp: b.firstTimestamp, MaxTimestamp: b.maxTimestamp,
+		ProducerID: b.identity.id, ProducerEpoch: b.identity.epoch, FirstSequence: b.identity.sequence,
+	}
+	header.AppendTo(encoded[:0]) // This fills the room that newBatch left before the records.
+	binary.BigEndian.PutUint32(b.wire, uint32(len(encoded)))
+	binary.BigEndian.PutUint32(encoded[atChecksum:], crc32.Checksum(encoded[atAttributes:], castagnoli))
 }
 
 // compress reports whether the records became smaller. If not, they are sent uncompressed,

@@ -13,6 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// These are more positions in a batch's header.
+const atLength, atProducerID = 8, 43
+
 // decoder decodes what a broker could have sent, in pages of 1,000 bytes.
 func decoder(t testing.TB) func(offset int64, batches ...[]byte) (Page, error) {
 	client := must(New(Config{Brokers: []string{"never-dialled.invalid:9092"}}))

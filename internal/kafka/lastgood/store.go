@@ -1,9 +1,12 @@
+// Package lastgood keeps the schemas that replicas have used in a compacted Kafka topic, so
+// that a replica can start while the registry is down.
 package lastgood
 
 import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -20,6 +23,14 @@ const (
 	maxBytes       = 32 << 20
 	maxRecordBytes = 8 << 20
 )
+
+// TopicSpec describes the topic. It is a state topic with larger records and smaller segments.
+func TopicSpec(name string, replicationFactor int) kafka.TopicSpec {
+	spec := state.TopicSpec(name, replicationFactor)
+	spec.Configs["segment.bytes"] = strconv.Itoa(32 << 20)
+	spec.Configs["max.message.bytes"] = strconv.Itoa(maxRecordBytes + 64<<10)
+	return spec
+}
 
 // Options are what a Store works with.
 type Options struct {

@@ -30,10 +30,7 @@ func (s *Store) Run(ctx context.Context) {
 		if err := reader.step(ctx); err != nil && ctx.Err() == nil {
 			reader.interrupted = true
 			s.noteFailure(err)
-			select {
-			case <-time.After(retryPause):
-			case <-ctx.Done():
-			}
+			kafka.Pause(ctx, retryPause)
 		}
 	}
 }
