@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"net"
 	"time"
 
@@ -32,7 +33,8 @@ func (p *pool) dialForKgo(ctx context.Context, _, address string) (net.Conn, err
 	if err != nil {
 		// Only a dial error makes franz-go look for a new coordinator or controller.
 		// A frozen broker accepts the connection, and then fails the handshake.
-		return nil, &net.OpError{Op: "dial", Err: err}
+		// Only the text is kept: after a timeout franz-go would wait for the same broker again.
+		return nil, &net.OpError{Op: "dial", Err: errors.New(err.Error())}
 	}
 	return kgoConn{c, p}, c.SetDeadline(time.Time{})
 }
