@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -39,6 +40,23 @@ func TestADeniedGroupHidesNoOther(t *testing.T) {
 	}
 	if want := "[a:Empty:map[0:7] denied::map[] z:Empty:map[0:7]]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestCommittedOffsetsNeedNoLookUpOfTopicIDs(t *testing.T) {
+	t.Parallel()
+	cluster := fakeCluster(t)
+	topic, client := cluster.topic(1), cluster.client(Config{})
+	var offsets kadm.Offsets
+	offsets.AddOffset(topic, 0, 7, -1)
+	check(t, cluster.admin.CommitAllOffsets(t.Context(), "g", offsets))
+	cluster.fake.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.fake.KeepControl()
+		topics := request.(*kmsg.MetadataRequest).Topics
+		return nil, errors.New("hang up"), len(topics) > 0 && topics[0].Topic == nil
+	})
+	if groups := must(client.Groups(t.Context())); len(groups) != 1 || groups[0].Committed[topic][0] != 7 {
+		t.Errorf("got %+v", groups)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // newKgo returns the franz-go client that sends admin and group requests. It
@@ -16,7 +18,12 @@ import (
 // uses the same rotating credentials as the producer, and a broker that cannot
 // be reached is logged once, with the same advice.
 func newKgo(brokers []string, pool *pool) (*kgo.Client, error) {
+	// Later versions give committed offsets by topic id. If franz-go then fails to
+	// look up the names, a group seems to have committed nothing.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
 	return kgo.NewClient(
+		kgo.MaxVersions(versions),
 		kgo.SeedBrokers(brokers...),
 		kgo.ClientID(clientID),
 		kgo.Dialer(pool.dialForKgo),
