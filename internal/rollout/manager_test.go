@@ -89,7 +89,7 @@ func (r *replica) promote(wanted rollout.Promotion) (rollout.Status, error) {
 }
 
 func (r *replica) rollback() (rollout.Status, error) {
-	return r.parts.Rollout.Rollback(r.t.Context(), r.parts.Config.Now(), r.target(), "ops")
+	return r.parts.Rollout.Rollback(r.t.Context(), r.parts.Config.Now(), r.target(), "ops", nil)
 }
 
 // send writes a record, and returns the version that it was checked against.
@@ -154,6 +154,22 @@ func TestARollbackHoldsUnderAutoUntilANewerVersion(t *testing.T) {
 	f.want(spell(f.start().status()), "2 by rollback, 4 is held")
 	f.register(5)
 	f.want(spell(r.status()), "5")
+}
+
+func TestRepeatedClicksOnOnePageRollBackOnce(t *testing.T) {
+	f := newFleet(t, "rollout: auto", 1, 2, 3)
+	r := f.start()
+	f.want(spell(r.status()), "3")
+	var clicks sync.WaitGroup
+	for range 8 {
+		clicks.Go(func() {
+			for range 10 {
+				_, _ = r.parts.Rollout.Rollback(t.Context(), r.parts.Config.Now(), r.target(), "ops", &rollout.Seen{Active: 3})
+			}
+		})
+	}
+	clicks.Wait()
+	f.want(spell(r.status()), "2 by rollback, 3 is held")
 }
 
 func TestADeletedActiveVersionIsReplacedByAnOlderOneIfThereIsAny(t *testing.T) {

@@ -24,11 +24,18 @@ type Promotion struct {
 	Version int
 	// Force promotes it even if it would refuse records.
 	Force bool
+	// Seen, if it is set, must still be true. Version must then be its candidate.
+	Seen *Seen
 }
 
 // Promote makes the candidate active, or a version between the active one and the candidate.
 func (m *Manager) Promote(ctx context.Context, settings *config.Config, target contract.Target, wanted Promotion) (Status, error) {
-	status, err := m.step(ctx, settings, target, func(r *rollout) (decision, error) {
+	if err := m.checkSeen(ctx, settings, target, wanted.Seen); err != nil {
+		return Status{}, err
+	} else if wanted.Seen != nil && wanted.Version < 1 {
+		return Status{}, stalePage.New("Nothing was changed, because the page showed no candidate.")
+	}
+	status, err := m.step(ctx, settings, target, wanted.Seen, func(r *rollout) (decision, error) {
 		c, err := r.toPromote(ctx, wanted.Version)
 		if err == nil && !wanted.Force {
 			err = r.objection(ctx, c)

@@ -13,8 +13,12 @@ import (
 
 // Rollback makes the version before the active one active: the one that a
 // promotion replaced, or else the nearest older one that the topic can use.
-func (m *Manager) Rollback(ctx context.Context, settings *config.Config, target contract.Target, by string) (Status, error) {
-	status, err := m.step(ctx, settings, target, func(r *rollout) (decision, error) {
+// seen, if it is set, must still be true.
+func (m *Manager) Rollback(ctx context.Context, settings *config.Config, target contract.Target, by string, seen *Seen) (Status, error) {
+	if err := m.checkSeen(ctx, settings, target, seen); err != nil {
+		return Status{}, err
+	}
+	status, err := m.step(ctx, settings, target, seen, func(r *rollout) (decision, error) {
 		earlier, err := r.earlierVersion(ctx)
 		newest := r.Active
 		if r.hasNewer() {

@@ -51,7 +51,7 @@ func (m *Manager) open(ctx context.Context, settings *config.Config, target cont
 
 // step carries out a promotion or a rollback. It stores what plan decides from the
 // latest state of all replicas, and returns once this replica serves the result.
-func (m *Manager) step(ctx context.Context, settings *config.Config, target contract.Target, plan func(*rollout) (decision, error)) (Status, error) {
+func (m *Manager) step(ctx context.Context, settings *config.Config, target contract.Target, seen *Seen, plan func(*rollout) (decision, error)) (Status, error) {
 	if err := m.options.State.Sync(ctx); err != nil {
 		return Status{}, problem.KafkaUnavailable.New("nothing was changed: %v", err)
 	}
@@ -59,6 +59,10 @@ func (m *Manager) step(ctx context.Context, settings *config.Config, target cont
 	r, err := m.open(ctx, settings, target)
 	if err != nil {
 		return Status{}, err
+	}
+	// Of two quick clicks, both can pass checkSeen. The second must not roll back a second time.
+	if seen != nil && seen.Active != r.Active.Number {
+		return Status{}, movedOn(r.Active.Number)
 	}
 	next, err := plan(r)
 	if err != nil {

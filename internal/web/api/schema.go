@@ -63,7 +63,7 @@ func (h *Handlers) promote(c *web.Context) error {
 
 func (h *Handlers) rollback(c *web.Context) error {
 	return takeRolloutStep(c, "empty, or {}", func(target contract.Target, by string, _ struct{}) (rollout.Status, error) {
-		return h.Rollout.Rollback(c.Request().Context(), c.Settings, target, by)
+		return h.Rollout.Rollback(c.Request().Context(), c.Settings, target, by, nil)
 	})
 }
 

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -39,22 +38,13 @@ func (v *visit) target() contract.Target {
 	return contract.Target{Topic: v.topic, Record: strings.TrimSpace(v.form.Get("record"))}
 }
 
-var stalePage = problem.Kind{Name: "stale-page", Status: http.StatusConflict, Title: "The rollout has moved on"}
-
-// shownCandidate returns the candidate version that the form's page showed, or 0. It refuses
-// the form if the active version has changed since, as after a second click or a colleague's
-// change. A version that was registered since makes no difference.
-func (h *Handlers) shownCandidate(v *visit) (int, error) {
-	status, err := h.Rollout.Status(v.Request().Context(), v.Settings, v.Scope(), v.target())
-	if err != nil {
-		return 0, err
-	}
-	active, shown, _ := strings.Cut(v.form.Get("shown"), "-")
-	candidate, _ := strconv.Atoi(shown) // A page with no candidate gives 0.
-	if active != strconv.Itoa(status.Active.Version) || candidate != 0 && (status.Candidate == nil || candidate > status.Candidate.Version.Version) {
-		return 0, stalePage.New("Nothing was changed, because the versions are no longer those on the page. Version %d is active now.", status.Active.Version)
-	}
-	return candidate, nil
+// seen reads what versionsOf put into the form. A version that is missing or damaged is 0.
+func (v *visit) seen() *rollout.Seen {
+	var seen rollout.Seen
+	active, candidate, _ := strings.Cut(v.form.Get("shown"), "-")
+	seen.Active, _ = strconv.Atoi(active)
+	seen.Candidate, _ = strconv.Atoi(candidate)
+	return &seen
 }
 
 func versionsOf(status rollout.Status) string {
@@ -72,24 +62,17 @@ type unpromotedPage struct {
 }
 
 func (h *Handlers) promote(v *visit) error {
-	version, err := h.shownCandidate(v)
-	if err != nil {
-		return err
-	} else if version < 1 {
-		return stalePage.New("Nothing was changed, because the page showed no candidate.")
-	}
-	status, err := h.Rollout.Promote(v.Request().Context(), v.Settings, v.target(), rollout.Promotion{By: v.Caller.Name, Version: version, Force: v.form.Get("force") == "true"})
+	seen := v.seen()
+	wanted := rollout.Promotion{By: v.Caller.Name, Version: seen.Candidate, Force: v.form.Get("force") == "true", Seen: seen}
+	status, err := h.Rollout.Promote(v.Request().Context(), v.Settings, v.target(), wanted)
 	if err != nil && problem.Of(err).Kind == problem.CandidateFailing {
-		return render(v, "unpromoted.html", frame{Title: "Not promoted", Failure: err}, unpromotedPage{v.form.Get("shown"), v.target().Record, version})
+		return render(v, "unpromoted.html", frame{Title: "Not promoted", Failure: err}, unpromotedPage{v.form.Get("shown"), v.target().Record, wanted.Version})
 	}
 	return v.reportRollout(status, err)
 }
 
 func (h *Handlers) rollback(v *visit) error {
-	if _, err := h.shownCandidate(v); err != nil {
-		return err
-	}
-	return v.reportRollout(h.Rollout.Rollback(v.Request().Context(), v.Settings, v.target(), v.Caller.Name))
+	return v.reportRollout(h.Rollout.Rollback(v.Request().Context(), v.Settings, v.target(), v.Caller.Name, v.seen()))
 }
 
 func (v *visit) reportRollout(status rollout.Status, err error) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/internal/web"
 )
@@ -15,8 +16,9 @@ import (
 // visit is one request to the console.
 type visit struct {
 	*web.Context
-	// topic is empty on routes that name none.
+	// topic is empty on routes that name none. entry is its entry in the config.
 	topic string
+	entry *config.Topic
 	// form is the body of a POST, or the query of a GET.
 	form url.Values
 	// body keeps a POST's memory reserved until end is called.
@@ -27,7 +29,7 @@ type visit struct {
 func withForm(handle func(*visit) error) func(*visit) error {
 	return func(v *visit) (err error) {
 		if topic := v.Param("topic"); topic != "" {
-			if _, err := v.Settings.Topic(topic); err != nil {
+			if v.entry, err = v.Settings.Topic(topic); err != nil {
 				return err
 			}
 			v.topic = topic

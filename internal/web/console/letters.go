@@ -54,11 +54,7 @@ type lettersPage struct {
 }
 
 func (h *Handlers) showLetters(v *visit) error {
-	topic, err := v.Settings.Topic(v.topic)
-	if err != nil {
-		return err
-	}
-	page := lettersPage{Filter: filterOf(v.form), OnInvalid: string(topic.OnInvalid)}
+	page := lettersPage{Filter: filterOf(v.form), OnInvalid: string(v.entry.OnInvalid)}
 	filter, err := page.Filter.parse()
 	if err != nil {
 		return err

@@ -24,14 +24,10 @@ type topicPage struct {
 	NoRollout string
 }
 
-func (h *Handlers) showTopic(v *visit) error {
+func (h *Handlers) showTopic(v *visit) (err error) {
 	const groupsShown = 8
 	ctx := v.Request().Context()
-	topic, err := v.Settings.Topic(v.topic)
-	if err != nil {
-		return err
-	}
-	page := topicPage{Viewer: v.viewer(), Owner: topic.Team, Record: v.target().Record}
+	page := topicPage{Viewer: v.viewer(), Owner: v.entry.Team, Record: v.target().Record}
 	scope := page.Viewer.Scope
 	if page.Topic, err = h.Overview.Topic(ctx, v.Settings, scope, v.topic); err != nil {
 		return err
