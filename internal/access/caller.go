@@ -26,11 +26,11 @@ type proof int
 const (
 	byCredentials proof = iota
 	bySession
-	byOwnWord
+	unproven
 )
 
 // IsIdentified is false while auth is disabled, and on public routes.
-func (c *Caller) IsIdentified() bool { return c.Name != "" && c.proof != byOwnWord }
+func (c *Caller) IsIdentified() bool { return c.Name != "" && c.proof != unproven }
 
 // IsSignedIn reports whether the caller has a console session to sign out of.
 func (c *Caller) IsSignedIn() bool { return c.proof == bySession }
@@ -49,7 +49,7 @@ func (c *Caller) IsOperator() bool { return c.Role == config.Operator }
 // Unverified returns a caller who may do anything, under a name that nothing
 // proves. Every caller is one of these while auth is disabled.
 func Unverified(name string) *Caller {
-	return &Caller{Name: name, Role: config.Operator, Topics: everyTopic, proof: byOwnWord}
+	return &Caller{Name: name, Role: config.Operator, Topics: everyTopic, proof: unproven}
 }
 
 var everyTopic = []string{"*"}

@@ -21,6 +21,7 @@ import (
 	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/inspect/tail"
 	"schemagate/internal/kafka"
@@ -57,7 +58,7 @@ type App struct {
 	options      Options
 	config       *config.Live
 	guard        *access.Guard
-	bodies       *web.Bodies
+	budget       *inflight.Budget
 	kafka        *kafka.Client
 	registry     *registry.Cache
 	lastGood     *lastgood.Store

@@ -33,7 +33,6 @@ func (a *App) newRouter(serving context.Context) http.Handler {
 		Reporter:     a.reporter,
 		Ready:        a.ready,
 		OtherOpenAPI: [][]byte{restproxy.OpenAPI},
-		Logger:       logger,
 	}
 	if a.options.Config.Metrics.Listen == "" {
 		native.Metrics = a.metrics.Handler()
@@ -52,7 +51,7 @@ func (a *App) newRouter(serving context.Context) http.Handler {
 		Logger:      logger,
 	}
 	a.routes = slices.Concat(native.Routes(), proxy.Routes(), pages.Routes())
-	return web.NewRouter(web.Options{Config: a.config, Guard: a.guard, Bodies: a.bodies, Observe: a.metrics.AddRequest, Logger: logger}, a.routes)
+	return web.NewRouter(web.Options{Config: a.config, Guard: a.guard, Budget: a.budget, Observe: a.metrics.AddRequest, Logger: logger}, a.routes)
 }
 
 // Routes lists what the main listener serves.

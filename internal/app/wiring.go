@@ -9,6 +9,7 @@ import (
 	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
 	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/ingest/quota"
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/inspect/schemacheck"
@@ -21,7 +22,6 @@ import (
 	"schemagate/internal/report/metrics"
 	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
-	"schemagate/internal/web"
 	"schemagate/registry"
 )
 
@@ -46,9 +46,9 @@ func (a *App) assemble() []func(context.Context) {
 		Logger:  logger,
 	})
 	a.guard = access.New(a.state, logger)
-	a.bodies = web.NewBodies(a.config)
+	a.budget = inflight.New(a.config)
 	a.metrics = metrics.New()
-	a.metrics.WatchBudget(a.bodies.Budget())
+	a.metrics.WatchBudget(a.budget)
 	a.reporter = &report.Reporter{Stats: a.stats}
 	a.halts = halt.New(a.state, logger)
 	a.tail = &tail.Reader{Kafka: a.kafka, Registry: a.registry, Logger: logger}
@@ -65,7 +65,7 @@ func (a *App) assemble() []func(context.Context) {
 		Rollout:              a.rollout,
 		Counters:             []ingest.Counter{a.stats, a.metrics, drops},
 		Quotas:               quota.New(a.config),
-		Budget:               a.bodies.Budget(),
+		Budget:               a.budget,
 		Idempotency:          settings.Idempotency,
 		OnOverQuota:          a.metrics.AddOverQuota,
 		CreateProducerTopics: a.options.CreateProducerTopics,
@@ -78,7 +78,7 @@ func (a *App) assemble() []func(context.Context) {
 		CountErrant: a.pipeline.CountInvalid,
 		Logger:      logger,
 	})
-	a.overview = overview.New(overview.Options{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters})
+	a.overview = &overview.Reader{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters}
 	a.alerts = alerts.New(alerts.Options{
 		Config: a.config, Kafka: a.kafka, Registry: a.registry, State: a.state, Stats: a.stats,
 		Halts: a.halts, Judge: a.judge, Rollout: a.rollout, DeadLetters: a.deadLetters, Logger: logger,

@@ -91,21 +91,21 @@ func (s *Store) startScan(ctx context.Context, settings *config.Config, topic st
 // Event is a step in a dead letter's history.
 type Event struct {
 	// Action is dead_lettered, replayed or discarded.
-	Action string
-	Time   time.Time
-	By     string
-	Reason string
+	Action string    `json:"action"`
+	Time   time.Time `json:"time"`
+	By     string    `json:"by"`
+	Reason string    `json:"reason,omitzero"`
 	// Patch is the JSON Patch of a replay. Corrected says that the replay gave a new value instead.
-	Patch     jsontext.Value
-	Corrected bool
-	Written   *Place
+	Patch     jsontext.Value `json:"patch,omitzero"`
+	Corrected bool           `json:"corrected,omitzero"`
+	Written   *Place         `json:"written,omitzero"`
 }
 
 // Place is where a replayed record was written.
 type Place struct {
-	Topic     string
-	Partition int
-	Offset    int64
+	Topic     string `json:"topic"`
+	Partition int    `json:"partition"`
+	Offset    int64  `json:"offset"`
 }
 
 // Get returns a dead letter and its history, oldest event first.

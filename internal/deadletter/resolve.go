@@ -76,12 +76,12 @@ const (
 
 // Result is what was done with one letter.
 type Result struct {
-	ID      string
-	Status  Status
-	Written *Place
+	ID      string `json:"id"`
+	Status  Status `json:"status"`
+	Written *Place `json:"written,omitzero"`
 	// Violations or Error say why a letter stays open.
-	Violations []validate.Violation
-	Error      string
+	Violations []validate.Violation `json:"violations,omitzero"`
+	Error      string               `json:"error,omitzero"`
 }
 
 // Outcome is what one call did, oldest letter first.

@@ -19,7 +19,7 @@ var unidentified = new(access.Caller)
 // admit sets c.Caller, and refuses a caller who may not use the route.
 func (c *Context) admit() error {
 	if c.Settings.Auth.Disabled {
-		return c.identify(byOwnWord)
+		return c.identify(byProducerHeader)
 	}
 	if c.route.Permission == access.Public {
 		return nil
@@ -82,8 +82,8 @@ func ByCredentials(c *Context) (*access.Caller, error) {
 	return caller, err
 }
 
-// byOwnWord believes the Gateway-Producer header. It replaces every route's SignIn while auth is disabled.
-func byOwnWord(c *Context) (*access.Caller, error) {
+// byProducerHeader believes the Gateway-Producer header. It replaces every route's SignIn while auth is disabled.
+func byProducerHeader(c *Context) (*access.Caller, error) {
 	if err := checkHost(c.Settings, hostOf(c.Request().Host)); err != nil {
 		return nil, err
 	}

@@ -36,25 +36,17 @@ type Body struct {
 
 var bodies = sync.Pool{New: func() any { return new(Body) }}
 
-// Bodies reads the bodies of one gateway's requests.
-type Bodies struct {
+// bodyReader reads the bodies of one router's requests.
+type bodyReader struct {
 	budget *inflight.Budget
 	// arriving counts the bodies that are being received. The limit on connections does not bound
 	// them, because one HTTP/2 connection carries many requests.
 	arriving atomic.Int64
 }
 
-// NewBodies returns the reader that all routes share.
-func NewBodies(settings *config.Live) *Bodies {
-	return &Bodies{budget: inflight.New(settings)}
-}
-
-// Budget returns the budget that bodies are counted in.
-func (b *Bodies) Budget() *inflight.Budget { return b.budget }
-
 var errTooManyArriving = problem.Overloaded.New("more bodies are arriving at once than limits.connections allows")
 
-func (b *Bodies) read(settings *config.Config, r *http.Request, limit int) (*Body, error) {
+func (b *bodyReader) read(settings *config.Config, r *http.Request, limit int) (*Body, error) {
 	if r.ContentLength > int64(limit) {
 		return nil, bodyTooLarge(limit)
 	}
@@ -77,7 +69,7 @@ func (b *Bodies) read(settings *config.Config, r *http.Request, limit int) (*Bod
 
 // receive reads the body as it was sent. It is decompressed only once it is whole. Otherwise a
 // client could send a few bytes that expand to a large buffer, and then stall.
-func (b *Bodies) receive(settings *config.Config, body *Body, r *http.Request, limit int) error {
+func (b *bodyReader) receive(settings *config.Config, body *Body, r *http.Request, limit int) error {
 	defer b.arriving.Add(-1)
 	if b.arriving.Add(1) > int64(settings.Limits.Connections) {
 		return errTooManyArriving

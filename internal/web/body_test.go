@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"schemagate/internal/config"
+	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
 )
 
@@ -44,7 +45,7 @@ func codings(t *testing.T, plain []byte) map[string][][]byte {
 func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
 	const limit = keptBytes + keptBytes/2
 	settings := config.Default()
-	bodies, random := NewBodies(config.NewLive(settings)), rand.New(rand.NewPCG(1, 2))
+	bodies, random := &bodyReader{budget: inflight.New(config.NewLive(settings))}, rand.New(rand.NewPCG(1, 2))
 	text := make([]byte, 3*limit)
 	for i := 0; i < len(text); i += 1 + random.IntN(200) {
 		text[i] = byte(i)
@@ -74,7 +75,7 @@ func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
 
 func BenchmarkSmallBody(b *testing.B) {
 	settings := config.Default()
-	bodies, text := NewBodies(config.NewLive(settings)), make([]byte, 400)
+	bodies, text := &bodyReader{budget: inflight.New(config.NewLive(settings))}, make([]byte, 400)
 	source := bytes.NewReader(nil)
 	request := &http.Request{Body: io.NopCloser(source), ContentLength: int64(len(text))}
 	b.ReportAllocs()

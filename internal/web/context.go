@@ -68,8 +68,8 @@ func (c *Context) IdempotencyKey() (string, error) {
 // ReadBody blocks until the whole body has come. limit applies to it both as
 // sent and as decompressed. The caller must release the body.
 func (c *Context) ReadBody(limit int) (*Body, error) {
-	return c.router.options.Bodies.read(c.Settings, c.Request(), limit)
+	return c.router.bodies.read(c.Settings, c.Request(), limit)
 }
 
 // Budget is where a handler that does not use ReadBody reserves its memory.
-func (c *Context) Budget() *inflight.Budget { return c.router.options.Bodies.budget }
+func (c *Context) Budget() *inflight.Budget { return c.router.options.Budget }

@@ -10,7 +10,7 @@ import (
 	"schemagate/internal/access"
 )
 
-// Route is all that the gateway knows of one method and path.
+// Route declares one method and path: who may call it, and what handles it.
 type Route struct {
 	// Path is in echo's syntax, and is also the route's label in metrics.
 	Method, Path string

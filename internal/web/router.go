@@ -14,6 +14,7 @@ import (
 
 	"schemagate/internal/access"
 	"schemagate/internal/config"
+	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
 )
 
@@ -21,7 +22,8 @@ import (
 type Options struct {
 	Config *config.Live
 	Guard  *access.Guard
-	Bodies *Bodies
+	// Budget is where requests reserve their memory.
+	Budget *inflight.Budget
 	// Observe is called after each request, also after a refused one. route is empty if no path matched.
 	Observe func(method, route string, status int, took time.Duration)
 	Logger  *slog.Logger
@@ -34,6 +36,7 @@ type Router struct {
 	routes  map[methodAndPath]*Route
 	// rooted are the protocols that have Roots.
 	rooted   []*Protocol
+	bodies   bodyReader
 	failures failureLog
 }
 
@@ -42,7 +45,7 @@ type methodAndPath struct{ method, path string }
 // NewRouter panics if a route has no permission or is declared twice, so that
 // such a mistake stops every test that starts the gateway.
 func NewRouter(options Options, routes []Route) *Router {
-	r := &Router{options: options, matcher: echo.New(), routes: map[methodAndPath]*Route{}}
+	r := &Router{options: options, matcher: echo.New(), routes: map[methodAndPath]*Route{}, bodies: bodyReader{budget: options.Budget}}
 	for _, route := range routes {
 		key := methodAndPath{route.Method, route.Path}
 		if route.Permission == (access.Permission{}) || r.routes[key] != nil {

@@ -12,7 +12,7 @@ import (
 // Cluster returns Kafka's description of the cluster, with only the topics that
 // the config opens and the scope has. Its errors are *problem.Error.
 func (r *Reader) Cluster(ctx context.Context, settings *config.Config, scope access.Scope) (kafka.Cluster, error) {
-	cluster, err := r.options.Kafka.Cluster(ctx)
+	cluster, err := r.Kafka.Cluster(ctx)
 	if err != nil {
 		return cluster, kafka.Problem("", err)
 	}
@@ -28,7 +28,7 @@ func (r *Reader) Partitions(ctx context.Context, settings *config.Config, name s
 	if _, err := settings.Topic(name); err != nil {
 		return kafka.Topic{}, err
 	}
-	topic, err := r.options.Kafka.Topic(ctx, name)
+	topic, err := r.Kafka.Topic(ctx, name)
 	if err != nil {
 		return topic, kafka.Problem(name, err)
 	}

@@ -13,7 +13,7 @@ import (
 // groupsFreshFor keeps callers who poll from loading Kafka's coordinators.
 const groupsFreshFor = time.Second
 
-// Group is a consumer group as far as one topic goes.
+// Group is a consumer group, with only its members and lag on one topic.
 type Group struct {
 	Name string `json:"name"`
 	// State is Kafka's word for it. It and Members are empty if Kafka did not say.
@@ -33,7 +33,7 @@ type PartitionLag struct {
 	Lag       int64  `json:"lag"`
 }
 
-// Member is a consumer of the topic. With no partitions, it is left without work on it.
+// Member is a consumer of the topic. Partitions is empty if the group gave it none of the topic's.
 type Member struct {
 	ClientID   string  `json:"client_id"`
 	Host       string  `json:"host"`
@@ -48,8 +48,8 @@ type groupCache struct {
 	err    error
 }
 
-// get blocks for at most the Kafka client's timeout. Others wait for the
-// answer too, so one caller's leaving does not end the reading.
+// get blocks for at most the Kafka client's timeout. Other callers wait for the
+// same answer, so the request to Kafka goes on even if ctx ends.
 func (c *groupCache) get(ctx context.Context, kafka *kafka.Client) ([]kafka.Group, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -61,10 +61,10 @@ func (c *groupCache) get(ctx context.Context, kafka *kafka.Client) ([]kafka.Grou
 }
 
 // groupsOf picks the groups that read a topic or have committed offsets on it.
-// failure is why all may be incomplete.
+// failure is the error from listing the groups, after which all may be incomplete.
 func (r *Reader) groupsOf(ctx context.Context, topic string, all []kafka.Group, failure error) ([]Group, error) {
 	// The ends are read after the commits, so that no lag is understated.
-	spans := sync.OnceValues(func() ([]kafka.Span, error) { return r.options.Kafka.Spans(ctx, topic) })
+	spans := sync.OnceValues(func() ([]kafka.Span, error) { return r.Kafka.Spans(ctx, topic) })
 	var groups []Group
 	for i := range all {
 		found := &all[i]

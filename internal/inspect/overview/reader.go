@@ -21,22 +21,15 @@ import (
 // topicsAtOnce is how many of a page's topics are being read at a time.
 const topicsAtOnce = 8
 
-// Options are what a Reader asks.
-type Options struct {
+// Reader is safe for concurrent use. Each call takes about kafka.delivery_timeout at most.
+type Reader struct {
 	Kafka       *kafka.Client
 	Drops       *Drops
 	Halts       *halt.Board
 	DeadLetters *deadletter.Store
-}
 
-// Reader is safe for concurrent use. Each call takes about kafka.delivery_timeout at most.
-type Reader struct {
-	options Options
-	groups  groupCache
+	groups groupCache
 }
-
-// New returns a reader. It starts nothing.
-func New(options Options) *Reader { return &Reader{options: options} }
 
 // Page is some topics, in order of name.
 type Page struct {
@@ -87,7 +80,7 @@ func (r *Reader) names(ctx context.Context, topics config.Topics) (names []strin
 	}
 	var cluster kafka.Cluster
 	if anyGlob {
-		cluster, err = r.options.Kafka.Cluster(ctx)
+		cluster, err = r.Kafka.Cluster(ctx)
 	}
 	for _, topic := range cluster.Topics {
 		if _, open := topics.Find(topic.Name); open {
@@ -117,7 +110,7 @@ type groupSource func() ([]kafka.Group, error)
 
 // groupsOnce makes a whole page cost one reading of the groups, however long it takes.
 func (r *Reader) groupsOnce(ctx context.Context) groupSource {
-	return sync.OnceValues(func() ([]kafka.Group, error) { return r.groups.get(ctx, r.options.Kafka) })
+	return sync.OnceValues(func() ([]kafka.Group, error) { return r.groups.get(ctx, r.Kafka) })
 }
 
 // read asks for the parts side by side, so that a slow one does not use up the
@@ -125,7 +118,7 @@ func (r *Reader) groupsOnce(ctx context.Context) groupSource {
 func (r *Reader) read(ctx context.Context, settings *config.Config, scope access.Scope, name string, entry *config.Topic, groups groupSource) (_ Topic, missing bool) {
 	topic := Topic{Name: name, Settings: settingsOf(entry, name), Unavailable: map[string]string{}}
 	if scope.HasEveryone() {
-		topic.Dropped = new(r.options.Drops.of(name))
+		topic.Dropped = new(r.Drops.of(name))
 	}
 	var (
 		parts sync.WaitGroup
@@ -141,12 +134,12 @@ func (r *Reader) read(ctx context.Context, settings *config.Config, scope access
 		})
 	}
 	readPart("partitions", func() error {
-		found, err := r.options.Kafka.Topic(ctx, name)
+		found, err := r.Kafka.Topic(ctx, name)
 		topic.Partitions, missing = len(found.Partitions), errors.Is(err, kafka.ErrUnknownTopic)
 		return err
 	})
 	readPart("halts", func() error {
-		halts, err := r.options.Halts.InForce(ctx, name)
+		halts, err := r.Halts.InForce(ctx, name)
 		topic.Halts = halt.Within(scope, halts)
 		return err
 	})
@@ -164,12 +157,12 @@ func (r *Reader) read(ctx context.Context, settings *config.Config, scope access
 }
 
 func (r *Reader) deadLetters(ctx context.Context, settings *config.Config, scope access.Scope, name, deadLetterTopic string) (*DeadLetters, error) {
-	count, err := r.options.DeadLetters.CountOpen(ctx, settings, scope, name)
+	count, err := r.DeadLetters.CountOpen(ctx, settings, scope, name)
 	if err != nil {
 		return nil, err
 	}
 	letters := &DeadLetters{Open: count.Open, Counting: count.Counting}
-	retention, err := r.options.Kafka.Retention(ctx, deadLetterTopic)
+	retention, err := r.Kafka.Retention(ctx, deadLetterTopic)
 	if errors.Is(err, kafka.ErrUnknownTopic) {
 		return letters, nil
 	} else if err == nil {

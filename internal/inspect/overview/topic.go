@@ -7,15 +7,14 @@ import (
 	"schemagate/validate"
 )
 
-// Topic is how one topic stands, in the form in which the API shows it. A part
-// that could not be had is left out, or has only what was learned, and is named
-// in Unavailable.
+// Topic is the state of one topic, as the API shows it. A part that could not be
+// read is empty or incomplete, and Unavailable names it.
 type Topic struct {
 	Name string `json:"name"`
 	Settings
 	Partitions int         `json:"partitions,omitzero"`
 	Halts      []halt.Halt `json:"halts,omitzero"`
-	// Dropped counts on this replica alone, since it started. It is of every
+	// Dropped counts on this replica alone, since it started. It includes every
 	// team's records, so only operators get it.
 	Dropped        *int64       `json:"dropped,omitzero"`
 	DeadLetters    *DeadLetters `json:"dead_letters,omitzero"`

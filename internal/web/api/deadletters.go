@@ -21,7 +21,7 @@ func (h *Handlers) listDeadLetters(c *web.Context) error {
 	const defaultLimit, mostLimit = 100, 1000
 	q := parseQuery(c.Request(), "state", "producer", "code", "since", "cursor", "limit")
 	if q.values.Get("limit") == "" {
-		q.values.Del("limit") // as a form with an empty field sends it
+		q.values.Del("limit") // an HTML form sends an empty field, which means the default
 	}
 	limit := q.number("limit", defaultLimit, 1, mostLimit)
 	filter, err := letterFilter{q.values.Get("state"), q.values.Get("producer"), q.values.Get("code"), q.values.Get("since")}.parse()
@@ -173,15 +173,12 @@ func writeOutcome(c *web.Context, outcome deadletter.Outcome, failure error, dry
 			return r.Status == done || r.Status == deadletter.StatusAlreadyResolved
 		})
 	}
-	reply := newOutcomeReply(outcome, dryRun)
-	if failure != nil {
-		return writeInterrupted(c, failure, reply)
+	if failure == nil {
+		return writeOK(c, outcomeReply{
+			DryRun: dryRun, Counts: outcome.Counts, NextCursor: nullIfEmpty(outcome.Cursor), Remaining: outcome.Remaining, Results: outcome.Results,
+		})
 	}
-	return writeOK(c, reply)
-}
-
-// writeInterrupted answers a replay or discard that failed partway, with the results so far.
-func writeInterrupted(c *web.Context, failure error, done outcomeReply) error {
-	reply := interruptedReply{ProblemDocument: c.StartProblem(failure), Counts: done.Counts, Results: done.Results}
-	return web.WriteJSON(c, reply.Status, web.ProblemJSON, reply)
+	// It failed partway, so the problem lists the results so far.
+	interrupted := interruptedReply{ProblemDocument: c.StartProblem(failure), Counts: outcome.Counts, Results: outcome.Results}
+	return web.WriteJSON(c, interrupted.Status, web.ProblemJSON, interrupted)
 }

@@ -4,8 +4,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"schemagate/internal/deadletter"
 	"schemagate/internal/web"
 	"schemagate/reject"
@@ -32,7 +30,7 @@ type shownLetter struct {
 	ContentType string               `json:"content_type,omitzero"`
 	SchemaID    int                  `json:"schema_id,omitzero"`
 	Consumer    *shownConsumer       `json:"consumer,omitzero"`
-	History     []shownEvent         `json:"history,omitzero"`
+	History     []deadletter.Event   `json:"history,omitzero"`
 }
 
 type shownConsumer struct {
@@ -41,22 +39,6 @@ type shownConsumer struct {
 	Partition      int    `json:"partition"`
 	Offset         int64  `json:"offset"`
 	ExceptionClass string `json:"exception_class,omitzero"`
-}
-
-type shownEvent struct {
-	Action    string         `json:"action"`
-	Time      time.Time      `json:"time"`
-	By        string         `json:"by"`
-	Reason    string         `json:"reason,omitzero"`
-	Patch     jsontext.Value `json:"patch,omitzero"`
-	Corrected bool           `json:"corrected,omitzero"`
-	Written   *shownPlace    `json:"written,omitzero"`
-}
-
-type shownPlace struct {
-	Topic     string `json:"topic"`
-	Partition int    `json:"partition"`
-	Offset    int64  `json:"offset"`
 }
 
 func newLettersReply(page deadletter.Page) lettersReply {
@@ -71,13 +53,10 @@ func newShownLetter(letter *deadletter.Letter, history []deadletter.Event) shown
 	shown := shownLetter{
 		ID: letter.ID, State: letter.State, Producer: letter.Producer, Time: letter.Time, Writer: letter.Writer,
 		Violations: letter.Violations, ContentType: letter.ContentType, SchemaID: letter.SchemaID,
-		Headers: newStoredHeaders(letter.Headers), Consumer: (*shownConsumer)(letter.Consumed),
+		Headers: newStoredHeaders(letter.Headers), Consumer: (*shownConsumer)(letter.Consumed), History: history,
 	}
 	shown.Key, shown.KeyBase64 = textOrBytes(letter.Key)
 	shown.Value, shown.ValueBase64 = textOrBytes(letter.Value)
-	for _, e := range history {
-		shown.History = append(shown.History, shownEvent{e.Action, e.Time, e.By, e.Reason, e.Patch, e.Corrected, (*shownPlace)(e.Written)})
-	}
 	return shown
 }
 
@@ -101,30 +80,11 @@ type outcomeReply struct {
 	Counts     map[deadletter.Status]int `json:"counts"`
 	NextCursor *string                   `json:"next_cursor"`
 	Remaining  int64                     `json:"remaining,omitzero"`
-	Results    []letterResult            `json:"results"`
+	Results    []deadletter.Result       `json:"results"`
 }
 
 type interruptedReply struct {
 	web.ProblemDocument
 	Counts  map[deadletter.Status]int `json:"counts"`
-	Results []letterResult            `json:"results"`
-}
-
-type letterResult struct {
-	ID         string               `json:"id"`
-	Status     deadletter.Status    `json:"status"`
-	Written    *shownPlace          `json:"written,omitzero"`
-	Violations []validate.Violation `json:"violations,omitzero"`
-	Error      string               `json:"error,omitzero"`
-}
-
-func newOutcomeReply(outcome deadletter.Outcome, dryRun bool) outcomeReply {
-	reply := outcomeReply{
-		DryRun: dryRun, Counts: outcome.Counts, NextCursor: nullIfEmpty(outcome.Cursor), Remaining: outcome.Remaining,
-		Results: make([]letterResult, len(outcome.Results)),
-	}
-	for i, r := range outcome.Results {
-		reply.Results[i] = letterResult{r.ID, r.Status, (*shownPlace)(r.Written), r.Violations, r.Error}
-	}
-	return reply
+	Results []deadletter.Result       `json:"results"`
 }

@@ -4,7 +4,6 @@ package api
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -38,7 +37,6 @@ type Handlers struct {
 	Ready func(context.Context) error
 	// Metrics serves /metrics. It is nil if they have a listener of their own.
 	Metrics http.Handler
-	Logger  *slog.Logger
 	// OtherOpenAPI holds the parts of /openapi.json that describe other packages' routes.
 	OtherOpenAPI [][]byte
 }

@@ -46,11 +46,11 @@ func (h *Handlers) checkSchema(c *web.Context) error {
 }
 
 func (h *Handlers) promote(c *web.Context) error {
-	type order struct {
+	type promotion struct {
 		Force   bool `json:"force"`
 		Version *int `json:"version"`
 	}
-	return takeRolloutStep(c, `empty, or {"version":2,"force":true} with both optional`, func(target contract.Target, by string, sent order) (rollout.Status, error) {
+	return takeRolloutStep(c, `empty, or {"version":2,"force":true} with both optional`, func(target contract.Target, by string, sent promotion) (rollout.Status, error) {
 		wanted := rollout.Promotion{By: by, Force: sent.Force}
 		if sent.Version != nil {
 			if wanted.Version = *sent.Version; wanted.Version < 1 {
@@ -67,17 +67,17 @@ func (h *Handlers) rollback(c *web.Context) error {
 	})
 }
 
-func takeRolloutStep[Order any](c *web.Context, shape string, step func(contract.Target, string, Order) (rollout.Status, error)) error {
+func takeRolloutStep[Body any](c *web.Context, shape string, step func(contract.Target, string, Body) (rollout.Status, error)) error {
 	const bodyBytes = 16 << 10
 	target, err := schemaTarget(c)
 	if err != nil {
 		return err
 	}
-	order, err := readOptional[Order](c, bodyBytes, shape, json.RejectUnknownMembers(true))
+	sent, err := readOptional[Body](c, bodyBytes, shape, json.RejectUnknownMembers(true))
 	if err != nil {
 		return err
 	}
-	status, err := step(target, c.Caller.Name, order)
+	status, err := step(target, c.Caller.Name, sent)
 	if err != nil {
 		return err
 	}

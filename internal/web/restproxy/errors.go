@@ -20,7 +20,7 @@ const (
 	codeDenied           = 40301
 	codeNoTopic          = 40401
 	codeNoPartition      = 40402
-	codeNoTopicPartition = 40403 // v3's for both
+	codeNoTopicPartition = 40403 // v3 gives this for an unknown topic or partition
 	codeNoSchema         = 42207
 	codeFatal            = 50002
 	codeRetriable        = 50003

@@ -22,8 +22,9 @@ type intake struct {
 	body   *watchedBody
 	memory *inflight.Reservation
 	// ready says that take may have something new.
-	ready    chan struct{}
-	done     chan struct{}
+	ready chan struct{}
+	done  chan struct{}
+	// lingered is set once the time for discarding the rest of the body is over.
 	lingered atomic.Bool
 
 	mu      sync.Mutex

@@ -10,6 +10,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/web"
 	"schemagate/internal/web/restproxy"
@@ -26,7 +27,7 @@ func TestStreamOutlivesTheServersTimeouts(t *testing.T) {
 		live := config.NewLive(settings)
 		handlers := &restproxy.Handlers{Pipeline: ingest.New(ingest.Options{}), Serving: t.Context()}
 		router := web.NewRouter(web.Options{
-			Config: live, Guard: access.New(state.New(state.Config{}), nil), Bodies: web.NewBodies(live), Observe: func(string, string, int, time.Duration) {},
+			Config: live, Guard: access.New(state.New(state.Config{}), nil), Budget: inflight.New(live), Observe: func(string, string, int, time.Duration) {},
 		}, handlers.Routes())
 		server := httptest.NewUnstartedServer(router)
 		server.Config.ReadTimeout, server.Config.WriteTimeout, server.Config.Protocols = timeout, timeout, new(http.Protocols)

@@ -61,7 +61,7 @@ func parseEntry(sent jsontext.Value, fields []string) entry {
 		e.key.schema = namedSchema{}
 	}
 	if e.record.Value.Encoding == contract.Absent {
-		e.value.schema.avroJSON = e.key.schema.avroJSON // the value's reading serves for both
+		e.value.schema.avroJSON = e.key.schema.avroJSON // a request has one such flag, which is taken from the value
 	}
 	return e
 }
@@ -106,7 +106,7 @@ func (p *part) set(name string, value jsontext.Value) (err error) {
 	switch name {
 	case "type":
 		p.format, err = oneOf(value, formatBinary, formatJSON, formatString, formatAvro, formatJSONSchema, formatProtobuf)
-	case "subject_name_strategy": // the topic's own decides
+	case "subject_name_strategy": // checked but not used, since the topic's config sets the strategy
 		_, err = oneOf(value, "TOPIC_NAME", "RECORD_NAME", "TOPIC_RECORD_NAME")
 	case "subject":
 		p.schema.subject, err = text(value)
