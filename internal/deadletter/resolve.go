@@ -232,10 +232,22 @@ func (r *Resolver) checkIDs(ctx context.Context, ids map[string]bool) error {
 	}
 	for _, id := range r.request.IDs {
 		if !found[id] {
-			return r.from.unknownLetter(id)
+			return r.whyNotFound(ctx, sc, id)
 		}
 	}
 	return nil
+}
+
+// whyNotFound keeps a letter that is stored behind an open transaction from being reported as gone.
+func (r *Resolver) whyNotFound(ctx context.Context, sc *scan, id string) error {
+	letter, err := r.store.find(ctx, r.from.dlq, id)
+	switch {
+	case err != nil:
+		return err
+	case letter == nil || !r.from.shows(r.request.Scope, letter) || sc.covers(letter.at):
+		return r.from.unknownLetter(id)
+	}
+	return problem.DeadLettersBusy.New("dead letter %s is behind a transaction that another program has open on %s; send again once that has ended", id, r.from.dlq)
 }
 
 // readBatch reads and prepares the next batch. It reads at least one letter even

@@ -94,6 +94,11 @@ func (sc *scan) restrict(ids map[string]bool) {
 	}
 }
 
+// covers reports whether a position is before the end of the scan.
+func (sc *scan) covers(at position) bool {
+	return at.partition < len(sc.partitions) && at.offset < sc.partitions[at.partition].end
+}
+
 // next returns the oldest letter that is left, or nil at the end.
 func (sc *scan) next(ctx context.Context) (*Letter, error) {
 	var oldest *partitionScan

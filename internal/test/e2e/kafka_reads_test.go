@@ -87,6 +87,7 @@ func TestReadsStopAtAnOpenTransactionAndLeaveOutAnAbortedOne(t *testing.T) {
 	wantListed(t, g, "", before)
 	wantBacklog(t, g, "TOPIC", 1)
 	equal(t, "discarded", outcomeOf(t, g.Post(discardRoute, `{"filter":{},"reason":"a test"}`)).Counts.Discarded, 1)
+	wantProblem(t, g.Post(replayRoute, byIDs("", behind)), 503, "dead-letters-busy", "behind a transaction")
 	// A consumer with Kafka's default isolation has read this record, and may report it.
 	reported := reportErrant(t, g, "TOPIC", "billing", 0, 2)
 

@@ -145,7 +145,8 @@ func (r *reader) startServer(t *testing.T, b block) {
 	go func() { ended <- server.Wait() }()
 	r.page.Cleanup(func() {
 		_ = server.Process.Kill() // it fails only if the process has ended
-		if <-ended; r.page.Failed() {
+		<-ended
+		if r.page.Failed() {
 			r.page.Logf("%s printed:\n%s", line, printed())
 		}
 	})
