@@ -6,6 +6,7 @@
 package validate
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -97,3 +98,56 @@ func (s *Schema) Format() Format { return s.format }
 func (s *Schema) RecordNames() []string { return s.codec.RecordNames() }
 
 func withoutBOM(text string) string { return strings.TrimPrefix(text, "\uFEFF") }
+
+// AvroDigest is equal for two spellings of one Avro schema, such as "string" and
+// {"type":"string"}, or a full name and a name with a namespace. It differs if
+// the schemas differ in a default, a logical type, a doc or any other property.
+// A referenced type counts as if it were written out. The digest may change
+// between releases, so do not store it. It fails only for text that is not JSON,
+// or whose full names take megabytes.
+func AvroDigest(text string, references []Reference) ([sha256.Size]byte, error) {
+	return avro.Digest(text, references)
+}
+
+// ReferenceNames lists the other schemas that a schema's text needs, by the
+// names that its Source.References must give them.
+func ReferenceNames(format Format, text string) ([]string, error) {
+	switch text = withoutBOM(text); format {
+	case Avro:
+		return avro.UndefinedNames(text)
+	case JSONSchema:
+		return jsonschema.ExternalRefs(text)
+	case Protobuf:
+		return protobuf.Imports(text)
+	}
+	return nil, unknownFormat(format)
+}
+
+func unknownFormat(format Format) error {
+	return fmt.Errorf("unknown schema format %q: use AVRO, JSON or PROTOBUF", format)
+}
+
+// SerializedDescriptor returns a Protobuf schema as a FileDescriptorProto in
+// base64, which is Schema Registry's "serialized" format. It returns false for
+// a schema of another format.
+func (s *Schema) SerializedDescriptor() (string, bool) {
+	schema, ok := s.codec.(*protobuf.Schema)
+	if !ok {
+		return "", false
+	}
+	serialized, err := schema.Serialized()
+	return serialized, err == nil
+}
+
+// DescriptorText returns a Protobuf schema's descriptor as .proto text, in the
+// form in which Schema Registry serves a schema that was registered as a
+// descriptor: without comments, and with each map's entry written out. It returns
+// false for a schema of another format, or whose enums or options protoc would refuse.
+func (s *Schema) DescriptorText() (string, bool) {
+	schema, ok := s.codec.(*protobuf.Schema)
+	if !ok {
+		return "", false
+	}
+	text, err := schema.Text()
+	return text, err == nil
+}

@@ -33,7 +33,7 @@ func (a *App) warmSchemas(ctx context.Context) {
 			if err != nil && a.state.Ready() != nil {
 				return err // The cause is the state store, which has logged it.
 			}
-			if err != nil && problem.Of(err).Kind != problem.RegistryUnavailable {
+			if err != nil && !problem.Is(err, problem.RegistryUnavailable) {
 				// One team's broken schema must not keep the replica from serving the others.
 				a.options.Logger.Warn("the topic answers 503 until its schema is mended", "topic", name, "cause", err)
 				return nil

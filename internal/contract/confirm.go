@@ -3,7 +3,6 @@ package contract
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"schemagate/internal/jsonpointer"
 	"schemagate/internal/problem"
@@ -92,5 +91,5 @@ func (c *Check) questionFor(part Part, refusal error) (question registry.Refusal
 
 // newSchemaMayCure reports whether registering a schema could end the refusal of a whole request.
 func newSchemaMayCure(refusal error) bool {
-	return slices.Contains([]problem.Kind{problem.UnknownSchema, problem.UnknownTopic, problem.SchemaUnusable}, problem.Of(refusal).Kind)
+	return problem.Is(refusal, problem.UnknownSchema, problem.UnknownTopic, problem.SchemaUnusable)
 }

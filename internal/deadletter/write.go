@@ -53,7 +53,7 @@ func Write(ctx context.Context, client *kafka.Client, settings *config.Config, t
 // Kafka says about a dead-letter topic.
 func (r Receipt) ProducerProblem() error {
 	kind := problem.KafkaUnavailable
-	if problem.Of(r.Problem).Kind == problem.KafkaDenied {
+	if problem.Is(r.Problem, problem.KafkaDenied) {
 		kind = problem.KafkaDenied
 	}
 	return kind.New("invalid records could not be dead-lettered: %v", r.Problem)

@@ -90,13 +90,7 @@ func (b *batch) chargeQuota(usage quota.Usage) (err error) {
 }
 
 // TurnedAway reports whether an error says only that the request came at a bad time.
-func TurnedAway(err error) bool {
-	if err == nil {
-		return false
-	}
-	kind := problem.Of(err).Kind
-	return kind == problem.OverQuota || kind == problem.Overloaded
-}
+func TurnedAway(err error) bool { return problem.Is(err, problem.OverQuota, problem.Overloaded) }
 
 func (b *batch) checkHalts(ctx context.Context) error {
 	if b.request.DryRun {

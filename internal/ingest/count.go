@@ -23,7 +23,7 @@ func (b *batch) count(err error) {
 		return
 	}
 	// Rejections in a request that then met an outage will be seen again when it is resent.
-	answered := err == nil || problem.Of(err).Kind == problem.InvalidRecords
+	answered := err == nil || problem.Is(err, problem.InvalidRecords)
 	var (
 		run      stats.Series // of valid records, which are counted together
 		length   int

@@ -131,10 +131,10 @@ func (w *idempotencyWindow) remove(a *attempt) {
 
 // final reports whether another attempt could do no more than this one did.
 func (a *attempt) final() bool {
-	if a.err == nil || problem.Of(a.err).Kind == problem.Internal {
+	if a.err == nil || problem.Is(a.err, problem.Internal) {
 		return true
 	}
-	if problem.Of(a.err).Kind == problem.HaltUnconfirmed || TurnedAway(a.err) {
+	if problem.Is(a.err, problem.HaltUnconfirmed) || TurnedAway(a.err) {
 		return false
 	}
 	for i := range a.results {

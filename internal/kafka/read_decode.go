@@ -47,7 +47,7 @@ func (c *Client) decode(fetched *kmsg.FetchResponseTopicPartition, offset int64,
 		if err != nil && page.Next == offset {
 			return Page{}, err
 		} else if err != nil {
-			break
+			return page, nil //nolint:nilerr // the next Fetch starts at this batch, and gets the error
 		}
 		end := batch.FirstOffset + int64(batch.LastOffsetDelta) + 1
 		for ; len(aborted) > 0 && aborted[0].FirstOffset < end; aborted = aborted[1:] {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -55,3 +56,6 @@ func Of(err error) *Error {
 	}
 	return &Error{Kind: Internal, Detail: "the gateway's log has the cause"}
 }
+
+// Is reports whether err is a problem of one of the kinds. It is false for nil.
+func Is(err error, kinds ...Kind) bool { return err != nil && slices.Contains(kinds, Of(err).Kind) }

@@ -44,7 +44,7 @@ func (c *Context) identify(signIn func(*Context) (*access.Caller, error)) error 
 // Challenge sets the WWW-Authenticate header if err is a 401. It does not offer
 // Basic, for which browsers open a dialog.
 func (c *Context) Challenge(err error) {
-	if problem.Of(err).Kind == problem.Unauthenticated {
+	if problem.Is(err, problem.Unauthenticated) {
 		c.Response().Header().Set("WWW-Authenticate", `Bearer realm="schemagate"`)
 	}
 }

@@ -48,7 +48,7 @@ func (s *Sampler) TryRecent(ctx context.Context, request rollout.SampleRequest) 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	records, err := s.Tail.Newest(ctx, request.Settings, request.Target.Topic, sampleSize)
-	if err != nil && problem.Of(err).Kind != problem.UnknownTopic {
+	if err != nil && !problem.Is(err, problem.UnknownTopic) {
 		return result, err
 	}
 	groups, causes := stats.NewGrouper(), map[unreadable]int{}

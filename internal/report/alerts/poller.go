@@ -172,11 +172,11 @@ func (p *poller) pollSchema(ctx context.Context, settings *config.Config, topic 
 	}
 	schema := pollResult{kind: SchemaUnusable, topic: topic}
 	switch {
-	case err != nil && problem.Of(err).Kind == problem.SchemaUnusable:
+	case problem.Is(err, problem.SchemaUnusable):
 		schema.trouble = &fullAlert{Alert: Alert{Message: "The topic answers 503 until its schema is mended: " + err.Error()}}
 		p.addResult(schema)
 		return
-	case err != nil && problem.Of(err).Kind != problem.UnknownTopic:
+	case err != nil && !problem.Is(err, problem.UnknownTopic):
 		return
 	case status.Problem != "":
 		schema.trouble = &fullAlert{Alert: Alert{Message: fmt.Sprintf("Version %d stays active, because a newer one is unusable: %s", status.Active.Version, status.Problem)}}

@@ -141,8 +141,11 @@ func (r *reader) startServer(t *testing.T, b block) {
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- server.Wait() }()
+	ended := make(chan struct{}, 1)
+	go func() {
+		_ = server.Wait() // The server ends only by a failure or a kill, and its log says which.
+		ended <- struct{}{}
+	}()
 	r.page.Cleanup(func() {
 		_ = server.Process.Kill() // it fails only if the process has ended
 		<-ended

@@ -3,10 +3,14 @@
 package testenv
 
 import (
+	"cmp"
+	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -92,4 +96,32 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// RaiseParallel lets more parallel tests run at once than a small machine has
+// cores. Call it from TestMain, in a package whose tests mostly wait for sockets
+// and timers. A -parallel flag on the command line still wins.
+func RaiseParallel() {
+	if err := flag.Set("test.parallel", strconv.Itoa(max(12, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
+	}
+}
+
+// Chromium returns a browser's path, and the flags, without their dashes, that
+// keep it headless and off the network. It leaves driving it to the caller, so
+// that other tests need not link a driver.
+func Chromium(t testing.TB) (path string, flags []string) {
+	t.Helper()
+	path, err := exec.LookPath(cmp.Or(os.Getenv("SCHEMAGATE_TEST_CHROMIUM"), "chromium"))
+	if err != nil {
+		Missing(t, "put chromium on PATH, or set SCHEMAGATE_TEST_CHROMIUM: %v", err)
+	}
+	flags = []string{
+		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-dev-shm-usage",
+		"disable-background-networking", "disable-component-update", "disable-sync",
+	}
+	if os.Geteuid() == 0 {
+		flags = append(flags, "no-sandbox") // it will not start as root with one
+	}
+	return path, flags
 }

@@ -48,7 +48,7 @@ func readFields[Body any](c *web.Context, into *Body, fields string) error {
 func readOptional[Body any](c *web.Context, limit int, shape string, options ...json.Options) (sent Body, _ error) {
 	bodyBytes := c.Settings.Limits.BodyBytes
 	body, err := c.ReadBody(min(limit, bodyBytes))
-	if err != nil && problem.Of(err).Kind == problem.TooLarge && limit < bodyBytes {
+	if problem.Is(err, problem.TooLarge) && limit < bodyBytes {
 		return sent, problem.TooLarge.New("the body is over %d bytes", limit)
 	} else if err != nil {
 		return sent, err

@@ -65,7 +65,7 @@ func (h *Handlers) promote(v *visit) error {
 	seen := v.seen()
 	wanted := rollout.Promotion{By: v.Caller.Name, Version: seen.Candidate, Force: v.form.Get("force") == "true", Seen: seen}
 	status, err := h.Rollout.Promote(v.Request().Context(), v.Settings, v.target(), wanted)
-	if err != nil && problem.Of(err).Kind == problem.CandidateFailing {
+	if problem.Is(err, problem.CandidateFailing) {
 		return render(v, "unpromoted.html", frame{Title: "Not promoted", Failure: err}, unpromotedPage{v.form.Get("shown"), v.target().Record, wanted.Version})
 	}
 	return v.reportRollout(status, err)

@@ -57,7 +57,7 @@ func (v *visit) readForm() (form url.Values, err error) {
 		return nil, problem.UnsupportedMedia.New("the console takes only its own forms; programs should call the API under /v1")
 	}
 	if v.body, err = v.ReadBody(limit); err != nil {
-		if problem.Of(err).Kind == problem.TooLarge {
+		if problem.Is(err, problem.TooLarge) {
 			err = problem.TooLarge.New("the form is over %s; a record may have %s, which is limits.record_bytes", count(int64(limit), "byte"), number(int64(recordBytes)))
 		}
 		return nil, err

@@ -30,7 +30,7 @@ func (h *Handlers) try(v *visit) error {
 		Memory: v.body.Memory(),
 	})
 	around := tryFrame
-	if err != nil && problem.Of(err).Kind != problem.InvalidRecords {
+	if err != nil && !problem.Is(err, problem.InvalidRecords) {
 		around.Failure = err
 	} else {
 		page.Result = &results[0]

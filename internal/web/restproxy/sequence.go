@@ -97,7 +97,7 @@ func (s *sequence) validLength(ctx context.Context, run []entry) int {
 		return max(first, 1)
 	}
 	if ingest.TurnedAway(err) {
-		if problem.Of(err).Kind == problem.OverQuota {
+		if problem.Is(err, problem.OverQuota) {
 			run[0].err = err // alone it might be admitted, and the others would then follow it past the quota
 		}
 		return 1 // nothing is known of the others
@@ -132,7 +132,7 @@ func (s *sequence) produceRun(ctx context.Context, run []entry) {
 	}
 	for i := range run {
 		result := &ingest.Result{Status: ingest.Failed, Err: err}
-		if results != nil && !haltUnconfirmed(err) {
+		if results != nil && !problem.Is(err, problem.HaltUnconfirmed) {
 			result = &results[i]
 		}
 		if s.stopped == nil {
@@ -171,21 +171,13 @@ func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) (_ []in
 
 // mayComeFromOneRecord reports whether a single record can have caused the refusal of a whole run.
 func mayComeFromOneRecord(err error) bool {
-	switch problem.Of(err).Kind {
-	case problem.TooLarge, problem.BadRequest, problem.ReservedHeader, problem.UnknownPartition:
-		return true
-	}
-	return false
-}
-
-func haltUnconfirmed(err error) bool {
-	return err != nil && problem.Of(err).Kind == problem.HaltUnconfirmed
+	return problem.Is(err, problem.TooLarge, problem.BadRequest, problem.ReservedHeader, problem.UnknownPartition)
 }
 
 // stopAfter returns the answer to all the records that follow this one, or nil if they may go.
 func (s *sequence) stopAfter(result *ingest.Result) error {
 	switch {
-	case result.Err != nil && slices.Contains([]problem.Kind{problem.Halted, problem.OverQuota}, problem.Of(result.Err).Kind):
+	case problem.Is(result.Err, problem.Halted, problem.OverQuota):
 		return result.Err
 	case stopsSequence(result), s.topic.Ordered && result.Status != ingest.Accepted:
 		return errNotSent
