@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
 )
@@ -104,7 +105,7 @@ func TestCrashInMidReplayLosesNothingAndRepeatsUnderTheSameID(t *testing.T) {
 	}
 	stored := b.Stored(b.Topic)
 	for i, record := range stored {
-		if id, value := gatewaytest.Headers(record)["gateway.id"], string(record.Value[5:]); len(stored) != 2*count || id != ids[i%count] || value != fmt.Sprintf(`{"sku":"%d"}`, i%count) {
+		if id, value := backendtest.Headers(record)["gateway.id"], string(record.Value[5:]); len(stored) != 2*count || id != ids[i%count] || value != fmt.Sprintf(`{"sku":"%d"}`, i%count) {
 			t.Fatalf("record %d of %d is %s, with id %s", i, len(stored), value, id)
 		}
 	}

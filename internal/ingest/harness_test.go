@@ -8,7 +8,7 @@ import (
 	"schemagate/internal/ingest"
 	"schemagate/internal/problem"
 	"schemagate/internal/report/stats"
-	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/pipelinetest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 
 // fixture is a pipeline for one topic of one partition, which takes plain JSON.
 type fixture struct {
-	*gatewaytest.Backend
+	*backendtest.Backend
 	t       *testing.T
 	replica *pipelinetest.Replica
 	// counted is for tests that send one request at a time.
@@ -34,7 +34,7 @@ type fixture struct {
 func start(t *testing.T, settings string) *fixture {
 	t.Helper()
 	t.Parallel()
-	f := &fixture{Backend: gatewaytest.NewBackend(t), t: t, counted: map[stats.Outcome]int{}}
+	f := &fixture{Backend: backendtest.New(t), t: t, counted: map[stats.Outcome]int{}}
 	f.CreateTopic(f.Topic, 1, nil)
 	f.Register(f.Topic+"-value", validate.JSONSchema, `{"required":["sku"],"properties":{"sku":{"type":"string"}}}`)
 	f.replica = pipelinetest.Start(t, f.Config(settings), f)

@@ -6,7 +6,7 @@ import (
 
 	"schemagate/internal/contract"
 	"schemagate/internal/ingest"
-	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/testenv"
 )
 
@@ -110,7 +110,7 @@ func TestARetryUnderOneIdempotencyKeyWritesOnlyWhatFailed(t *testing.T) {
 	f.wantStored(".dlq", bad)
 	f.wantCounted("accepted:1 dead_lettered:1")
 
-	idOn := func(topic string) string { return gatewaytest.Headers(f.Stored(topic)[0])[contract.IDHeader] }
+	idOn := func(topic string) string { return backendtest.Headers(f.Stored(topic)[0])[contract.IDHeader] }
 	if first, second := idOn(f.Topic), idOn(f.Topic+".dlq"); !strings.HasSuffix(first, "-0") || second != strings.TrimSuffix(first, "0")+"1" {
 		t.Errorf("the two attempts gave the ids %q and %q", first, second)
 	}

@@ -14,7 +14,7 @@ import (
 	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 	"schemagate/internal/rollout"
-	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/pipelinetest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 
 // fleet is the Kafka, registry and topic that some replicas share.
 type fleet struct {
-	*gatewaytest.Backend
+	*backendtest.Backend
 	t        *testing.T
 	settings string
 }
@@ -35,7 +35,7 @@ type fleet struct {
 // newFleet takes the inside of the topic's YAML mapping, and registers the first versions.
 func newFleet(t *testing.T, topicSettings string, versions ...int) *fleet {
 	t.Parallel()
-	f := &fleet{gatewaytest.NewBackend(t), t, "topics: [{name: TOPIC, " + topicSettings + "}]"}
+	f := &fleet{backendtest.New(t), t, "topics: [{name: TOPIC, " + topicSettings + "}]"}
 	f.CreateTopic(f.Topic, 1, nil)
 	f.register(versions...)
 	return f

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/validate"
 )
@@ -23,7 +24,7 @@ func TestDeadLetterKeepsTheOriginalBytesAndSaysWhy(t *testing.T) {
 	equal(t, "value", string(letter.Value), original)
 	equal(t, "key", string(letter.Key), "k1")
 	equal(t, "first header", letter.Headers[0].Key, "trace")
-	headers := gatewaytest.Headers(letter)
+	headers := backendtest.Headers(letter)
 	for name, want := range map[string]string{
 		"gateway.format":         "1",
 		"gateway.topic":          g.Topic,
@@ -62,8 +63,8 @@ func TestUnreadableRecordsAreDeadLetteredAsFatal(t *testing.T) {
 	equal(t, "dead letters", len(letters), len(bodies))
 	for i, letter := range letters {
 		equal(t, "value", string(letter.Value), bodies[i])
-		equal(t, "severity", gatewaytest.Headers(letter)["gateway.severity"], "fatal")
-		equal(t, "producer", gatewaytest.Headers(letter)["gateway.producer"], "anonymous")
+		equal(t, "severity", backendtest.Headers(letter)["gateway.severity"], "fatal")
+		equal(t, "producer", backendtest.Headers(letter)["gateway.producer"], "anonymous")
 	}
 	equal(t, "a value is in the log", strings.Contains(g.Log(), "secret-value"), false)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"schemagate/client"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/validate"
 )
@@ -39,7 +40,7 @@ func TestErrantRecordIsDeadLetteredOnceAndReplayedToItsGroup(t *testing.T) {
 		"__connect.errors.topic": first.Topic, "__connect.errors.partition": "2", "__connect.errors.offset": "1",
 		"__connect.errors.exception.message": "no such customer", "__connect.errors.exception.class.name": "NotFound",
 	} {
-		equal(t, name, gatewaytest.Headers(stored[0])[name], want)
+		equal(t, name, backendtest.Headers(stored[0])[name], want)
 	}
 	equal(t, "group", letterOf(t, second, id).Consumer.Group, "billing")
 	equal(t, "another group's is another", reportErrant(t, first, "TOPIC", "search", 2, 1) != id, true)
@@ -55,7 +56,7 @@ func TestErrantRecordIsDeadLetteredOnceAndReplayedToItsGroup(t *testing.T) {
 	equal(t, "replayed again", outcomeOf(t, first.Post(replayRoute, byIDs("", again))).Counts.Replayed, 1)
 	retried := first.Stored(retry)
 	equal(t, "headers", len(retried[1].Headers), 2)
-	equal(t, "gateway.id", gatewaytest.Headers(retried[1])["gateway.id"], gatewaytest.Headers(retried[0])["gateway.id"])
+	equal(t, "gateway.id", backendtest.Headers(retried[1])["gateway.id"], backendtest.Headers(retried[0])["gateway.id"])
 
 	wantProblem(t, first.Post(errantRoute, errantBody("billing", 2, 2)), 404, "unknown-offset", "offset 2 of partition 2")
 	wantProblem(t, first.Post(errantRoute, errantBody("billing", 7, 0)), 404, "unknown-offset", "partition 7")
@@ -102,7 +103,7 @@ func TestErrantRecordsReservedHeadersAreNotReplayed(t *testing.T) {
 		"__value_schema_id", "x", "Gateway.Topic", "x", "gateway.format", "1", "gateway.id", "own", "kept", "v")
 	g.Want(g.Post(replayRoute, byIDs("", reportErrant(t, g, "TOPIC", "g", original.Partition, original.Offset))), 200, "replayed")
 	retried := g.Stored(g.Topic + ".retry.g")[0]
-	equal(t, "headers", fmt.Sprint(gatewaytest.Headers(retried)), "map[gateway.id:own kept:v]")
+	equal(t, "headers", fmt.Sprint(backendtest.Headers(retried)), "map[gateway.id:own kept:v]")
 	equal(t, "key", string(retried.Key), "\xff\x00")
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"schemagate/client"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/validate"
 )
@@ -28,7 +29,7 @@ func TestReplayRestoresTheRecordAndKeepsItsHistory(t *testing.T) {
 	equal(t, "value", string(record.Value[5:]), `{"sku":"secret"}`)
 	equal(t, "key", string(record.Key), "k1")
 	equal(t, "timestamp", record.Timestamp.UTC().Format(time.RFC3339), sentAt)
-	equal(t, "headers", maps.Equal(gatewaytest.Headers(record), map[string]string{"trace": "t", "gateway.id": id}), true)
+	equal(t, "headers", maps.Equal(backendtest.Headers(record), map[string]string{"trace": "t", "gateway.id": id}), true)
 
 	letter := letterOf(t, g, id)
 	event := letter.History[1]
@@ -46,8 +47,8 @@ func TestReplayUsesTheActiveSchemaAndTheRecordsOwnID(t *testing.T) {
 	g.Register(g.Topic+"-value", validate.JSONSchema, strings.Replace(itemJSON, `"minimum":1`, `"minimum":0`, 1))
 	g = g.Start(deadLettering)
 	equal(t, "counts", outcomeOf(t, g.Post(replayRoute, `{"filter":{"code":"range"}}`)).Counts, client.OutcomeCounts{Replayed: 1})
-	own := gatewaytest.Headers(g.Stored(g.Topic + ".dlq")[0])["gateway.id"]
-	equal(t, "gateway.id", own != "" && gatewaytest.Headers(g.Stored(g.Topic)[0])["gateway.id"] == own, true)
+	own := backendtest.Headers(g.Stored(g.Topic + ".dlq")[0])["gateway.id"]
+	equal(t, "gateway.id", own != "" && backendtest.Headers(g.Stored(g.Topic)[0])["gateway.id"] == own, true)
 }
 
 func TestUnpatchableLettersStayOpenAndTakeACorrectedValue(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
 )
@@ -59,7 +60,7 @@ func TestDuplicateThroughAnotherReplicaHasTheSameID(t *testing.T) {
 
 	var ids []string
 	for _, record := range g.Stored(g.Topic) {
-		ids = append(ids, gatewaytest.Headers(record)["gateway.id"])
+		ids = append(ids, backendtest.Headers(record)["gateway.id"])
 	}
 	if ids[0] == "" || ids[0] == ids[1] || ids[0] != ids[2] || ids[1] != ids[3] || ids[4] == ids[0] {
 		t.Errorf("ids are %q, want a b a b c", ids)

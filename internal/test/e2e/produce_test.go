@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
@@ -22,7 +22,7 @@ func TestValidRecordIsFramedAndStoredWhereTheReplySays(t *testing.T) {
 	equal(t, "schema id", reply.Results[0].SchemaID, id)
 	equal(t, "value", string(stored.Value), framed(id, "\x02a\x02"))
 	equal(t, "key", string(stored.Key), "k 1")
-	equal(t, "header", gatewaytest.Headers(stored)["trace-id"], "t-1")
+	equal(t, "header", backendtest.Headers(stored)["trace-id"], "t-1")
 	equal(t, "number of headers", len(stored.Headers), 1)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"schemagate/internal/contract"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/validate"
 )
@@ -156,7 +157,7 @@ func TestSpringsHeadersPassAndSurviveAReplay(t *testing.T) {
 	stored := g.Stored(g.Topic)
 	equal(t, "records", len(stored), 2)
 	for _, record := range stored {
-		headers := gatewaytest.Headers(record)
+		headers := backendtest.Headers(record)
 		equal(t, "headers", headers["__TypeId__"]+" "+headers["__own"], "shop.Item x")
 	}
 }

@@ -1,77 +1,31 @@
-// Package gatewaytest runs a whole gateway for end-to-end tests, over real
-// sockets. Its Kafka is the embedded broker, or Apache Kafka where
-// testenv.ApacheKafka names one.
+// Package gatewaytest runs a whole gateway for end-to-end tests, over real sockets.
 package gatewaytest
 
 import (
 	"bytes"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"schemagate/internal/app"
-	"schemagate/internal/config"
-	"schemagate/internal/dev/devbroker"
-	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/clocktest"
-	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
-// Backend is the Kafka and registry that one test's gateways share.
+// Backend can start gateways on a test's Kafka and registry.
 type Backend struct {
-	t        testing.TB
-	Brokers  []string
-	Registry *devregistry.Server
-	// RegistryURL is what gateways are given. A test may point it at a proxy.
-	RegistryURL string
-	// Topic is a name that no other test uses, so that tests can share a
-	// cluster. A test that needs more topics adds suffixes to it.
-	Topic string
+	*backendtest.Backend
+	t testing.TB
 	// Clock, if a test sets it before Start, is what the gateways' counts and alerts follow.
 	Clock *clocktest.Clock
 }
 
-// NewBackend starts a registry, and a broker unless there is an Apache Kafka.
-func NewBackend(t testing.TB) *Backend {
-	t.Helper()
-	registry, err := devregistry.Start(devregistry.Config{Dir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(registry.Close)
-	b := &Backend{
-		t:           t,
-		Brokers:     testenv.ApacheKafka(),
-		Registry:    registry,
-		RegistryURL: registry.URL(),
-		Topic:       "t" + strings.ToLower(rand.Text()[:10]),
-	}
-	if b.Brokers == nil {
-		broker, err := devbroker.Start(devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(broker.Close)
-		b.Brokers = []string{broker.Addr()}
-	}
-	return b
-}
-
-// Register adds a version to a subject and returns its id.
-func (b *Backend) Register(subject string, format validate.Format, text string, references ...devregistry.Reference) int {
-	b.t.Helper()
-	id, _, err := b.Registry.Register(subject, devregistry.Registration{Format: format, Text: text, References: references})
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	return id
-}
+// NewBackend starts no gateway yet.
+func NewBackend(t testing.TB) *Backend { return &Backend{Backend: backendtest.New(t), t: t} }
 
 // PollInterval is how often a test's gateway reads its files again.
 const PollInterval = 100 * time.Millisecond
@@ -120,20 +74,6 @@ func (b *Backend) Start(settings string) *Gateway {
 	return g
 }
 
-// Config returns what Start would run with.
-func (b *Backend) Config(settings string) config.Config {
-	b.t.Helper()
-	base := config.Default()
-	base.Listen, base.Kafka.Brokers, base.Registry.URL, base.Auth.Disabled = "127.0.0.1:0", b.Brokers, b.RegistryURL, true
-	base.Kafka.Prefix, base.Registry.RequestsPerSecond = "_"+b.Topic, 1000
-	base.Alerts.Topic = "_" + b.Topic + ".alerts"
-	parsed, err := config.Parse("test config", []byte(b.expand(settings)), base)
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	return parsed
-}
-
 // Reload acts as if a config file with these settings was saved. If the gateway refuses it, the error says why.
 func (g *Gateway) Reload(settings string) error {
 	g.t.Helper()
@@ -157,8 +97,6 @@ func (g *Gateway) Log() string {
 	defer g.log.mu.Unlock()
 	return g.log.text.String()
 }
-
-func (b *Backend) expand(text string) string { return strings.ReplaceAll(text, "TOPIC", b.Topic) }
 
 type lockedBuffer struct {
 	mu   sync.Mutex

@@ -81,7 +81,7 @@ func (g *Gateway) Get(path string, headers ...string) Response {
 // and Status is 0.
 func (g *Gateway) Do(method, path, body string, headers ...string) Response {
 	g.t.Helper()
-	request, err := http.NewRequest(method, g.URL+g.expand(path), strings.NewReader(body))
+	request, err := http.NewRequest(method, g.URL+g.Expand(path), strings.NewReader(body))
 	if err != nil {
 		g.t.Error(err)
 		return Response{}

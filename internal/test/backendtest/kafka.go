@@ -1,4 +1,4 @@
-package gatewaytest
+package backendtest
 
 import (
 	"cmp"
