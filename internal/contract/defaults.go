@@ -3,9 +3,9 @@ package contract
 import (
 	"bytes"
 
-	"schemagate/validate"
-
 	"github.com/go-json-experiment/json/jsontext"
+
+	"schemagate/validate"
 )
 
 // maxProbedBytes bounds the search for one record's defaults. Fields past it count as sent.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"schemagate/internal/web"
-
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
+
+	"schemagate/internal/web"
 )
 
 // openAPIFiles are the parts of the API description, one for each group of routes.

@@ -2,10 +2,10 @@
 package codec
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
-
 	"errors"
 	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/validate/internal/compat"
 	"schemagate/validate/internal/fault"

@@ -1,8 +1,6 @@
 package jsonschema
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
-
 	"encoding/json"
 	"errors"
 	"maps"
@@ -11,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
