@@ -50,6 +50,17 @@ func (c *Client) Spans(ctx context.Context, topic string) ([]Span, error) {
 	return spans, err
 }
 
+// HighWatermarks returns each partition's high watermark. It takes one request to each leader, and Spans takes three.
+func (c *Client) HighWatermarks(ctx context.Context, topic string) (byPartition map[int]int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	err = c.withLayout(ctx, topic, func(layout *layout) (err error) {
+		byPartition, err = c.listOffsets(ctx, layout, kafkago.LastOffset, kafkago.ReadUncommitted)
+		return err
+	})
+	return byPartition, err
+}
+
 // listOffsets returns one offset for each partition. It asks each leader once.
 func (c *Client) listOffsets(ctx context.Context, layout *layout, which int64, isolation kafkago.IsolationLevel) (map[int]int64, error) {
 	byLeader := map[string][]listoffsets.RequestPartition{}

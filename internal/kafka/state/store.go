@@ -120,13 +120,13 @@ func (s *Store) Put(ctx context.Context, entries ...Entry) error {
 
 // Sync returns once the views have applied all that any replica stored before the call.
 func (s *Store) Sync(ctx context.Context) error {
-	spans, err := s.config.Kafka.Spans(ctx, s.config.Topic.Name)
+	ends, err := s.config.Kafka.HighWatermarks(ctx, s.config.Topic.Name)
 	if errors.Is(err, kafka.ErrUnknownTopic) {
 		return s.CaughtUp(ctx) // the topic is about to be created, with nothing in it
 	} else if err != nil {
 		return fmt.Errorf("reading %s: %w", s.config.Topic.Name, err)
 	}
-	return s.waitFor(ctx, spans[0].HighWatermark)
+	return s.waitFor(ctx, ends[0])
 }
 
 // CaughtUp returns once the replica has read all that was stored before it

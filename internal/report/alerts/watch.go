@@ -96,9 +96,9 @@ func (e *evaluation) endOffsets(ctx context.Context, topics []string) []int64 {
 	requests.SetLimit(watchedAtOnce)
 	for i, topic := range topics {
 		requests.Go(func() error {
-			spans, err := e.options.Kafka.Spans(ctx, topic)
-			for _, span := range spans {
-				ends[i] += span.HighWatermark
+			watermarks, err := e.options.Kafka.HighWatermarks(ctx, topic)
+			for _, end := range watermarks {
+				ends[i] += end
 			}
 			if errors.Is(err, kafka.ErrUnknownTopic) {
 				progress, seen := e.watches.get(topic)
