@@ -33,7 +33,7 @@ func (s *Store) cleanUp(ctx context.Context, earlierSuspects map[string]bool) (s
 		return nil, err
 	}
 	// Take the entries before asking Kafka. An entry that is newer than Kafka's answer would look like one whose letter is gone.
-	resolutions, errants := s.resolutions.snapshot(), s.errants.snapshot()
+	resolutions, errants := s.resolutions.snapshot(), s.errants.All()
 	dlqs := dlqCache{Store: s, spans: map[string][]kafka.Span{}, current: map[dlqPartition][]*generation{}, failed: map[string]error{}}
 	gone, suspects := s.leases.expired(), map[string]bool{}
 	check := func(key, dlq string, at position, current func() bool) {
@@ -52,7 +52,7 @@ func (s *Store) cleanUp(ctx context.Context, earlierSuspects map[string]bool) (s
 	}
 	for key, r := range errants {
 		at, _ := positionOf(r.ID)
-		check(key, r.DLQ, at, func() bool { return true })
+		check(s.errants.Remove(key).Key, r.DLQ, at, func() bool { return true })
 	}
 	failures := slices.Collect(maps.Values(dlqs.failed))
 	return suspects, errors.Join(append(failures, s.deleteEntries(ctx, gone))...)

@@ -3,13 +3,9 @@ package deadletter
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
@@ -69,7 +65,7 @@ func (s *Store) Report(ctx context.Context, settings *config.Config, errant Erra
 	}
 	window, cancel := context.WithDeadline(ctx, lease.startBy)
 	defer cancel()
-	key := strings.Join([]string{errantPrefix, errant.Topic, errant.Group, originalID}, "/")
+	key := strings.Join([]string{errant.Topic, errant.Group, originalID}, "/")
 	id, done, err := s.writeOnce(window, settings, from, key, NewRecord(letter, original.Key, original.Value, headers))
 	if len(done) > 0 {
 		// The consumer's error is not counted, because it may quote values.
@@ -87,7 +83,7 @@ func (s *Store) Report(ctx context.Context, settings *config.Config, errant Erra
 // writeOnce writes the record, unless the entry with this key names a dead letter that
 // Kafka still has. If it does write, it returns the entry to store.
 func (s *Store) writeOnce(ctx context.Context, settings *config.Config, from source, key string, record kafka.Record) (id string, done []state.Entry, _ error) {
-	if earlier := s.errants.get(key); earlier.DLQ == from.dlq {
+	if earlier, _ := s.errants.Get(key); earlier.DLQ == from.dlq {
 		if kept, err := s.find(ctx, from.dlq, earlier.ID); err != nil {
 			return "", nil, err
 		} else if kept != nil {
@@ -98,7 +94,7 @@ func (s *Store) writeOnce(ctx context.Context, settings *config.Config, from sou
 	if receipt.Problem != nil {
 		return "", nil, receipt.Problem
 	}
-	return receipt.ID, []state.Entry{newEntry(key, errantEntry{DLQ: from.dlq, ID: receipt.ID})}, nil
+	return receipt.ID, []state.Entry{s.errants.Set(key, errantEntry{DLQ: from.dlq, ID: receipt.ID})}, nil
 }
 
 func (e Errant) letter(topic string, original *kafka.Stored) reject.DeadLetter {
@@ -150,37 +146,4 @@ const errantPrefix = "errant"
 type errantEntry struct {
 	DLQ string `json:"topic"`
 	ID  string `json:"id"`
-}
-
-// errantView holds the errant entries that are in the state topic.
-type errantView struct {
-	mu    sync.Mutex
-	byKey map[string]errantEntry
-}
-
-func (v *errantView) Reset() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.byKey = map[string]errantEntry{}
-}
-
-func (v *errantView) Apply(entry state.Entry) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	var read errantEntry
-	if delete(v.byKey, entry.Key); entry.Value != nil && json.Unmarshal(entry.Value, &read) == nil {
-		v.byKey[entry.Key] = read
-	}
-}
-
-func (v *errantView) get(key string) errantEntry {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.byKey[key]
-}
-
-func (v *errantView) snapshot() map[string]errantEntry {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return maps.Clone(v.byKey)
 }

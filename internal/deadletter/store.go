@@ -45,7 +45,7 @@ type Store struct {
 	options     Options
 	resolutions resolutionView
 	leases      leaseView
-	errants     errantView
+	errants     state.Table[errantEntry] // by topic, group and record id, joined with "/"
 
 	indexes          sync.Map // from indexKey to *ownerIndex
 	unfinishedCounts chan countRequest
@@ -55,10 +55,11 @@ type Store struct {
 func New(options Options) *Store {
 	const queuedCounts = 256
 	s := &Store{options: options, unfinishedCounts: make(chan countRequest, queuedCounts)}
-	for prefix, view := range map[string]state.View{resolutionPrefix: &s.resolutions, leasePrefix: &s.leases, errantPrefix: &s.errants} {
+	for prefix, view := range map[string]state.View{resolutionPrefix: &s.resolutions, leasePrefix: &s.leases} {
 		view.Reset()
 		options.State.Register(prefix, view)
 	}
+	s.errants.Register(options.State, errantPrefix)
 	return s
 }
 
@@ -83,7 +84,7 @@ func stateProblem(err error) error {
 	return problem.KafkaUnavailable.New("%v", err)
 }
 
-func newEntry[Value leaseRequest | *resolution | errantEntry](key string, value Value) state.Entry {
+func newEntry[Value leaseRequest | *resolution](key string, value Value) state.Entry {
 	text, _ := json.Marshal(value) // cannot fail: the strings and patches were checked when they came in
 	return state.Entry{Key: key, Value: text}
 }

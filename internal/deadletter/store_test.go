@@ -54,7 +54,7 @@ func TestCleanUpDeletesOnlyStateWhoseLettersAreGone(t *testing.T) {
 		suspects, err = s.cleanUp(ctx, suspects)
 		check(t, err)
 		late := f.Replica()
-		if got := fmt.Sprint(len(late.resolutions.snapshot()), len(late.errants.snapshot()), len(late.leases.byKey)); got != want {
+		if got := fmt.Sprint(len(late.resolutions.snapshot()), len(late.errants.All()), len(late.leases.byKey)); got != want {
 			t.Fatalf("resolutions, errant entries and leases are %s, want %s", got, want)
 		}
 	}
@@ -128,7 +128,8 @@ func TestPinnedStateIsRead(t *testing.T) {
 	}
 	event := read.history(9)[0]
 	wait, _, _ := s.leases.longestWait("claim/B")
-	got := fmt.Sprintln(read.at(4), read.at(5), read.at(10), event.By, event.Reason, *event.Written, wait > 0, s.errants.get("errant/orders/billing/f-0-1"))
+	errant, _ := s.errants.Get("orders/billing/f-0-1")
+	got := fmt.Sprintln(read.at(4), read.at(5), read.at(10), event.By, event.Reason, *event.Written, wait > 0, errant)
 	if want := "replayed open open ana r {orders 2 42} true {q x-1-2}\n"; got != want {
 		t.Errorf("read %s, want %s", got, want)
 	}

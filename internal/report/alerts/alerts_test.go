@@ -52,7 +52,7 @@ func TestFiringListsWhatHasNotResolvedNewestFirst(t *testing.T) {
 		{ID: "old", Firing: at("old", 1)}, {ID: "new", Firing: at("new", 2)},
 		{ID: "resolved", Firing: at("resolved", 3), Resolved: at("resolved", 4)}, {ID: "swept"}, {ID: "digest", Digest: &digest{}},
 	} {
-		s.notices.Apply(s.notices.set(n.ID, n))
+		s.notices.Apply(s.notices.Set(n.ID, n))
 	}
 	if got := s.Firing(); len(got) != 2 || got[0].ID != "new" || got[1].ID != "old" {
 		t.Errorf("got %+v", got)

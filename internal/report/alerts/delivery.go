@@ -38,7 +38,7 @@ func (r *refusal) Error() string { return r.reason }
 
 // unsent returns the messages of a notice for which a destination has no receipt.
 func (s *Service) unsent(n *notice, to *destination) []message {
-	got, _ := s.receipts.get(n.ID + "/" + to.id)
+	got, _ := s.receipts.Get(n.ID + "/" + to.id)
 	return slices.DeleteFunc(to.messagesOf(n), func(m message) bool { return m.number <= got.Messages })
 }
 
@@ -66,7 +66,7 @@ func (s *Service) deliverUntilReload(term context.Context) {
 // deliver sends one destination its messages, oldest first, until the term ends.
 func (s *Service) deliver(term context.Context, to *destination) {
 	for term.Err() == nil {
-		changed := s.notices.nextChange()
+		changed := s.notices.NextChange()
 		if s.options.State.CaughtUp(term) != nil {
 			continue // the state topic is being read from its start, so receipts may be missing
 		}
@@ -84,10 +84,10 @@ func (s *Service) deliver(term context.Context, to *destination) {
 }
 
 func (s *Service) queueOf(to *destination) (queue []message) {
-	for id, n := range s.notices.all() {
+	for id, n := range s.notices.All() {
 		unsent := s.unsent(n, to)
 		// cleanUp may just have removed the notice and its receipts. It would then look unsent.
-		if current, found := s.notices.get(id); found && !current.delivered() {
+		if current, found := s.notices.Get(id); found && !current.delivered() {
 			queue = append(queue, unsent...)
 		}
 	}
@@ -128,7 +128,7 @@ func (s *Service) send(term context.Context, to *destination, m message) bool {
 func (s *Service) storeReceipt(term context.Context, to *destination, m message) bool {
 	for {
 		attempt, cancel := withGrace(term, receiptGrace)
-		err := s.options.State.Put(attempt, s.receipts.set(m.notice+"/"+to.id, receipt{m.number}))
+		err := s.options.State.Put(attempt, s.receipts.Set(m.notice+"/"+to.id, receipt{m.number}))
 		cancel()
 		if err == nil || !kafka.Pause(term, time.Second) {
 			return err == nil

@@ -32,7 +32,7 @@ type digestCursor struct {
 }
 
 func (e *evaluation) writeDigests() {
-	cursors := e.digests.all()
+	cursors := e.digests.All()
 	for _, team := range e.settings.Teams {
 		if team.Digest == 0 {
 			continue
@@ -44,11 +44,11 @@ func (e *evaluation) writeDigests() {
 			since = stats.PeriodStart(e.options.Config.Since(), team.Digest)
 		}
 		if until := e.writeDigest(team.Name, since, team.Digest); !known || until.After(since) {
-			e.changes = append(e.changes, e.digests.set(team.Name, digestCursor{until}))
+			e.changes = append(e.changes, e.digests.Set(team.Name, digestCursor{until}))
 		}
 	}
 	for team := range cursors {
-		e.changes = append(e.changes, e.digests.remove(team))
+		e.changes = append(e.changes, e.digests.Remove(team))
 	}
 }
 
@@ -56,7 +56,7 @@ func (e *evaluation) writeDigests() {
 // they have nothing to report. It returns where the next digest begins.
 func (e *evaluation) writeDigest(team string, since time.Time, every time.Duration) (until time.Time) {
 	id := hashOf(e.settings.Kafka.Prefix, "digest", team, strconv.FormatInt(since.Unix(), 10))
-	if n, stored := e.notices.get(id); stored && n.Digest != nil {
+	if n, stored := e.notices.Get(id); stored && n.Digest != nil {
 		return n.Digest.Until // the last sender stopped before it stored the cursor
 	}
 	until = stats.PeriodStart(e.now.Add(-e.countDelay()), every)

@@ -48,7 +48,7 @@ func TestADigestIsNotRepeatedIfItsSenderStoppedBeforeStoringTheCursor(t *testing
 	s := startDigests(t, "1h")
 	s.count(minute, "checkout", stats.Rejected, 1)
 	s.wantAt(hour+minute, "/shop digest 0s to 1h0m0s: 1 invalid, 0 accepted")
-	s.check(s.options.State.Put(t.Context(), s.digests.set("shop", digestCursor{s.start})))
+	s.check(s.options.State.Put(t.Context(), s.digests.Set("shop", digestCursor{s.start})))
 	s.count(hour+2*minute, "checkout", stats.Rejected, 2)
 	s.wantAt(2*hour + minute)
 	s.wantAt(2*hour+2*minute, "/shop digest 1h0m0s to 2h0m0s: 2 invalid, 0 accepted")

@@ -98,7 +98,7 @@ func (ev *evaluator) newEvaluation(now time.Time) *evaluation {
 		evaluator: ev, settings: settings, now: now, window: settings.Alerts.Window,
 		firing: map[string]*notice{}, resolvedUntil: map[string]time.Time{},
 	}
-	for _, n := range ev.notices.all() {
+	for _, n := range ev.notices.All() {
 		if n.firing() {
 			e.firing[n.Cause] = n
 		} else if n.Until.After(e.resolvedUntil[n.Cause]) {
@@ -121,7 +121,7 @@ func (e *evaluation) recovered() bool { return e.now.Sub(e.healthySince) >= e.co
 // fire does nothing if the cause is firing, or has already fired in the same window.
 func (e *evaluation) fire(cause string, alert fullAlert) {
 	alert.ID = hashOf(e.settings.Kafka.Prefix, cause, strconv.FormatInt(alert.WindowStart.Unix(), 10))
-	if _, known := e.notices.get(alert.ID); known || e.firing[cause] != nil {
+	if _, known := e.notices.Get(alert.ID); known || e.firing[cause] != nil {
 		return
 	}
 	alert.State, alert.Time, alert.Message = Firing, e.now, stats.Clip(alert.Message, 2*maxText)
@@ -141,7 +141,7 @@ func (e *evaluation) resolve(n notice, final fullAlert, message string, until ti
 	e.changedAlerts = append(e.changedAlerts, final.Alert)
 }
 
-func (e *evaluation) store(n notice) { e.changes = append(e.changes, e.notices.set(n.ID, &n)) }
+func (e *evaluation) store(n notice) { e.changes = append(e.changes, e.notices.Set(n.ID, &n)) }
 
 // consoleURL returns the address of a console page, or "" without alerts.console_url.
 func (e *evaluation) consoleURL(section, name string) string {

@@ -183,7 +183,7 @@ func TestADeliveredAlertLeavesNothingInTheStateTopic(t *testing.T) {
 	for at := 4 * minute; at < 21*minute; at += minute {
 		s.wantAt(at)
 	}
-	if notices, receipts := s.notices.all(), s.receipts.all(); len(notices)+len(receipts) > 0 {
+	if notices, receipts := s.notices.All(), s.receipts.All(); len(notices)+len(receipts) > 0 {
 		t.Errorf("left are %+v and %+v", notices, receipts)
 	}
 }

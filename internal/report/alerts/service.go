@@ -68,7 +68,7 @@ func New(options Options) *Service {
 // that they fired with. It works on any replica, and reads only memory.
 func (s *Service) Firing() []Alert {
 	var alerts []Alert
-	for _, n := range s.notices.all() {
+	for _, n := range s.notices.All() {
 		if n.firing() {
 			alert := n.Firing.Alert
 			alert.Groups = slices.Clone(alert.Groups)

@@ -22,7 +22,7 @@ func TestAScopeSeesOnlyTheAlertsAndGroupsThatConcernIt(t *testing.T) {
 		{ID: "ungranted", Kind: InvalidRate, Topic: "views", Groups: []report.Group{till}},
 		{ID: "unusable", Kind: SchemaUnusable, Topic: "orders"},
 	} {
-		s.notices.Apply(s.notices.set(alert.ID, &notice{ID: alert.ID, Firing: &fullAlert{Alert: alert}}))
+		s.notices.Apply(s.notices.Set(alert.ID, &notice{ID: alert.ID, Firing: &fullAlert{Alert: alert}}))
 	}
 	for role, want := range map[config.Role]string{
 		config.Producer: "both:1 expiring:0 unusable:0 ",

@@ -75,14 +75,14 @@ func (e *evaluation) checkWatchedTopics(ctx context.Context) {
 			e.checkWatchedTopic(topics[i], owners[topics[i]], end)
 		}
 	}
-	for topic := range e.watches.all() {
+	for topic := range e.watches.All() {
 		if _, watched := owners[topic]; watched {
 			continue
 		}
 		if n := e.firing[causeOf(InvalidRate, topic, watchedDetail)]; n != nil {
 			e.resolve(*n, *n.Firing, "The topic is no longer watched.", e.now)
 		}
-		e.changes = append(e.changes, e.watches.remove(topic))
+		e.changes = append(e.changes, e.watches.Remove(topic))
 	}
 }
 
@@ -101,7 +101,7 @@ func (e *evaluation) endOffsets(ctx context.Context, topics []string) []int64 {
 				ends[i] += end
 			}
 			if errors.Is(err, kafka.ErrUnknownTopic) {
-				progress, seen := e.watches.get(topic)
+				progress, seen := e.watches.Get(topic)
 				if ends[i] = progress.End; !seen {
 					e.options.Logger.Warn("a watched topic does not exist yet", "topic", topic)
 				}
@@ -121,9 +121,9 @@ func (e *evaluation) endOffsets(ctx context.Context, topics []string) []int64 {
 }
 
 func (e *evaluation) checkWatchedTopic(topic, owner string, end int64) {
-	before, seen := e.watches.get(topic)
+	before, seen := e.watches.Get(topic)
 	if !seen {
-		e.changes = append(e.changes, e.watches.set(topic, watchProgress{End: end, Time: e.now}))
+		e.changes = append(e.changes, e.watches.Set(topic, watchProgress{End: end, Time: e.now}))
 		return
 	}
 	progress, cause := before.grown(end, e.now, e.window), causeOf(InvalidRate, topic, watchedDetail)
@@ -137,7 +137,7 @@ func (e *evaluation) checkWatchedTopic(topic, owner string, end int64) {
 		}
 	}
 	if end != before.End || e.now.Sub(before.Time) > idleRefresh {
-		e.changes = append(e.changes, e.watches.set(topic, progress))
+		e.changes = append(e.changes, e.watches.Set(topic, progress))
 	}
 	if n == nil && len(over) > 0 {
 		e.fire(cause, fullAlert{Alert: Alert{
