@@ -1,10 +1,8 @@
 package deadletter
 
 import (
-	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -15,11 +13,10 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
-	"schemagate/internal/dev/devbroker"
-	"schemagate/internal/dev/devregistry"
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/state"
 	"schemagate/internal/report/stats"
+	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/testenv"
 	"schemagate/registry"
 	"schemagate/reject"
@@ -48,47 +45,26 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func NewFleet(t testing.TB, dlqPartitions int) *Fleet {
-	f := &Fleet{t: t, Topic: "t" + strings.ToLower(rand.Text()[:10])}
-	f.dlq = f.Topic + ".dlq"
-	schemas, err := devregistry.Start(devregistry.Config{Dir: t.TempDir()})
-	check(t, err)
-	t.Cleanup(schemas.Close)
-	_, _, err = schemas.Register(f.Topic+"-value", devregistry.Registration{Format: validate.JSONSchema, Text: orderSchema})
-	check(t, err)
-
-	base := config.Default()
-	base.Kafka.Brokers, base.Kafka.Prefix, base.Registry.URL, base.Auth.Disabled = testenv.ApacheKafka(), "_"+f.Topic, schemas.URL(), true
-	if base.Kafka.Brokers == nil {
-		embedded, err := devbroker.Start(devbroker.Config{Listen: "127.0.0.1:0", Dir: t.TempDir()})
-		check(t, err)
-		t.Cleanup(embedded.Close)
-		base.Kafka.Brokers = []string{embedded.Addr()}
-	}
-	settings, err := config.Parse("test", []byte("topics: [{name: "+f.Topic+", on_invalid: dead_letter}]"), base)
-	check(t, err)
-	f.Settings = &settings
-	client, err := kgo.NewClient(kgo.SeedBrokers(base.Kafka.Brokers...))
+func NewFleet(t testing.TB, dlqPartitions int32) *Fleet {
+	b := backendtest.New(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, orderSchema)
+	settings := b.Config("topics: [{name: TOPIC, on_invalid: dead_letter}]")
+	f := &Fleet{t: t, Settings: &settings, Topic: b.Topic, dlq: b.Topic + ".dlq"}
+	b.CreateTopic(f.Topic, 3, nil)
+	b.CreateTopic(f.dlq, dlqPartitions, nil)
+	client, err := kgo.NewClient(kgo.SeedBrokers(b.Brokers...))
 	check(t, err)
 	t.Cleanup(client.Close)
 	f.admin = kadm.NewClient(client)
-
-	gateway := f.kafka()
-	check(t, gateway.EnsureTopic(t.Context(), kafka.TopicSpec{Name: f.Topic, Partitions: 3}))
-	check(t, gateway.EnsureTopic(t.Context(), kafka.TopicSpec{Name: f.dlq, Partitions: dlqPartitions}))
 	return f
-}
-
-func (f *Fleet) kafka() *kafka.Client {
-	client, err := kafka.New(kafka.Config{Brokers: f.Settings.Kafka.Brokers})
-	check(f.t, err)
-	f.t.Cleanup(client.Close)
-	return client
 }
 
 // Replica returns a store that has caught up.
 func (f *Fleet) Replica() *Store {
-	client, logger := f.kafka(), slog.New(slog.DiscardHandler)
+	client, err := kafka.New(kafka.Config{Brokers: f.Settings.Kafka.Brokers})
+	check(f.t, err)
+	f.t.Cleanup(client.Close)
+	logger := slog.New(slog.DiscardHandler)
 	schemas, err := registry.New(registry.Config{URL: f.Settings.Registry.URL, Refresh: f.Settings.Registry.Refresh, Logger: logger})
 	check(f.t, err)
 	f.t.Cleanup(schemas.Close)
