@@ -37,6 +37,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "One post in a hundred to {{ $labels.route }} takes over a second"
+      - alert: SchemagateRetriesUnsafe
+        expr: sum by (producer) (rate(schemagate_idempotency_evictions_total{stored="true"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Late retries of {{ $labels.producer }} may be stored twice; raise idempotency.memory_bytes or shorten idempotency.window"
       - alert: SchemagateHalted
         expr: max by (topic) (schemagate_halts) > 0
         for: 1m

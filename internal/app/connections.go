@@ -7,12 +7,19 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"schemagate/internal/config"
+	"schemagate/internal/ingest/inflight"
 )
 
 // sweepEvery is how often quiet connections are closed while the limit is reached.
 // A connection is closed only if it has had no request for at least this long.
 const sweepEvery = time.Second
+
+// yieldsASecond bounds how many busy connections are closed to make room. Their callers
+// connect again at once, so closing them all would spend the processor on connecting.
+const yieldsASecond = 1000
 
 // What a connection is doing. It counts as quiet until a request's whole header has come.
 const (
@@ -25,6 +32,8 @@ const (
 // limit, new ones wait in the system's backlog, where they cost the gateway nothing.
 type connections struct {
 	config *config.Live
+	budget *inflight.Budget
+	yields *rate.Limiter
 	states sync.Map // net.Conn to *atomic.Int32
 	// open includes the one that waits for room.
 	open atomic.Int64
@@ -79,8 +88,15 @@ func (c *connections) awaitRoom() {
 	}
 }
 
-// sweep ends the connections that have been quiet since the last one.
+// mustYield reports whether a caller's connection must close after its request, so that one that
+// waits gets room. A caller that has fewer requests open than others keeps its connections.
+func (c *connections) mustYield(caller string) bool {
+	return c.full.Load() && !c.budget.IsCrowdedOut(caller) && c.yields.Allow()
+}
+
+// sweep ends the requests that have stalled, and the connections that have been quiet since the last sweep.
 func (c *connections) sweep() {
+	c.budget.CutStalled()
 	c.swept = time.Now()
 	c.states.Range(func(connection, value any) bool {
 		if state := value.(*atomic.Int32); !state.CompareAndSwap(quiet, stale) && state.Load() == stale {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // lastRequestWait is how long a drain still takes requests on open connections, after it stops taking new connections.
@@ -30,7 +32,10 @@ type listener struct {
 func (a *App) newListener(socket net.Listener, routes http.Handler, secure *tls.Config) *listener {
 	l := &listener{
 		socket: socket, scheme: "http",
-		connections: connections{config: a.config, closed: make(chan struct{}, 1), shutdown: make(chan struct{})},
+		connections: connections{
+			config: a.config, budget: a.budget, yields: rate.NewLimiter(yieldsASecond, yieldsASecond/10),
+			closed: make(chan struct{}, 1), shutdown: make(chan struct{}),
+		},
 	}
 	if secure != nil {
 		l.socket, l.scheme = tls.NewListener(socket, secure), "https"
@@ -42,7 +47,7 @@ func (a *App) newListener(socket net.Listener, routes http.Handler, secure *tls.
 	timeouts := a.config.Now().Timeouts
 	l.server = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if l.closing.Load() || l.connections.full.Load() {
+			if l.closing.Load() {
 				w.Header().Set("Connection", "close") // for HTTP/2, net/http turns it into a GOAWAY
 			}
 			routes.ServeHTTP(w, r)

@@ -51,7 +51,10 @@ func (a *App) newRouter(serving context.Context) http.Handler {
 		Logger:      logger,
 	}
 	a.routes = slices.Concat(native.Routes(), proxy.Routes(), pages.Routes())
-	return web.NewRouter(web.Options{Config: a.config, Guard: a.guard, Budget: a.budget, Observe: a.metrics.AddRequest, Logger: logger}, a.routes)
+	return web.NewRouter(web.Options{
+		Config: a.config, Guard: a.guard, Budget: a.budget, Observe: a.metrics.AddRequest, Logger: logger,
+		YieldsConnection: func(caller string) bool { return a.main.connections.mustYield(caller) },
+	}, a.routes)
 }
 
 // Routes lists what the main listener serves.

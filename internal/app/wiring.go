@@ -68,6 +68,7 @@ func (a *App) assemble() []func(context.Context) {
 		Budget:               a.budget,
 		Idempotency:          settings.Idempotency,
 		OnOverQuota:          a.metrics.AddOverQuota,
+		OnEviction:           a.metrics.AddEviction,
 		CreateProducerTopics: a.options.CreateProducerTopics,
 	})
 	a.deadLetters = deadletter.New(deadletter.Options{

@@ -63,7 +63,7 @@ type Registry struct {
 // Idempotency bounds how long, and in how much memory, answers are remembered.
 type Idempotency struct {
 	Window      time.Duration `yaml:"window"`       // How long a replica remembers its answer to an `Idempotency-Key`.
-	MemoryBytes int           `yaml:"memory_bytes"` // The memory for those answers. When it is full, the oldest go first.
+	MemoryBytes int           `yaml:"memory_bytes"` // The memory for those answers. When it is full, some go early.
 }
 
 // Drain times a shutdown.

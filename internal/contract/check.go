@@ -35,6 +35,8 @@ type Request struct {
 	DryRun, Replay bool
 	// KeepKeys leaves a record without a key as it is, even if the topic takes keys from values.
 	KeepKeys bool
+	// Turns, if it is set, says when the check may use the processor.
+	Turns Turns
 }
 
 // Check judges the records of one request. Call Start and then Run. It is for
@@ -52,7 +54,7 @@ type Check struct {
 	invalid        []invalidRecord
 	violationBytes int
 	encoded        arena
-	turn           turn
+	largeWeight    int64 // what the record that is being checked holds of Judge.largeRecords
 }
 
 type invalidRecord struct {
@@ -113,6 +115,7 @@ func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *
 	}
 	c.encoded.makeRoom(sentBytes)
 	key, value, err = c.checkParts(ctx, record, verdict)
+	c.endLargeRecord()
 	switch {
 	case err != nil:
 		return nil, nil, c.noVerdict(index, err)

@@ -1,7 +1,7 @@
 package contract_test
 
 import (
-	"runtime"
+	"context"
 	"strings"
 	"testing"
 
@@ -83,12 +83,28 @@ func TestEveryEndOfACheckGivesItsTurnBack(t *testing.T) {
 	f := newFixture(t, "")
 	f.register("t-value", validate.JSONSchema, requiring("a"))
 	f.settings.Limits.RecordBytes = 100
-	for i := 0; i <= 3*runtime.GOMAXPROCS(0) && !t.Failed(); i++ {
-		want(t, "valid", f.check(contract.Request{}, jsonRecord(fitsAll)), keyless(framed(1, fitsAll)))
-		want(t, "invalid", f.check(contract.Request{}, jsonRecord(`{`)), "syntax")
-		want(t, "too large", f.check(contract.Request{}, jsonRecord(`{"a":"`+strings.Repeat("x", 100)+`"}`)), "too-large")
+	for record, verdict := range map[string]string{
+		fitsAll: keyless(framed(1, fitsAll)), `{`: "syntax", `{"a":"` + strings.Repeat("x", 100) + `"}`: "too-large",
+	} {
+		var turns watchedTurns
+		want(t, record, f.check(contract.Request{Turns: &turns}, jsonRecord(record)), verdict)
+		if turns.has || turns.taken == 0 && verdict != "too-large" {
+			t.Errorf("%s: the check took %d turns, and still has one: %v", record, turns.taken, turns.has)
+		}
 	}
 }
+
+type watchedTurns struct {
+	taken int
+	has   bool
+}
+
+func (w *watchedTurns) TakeTurn(context.Context) error {
+	w.taken, w.has = w.taken+1, true
+	return nil
+}
+
+func (w *watchedTurns) EndTurn() { w.has = false }
 
 func TestValidRecordsAddNoAllocations(t *testing.T) {
 	for format, test := range map[validate.Format]struct{ schema, payload string }{

@@ -14,6 +14,8 @@ import (
 	"context"
 	"log/slog"
 
+	"golang.org/x/sync/semaphore"
+
 	"schemagate/internal/config"
 	"schemagate/registry"
 )
@@ -33,11 +35,14 @@ type Options struct {
 type Judge struct {
 	options   Options
 	contracts contractCache
-	turns     *turns
+	// largeRecords bounds the large records that are being checked, each weighted by its size.
+	largeRecords *semaphore.Weighted
 }
 
 // NewJudge returns a judge. It starts nothing.
-func NewJudge(options Options) *Judge { return &Judge{options: options, turns: newTurns()} }
+func NewJudge(options Options) *Judge {
+	return &Judge{options: options, largeRecords: semaphore.NewWeighted(wholeWeight)}
+}
 
 // Warm loads the schemas of a topic, so that its first request does not wait
 // for the registry and does not fail if the registry is down by then.

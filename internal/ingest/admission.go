@@ -11,8 +11,6 @@ import (
 	"schemagate/internal/problem"
 )
 
-var errTooManyRunning = problem.Overloaded.New("as many requests are in progress as limits.connections allows")
-
 // SharedCharge joins the several Requests that serve one call. A quota then refuses
 // the call before anything is written, or not at all.
 type SharedCharge struct {
@@ -24,27 +22,35 @@ type SharedCharge struct {
 
 // enter counts a request as running, and reserves the memory that it needs whatever
 // its records hold. Call leave even after an error.
-func (p *Pipeline) enter(request *Request, limits config.Limits) error {
-	// A quarter of the connections is left for health checks and operators, who must not wait behind Kafka.
-	if p.running.Add(1) > int64(limits.Connections-limits.Connections/4) {
-		return errTooManyRunning
-	}
+func (p *Pipeline) enter(request *Request) error {
 	if request.Memory == nil {
 		request.Memory, request.ownMemory = new(inflight.Reservation), true
-		request.Memory.Open(p.options.Budget)
+		if err := request.Memory.Open(p.options.Budget, request.payer()); err != nil {
+			return err
+		}
 	}
-	return request.reserve(requestCost, len(request.Records)*recordCost)
+	if err := request.reserve(requestCost, len(request.Records)*recordCost); err != nil {
+		return err
+	}
+	return request.Memory.Run()
 }
 
 func (p *Pipeline) leave(request *Request) {
-	p.running.Add(-1)
 	if request.ownMemory {
 		request.Memory.Release()
 		request.Memory, request.ownMemory, request.resultBytes = nil, false, 0
-	} else if request.workBytes > 0 {
-		request.Memory.Give(request.workBytes)
+	} else {
+		request.Memory.Stop(request.workBytes)
 	}
 	request.workBytes = 0
+}
+
+// payer is the caller whose quota and share a request counts against.
+func (r *Request) payer() string {
+	if r.Charge != nil {
+		return r.Charge.Payer
+	}
+	return r.Producer
 }
 
 // admit refuses an attempt before any record is checked: for a halt, for lack of memory, or for its quota.
@@ -72,6 +78,7 @@ func (b *batch) chargeQuota(usage quota.Usage) (err error) {
 	if charge == nil {
 		charge = &SharedCharge{Payer: b.request.Producer}
 	}
+	b.request.upload.Refund()
 	switch {
 	case b.request.Unmetered && charge.passed:
 	case b.request.Unmetered:
@@ -83,10 +90,16 @@ func (b *batch) chargeQuota(usage quota.Usage) (err error) {
 		err = p.options.Quotas.Charge(charge.Payer, usage)
 		charge.passed = err == nil
 	}
-	if err != nil && p.options.OnOverQuota != nil {
-		p.options.OnOverQuota(b.request.Topic, charge.Payer)
+	if err != nil {
+		p.countOverQuota(b.request.Topic, charge.Payer)
 	}
 	return err
+}
+
+func (p *Pipeline) countOverQuota(topic, producer string) {
+	if p.options.OnOverQuota != nil {
+		p.options.OnOverQuota(topic, producer)
+	}
 }
 
 // TurnedAway reports whether an error says only that the request came at a bad time.

@@ -44,16 +44,18 @@ func TestACallersReservationHoldsOnlyTheResultsAfterwards(t *testing.T) {
 	f := start(t, topic("on_invalid: drop"))
 	large := `{"sku":"` + strings.Repeat("x", 500_000) + `"}`
 	var memory inflight.Reservation
-	memory.Open(f.replica.Budget)
+	if err := memory.Open(f.replica.Budget, "checkout"); err != nil {
+		t.Fatal(err)
+	}
 	defer memory.Release()
 	request := f.request(append(slices.Repeat([]string{bad}, 200), large)...)
 	request.Memory = &memory
 	f.send(request, strings.Repeat("dropped ", 200)+"accepted")
-	if held := f.replica.Budget.Held(); held < 200*1000 || held >= int64(2*len(large)) {
+	if held := f.replica.Budget.Counts().Held; held < 200*1000 || held >= int64(2*len(large)) {
 		t.Errorf("%d bytes are reserved, want enough for the violations and nothing for the encoded record", held)
 	}
 	request.ReleaseResults()
-	if held := f.replica.Budget.Held(); held != 0 {
+	if held := f.replica.Budget.Counts().Held; held != 0 {
 		t.Errorf("%d bytes are still reserved", held)
 	}
 }

@@ -13,6 +13,7 @@ import (
 )
 
 // checkTimeout bounds the checking of a whole request, as the step budget bounds that of one record.
+// The time that the request waits for its turns does not count.
 const checkTimeout = 20 * time.Second
 
 // batch is one attempt at a request, on its way through the pipeline.
@@ -40,7 +41,7 @@ func (p *Pipeline) newBatch(settings *config.Config, topic *config.Topic, reques
 	b.check.Start(p.options.Judge, contract.Request{
 		Settings: settings, Topic: topic, Target: contract.Target{Topic: request.Topic, Record: request.RecordName},
 		ValueSchema: request.ValueSchema, KeySchema: request.KeySchema, DecimalStringsAreBytes: request.DecimalStringsAreBytes,
-		DryRun: request.DryRun, Replay: request.Replay,
+		DryRun: request.DryRun, Replay: request.Replay, Turns: request.Memory,
 		KeepKeys: request.RetryGroup != "", // A record for a retry topic is a copy of one that was stored.
 	})
 	return b
@@ -74,7 +75,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 	if b.results = b.request.RoomForResults; b.results == nil {
 		b.results = make([]Result, len(b.request.Records))
 	}
-	started, encodedBytes, mostEncodedBytes := time.Now(), 0, b.settings.Limits.EncodedRequestBytes()
+	workedBefore, encodedBytes, mostEncodedBytes := b.request.Memory.Worked(), 0, b.settings.Limits.EncodedRequestBytes()
 
 	for i := range b.request.Records {
 		record, result := &b.request.Records[i], &b.results[i]
@@ -82,7 +83,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 			*result = b.earlier[i]
 			continue
 		}
-		if i > 0 && (ctx.Err() != nil || time.Since(started) > checkTimeout) {
+		if i > 0 && (ctx.Err() != nil || b.request.Memory.Worked()-workedBefore > checkTimeout) {
 			return problem.Overloaded.New("checking the request took too long; send fewer records at a time")
 		}
 		if err := b.reserveGrowth(encodedBytes); err != nil {

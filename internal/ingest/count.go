@@ -29,7 +29,9 @@ func (b *batch) count(err error) {
 		length   int
 		accepted int
 	)
+	defer b.request.Memory.EndTurn()
 	for i := range b.results {
+		b.request.Memory.Pace(i)
 		result := &b.results[i]
 		outcome := b.outcomeOf(result.Status)
 		if outcome == "" || result.Status == Rejected && !answered || b.storedEarlier(i) {

@@ -20,7 +20,9 @@ const deadLetterGroupBytes = 4 << 20
 func (b *batch) writeDeadLetters(ctx context.Context) error {
 	now := time.Now()
 	group, sources, size := make([]kafka.Record, 0, b.check.Invalid()), make([]int, 0, b.check.Invalid()), 0
+	defer b.request.Memory.EndTurn()
 	for i := range b.results {
+		b.request.Memory.Pace(i)
 		if result := &b.results[i]; result.Status == Failed && result.Invalid() {
 			letter := b.deadLetter(&b.request.Records[i], result, now)
 			group, sources = append(group, letter), append(sources, i)
@@ -38,6 +40,7 @@ func (b *batch) writeDeadLetters(ctx context.Context) error {
 }
 
 func (b *batch) writeDeadLetterGroup(ctx context.Context, group []kafka.Record, sources []int) error {
+	b.request.Memory.EndTurn()
 	var failure error
 	for i, receipt := range deadletter.Write(ctx, b.pipeline.options.Kafka, b.settings, b.topic, b.request.Topic, group) {
 		result := &b.results[sources[i]]

@@ -44,9 +44,9 @@ func (d *digester) text(fields ...string) {
 func (d *digester) sum() digest { return digest(d.hash.Sum(nil)) }
 
 // keyDigest scopes an idempotency key to its producer.
-func keyDigest(request *Request) digest {
+func keyDigest(producer, key string) digest {
 	d := newDigester()
-	d.text(request.Producer, request.IdempotencyKey)
+	d.text(producer, key)
 	return d.sum()
 }
 
@@ -58,7 +58,9 @@ func requestDigest(request *Request) digest {
 	for _, choice := range []contract.SchemaChoice{request.ValueSchema, request.KeySchema} {
 		d.text(strconv.Itoa(choice.Version), strconv.Itoa(choice.ID), choice.Text, string(choice.Format))
 	}
+	defer request.Memory.EndTurn()
 	for i := range request.Records {
+		request.Memory.Pace(i)
 		record := &request.Records[i]
 		d.text(string(record.Key.Encoding), string(record.Value.Encoding))
 		d.bytes(record.Key.Bytes)

@@ -67,7 +67,7 @@ func (f *fixture) send(request *ingest.Request, want string) []ingest.Result {
 	if strings.Join(got, " ") != want {
 		f.t.Fatalf("got %v (error: %v), want %s", got, err, want)
 	}
-	if held := f.replica.Budget.Held(); held != 0 && request.Memory == nil {
+	if held := f.replica.Budget.Counts().Held; held != 0 && request.Memory == nil {
 		f.t.Errorf("%d bytes are still reserved after %s", held, want)
 	}
 	return results

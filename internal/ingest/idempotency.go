@@ -1,10 +1,12 @@
 package ingest
 
 import (
-	"container/list"
 	"context"
+	"slices"
+	"strconv"
 	"sync"
 	"time"
+	"unique"
 	"unsafe"
 
 	"schemagate/internal/config"
@@ -14,38 +16,54 @@ import (
 
 // idempotencyWindow remembers the answers to recent requests that had a key.
 // It lives in this replica's memory alone: a restart forgets it, and if it
-// is full, the oldest answers are dropped early.
+// is full, some answers are dropped early.
 type idempotencyWindow struct {
-	bounds config.Idempotency
+	bounds     config.Idempotency
+	onEviction func(producer string, stored bool) // may be nil
 
 	mu       sync.Mutex
 	attempts map[digest]*attempt
-	finished list.List // of *attempt, oldest first
-	bytes    int
+	kept     keptAnswers
 }
 
 // attempt is the latest try at one request. Its answer is set before done closes.
 type attempt struct {
 	key, request digest
-	done         chan struct{}
+	producer     unique.Handle[string]
+	done         chan struct{} // nil once it is closed, to save its memory
 	results      []Result
 	packed       *packedResults // if it is set, results is nil
 	err          error
-
-	expires time.Time
-	bytes   int
-	element *list.Element // nil until it has finished
+	keeping
 }
 
-func newIdempotencyWindow(bounds config.Idempotency) *idempotencyWindow {
-	return &idempotencyWindow{bounds: bounds, attempts: map[digest]*attempt{}}
+func newIdempotencyWindow(bounds config.Idempotency, onEviction func(producer string, stored bool)) *idempotencyWindow {
+	return &idempotencyWindow{bounds: bounds, onEviction: onEviction, attempts: map[digest]*attempt{}, kept: keptAnswers{shares: map[unique.Handle[string]]*share{}}}
+}
+
+// PartKey is the idempotency key of one of several Requests that serve a call. No header can
+// hold a zero byte, so it cannot equal a key that a caller sends.
+func PartKey(key string, part int) string { return key + "\x00" + strconv.Itoa(part) }
+
+// knows reports whether a call with this key has been here before.
+func (w *idempotencyWindow) knows(producer, key string) bool {
+	if key == "" {
+		return false
+	}
+	whole, firstPart := keyDigest(producer, key), keyDigest(producer, PartKey(key, 0))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.attempts[whole] != nil || w.attempts[firstPart] != nil
 }
 
 // once runs try unless the request has a final answer already. If an earlier
 // attempt left records surely unwritten, try gets that attempt's results.
 func (w *idempotencyWindow) once(ctx context.Context, request *Request, try func(earlier []Result) ([]Result, error)) ([]Result, error) {
-	next := &attempt{key: keyDigest(request), request: requestDigest(request), done: make(chan struct{})}
-	previous, begun := w.begin(next)
+	next := &attempt{
+		key: keyDigest(request.Producer, request.IdempotencyKey), request: requestDigest(request), done: make(chan struct{}),
+		producer: unique.Make(request.Producer),
+	}
+	previous, running, begun := w.begin(next)
 	switch {
 	case begun:
 		assignIDs(request, next.key, next.request)
@@ -53,32 +71,34 @@ func (w *idempotencyWindow) once(ctx context.Context, request *Request, try func
 	case previous.request != next.request:
 		return nil, problem.IdempotencyConflict.New("this Idempotency-Key was used for a different request; use a new key for each")
 	}
-	select {
-	case <-previous.done:
-		if previous.packed != nil {
-			return previous.packed.unpack(), previous.err
+	if running != nil {
+		select {
+		case <-running:
+		case <-ctx.Done():
+			return nil, problem.Overloaded.New("the first request with this Idempotency-Key is still in progress")
 		}
-		return previous.results, previous.err
-	case <-ctx.Done():
-		return nil, problem.Overloaded.New("the first request with this Idempotency-Key is still in progress")
 	}
+	if previous.packed != nil {
+		return previous.packed.unpack(), previous.err
+	}
+	return previous.results, previous.err
 }
 
 // begin makes next the key's attempt, unless the one there is still running,
-// is final, or is of another request.
-func (w *idempotencyWindow) begin(next *attempt) (previous *attempt, begun bool) {
+// is final, or is of another request. running is nil unless that one has yet to finish.
+func (w *idempotencyWindow) begin(next *attempt) (previous *attempt, running <-chan struct{}, begun bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.evict(time.Now())
 	previous = w.attempts[next.key]
 	if previous != nil {
-		if previous.element == nil || previous.final() || previous.request != next.request {
-			return previous, false
+		if previous.done != nil || previous.final() || previous.request != next.request {
+			return previous, previous.done, false
 		}
 		w.remove(previous)
 	}
 	w.attempts[next.key] = next
-	return previous, true
+	return previous, nil, true
 }
 
 func (w *idempotencyWindow) run(current, previous *attempt, try func([]Result) ([]Result, error)) ([]Result, error) {
@@ -93,39 +113,41 @@ func (w *idempotencyWindow) run(current, previous *attempt, try func([]Result) (
 }
 
 func (w *idempotencyWindow) finish(a *attempt) {
+	a.stored = problem.Is(a.err, problem.Internal) || slices.ContainsFunc(a.results, func(r Result) bool { return r.mayBeStored() })
 	if a.err == nil {
 		if a.packed = pack(a.results); a.packed != nil {
 			a.results = nil
 		}
 	}
+	a.bytes = attemptBytes(a)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	defer close(a.done)
+	close(a.done)
+	a.done = nil
 	// A refusal for overload or quota is not kept. A flood of them would push real answers out of the window.
 	if a.results == nil && TurnedAway(a.err) {
 		delete(w.attempts, a.key)
 		return
 	}
 	now := time.Now()
-	a.expires, a.bytes, a.element = now.Add(w.bounds.Window), attemptBytes(a), w.finished.PushBack(a)
-	w.bytes += a.bytes
+	a.expires = now.Add(w.bounds.Window)
+	w.kept.add(a)
 	w.evict(now)
 }
 
 func (w *idempotencyWindow) evict(now time.Time) {
-	for w.finished.Len() > 0 {
-		oldest := w.finished.Front().Value.(*attempt)
-		// The newest answer stays even if it alone is over the bound.
-		if now.Before(oldest.expires) && (w.bytes <= w.bounds.MemoryBytes || w.finished.Len() == 1) {
-			return
+	for a := w.kept.expired(now); a != nil; a = w.kept.expired(now) {
+		w.remove(a)
+	}
+	for a := w.kept.surplus(w.bounds.MemoryBytes); a != nil; a = w.kept.surplus(w.bounds.MemoryBytes) {
+		if w.remove(a); w.onEviction != nil {
+			w.onEviction(a.producer.Value(), a.stored)
 		}
-		w.remove(oldest)
 	}
 }
 
 func (w *idempotencyWindow) remove(a *attempt) {
-	w.finished.Remove(a.element)
-	w.bytes -= a.bytes
+	w.kept.remove(a)
 	delete(w.attempts, a.key)
 }
 
@@ -146,7 +168,7 @@ func (a *attempt) final() bool {
 }
 
 func attemptBytes(a *attempt) int {
-	const bookkeeping = 400 // the attempt, its channel, and its places in the map and list
+	const bookkeeping = 400 // the attempt, and its places in the map and the lists
 	size := bookkeeping + len(a.results)*int(unsafe.Sizeof(Result{}))
 	if a.packed != nil {
 		size += int(unsafe.Sizeof(*a.packed)) + cap(a.packed.numbers)

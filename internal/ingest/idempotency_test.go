@@ -1,23 +1,30 @@
 package ingest
 
 import (
+	"maps"
 	"reflect"
+	"slices"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
+	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
 )
 
 func someRequest() *Request {
-	return &Request{Topic: "orders", Producer: "checkout", IdempotencyKey: "k", Records: []contract.Record{{Value: contract.Datum{Encoding: contract.JSON, Bytes: []byte(`{}`)}}}}
+	return &Request{
+		Topic: "orders", Producer: "checkout", IdempotencyKey: "k", Memory: new(inflight.Reservation),
+		Records: []contract.Record{{Value: contract.Datum{Encoding: contract.JSON, Bytes: []byte(`{}`)}}},
+	}
 }
 
 func TestAnswerIsKeptForTheWindowAndNoLonger(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		window, tries := newIdempotencyWindow(config.Idempotency{Window: time.Minute, MemoryBytes: 1 << 20}), 0
+		window, tries := newIdempotencyWindow(config.Idempotency{Window: time.Minute, MemoryBytes: 1 << 20}, nil), 0
 		for _, step := range []struct {
 			after time.Duration
 			tries int
@@ -35,7 +42,7 @@ func TestAnswerIsKeptForTheWindowAndNoLonger(t *testing.T) {
 }
 
 func TestAttemptThatPanickedIsNotRepeated(t *testing.T) {
-	window := newIdempotencyWindow(config.Default().Idempotency)
+	window := newIdempotencyWindow(config.Default().Idempotency, nil)
 	func() {
 		defer func() { _ = recover() }()
 		_, _ = window.once(t.Context(), someRequest(), func([]Result) ([]Result, error) { panic("in mid-write") })
@@ -49,10 +56,51 @@ func TestAttemptThatPanickedIsNotRepeated(t *testing.T) {
 	}
 }
 
+func TestAFullWindowDropsWhatWroteNothingAndThenTheLargestShare(t *testing.T) {
+	evicted := map[string]int{}
+	window := newIdempotencyWindow(config.Idempotency{Window: time.Hour, MemoryBytes: 100_000}, func(producer string, stored bool) {
+		evicted[producer+" "+strconv.FormatBool(stored)]++
+	})
+	isTried := func(producer string, key int, status Status, records int) (tried bool) {
+		request := someRequest()
+		request.Producer, request.IdempotencyKey = producer, strconv.Itoa(key)
+		_, _ = window.once(t.Context(), request, func([]Result) ([]Result, error) {
+			tried = true
+			return slices.Repeat([]Result{{Status: status}}, records), nil
+		})
+		return tried
+	}
+	for key := range 10 {
+		isTried("quiet", key, Accepted, 1)
+	}
+	for key := range 3 {
+		isTried("invalid", key, Rejected, 10_000)
+	}
+	isTried("invalid", 3, Rejected, 1)
+	if want := map[string]int{"invalid false": 3}; !maps.Equal(evicted, want) || isTried("invalid", 3, Rejected, 1) {
+		t.Fatalf("evicted %v, want %v and the small answer kept", evicted, want)
+	}
+
+	for key := range 1000 {
+		isTried("busy", key, DeadLettered, 10)
+	}
+	for key := range 10 {
+		if isTried("quiet", key, Accepted, 1) {
+			t.Errorf("the quiet producer's request %d was tried again", key)
+		}
+	}
+	if evicted["invalid false"] != 4 || evicted["busy true"] < 900 || len(evicted) != 2 || window.kept.bytes > 100_000 {
+		t.Errorf("evicted %v, and kept %d bytes", evicted, window.kept.bytes)
+	}
+	if isTried("busy", 999, DeadLettered, 10) || !isTried("busy", 0, DeadLettered, 10) {
+		t.Error("the busy producer did not lose its oldest answers first")
+	}
+}
+
 // Consumers keep these ids across an upgrade, and replicas of two releases run side by side.
 func TestRecordIDsNeverChange(t *testing.T) {
 	request := someRequest()
-	assignIDs(request, keyDigest(request), requestDigest(request))
+	assignIDs(request, keyDigest(request.Producer, request.IdempotencyKey), requestDigest(request))
 	if got, want := request.Records[0].ID, "d393e19a2262422f75426320f20c735e-0"; got != want {
 		t.Errorf("the id is %s, want %s", got, want)
 	}
@@ -67,13 +115,13 @@ func TestAcceptedResultsAreKeptSmallAndComeBackWhole(t *testing.T) {
 			Verdict: contract.Verdict{Key: contract.PartInfo{Schema: nil, Size: i%2*37 - 1}, Value: contract.PartInfo{Schema: schema, Size: 200 + i*7%90}},
 		}
 	}
-	window := newIdempotencyWindow(config.Default().Idempotency)
+	window := newIdempotencyWindow(config.Default().Idempotency, nil)
 	_, _ = window.once(t.Context(), someRequest(), func([]Result) ([]Result, error) { return results, nil })
 	repeated, err := window.once(t.Context(), someRequest(), nil)
 	if err != nil || !reflect.DeepEqual(repeated, results) {
 		t.Errorf("the repeat got %+v, %v", repeated, err)
 	}
-	if window.bytes > 1300 {
-		t.Errorf("the answer takes %d bytes", window.bytes)
+	if window.kept.bytes > 1300 {
+		t.Errorf("the answer takes %d bytes", window.kept.bytes)
 	}
 }

@@ -56,8 +56,10 @@ func (b *batch) reserveGrowth(outgoingBytes int) error {
 
 // ReserveSplit is called after each record that is split from a body, with the count
 // so far. A body of 20 kB can have so many records that their list takes 4 MB.
+// A long split is done in turns, so call the reservation's EndTurn after it.
 func ReserveSplit(memory *inflight.Reservation, records int) error {
 	const atATime = 64
+	memory.Pace(records)
 	if records%atATime != 0 {
 		return nil
 	}

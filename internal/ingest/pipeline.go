@@ -6,7 +6,6 @@ package ingest
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
@@ -32,6 +31,9 @@ type Options struct {
 	Idempotency config.Idempotency
 	// OnOverQuota, if it is set, is called for each request that a quota refuses. It must not block.
 	OnOverQuota func(topic, producer string)
+	// OnEviction, if it is set, is called for each answer that leaves the idempotency window
+	// early. stored says that a repeat of its request may now store records twice. It must not block.
+	OnEviction func(producer string, stored bool)
 	// CreateProducerTopics is for gateway dev. In production, topics belong to
 	// whoever runs Kafka.
 	CreateProducerTopics bool
@@ -41,12 +43,11 @@ type Options struct {
 type Pipeline struct {
 	options Options
 	window  *idempotencyWindow
-	running atomic.Int64
 }
 
 // New returns a pipeline. It starts nothing.
 func New(options Options) *Pipeline {
-	return &Pipeline{options: options, window: newIdempotencyWindow(options.Idempotency)}
+	return &Pipeline{options: options, window: newIdempotencyWindow(options.Idempotency, options.OnEviction)}
 }
 
 // Ingest blocks until Kafka has acknowledged every write, or the delivery timeout
@@ -62,7 +63,7 @@ func (p *Pipeline) Ingest(ctx context.Context, settings *config.Config, request 
 		return nil, err
 	}
 	defer p.leave(request)
-	if err := p.enter(request, settings.Limits); err != nil {
+	if err := p.enter(request); err != nil {
 		return nil, err
 	}
 	if request.IdempotencyKey == "" || request.DryRun {

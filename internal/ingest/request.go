@@ -51,6 +51,7 @@ type Request struct {
 	// What the pipeline has taken from Memory, and whether it made that itself.
 	workBytes, resultBytes int
 	ownMemory              bool
+	upload                 *Upload
 }
 
 // Status is what became of a record.

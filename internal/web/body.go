@@ -6,9 +6,8 @@ import (
 	"net/http"
 	"os"
 	"sync"
-	"sync/atomic"
 
-	"schemagate/internal/config"
+	"schemagate/internal/ingest"
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
 )
@@ -23,12 +22,17 @@ const (
 	growth = 4
 	// usualCost is the memory that one byte of a body needs: as sent, as encoded, and in Kafka's batch.
 	usualCost = 3
+	// progressBytes is how much must arrive to count as progress. A trickle of single bytes is a stall.
+	progressBytes = 16 << 10
 )
 
 // Body is a request's body, decompressed, in pooled memory.
 type Body struct {
-	memory inflight.Reservation
-	bytes  []byte
+	owner   *Context
+	memory  inflight.Reservation
+	upload  *ingest.Upload // may be nil
+	arrival arrival
+	bytes   []byte
 	// buffer holds the bytes once they do not fit in first.
 	buffer *[]byte
 	first  [freeBytes]byte
@@ -36,17 +40,17 @@ type Body struct {
 
 var bodies = sync.Pool{New: func() any { return new(Body) }}
 
-// bodyReader reads the bodies of one router's requests.
-type bodyReader struct {
-	budget *inflight.Budget
-	// arriving counts the bodies that are being received. The limit on connections does not bound
-	// them, because one HTTP/2 connection carries many requests.
-	arriving atomic.Int64
+// ReadBody blocks until the whole body has come. limit applies to it both as
+// sent and as decompressed. The caller must release the body.
+func (c *Context) ReadBody(limit int) (*Body, error) { return c.readBody(limit, nil) }
+
+// ReadRecords is ReadBody for a body of records, whose bytes count against a quota as they arrive.
+func (c *Context) ReadRecords(upload *ingest.Upload) (*Body, error) {
+	return c.readBody(c.Settings.Limits.BodyBytes, upload)
 }
 
-var errTooManyArriving = problem.Overloaded.New("more bodies are arriving at once than limits.connections allows")
-
-func (b *bodyReader) read(settings *config.Config, r *http.Request, limit int) (*Body, error) {
+func (c *Context) readBody(limit int, upload *ingest.Upload) (*Body, error) {
+	r := c.Request()
 	if r.ContentLength > int64(limit) {
 		return nil, bodyTooLarge(limit)
 	}
@@ -55,10 +59,12 @@ func (b *bodyReader) read(settings *config.Config, r *http.Request, limit int) (
 		return nil, err
 	}
 	body := bodies.Get().(*Body)
-	body.memory.Open(b.budget)
-	body.bytes = body.first[:0]
-	if err = b.receive(settings, body, r, limit); err == nil && coding != identity {
-		err = body.inflate(coding, limit)
+	body.bytes, body.upload, body.owner, c.body = body.first[:0], upload, c, body
+	if err = body.memory.Open(c.Budget(), c.Caller.Name); err == nil {
+		err = body.receive(r, limit)
+	}
+	if err == nil && coding != identity {
+		err = body.inflate(r.Context(), coding, limit)
 	}
 	if err != nil {
 		body.Release()
@@ -69,25 +75,52 @@ func (b *bodyReader) read(settings *config.Config, r *http.Request, limit int) (
 
 // receive reads the body as it was sent. It is decompressed only once it is whole. Otherwise a
 // client could send a few bytes that expand to a large buffer, and then stall.
-func (b *bodyReader) receive(settings *config.Config, body *Body, r *http.Request, limit int) error {
-	defer b.arriving.Add(-1)
-	if b.arriving.Add(1) > int64(settings.Limits.Connections) {
-		return errTooManyArriving
-	}
+func (b *Body) receive(r *http.Request, limit int) error {
 	most := limit
 	if r.ContentLength >= 0 {
 		most = int(r.ContentLength)
 	}
 	if r.ContentLength >= freeBytes {
-		if err := body.memory.Expect(usualCost * most); err != nil {
+		if err := b.upload.Arrived(0); err != nil {
+			return err
+		}
+		if err := b.memory.Expect(usualCost * most); err != nil {
 			return err
 		}
 	}
-	err := body.fill(r.Body, most)
+	b.arrival = arrival{source: r.Body, body: b}
+	b.memory.Pause(inflight.Body, b.owner)
+	err := b.fill(&b.arrival, most)
+	if b.memory.Resume() {
+		b.owner.CloseAfterReply()
+		b.upload.Abandon()
+		return problem.Genuine(inflight.ErrCut) // The cut cancels the request's context, as a hang-up does.
+	}
+	b.owner.bodyIsRead = err == nil
 	if errors.Is(err, os.ErrDeadlineExceeded) {
+		b.owner.CloseAfterReply()
 		return problem.RequestTimeout.New("the body did not come whole within timeouts.read; nothing was written")
 	}
 	return readProblem(err, limit)
+}
+
+// arrival reads a body from the network, and reports each step of its progress.
+type arrival struct {
+	source    io.Reader
+	body      *Body
+	uncounted int
+}
+
+func (a *arrival) Read(p []byte) (int, error) {
+	n, err := a.source.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		a.body.upload.Abandon()
+	}
+	if a.uncounted += n; a.uncounted >= progressBytes && err == nil {
+		a.body.memory.Progress()
+		a.uncounted, err = 0, a.body.upload.Arrived(a.uncounted)
+	}
+	return n, err
 }
 
 var errOverLimit = errors.New("the body is over its limit")
@@ -149,9 +182,11 @@ func (b *Body) ReserveDecoded() error {
 
 // Release gives the memory back. Call it once the reply is written.
 func (b *Body) Release() {
+	b.upload.Refund()
 	b.memory.Release()
 	putBuffer(b.buffer)
-	b.bytes, b.buffer = nil, nil
+	b.owner.body = nil
+	b.owner, b.upload, b.arrival, b.bytes, b.buffer = nil, nil, arrival{}, nil, nil
 	bodies.Put(b)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/config"
 	"schemagate/internal/ingest/inflight"
@@ -42,10 +43,13 @@ func codings(t *testing.T, plain []byte) map[string][][]byte {
 	}
 }
 
+func contextOf(budget *inflight.Budget, request *http.Request) *Context {
+	return &Context{Context: echo.New().NewContext(request, nil), Caller: unidentified, router: &Router{options: Options{Budget: budget}}}
+}
+
 func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
 	const limit = keptBytes + keptBytes/2
-	settings := config.Default()
-	bodies, random := &bodyReader{budget: inflight.New(config.NewLive(settings))}, rand.New(rand.NewPCG(1, 2))
+	budget, random := inflight.New(config.NewLive(config.Default())), rand.New(rand.NewPCG(1, 2))
 	text := make([]byte, 3*limit)
 	for i := 0; i < len(text); i += 1 + random.IntN(200) {
 		text[i] = byte(i)
@@ -54,17 +58,17 @@ func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
 		for coding, forms := range codings(t, text[:size]) {
 			for form, sent := range forms {
 				for _, length := range []int{-1, len(sent)} {
-					body, err := bodies.read(&settings, &http.Request{
+					body, err := contextOf(budget, &http.Request{
 						Header: http.Header{"Content-Encoding": {coding}}, Body: io.NopCloser(bytes.NewReader(sent)), ContentLength: int64(length),
-					}, limit)
-					whole := err == nil && bytes.Equal(body.Bytes(), text[:size]) && (size < freeBytes || bodies.budget.Held() >= int64(size))
+					}).ReadBody(limit)
+					whole := err == nil && bytes.Equal(body.Bytes(), text[:size]) && (size < freeBytes || budget.Counts().Held >= int64(size))
 					if size <= limit && !whole || size > limit && problem.Of(err).Kind != problem.TooLarge {
 						t.Errorf("%d bytes as %q, form %d, length %d: got %v", size, coding, form, length, err)
 					}
 					if err == nil {
 						body.Release()
 					}
-					if held := bodies.budget.Held(); held != 0 {
+					if held := budget.Counts().Held; held != 0 {
 						t.Fatalf("%d bytes as %q, form %d: %d bytes are still held", size, coding, form, held)
 					}
 				}
@@ -74,14 +78,12 @@ func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
 }
 
 func BenchmarkSmallBody(b *testing.B) {
-	settings := config.Default()
-	bodies, text := &bodyReader{budget: inflight.New(config.NewLive(settings))}, make([]byte, 400)
-	source := bytes.NewReader(nil)
-	request := &http.Request{Body: io.NopCloser(source), ContentLength: int64(len(text))}
+	source, text := bytes.NewReader(nil), make([]byte, 400)
+	c := contextOf(inflight.New(config.NewLive(config.Default())), &http.Request{Body: io.NopCloser(source), ContentLength: int64(len(text))})
 	b.ReportAllocs()
 	for b.Loop() {
 		source.Reset(text)
-		body, err := bodies.read(&settings, request, keptBytes)
+		body, err := c.ReadBody(keptBytes)
 		if err != nil {
 			b.Fatal(err)
 		}

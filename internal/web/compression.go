@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -49,7 +50,11 @@ func codingOf(r *http.Request) (coding, error) {
 }
 
 // inflate replaces the bytes with what they decompress to.
-func (b *Body) inflate(coding coding, limit int) error {
+func (b *Body) inflate(ctx context.Context, coding coding, limit int) error {
+	if err := b.memory.TakeTurn(ctx); err != nil {
+		return err
+	}
+	defer b.memory.EndTurn()
 	packed, buffer := b.bytes, b.buffer
 	b.bytes, b.buffer = nil, nil
 	defer b.discard(buffer)

@@ -24,6 +24,9 @@ type Context struct {
 
 	router *Router
 	route  *Route
+	// body is set from ReadBody until its release.
+	body       *Body
+	bodyIsRead bool
 }
 
 // Scope returns what the caller may see.
@@ -63,12 +66,6 @@ func (c *Context) IdempotencyKey() (string, error) {
 		return "", problem.BadRequest.New("Idempotency-Key must be given once, with 1 to %d bytes", longest)
 	}
 	return keys[0], nil
-}
-
-// ReadBody blocks until the whole body has come. limit applies to it both as
-// sent and as decompressed. The caller must release the body.
-func (c *Context) ReadBody(limit int) (*Body, error) {
-	return c.router.bodies.read(c.Settings, c.Request(), limit)
 }
 
 // Budget is where a handler that does not use ReadBody reserves its memory.

@@ -25,7 +25,7 @@ func WriteJSON[Reply any](c *Context, status int, contentType string, reply Repl
 func (c *Context) Write(status int, contentType string, body []byte) {
 	c.SetContentType(contentType)
 	c.Response().WriteHeader(status)
-	_, _ = c.Response().Write(body) // it fails only if the caller has gone
+	c.Send(body)
 }
 
 // WriteReport sends a report as "markdown" or as "csv". For any other format it

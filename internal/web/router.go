@@ -24,6 +24,8 @@ type Options struct {
 	Guard  *access.Guard
 	// Budget is where requests reserve their memory.
 	Budget *inflight.Budget
+	// YieldsConnection, if it is set, reports whether a caller's connection must close after this request, to make room.
+	YieldsConnection func(caller string) bool
 	// Observe is called after each request, also after a refused one. route is empty if no path matched.
 	Observe func(method, route string, status int, took time.Duration)
 	Logger  *slog.Logger
@@ -36,7 +38,6 @@ type Router struct {
 	routes  map[methodAndPath]*Route
 	// rooted are the protocols that have Roots.
 	rooted   []*Protocol
-	bodies   bodyReader
 	failures failureLog
 }
 
@@ -45,7 +46,7 @@ type methodAndPath struct{ method, path string }
 // NewRouter panics if a route has no permission or is declared twice, so that
 // such a mistake stops every test that starts the gateway.
 func NewRouter(options Options, routes []Route) *Router {
-	r := &Router{options: options, matcher: echo.New(), routes: map[methodAndPath]*Route{}, bodies: bodyReader{budget: options.Budget}}
+	r := &Router{options: options, matcher: echo.New(), routes: map[methodAndPath]*Route{}}
 	for _, route := range routes {
 		key := methodAndPath{route.Method, route.Path}
 		if route.Permission == (access.Permission{}) || r.routes[key] != nil {
@@ -99,6 +100,7 @@ func (r *Router) wrap(handle echo.HandlerFunc) echo.HandlerFunc {
 		default:
 			c.route.Errors(c, err)
 		}
+		c.limitUnreadBody()
 		r.options.Observe(request.Method, c.Path(), c.Response().Status, time.Since(started))
 		return nil
 	}
@@ -122,10 +124,13 @@ func (c *Context) serve(handle echo.HandlerFunc) (err error) {
 	if err := c.admit(); err != nil {
 		c.Challenge(err)
 		// To keep the connection open, net/http would wait for the body before it sent the refusal.
-		if request := c.Request(); request.ProtoMajor == 1 && request.ContentLength != 0 {
-			c.Response().Header().Set("Connection", "close")
+		if c.Request().ContentLength != 0 {
+			c.CloseAfterReply()
 		}
 		return err
+	}
+	if yields := c.router.options.YieldsConnection; yields != nil && yields(c.Caller.Name) {
+		c.Response().Header().Set("Connection", "close") // for HTTP/2, net/http turns it into a GOAWAY
 	}
 	return handle(c)
 }

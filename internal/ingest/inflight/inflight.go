@@ -1,17 +1,26 @@
-// Package inflight bounds the memory that requests in progress hold. A request
-// takes from the budget as it grows, and is refused, never kept waiting, when
-// there is no room.
+// Package inflight shares out what requests in progress hold: memory, places among
+// limits.connections, and turns at the processor. Each request has a Reservation,
+// which grows as the request does. While there is room, nothing here is felt.
+// When there is none, these rules apply:
 //
-// Two rules keep that fair. The last quarter of the budget is for small
-// requests. And one large request at a time may stand outside the budget, where
-// only the limits on a single request bound it: so large ones cannot all refuse
-// each other half way, and none is too large ever to pass. Streams, which may
-// never end, can keep only about half of the budget between them.
+//   - A request waits for room in a line (line.go). The caller that holds least is served
+//     first, and of one caller's requests the oldest. So what was admitted is finished.
+//   - A caller that is over its share, and has requests waiting, gets no new ones
+//     admitted. They are refused before they have cost anything.
+//   - A request that waits for someone outside the gateway can be cut short, if it has
+//     stalled or if its caller holds more than the one who needs room (cut.go).
+//   - One request at a time may stand outside the memory budget, where only the limits on a
+//     single request bound it. So requests cannot all wait for each other, and none is too
+//     large ever to pass.
+//
+// Turns at the processor have their own rules, in turns.go.
 package inflight
 
 import (
+	"container/list"
+	"runtime"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
@@ -20,162 +29,157 @@ import (
 // SmallBytes is the most that a request may hold and count as small.
 const SmallBytes = 64 << 10
 
-var errFull = problem.Overloaded.New("the requests in progress hold all the memory that limits.in_flight_bytes allows")
+// resource is something that requests share.
+type resource int
+
+const (
+	memory resource = iota
+	// kept is the part of the memory that streams hold until they end.
+	kept
+	// open counts reservations. The limit on connections does not bound them, because one
+	// HTTP/2 connection carries many requests.
+	open
+	// running counts the requests that are checking or writing records.
+	running
+	resources
+)
+
+type amounts [resources]int64
+
+var errFull = [resources]error{
+	memory:  problem.Overloaded.New("the requests in progress hold all the memory that limits.in_flight_bytes allows"),
+	kept:    problem.Overloaded.New("the open streams hold all the memory that limits.in_flight_bytes allows them"),
+	open:    problem.Overloaded.New("more requests are open at once than limits.connections allows"),
+	running: problem.Overloaded.New("as many requests are in progress as limits.connections allows"),
+}
 
 // Budget is one gateway's. It is safe for concurrent use.
 type Budget struct {
-	config *config.Live
-	// shared is what reservations hold within the budget, and outside what one holds beyond it.
-	shared, outside atomic.Int64
-	outsideTaken    atomic.Bool
-	refusals        atomic.Int64
-	// kept is the part of all that which reservations hold until their release.
-	kept atomic.Int64
+	config  *config.Live
+	started time.Time
+
+	// mu guards what follows, and every account and reservation. It is never held while waiting.
+	mu       sync.Mutex
+	held     amounts
+	leaving  amounts             // what the requests that were cut short still hold
+	accounts map[string]*account // of the callers that have a reservation
+	outside  *Reservation        // the one whose memory does not count against the budget, or nil
+	lines    [resources]line
+	paused   list.List // of *Reservation, the one that has made no progress for longest first
+	turns    turns
+	counts   Counts
+	// vainWait is when the latest wait for memory began that came to nothing, and largeEnded when
+	// a large request last ended without a refusal.
+	vainWait, largeEnded time.Duration
 }
 
-// New returns a budget of limits.in_flight_bytes, as that is at each moment.
-func New(settings *config.Live) *Budget { return &Budget{config: settings} }
-
-// Held returns the bytes that all reservations hold.
-func (b *Budget) Held() int64 { return b.shared.Load() + b.outside.Load() }
-
-// Refusals returns how often there has been no room.
-func (b *Budget) Refusals() int64 { return b.refusals.Load() }
-
-// ceiling is how full the budget may get through a reservation of this size.
-func (b *Budget) ceiling(size int64) int64 {
-	limit := int64(b.config.Now().Limits.InFlightBytes)
-	if size > SmallBytes {
-		return limit - limit/4
-	}
-	return limit
+// account is what one caller holds and waits for.
+type account struct {
+	caller        string
+	reservations  int
+	held, leaving amounts
+	queues        [resources]queue
+	// finished is when one of its requests last ended.
+	finished time.Duration
+	turns    callerTurns
 }
 
-// isLarge keeps middling requests, which soon find room, from crowding out those that would not.
-func (b *Budget) isLarge(size int64) bool {
-	return size > max(SmallBytes, int64(b.config.Now().Limits.InFlightBytes)/128)
+// Counts are a budget's figures, for metrics.
+type Counts struct {
+	// Held is the bytes that all reservations hold now.
+	Held int64
+	// Refusals counts the requests that found no memory, and Cuts those that were cut short to make room.
+	Refusals, Cuts int64
 }
 
-// share adds bytes for a reservation that will then have the given size, if they fit.
-func (b *Budget) share(bytes, size int64) bool {
-	for ceiling := b.ceiling(size); ; {
-		before := b.shared.Load()
-		if before+bytes > ceiling {
-			return false
-		}
-		if b.shared.CompareAndSwap(before, before+bytes) {
-			return true
-		}
-	}
+// New returns a budget that follows the limits in force.
+func New(settings *config.Live) *Budget {
+	return &Budget{config: settings, started: time.Now(), accounts: map[string]*account{}, turns: turns{cpus: runtime.GOMAXPROCS(0)}}
 }
 
-// Reservation is what one request holds. It is made to be embedded, so that it costs
-// no allocation, and is safe for concurrent use once it is open.
-type Reservation struct {
-	budget *Budget
+// now is always positive, so that zero can mean never.
+func (b *Budget) now() time.Duration { return time.Since(b.started) + 1 }
 
-	mu                   sync.Mutex
-	held, kept, expected int64
-	outside              bool
+// Counts returns the budget's figures.
+func (b *Budget) Counts() Counts {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	counts := b.counts
+	counts.Held = b.held[memory]
+	return counts
 }
 
-// Open readies a new or released reservation.
-func (r *Reservation) Open(budget *Budget) { r.budget = budget }
-
-// Expect refuses a request that would find no room for this many bytes as things
-// stand. It sets nothing aside, since the bytes may never come.
-func (r *Reservation) Expect(bytes int) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	b, size := r.budget, int64(bytes)
-	r.expected = size
-	if b.shared.Load()+size <= b.ceiling(size) || b.isLarge(size) && !b.outsideTaken.Load() {
-		return nil
-	}
-	b.refusals.Add(1)
-	return errFull
+// IsCrowdedOut reports whether many requests are open, and this caller has fewer than others.
+func (b *Budget) IsCrowdedOut(caller string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	a := b.accounts[caller]
+	return b.held[open] >= b.usual(open)/4 && (a == nil || a.held[open] < b.held[open]/int64(len(b.accounts)))
 }
 
-// Take adds to the reservation. Its error is a problem.Overloaded, and leaves the reservation as it was.
-func (r *Reservation) Take(bytes int) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.take(int64(bytes))
-}
-
-func (r *Reservation) take(more int64) error {
-	b, size := r.budget, r.held+more
-	switch {
-	case r.outside:
-		b.outside.Add(more)
-	case b.share(more, size):
-	case b.isLarge(max(size, r.expected)) && b.outsideTaken.CompareAndSwap(false, true):
-		r.outside = true
-		b.outside.Add(size)
-		b.shared.Add(-r.held)
+// usual is how much of a resource is there for any request, whoever sends it.
+func (b *Budget) usual(what resource) int64 {
+	limits := &b.config.Now().Limits
+	switch what {
+	case memory: // The rest is for small requests.
+		return int64(limits.InFlightBytes - limits.InFlightBytes/4)
+	case kept: // Idle streams could otherwise shut out all but small requests.
+		return int64(limits.InFlightBytes / 2)
+	case running: // The rest is for health checks and operators, who must not wait behind Kafka.
+		return int64(limits.Connections - limits.Connections/4)
 	default:
-		b.refusals.Add(1)
-		return errFull
-	}
-	r.held = size
-	return nil
-}
-
-// Keep is Take for what a stream holds until its release. It is refused once other
-// reservations keep half of the budget, or idle streams could shut out all but small requests.
-func (r *Reservation) Keep(bytes int) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	b, more := r.budget, int64(bytes)
-	err := errFull
-	if others := b.kept.Add(more) - more - r.kept; others < int64(b.config.Now().Limits.InFlightBytes)/2 {
-		err = r.take(more)
-	} else {
-		b.refusals.Add(1)
-	}
-	if err != nil {
-		b.kept.Add(-more)
-		return err
-	}
-	r.kept += more
-	return nil
-}
-
-// Give returns bytes that were taken.
-func (r *Reservation) Give(bytes int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.give(int64(bytes))
-	// A stream must not keep the place outside for as long as it lasts.
-	if r.outside && r.expected == 0 && r.budget.share(r.held, r.held) {
-		r.budget.outside.Add(-r.held)
-		r.stepInside()
+		return int64(limits.Connections)
 	}
 }
 
-// Release returns all that the reservation holds.
-func (r *Reservation) Release() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.give(r.held)
-	if r.kept > 0 {
-		r.budget.kept.Add(-r.kept)
-		r.kept = 0
-	}
-	if r.expected = 0; r.outside {
-		r.stepInside()
-	}
+// withinShare reports whether a caller would hold no more than an equal part of a resource.
+func (b *Budget) withinShare(a *account, what resource, more int64) bool {
+	return a.held[what]+more <= b.usual(what)/int64(len(b.accounts))
 }
 
-func (r *Reservation) give(bytes int64) {
-	if r.held -= bytes; r.outside {
-		r.budget.outside.Add(-bytes)
-	} else if bytes != 0 {
-		r.budget.shared.Add(-bytes)
+// shortfall returns how much is missing for a reservation to have more. It is not positive if there is room.
+func (b *Budget) shortfall(r *Reservation, what resource, more int64) int64 {
+	held, ceiling := b.held[what]+more, b.usual(what)
+	switch what {
+	case open:
+		return held - ceiling
+	case kept: // Only other streams count, so that a lone one is never refused.
+		return b.held[kept] - r.held[kept] + 1 - ceiling
+	case memory:
+		held -= b.outsideBytes()
+		if r.held[memory]+more <= SmallBytes {
+			return held - int64(b.config.Now().Limits.InFlightBytes)
+		}
 	}
+	// Half of the last quarter is for callers that hold little, so that they need not wait for one that holds much.
+	if b.withinShare(r.account, what, more) {
+		ceiling += ceiling / 6
+	}
+	return held - ceiling
 }
 
-func (r *Reservation) stepInside() {
-	r.outside = false
-	r.budget.outsideTaken.Store(false)
+func (b *Budget) outsideBytes() int64 {
+	if b.outside == nil {
+		return 0
+	}
+	return b.outside.held[memory]
+}
+
+// fits reports whether a reservation may have more now, and whether it must stand outside for that.
+func (b *Budget) fits(r *Reservation, what resource, more int64) (fits, outside bool) {
+	if what == memory && r == b.outside || b.shortfall(r, what, more) <= 0 {
+		return true, false
+	}
+	if what != memory || r.held[memory]+more <= SmallBytes {
+		return false, false
+	}
+	// It changes places with the one that stands outside, unless that would overfill the budget.
+	outside = r.held[memory] >= b.outsideBytes() || b.held[memory]-r.held[memory] <= b.usual(memory)
+	return outside, outside
+}
+
+func (b *Budget) add(r *Reservation, what resource, amount int64) {
+	r.held[what] += amount
+	r.account.held[what] += amount
+	b.held[what] += amount
 }

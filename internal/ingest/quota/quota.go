@@ -46,36 +46,35 @@ func New(settings *config.Live) *Ledger {
 
 // Charge counts usage against a producer, or refuses it with a problem.OverQuota
 // and counts nothing.
-func (l *Ledger) Charge(producer string, usage Usage) error {
-	return l.charge(producer, usage, refuses|counts)
+func (l *Ledger) Charge(producer string, usage Usage) (err error) {
+	l.update(producer, func(a *account) {
+		if err = a.refusal(producer, usage); err == nil {
+			a.count(usage)
+		}
+	})
+	return err
 }
 
 // Allows returns what Charge would, and counts nothing.
-func (l *Ledger) Allows(producer string, usage Usage) error {
-	return l.charge(producer, usage, refuses)
+func (l *Ledger) Allows(producer string, usage Usage) (err error) {
+	l.update(producer, func(a *account) { err = a.refusal(producer, usage) })
+	return err
 }
 
 // Owe counts the later parts of a request whose first has passed.
 func (l *Ledger) Owe(producer string, usage Usage) {
-	_ = l.charge(producer, usage, counts) // it refuses nothing
+	l.update(producer, func(a *account) { a.count(usage) })
 }
 
-// effects are what a charge may do.
-type effects uint8
-
-const (
-	refuses effects = 1 << iota
-	counts
-)
-
-func (l *Ledger) charge(producer string, usage Usage, may effects) error {
+// update calls change with the producer's account, locked and up to date. It does nothing for a producer that has no quota.
+func (l *Ledger) update(producer string, change func(*account)) {
 	settings := l.config.Now()
 	if len(settings.Quotas) == 0 {
-		return nil
+		return
 	}
 	a := l.account(settings, producer)
 	if a == nil {
-		return nil
+		return
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -83,19 +82,9 @@ func (l *Ledger) charge(producer string, usage Usage, may effects) error {
 	if a.settings != settings {
 		a.settings, a.quota = settings, settings.QuotaOf(producer)
 	}
-	if a.quota == nil {
-		return nil
+	if a.quota != nil {
+		change(a)
 	}
-	if may&refuses != 0 {
-		if err := a.refusal(producer, usage); err != nil {
-			return err
-		}
-	}
-	if may&counts != 0 {
-		a.records += float64(usage.Records)
-		a.bytes += float64(usage.Bytes)
-	}
-	return nil
 }
 
 // account returns nil for a producer that has no account and needs none.
@@ -154,6 +143,11 @@ func (a *account) catchUp(now time.Duration) {
 	}
 	seconds := (now - a.at).Seconds()
 	a.at, a.records, a.bytes = now, drained(a.records, rates.RecordsPerSecond, seconds), drained(a.bytes, rates.BytesPerSecond, seconds)
+}
+
+func (a *account) count(usage Usage) {
+	a.records += float64(usage.Records)
+	a.bytes += float64(usage.Bytes)
 }
 
 func drained(used, rate, seconds float64) float64 {

@@ -22,6 +22,8 @@ type names struct {
 	producersOf map[string]int
 }
 
+func newNames() names { return names{sources: map[source]bool{}, producersOf: map[string]int{}} }
+
 func (n *names) labelsFor(s source) source {
 	n.mu.RLock()
 	known := n.sources[s]

@@ -5,6 +5,7 @@ package metrics
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,6 +24,14 @@ type Metrics struct {
 	violations *children[violationsKey, prometheus.Counter]
 	requests   *children[requestKey, requestMetrics]
 	overQuota  *children[source, prometheus.Counter]
+	evictions  *children[evictionKey, prometheus.Counter]
+	// evicted labels producers alone, since all topics share the idempotency window.
+	evicted names
+}
+
+type evictionKey struct {
+	producer string
+	stored   bool
 }
 
 type recordsKey struct {
@@ -47,10 +56,15 @@ func New() *Metrics {
 	overQuota := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "schemagate_quota_refusals_total", Help: "Requests that were refused because their producer was over its quota.",
 	}, []string{"topic", "producer"})
-	registry.MustRegister(records, violations, overQuota, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	evictions := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "schemagate_idempotency_evictions_total", Help: "Answers that left the idempotency window early, because idempotency.memory_bytes was full.",
+	}, []string{"producer", "stored"})
+	registry.MustRegister(records, violations, overQuota, evictions)
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return &Metrics{
 		registry: registry,
-		names:    names{sources: map[source]bool{}, producersOf: map[string]int{}},
+		names:    newNames(),
+		evicted:  newNames(),
 		records: newChildren(func(key recordsKey) prometheus.Counter {
 			return records.WithLabelValues(label(key.topic), label(key.producer), string(key.outcome))
 		}),
@@ -60,6 +74,9 @@ func New() *Metrics {
 		requests: newRequestMetrics(registry),
 		overQuota: newChildren(func(from source) prometheus.Counter {
 			return overQuota.WithLabelValues(label(from.topic), label(from.producer))
+		}),
+		evictions: newChildren(func(key evictionKey) prometheus.Counter {
+			return evictions.WithLabelValues(label(key.producer), strconv.FormatBool(key.stored))
 		}),
 	}
 }
@@ -90,6 +107,11 @@ func (m *Metrics) AddInvalid(series stats.Series, violations []validate.Violatio
 // AddOverQuota counts a request that a quota refused.
 func (m *Metrics) AddOverQuota(topic, producer string) {
 	m.overQuota.get(m.names.labelsFor(source{topic, producer})).Inc()
+}
+
+// AddEviction counts an answer that left the idempotency window early. stored says that its request may have stored records.
+func (m *Metrics) AddEviction(producer string, stored bool) {
+	m.evictions.get(evictionKey{m.evicted.labelsFor(source{producer: producer}).producer, stored}).Inc()
 }
 
 // Handler answers scrapes.

@@ -27,10 +27,13 @@ func (m *Metrics) ConfigGauge() func(inForce bool) {
 // WatchBudget adds the figures of the memory budget.
 func (m *Metrics) WatchBudget(budget *inflight.Budget) {
 	m.addGauge("schemagate_in_flight_bytes", "Memory that the requests in progress are reckoned to hold.",
-		func() float64 { return float64(budget.Held()) })
+		func() float64 { return float64(budget.Counts().Held) })
 	m.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
 		Name: "schemagate_in_flight_refusals_total", Help: "Requests that were refused for lack of room under limits.in_flight_bytes.",
-	}, func() float64 { return float64(budget.Refusals()) }))
+	}, func() float64 { return float64(budget.Counts().Refusals) }))
+	m.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
+		Name: "schemagate_in_flight_cuts_total", Help: "Requests that were ended to make room, because they had stalled or their caller was over its share.",
+	}, func() float64 { return float64(budget.Counts().Cuts) }))
 }
 
 // WatchUpstream adds gauges for the state topic and the registry. A replica stays

@@ -7,14 +7,22 @@ import (
 	"testing"
 
 	"schemagate/internal/test/testenv"
+	"schemagate/validate"
 )
 
 func TestMetricsShowTrafficAndAllThatTheRulesAndDocsName(t *testing.T) {
-	g, _ := startWithQuotas(t, "on_invalid: dead_letter", allowing("hasty", 1))
+	b := newBackend(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+	b.CreateTopic(b.Topic+"-other", 1, nil)
+	b.Register(b.Topic+"-other-value", validate.JSONSchema, itemJSON)
+	g := b.Start(`{quotas: [` + allowing("hasty", 1) + `], idempotency: {memory_bytes: 1048576}, topics: [{name: TOPIC, on_invalid: dead_letter}, {name: TOPIC-other}]}`)
 	waitForReadiness(t, g, 200)
 	g.Want(g.Post(records, lines(good, good, `{"sku":1,"qty":"x"}`), ndjson, "Gateway-Producer: checkout"), 202, "accepted accepted dead_lettered")
 	g.Want(g.Post(records+"?dry_run=true", good, fromProducer("hasty")), 200, "valid")
 	g.Want(g.Post(records, good, fromProducer("hasty")), 429, "")
+	for _, key := range []string{someKey, "Idempotency-Key: next"} { // The two answers do not fit in the window together.
+		equal(t, "a large answer", g.Post("/v1/topics/TOPIC-other/records", strings.Repeat("1\n", 5000), ndjson, key).Status, 422)
+	}
 	equal(t, "halting", g.Post("/v1/topics/TOPIC/halt", "{}").Status, 200)
 	equal(t, "a halted post", g.Post(records, good).Status, 423)
 	g.Get("/v1/topics/made-up")

@@ -17,7 +17,7 @@ import (
 
 func newHeaderCount() ingest.HeaderCount {
 	memory := new(inflight.Reservation)
-	memory.Open(inflight.New(config.NewLive(config.Default())))
+	_ = memory.Open(inflight.New(config.NewLive(config.Default())), "p") // a new budget has room
 	return ingest.HeaderCount{Memory: memory, BodyBytes: config.Default().Limits.BodyBytes}
 }
 

@@ -43,7 +43,7 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader) error {
 	if _, err := c.Settings.Topic(request.Topic); err != nil {
 		return err // before reading a body that has nowhere to go
 	}
-	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
+	body, err := c.ReadRecords(h.Pipeline.StartUpload(c.Settings, request))
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,8 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader) error {
 	if q.values.Has("key") {
 		list.shared.Key = contract.Datum{Encoding: contract.Text, Bytes: []byte(q.values.Get("key"))}
 	}
-	if err := read(list, body.Bytes()); err != nil {
+	err = read(list, body.Bytes())
+	if body.Memory().EndTurn(); err != nil {
 		return web.BadBody(err, "; nothing was written")
 	}
 	if request.Records = list.records; request.IdempotencyKey == "" {
@@ -70,7 +71,7 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader) error {
 	if results == nil && err != nil {
 		return err
 	}
-	reply := produceReply{results: results, lines: list.lines, minimal: prefersMinimal(c)}
+	reply := produceReply{results: results, lines: list.lines, minimal: prefersMinimal(c), turns: body.Memory()}
 	if err != nil {
 		return reply.writeFailure(c, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/web"
 	"schemagate/validate"
 )
@@ -22,6 +23,7 @@ type produceReply struct {
 	lines []int
 	// minimal leaves accepted records out, unless they have warnings.
 	minimal bool
+	turns   *inflight.Reservation
 }
 
 type recordResult struct {
@@ -100,7 +102,9 @@ func (r produceReply) allAccepted() bool {
 func (r produceReply) encodeResults(out *bytes.Buffer) error {
 	out.WriteByte('[')
 	start := out.Len()
+	defer r.turns.EndTurn()
 	for i := range r.results {
+		r.turns.Pace(i)
 		result := &r.results[i]
 		plain := result.Status == ingest.Accepted && len(result.Warnings) == 0
 		if plain && r.minimal {

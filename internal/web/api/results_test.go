@@ -9,6 +9,7 @@ import (
 
 	"schemagate/internal/contract"
 	"schemagate/internal/ingest"
+	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/web"
 	"schemagate/validate"
 )
@@ -17,7 +18,7 @@ func TestRepliesSpelledByHandAreThoseOfReflection(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	schemas := []*contract.SchemaVersion{nil, {ID: 1}, {ID: 100_042}}
 	for range 500 {
-		reply := produceReply{results: make([]ingest.Result, random.IntN(4)), minimal: random.IntN(3) == 0}
+		reply := produceReply{results: make([]ingest.Result, random.IntN(4)), minimal: random.IntN(3) == 0, turns: new(inflight.Reservation)}
 		want := struct {
 			Counts  map[ingest.Status]int `json:"counts"`
 			Results []recordResult        `json:"results"`

@@ -22,7 +22,7 @@ func (h *Handlers) produceBatch(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
+	body, err := s.readBody()
 	if err != nil {
 		return err
 	}
@@ -62,6 +62,7 @@ func (b *batchReply) add(answer v3Reply) {
 
 // parseBatch reads {"entries":[…]}. It returns at least one entry, or an error.
 func parseBatch(body []byte, count *entryCount) ([]entry, error) {
+	defer count.headers.Memory.EndTurn()
 	var entries []entry
 	walker, ids := split.NewWalker(body), map[string]bool{}
 	readEntry := func() error {

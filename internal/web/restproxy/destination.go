@@ -47,6 +47,11 @@ func (h *Handlers) destination(c *web.Context) (*destination, error) {
 	}}, cmp.Or(topicErr, keyErr)
 }
 
+// readBody blocks until the whole body has come. The caller must release it.
+func (d *destination) readBody() (*web.Body, error) {
+	return d.c.ReadRecords(d.Pipeline.StartUpload(d.c.Settings, &d.common))
+}
+
 // request refuses a subject that is not one of the topic's. records must not be empty.
 func (d *destination) request(ctx context.Context, key, value namedSchema, records []contract.Record) (*ingest.Request, error) {
 	request := d.common

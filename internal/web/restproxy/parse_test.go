@@ -63,7 +63,7 @@ func FuzzBodies(f *testing.F) {
 
 func newReservation() *inflight.Reservation {
 	reservation := new(inflight.Reservation)
-	reservation.Open(inflight.New(config.NewLive(config.Default())))
+	_ = reservation.Open(inflight.New(config.NewLive(config.Default())), "p") // a new budget has room
 	return reservation
 }
 

@@ -3,7 +3,6 @@ package restproxy
 import (
 	"context"
 	"slices"
-	"strconv"
 
 	"github.com/labstack/echo/v4"
 
@@ -162,8 +161,7 @@ func (s *sequence) ingest(ctx context.Context, run []entry, dryRun bool) (_ []in
 	}
 	request.DryRun, request.Unmetered, request.Memory = dryRun, dryRun, s.memory
 	if request.IdempotencyKey != "" {
-		// No header can hold a zero byte, so this key cannot equal one that a caller sends.
-		request.IdempotencyKey += "\x00" + strconv.Itoa(s.answered)
+		request.IdempotencyKey = ingest.PartKey(request.IdempotencyKey, s.answered)
 	}
 	results, err := s.Pipeline.Ingest(ctx, s.c.Settings, request)
 	return results, request.ReleaseResults, err

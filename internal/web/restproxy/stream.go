@@ -37,6 +37,7 @@ const endOfStream = "; the stream ends here, and no record after the last one an
 
 var (
 	errDraining = problem.NotReady.New("the gateway is shutting down" + endOfStream)
+	errCut      = problem.Overloaded.New("others need the memory, and this caller holds more than its share" + endOfStream)
 	errStopped  = problem.KafkaUnavailable.New("later records would overtake one that failed" + endOfStream)
 	errIdle     = problem.Kind{Name: "idle", Status: http.StatusRequestTimeout}.New("no record came for %v"+endOfStream, streamIdle)
 )
@@ -50,10 +51,12 @@ type stream struct {
 	replies []byte
 	// gone is set once a reply could not be written.
 	gone bool
+	// cut is closed if the stream must end to make room for others.
+	cut chan struct{}
 }
 
 func (h *Handlers) serveStream(c *web.Context) (err error) {
-	s := &stream{control: http.NewResponseController(c.Response().Writer)}
+	s := &stream{control: http.NewResponseController(c.Response().Writer), cut: make(chan struct{})}
 	if err := s.control.EnableFullDuplex(); err != nil {
 		return err
 	}
@@ -62,9 +65,11 @@ func (h *Handlers) serveStream(c *web.Context) (err error) {
 	// it can still read from it.
 	stopReading := func() { _ = s.control.SetReadDeadline(time.Now().Add(2 * linger)) }
 	var memory inflight.Reservation
-	memory.Open(c.Budget())
 	defer memory.Release()
-	if s.sequence, err = h.newSequence(c); err == nil {
+	if err = memory.Open(c.Budget(), c.Caller.Name); err == nil {
+		s.sequence, err = h.newSequence(c)
+	}
+	if err == nil {
 		s.memory, err = &memory, memory.Keep(streamCost)
 	}
 	if err != nil {
@@ -94,14 +99,25 @@ func (s *stream) run() error {
 	ctx := context.WithoutCancel(s.c.Request().Context())
 	idle, header := time.NewTimer(streamIdle), time.NewTimer(headerDelay)
 	for !s.gone {
+		var isIdle, headerIsDue bool
+		s.memory.Pause(inflight.Stream, s)
 		select {
 		case <-header.C:
-			s.flush()
-			continue
+			headerIsDue = true
 		case <-idle.C:
-			return errIdle
+			isIdle = true
+		case <-s.cut:
 		case <-s.Serving.Done():
 		case <-s.intake.ready:
+		}
+		switch wasCut := s.memory.Resume(); {
+		case wasCut:
+			return errCut
+		case isIdle:
+			return errIdle
+		case headerIsDue:
+			s.flush()
+			continue
 		}
 		entries, ended, err := s.intake.take()
 		if ended && s.answered+len(entries) == 0 {
@@ -129,6 +145,9 @@ func (s *stream) run() error {
 	}
 	return nil
 }
+
+// Cut ends the stream's wait for its next record.
+func (s *stream) Cut(inflight.Awaited) { close(s.cut) }
 
 // afterStop answers the records that came during the failed write. If the body has ended by
 // then, each record gets its reply and no final error follows.
@@ -162,8 +181,8 @@ func (s *stream) flush() {
 // closeUnlessRead closes an HTTP/1.1 connection whose body may never be read to its end.
 // Otherwise the rest of the body would be taken for the next request.
 func closeUnlessRead(c *web.Context, bodyRead bool) {
-	if c.Request().ProtoMajor == 1 && !bodyRead {
-		c.Response().Header().Set("Connection", "close")
+	if !bodyRead {
+		c.CloseAfterReply()
 	}
 }
 
@@ -174,9 +193,13 @@ func (s *stream) write(replies []byte) error {
 		defer close(hurried)
 		_ = s.control.SetWriteDeadline(time.Now().Add(drainGrace))
 	})
+	s.memory.Pause(inflight.Reader, s.c)
 	_, err := s.c.Response().Write(replies)
 	if err == nil {
 		err = s.control.Flush()
+	}
+	if s.memory.Resume() {
+		err = errCut
 	}
 	if !cancel() {
 		<-hurried

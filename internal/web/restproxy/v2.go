@@ -35,7 +35,7 @@ func (h *Handlers) produceV2(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
+	body, err := to.readBody()
 	if err != nil {
 		return err
 	}

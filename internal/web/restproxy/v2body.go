@@ -44,6 +44,7 @@ var (
 )
 
 func parseV2(body []byte, f format, count *entryCount) (*v2Body, error) {
+	defer count.headers.Memory.EndTurn()
 	parsed, walker := &v2Body{format: f, value: namedSchema{avroJSON: f == formatAvro}}, split.NewWalker(body)
 	err := readObject(walker, "the body", v2BodyFields, func(name string) error {
 		if name == "records" {

@@ -26,7 +26,7 @@ func (h *Handlers) produceV3(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := c.ReadBody(c.Settings.Limits.BodyBytes)
+	body, err := s.readBody()
 	var entries []entry
 	if err == nil {
 		defer body.Release()
@@ -44,7 +44,7 @@ func (h *Handlers) produceV3(c *web.Context) error {
 		if answer.Code == http.StatusConflict && !c.Response().Committed {
 			c.Response().WriteHeader(http.StatusConflict)
 		}
-		_, _ = c.Response().Write(appendReply(nil, answer)) // it fails only if the caller has gone
+		c.Send(appendReply(nil, answer))
 	}
 	s.produce(c.Request().Context(), entries)
 	return s.refusal
@@ -52,10 +52,11 @@ func (h *Handlers) produceV3(c *web.Context) error {
 
 var errNoRecords = unprocessable.New(`the body is empty: send a record such as {"value":{"type":"JSON","data":…}}`)
 
-// entryCount checks the entries of one body against the limits, and reserves their memory as they are read.
+// entryCount checks the entries of one body against the limits, and reserves their memory as they
+// are read. A long body is read in turns, so call the reservation's EndTurn afterwards.
 type entryCount struct {
-	most    int
-	headers ingest.HeaderCount
+	most, read int
+	headers    ingest.HeaderCount
 }
 
 func newEntryCount(limits config.Limits, memory *inflight.Reservation) *entryCount {
@@ -63,6 +64,8 @@ func newEntryCount(limits config.Limits, memory *inflight.Reservation) *entryCou
 }
 
 func (c *entryCount) add(e *entry, text []byte) error {
+	c.read++
+	c.headers.Memory.Pace(c.read)
 	if err := c.headers.Add(len(e.record.Headers)); err != nil {
 		return err
 	}
@@ -75,6 +78,7 @@ func entryCost(text []byte) int { return 1<<10 + 2*len(text) }
 // parseEntries reads a whole body. If part of it is not JSON, that part becomes the last
 // entry, with an error, just as in a stream.
 func parseEntries(body []byte, count *entryCount) ([]entry, error) {
+	defer count.headers.Memory.EndTurn()
 	var entries []entry
 	for values := newFrames(bytes.NewReader(body), len(body), count.headers.Memory); ; {
 		value, err := values.next()

@@ -1,0 +1,133 @@
+package inflight
+
+import (
+	"container/list"
+	"math"
+	"time"
+
+	"schemagate/internal/problem"
+)
+
+// stalledAfter is how long a paused request must have made no progress to count as stalled. A
+// reply's progress shows only in large steps, as the socket's buffer empties.
+var stalledAfter = [...]time.Duration{Body: time.Second, Reader: 3 * time.Second, Stream: math.MaxInt64}
+
+// ErrCut is the answer to a request that was cut short.
+var ErrCut = problem.Overloaded.New("the request was ended to make room for others: it had stalled, or its caller held more than its share")
+
+// Awaited is what a paused request waits for. It decides when the request may be cut short.
+type Awaited int
+
+const (
+	// Body is the rest of a request's body. Nothing is written yet, so little is lost by a cut.
+	Body Awaited = iota
+	// Reader is a caller that takes its reply. A cut hides what became of its records, so it
+	// comes only after a stall.
+	Reader
+	// Stream is the next record of a stream. A stream may be idle, so it never counts as stalled.
+	Stream
+)
+
+// A Cutter ends a request's wait. It is called on a goroutine of its own, and never after Resume has returned.
+type Cutter interface{ Cut(Awaited) }
+
+type pause struct {
+	awaited Awaited
+	cutter  Cutter
+	since   time.Duration
+	element *list.Element
+	isCut   bool
+	cutDone chan struct{}
+}
+
+// Pause says that the request now waits for someone outside the gateway. Until Resume, it
+// may be cut short when others need room.
+func (r *Reservation) Pause(awaited Awaited, cutter Cutter) {
+	b := r.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.endTurn(r)
+	r.pause = pause{awaited: awaited, cutter: cutter, since: b.now(), element: b.paused.PushBack(r)}
+}
+
+// Progress says that a paused request has not stalled.
+func (r *Reservation) Progress() {
+	b := r.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.progress(r)
+}
+
+func (b *Budget) progress(r *Reservation) {
+	if r.pause.element != nil {
+		r.pause.since = b.now()
+		b.paused.MoveToBack(r.pause.element)
+	}
+}
+
+// Resume ends a pause, and reports whether the request was cut short.
+func (r *Reservation) Resume() (wasCut bool) {
+	b := r.budget
+	b.mu.Lock()
+	ended := r.pause
+	b.paused.Remove(ended.element)
+	r.pause = pause{}
+	b.mu.Unlock()
+	if ended.isCut {
+		<-ended.cutDone
+	}
+	return ended.isCut
+}
+
+// CutStalled cuts short every request that has stalled, so that its connection is freed.
+func (b *Budget) CutStalled() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cutWhile(func() bool { return true }, b.hasStalled)
+}
+
+// cutFor cuts requests short until what they hold covers what a caller waits for. Those that
+// have stalled go first. Then go those of callers that would still hold more than this one.
+func (b *Budget) cutFor(n need, wanted int64) {
+	what, own := n.what, n.r.account
+	missing := b.shortfall(n.r, what, n.amount) + wanted - n.amount
+	lacking := func() bool { return b.leaving[what] < missing }
+	b.cutWhile(lacking, func(r *Reservation) bool { return r.held[what] > 0 && b.hasStalled(r) })
+	b.cutWhile(lacking, func(r *Reservation) bool {
+		a := r.account
+		return r.held[what] > 0 && r.pause.awaited != Reader &&
+			!b.withinShare(a, what, -a.leaving[what]) && a.held[what]-a.leaving[what]-r.held[what] >= own.held[what]+wanted
+	})
+}
+
+// hasStalled is false while the request waits in a line, since it cannot make progress there.
+func (b *Budget) hasStalled(r *Reservation) bool {
+	return r.waits == 0 && b.now()-r.pause.since >= stalledAfter[r.pause.awaited]
+}
+
+// cutWhile goes through the paused requests, and cuts short those that may go.
+func (b *Budget) cutWhile(lacking func() bool, mayGo func(*Reservation) bool) {
+	for next := b.paused.Front(); next != nil && lacking(); {
+		r := next.Value.(*Reservation)
+		if next = next.Next(); !mayGo(r) {
+			continue
+		}
+		b.paused.Remove(r.pause.element)
+		b.counts.Cuts++
+		b.setLeaving(r, r.held)
+		r.pause.isCut, r.pause.cutDone = true, make(chan struct{})
+		go func(p pause) {
+			defer close(p.cutDone)
+			p.cutter.Cut(p.awaited)
+		}(r.pause)
+	}
+}
+
+// setLeaving notes what a request will give back soon, so that no other is cut for the same room.
+func (b *Budget) setLeaving(r *Reservation, leaving amounts) {
+	for what, amount := range leaving {
+		b.leaving[what] += amount - r.leaving[what]
+		r.account.leaving[what] += amount - r.leaving[what]
+	}
+	r.leaving = leaving
+}

@@ -1,0 +1,57 @@
+package web
+
+import (
+	"net/http"
+	"time"
+
+	"schemagate/internal/ingest/inflight"
+)
+
+// unreadBodyWait is how long an HTTP/1.1 body that nobody will use may still take to come.
+// net/http reads it to keep the connection, and would wait for it until timeouts.read.
+const unreadBodyWait = time.Second
+
+// Cut makes the read or write that the request waits in fail. The budget calls it when others need the room.
+func (c *Context) Cut(awaited inflight.Awaited) {
+	// Setting a deadline fails only on a broken connection, where nothing waits.
+	if control := http.NewResponseController(c.Response().Writer); awaited == inflight.Body {
+		_ = control.SetReadDeadline(time.Unix(1, 0))
+	} else {
+		_ = control.SetWriteDeadline(time.Unix(1, 0))
+	}
+}
+
+// CloseAfterReply ends an HTTP/1.1 connection after this request. In HTTP/2, a request's body does not block others.
+func (c *Context) CloseAfterReply() {
+	if c.Request().ProtoMajor == 1 {
+		c.Response().Header().Set("Connection", "close")
+	}
+}
+
+// limitUnreadBody keeps a caller from holding a connection with a body that it does not finish.
+func (c *Context) limitUnreadBody() {
+	if request := c.Request(); request.ProtoMajor == 1 && request.ContentLength != 0 && !c.bodyIsRead {
+		_ = http.NewResponseController(c.Response().Writer).SetReadDeadline(time.Now().Add(unreadBodyWait))
+	}
+}
+
+// Send writes a part of the reply. While the request holds memory for its body, a caller that
+// does not take the reply can be cut off.
+func (c *Context) Send(part []byte) {
+	// The first bufferedBytes go into net/http's buffer, so writing them cannot block.
+	const bufferedBytes, pieceBytes = 2 << 10, 64 << 10
+	if c.body == nil || c.Response().Size+int64(len(part)) <= bufferedBytes {
+		_, _ = c.Response().Write(part) // it fails only if the caller has gone
+		return
+	}
+	memory := c.body.Memory()
+	memory.Pause(inflight.Reader, c)
+	defer memory.Resume()
+	for ; len(part) > pieceBytes; part = part[pieceBytes:] {
+		if _, err := c.Response().Write(part[:pieceBytes]); err != nil {
+			return
+		}
+		memory.Progress()
+	}
+	_, _ = c.Response().Write(part)
+}
