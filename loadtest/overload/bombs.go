@@ -34,8 +34,8 @@ func (t *trial) newBombs() []bomb {
 	manyHeaders := `{"value":{},"headers":{` + strings.Repeat(`"a":"",`, 999) + `"a":""}}`
 	return []bomb{
 		{"nesting 500,000 deep", text("items", strings.Repeat("[", 500_000)+strings.Repeat("]", 500_000)), invalid, limit},
-		{"1 GiB in gzip", post{recordsOf("items"), ndjson, "gzip", bytes.Repeat(gzipped(make([]byte, 8<<20)), 128)}, tooLarge, "body_bytes"},
-		{"1 GiB in zstd", post{recordsOf("items"), ndjson, "zstd", zstdBomb()}, tooLarge, "body_bytes"},
+		{"1 GiB in gzip", items("", 0).compressed("gzip", bytes.Repeat(gzipped(make([]byte, 8<<20)), 128)), tooLarge, "body_bytes"},
+		{"1 GiB in zstd", items("", 0).compressed("zstd", zstdBomb()), tooLarge, "body_bytes"},
 		{"2 million headers", post{path: "/v1/topics/items/batch", body: []byte(`{"records":[` + strings.Repeat(manyHeaders+",", 2000) + manyHeaders + "]}")}, tooLarge, "headers"},
 		{"exponent of 999,999,999", text("items", `{"sku":"a","price":1e999999999}`), invalid, limit},
 		{"Avro count of 2^62", encoded("nulls", append(binary.AppendVarint(nil, 1<<62), 0)), invalid, limit},

@@ -24,22 +24,33 @@ type load struct {
 }
 
 func newLoads() []*load {
-	items := func(record string, count int) post {
-		return post{path: recordsOf("items"), contentType: ndjson, body: []byte(strings.Repeat(record+"\n", count))}
-	}
+	const ok, tiny, v3Entry = http.StatusOK, `{"sku":""}`, `{"value":{"type":"JSON","data":{"sku":""}}}`
 	large := items(`{"sku":"`+strings.Repeat("x", 4000)+`"}`, 4000)
+	v2 := post{
+		path: "/topics/items", contentType: "application/vnd.kafka.json.v2+json",
+		body: []byte(`{"records":[` + strings.Repeat(`{"value":`+tiny+`},`, 9999) + `{"value":` + tiny + `}]}`),
+	}
+	// With a key, v3 would write each record alone.
+	v3 := post{path: "/v3/clusters/c/topics/items/records", body: []byte(strings.Repeat(v3Entry, 10_000)), unkeyed: true}
+	return []*load{
+		{name: "1 small record", post: items(`{"sku":"a"}`, 1), status: ok, clients: 64},
+		{name: "100 tiny records", post: items(tiny, 100), status: ok, clients: 16},
+		{name: "10,000 tiny records", post: items(tiny, 10_000), status: ok, clients: 4},
+		{name: "10,000 in REST Proxy v2", post: v2, status: ok, clients: 4},
+		{name: "10,000 in REST Proxy v3", post: v3, status: ok, clients: 3},
+		{name: "16 MB", post: large, status: ok, clients: 2},
+		{name: "16 MB in gzip", post: large.compressed("gzip", gzipped(large.body)), status: ok, clients: 2},
+		{name: "16 MB in zstd", post: large.compressed("zstd", zstd.EncodeTo(nil, large.body)), status: ok, clients: 2},
+		{name: "10,000 invalid records", post: manyInvalid(), status: http.StatusUnprocessableEntity, clients: 2},
+	}
+}
+
+func manyInvalid() post {
 	var unknownFields strings.Builder
 	for i := range 20 {
 		fmt.Fprintf(&unknownFields, `"f%d":1,`, i)
 	}
-	return []*load{
-		{name: "1 small record", post: items(`{"sku":"a"}`, 1), status: http.StatusOK, clients: 64},
-		{name: "10,000 tiny records", post: items(`{"sku":""}`, 10_000), status: http.StatusOK, clients: 4},
-		{name: "16 MB", post: large, status: http.StatusOK, clients: 2},
-		{name: "16 MB in gzip", post: post{large.path, ndjson, "gzip", gzipped(large.body)}, status: http.StatusOK, clients: 2},
-		{name: "16 MB in zstd", post: post{large.path, ndjson, "zstd", zstd.EncodeTo(nil, large.body)}, status: http.StatusOK, clients: 2},
-		{name: "10,000 invalid records", post: items("{"+unknownFields.String()+`"sku":1}`, 10_000), status: http.StatusUnprocessableEntity, clients: 2},
-	}
+	return items("{"+unknownFields.String()+`"sku":1}`, 10_000)
 }
 
 // tally counts what became of the requests that were offered.

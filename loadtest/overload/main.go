@@ -1,6 +1,7 @@
-// Command overload shows that the gateway's memory and work stay bounded. It
-// starts gateway serve with default limits on loopback, offers it ten times what
-// it can serve, stops and restarts its broker under that load, and sends it
+// Command overload shows that the gateway's memory and work stay bounded, and that
+// one producer cannot hurt another. It starts gateway serve with default limits on
+// loopback, puts misbehaving producers beside a careful one, offers ten times what
+// the gateway can serve, stops and restarts its broker under that load, and sends
 // records that are built to be costly. It exits 1 if a bound is missed, and 2
 // if it could not run.
 package main
@@ -11,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,11 +24,13 @@ const (
 	mostResident    = 512 << 20
 	longestRefusal  = time.Second
 	longestRecovery = 15 * time.Second
+	// leastServed is the part of its capacity that an overloaded gateway must still serve.
+	leastServed = 0.7
 )
 
 func main() {
 	binary := flag.String("gateway", "", "a gateway `binary` to use in place of building one")
-	only := flag.String("only", "", "run only this `part`: loads, outage or bombs")
+	only := flag.String("only", "", "run only this `part`: loads, outage, neighbours or bombs")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	misses, err := run(ctx, *binary, *only)
@@ -52,8 +56,8 @@ type trial struct {
 }
 
 func run(ctx context.Context, binary, only string) ([]string, error) {
-	if only != "" && only != "loads" && only != "outage" && only != "bombs" {
-		return nil, fmt.Errorf("-only takes loads, outage or bombs, not %q", only)
+	if !slices.Contains([]string{"", "loads", "outage", "neighbours", "bombs"}, only) {
+		return nil, fmt.Errorf("-only takes loads, outage, neighbours or bombs, not %q", only)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
@@ -64,13 +68,14 @@ func run(ctx context.Context, binary, only string) ([]string, error) {
 	defer s.close()
 
 	t, loads := &trial{stack: s}, newLoads()
-	if only != "bombs" {
-		if err := t.measureCapacities(ctx, loads); err != nil {
-			return nil, err
-		}
+	if only == "" || only == "neighbours" {
+		t.annoyWithEach(ctx)
+		t.crowdTheWindow(ctx)
 	}
 	if only == "" || only == "loads" {
-		t.overloadEach(ctx, loads)
+		if err := t.overloadEach(ctx, loads); err != nil {
+			return nil, err
+		}
 	}
 	if only == "" || only == "outage" {
 		if err := t.stopKafka(ctx, loads); err != nil {

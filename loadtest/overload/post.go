@@ -2,17 +2,35 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/rand"
 	"io"
 	"net/http"
+	"strings"
+	"sync"
 )
 
 // mostClients is twice the default limits.connections.
 const mostClients = 4096
 
-var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: mostClients}}
+// clients has an *http.Client for each producer, since producers share no connections.
+var clients sync.Map
+
+func clientOf(producer string) *http.Client {
+	client, ok := clients.Load(producer)
+	if !ok {
+		client, _ = clients.LoadOrStore(producer, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: mostClients}})
+	}
+	return client.(*http.Client)
+}
+
+func closeIdleConnections() {
+	for _, client := range clients.Range {
+		client.(*http.Client).CloseIdleConnections()
+	}
+}
 
 const (
 	ndjson = "application/x-ndjson"
@@ -23,6 +41,20 @@ const (
 type post struct {
 	path, contentType, encoding string
 	body                        []byte
+	producer                    string
+	// key is the Idempotency-Key. If it is empty, each request gets a new one, so that the gateway's
+	// window of answers fills up too. With unkeyed, a request has none.
+	key     string
+	unkeyed bool
+}
+
+func items(record string, count int) post {
+	return post{path: recordsOf("items"), contentType: ndjson, body: []byte(strings.Repeat(record+"\n", count))}
+}
+
+func (p post) compressed(encoding string, body []byte) post {
+	p.encoding, p.body = encoding, body
+	return p
 }
 
 func recordsOf(topic string) string { return "/v1/topics/" + topic + "/records" }
@@ -34,14 +66,16 @@ type answer struct {
 	start      string // of the body, or the error
 }
 
-// send gives each request a new Idempotency-Key, so that the gateway's window of answers fills up too.
 func (p post) send(ctx context.Context, url string) answer {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url+p.path, bytes.NewReader(p.body))
 	if err != nil {
 		return answer{start: err.Error()}
 	}
-	request.Header = http.Header{"Content-Type": {p.contentType}, "Content-Encoding": {p.encoding}, "Idempotency-Key": {rand.Text()}}
-	response, err := httpClient.Do(request)
+	request.Header = http.Header{"Content-Type": {p.contentType}, "Content-Encoding": {p.encoding}, "Gateway-Producer": {p.producer}}
+	if !p.unkeyed {
+		request.Header.Set("Idempotency-Key", cmp.Or(p.key, rand.Text()))
+	}
+	response, err := clientOf(p.producer).Do(request)
 	if err != nil {
 		return answer{start: err.Error()}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,8 +21,10 @@ const settings = `
 kafka: {brokers: ["%s"]}
 registry: {url: "%s"}
 auth: {disabled: true}
+quotas: [{producer: rationed, bytes_per_second: 10000}]
 topics:
   - {name: items}
+  - {name: wide}
   - {name: nulls}
   - {name: branches}
   - {name: patterns}
@@ -34,6 +37,7 @@ topics:
 var subjects = map[string]devregistry.Registration{
 	"items": {Format: validate.JSONSchema, Text: `{"type":"object","required":["sku"],"additionalProperties":false,
 		"properties":{"sku":{"type":"string"},"price":{"type":"number","multipleOf":0.01}}}`},
+	"wide":  {Format: validate.Avro, Text: wideSchema()},
 	"nulls": {Format: validate.Avro, Text: `{"type":"array","items":"null"}`},
 	"branches": {Format: validate.JSONSchema, Text: `{"anyOf":[{"type":"array","items":{"$ref":"#"}},
 		{"type":"array","items":{"$ref":"#"},"maxItems":9},{"type":"string"}]}`},
@@ -41,6 +45,18 @@ var subjects = map[string]devregistry.Registration{
 		"plain":{"type":"string","pattern":"^(a+)+$"},"lookahead":{"type":"string","pattern":"^(?=a)(a+)+$"}}}`},
 	"triples":  {Format: validate.Avro, Text: `{"type":"array","items":"long"}`},
 	"messages": {Format: validate.Protobuf, Text: `syntax = "proto3"; message Whole { repeated Whole parts = 1; }`},
+}
+
+const wideFields = 500
+
+func wideField(number int) string { return fmt.Sprintf("some_field_%03d", number) }
+
+func wideSchema() string {
+	fields := make([]string, wideFields)
+	for i := range fields {
+		fields[i] = `{"name":"` + wideField(i) + `","type":"long"}`
+	}
+	return `{"type":"record","name":"Wide","fields":[` + strings.Join(fields, ",") + "]}"
 }
 
 // stack is a gateway in a process of its own, with a broker and a registry in this one.
