@@ -17,6 +17,9 @@ import (
 // A connection is closed only if it has had no request for at least this long.
 const sweepEvery = time.Second
 
+// freeEvery is how often requests that hold a connection needlessly are ended, while the limit is reached.
+const freeEvery = 20 * time.Millisecond
+
 // yieldsASecond bounds how many busy connections are closed to make room. Their callers
 // connect again at once, so closing them all would spend the processor on connecting.
 const yieldsASecond = 1000
@@ -38,10 +41,10 @@ type connections struct {
 	// open includes the one that waits for room.
 	open atomic.Int64
 	// full is set while a new connection waits for room.
-	full     atomic.Bool
-	closed   chan struct{} // signals that a connection has ended
-	shutdown chan struct{}
-	swept    time.Time
+	full         atomic.Bool
+	closed       chan struct{} // signals that a connection has ended
+	shutdown     chan struct{}
+	swept, freed time.Time
 }
 
 // observe is the server's ConnState hook. For a new connection it blocks until
@@ -79,9 +82,13 @@ func (c *connections) awaitRoom() {
 		if time.Since(c.swept) >= sweepEvery {
 			c.sweep()
 		}
+		if time.Since(c.freed) >= freeEvery {
+			c.freed = time.Now()
+			c.budget.FreeConnections()
+		}
 		select {
 		case <-c.closed:
-		case <-time.After(sweepEvery):
+		case <-time.After(freeEvery):
 		case <-c.shutdown:
 			return
 		}
@@ -94,9 +101,8 @@ func (c *connections) mustYield(caller string) bool {
 	return c.full.Load() && !c.budget.IsCrowdedOut(caller) && c.yields.Allow()
 }
 
-// sweep ends the requests that have stalled, and the connections that have been quiet since the last sweep.
+// sweep ends the connections that have been quiet since the last one.
 func (c *connections) sweep() {
-	c.budget.CutStalled()
 	c.swept = time.Now()
 	c.states.Range(func(connection, value any) bool {
 		if state := value.(*atomic.Int32); !state.CompareAndSwap(quiet, stale) && state.Load() == stale {

@@ -107,15 +107,17 @@ func (a *App) listen(secure *tls.Config) error {
 	if err != nil {
 		return fmt.Errorf("the gateway cannot listen (choose another address with --listen): %w", err)
 	}
+	var monitoring net.Listener
 	if settings.Metrics.Listen != "" {
-		own, err := net.Listen("tcp", settings.Metrics.Listen)
-		if err != nil {
+		if monitoring, err = net.Listen("tcp", settings.Metrics.Listen); err != nil {
 			return errors.Join(fmt.Errorf("the gateway cannot listen at metrics.listen: %w", err), socket.Close())
 		}
-		a.monitoring = a.newListener(own, a.metricsRoutes(), nil)
 	}
 	serving, endStreams := context.WithCancel(context.Background())
-	a.main = a.newListener(socket, a.newRouter(serving), secure)
+	router := a.newRouter(serving)
+	if a.main = a.newListener(socket, router, secure); monitoring != nil {
+		a.monitoring = a.newListener(monitoring, a.metricsRoutes(router), nil)
+	}
 	a.main.server.RegisterOnShutdown(endStreams)
 	return nil
 }

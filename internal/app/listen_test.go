@@ -146,7 +146,7 @@ func TestMetricsAndProfilesOnAListenerOfTheirOwn(t *testing.T) {
 	for profiling, profileStatus := range map[bool]int{true: 200, false: 404} {
 		g := start(t, fmt.Sprintf("auth: {keys: [%s]}\nmetrics: {listen: '127.0.0.1:0', profiling: %v}", key, profiling))
 		own := strings.TrimSuffix(g.MetricsURL, "/metrics")
-		for path, want := range map[string]int{"/metrics": 200, "/debug/pprof/heap": profileStatus, "/v1/topics": 404} {
+		for path, want := range map[string]int{"/metrics": 200, "/healthz": 200, "/debug/pprof/heap": profileStatus, "/v1/topics": 404} {
 			if status, _ := get(own+path, nil, false); status != want {
 				t.Errorf("profiling %v: %s is %d, want %d", profiling, path, status, want)
 			}

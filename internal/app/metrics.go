@@ -18,9 +18,12 @@ func (a *App) watchForMetrics() {
 	a.metrics.WatchUpstream(a.state.Staleness, func() bool { return a.registryAnswers(context.Background(), scrapeWait) })
 }
 
-// metricsRoutes are for the listener at metrics.listen, which asks for no credentials.
-func (a *App) metricsRoutes() http.Handler {
+// metricsRoutes are for the listener at metrics.listen, which asks for no credentials. It answers
+// health checks too, since on the main listener they can wait behind the producers' connections.
+func (a *App) metricsRoutes(main http.Handler) http.Handler {
 	routes := http.NewServeMux()
+	routes.Handle("GET /healthz", main)
+	routes.Handle("GET /readyz", main)
 	routes.Handle("GET /metrics", a.metrics.Handler())
 	if a.config.Now().Metrics.Profiling {
 		routes.HandleFunc("GET /debug/pprof/", pprof.Index)

@@ -24,6 +24,9 @@ const (
 	encodedCopies = 2
 )
 
+// ManyRecords is the number of records from which a request cannot count as small.
+const ManyRecords = 64
+
 // reserve takes more memory. The work is given back when Ingest returns, and the results by the caller.
 func (r *Request) reserve(work, results int) error {
 	if err := r.Memory.Take(work + results); err != nil {
@@ -58,12 +61,16 @@ func (b *batch) reserveGrowth(outgoingBytes int) error {
 // so far. A body of 20 kB can have so many records that their list takes 4 MB.
 // A long split is done in turns, so call the reservation's EndTurn after it.
 func ReserveSplit(memory *inflight.Reservation, records int) error {
-	const atATime = 64
 	memory.Pace(records)
-	if records%atATime != 0 {
+	if records%ManyRecords != 0 {
 		return nil
 	}
-	return memory.Take(atATime * splitCost)
+	if records == ManyRecords { // If it must wait, it should do so before it holds much.
+		if err := memory.Expect(ManyRecords * (splitCost + recordCost)); err != nil {
+			return err
+		}
+	}
+	return memory.Take(ManyRecords * splitCost)
 }
 
 // HeaderCount bounds the record headers in one body, and reserves their memory

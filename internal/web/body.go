@@ -91,13 +91,14 @@ func (b *Body) receive(r *http.Request, limit int) error {
 	b.arrival = arrival{source: r.Body, body: b}
 	b.memory.Pause(inflight.Body, b.owner)
 	err := b.fill(&b.arrival, most)
-	if b.memory.Resume() {
+	wasCut := b.memory.Resume()
+	timedOut := errors.Is(err, os.ErrDeadlineExceeded)
+	if b.owner.bodyIsOver = err == nil || wasCut || timedOut; wasCut {
 		b.owner.CloseAfterReply()
 		b.upload.Abandon()
 		return problem.Genuine(inflight.ErrCut) // The cut cancels the request's context, as a hang-up does.
 	}
-	b.owner.bodyIsRead = err == nil
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	if timedOut {
 		b.owner.CloseAfterReply()
 		return problem.RequestTimeout.New("the body did not come whole within timeouts.read; nothing was written")
 	}

@@ -25,8 +25,9 @@ type Context struct {
 	router *Router
 	route  *Route
 	// body is set from ReadBody until its release.
-	body       *Body
-	bodyIsRead bool
+	body *Body
+	// bodyIsOver says that no more of the body can be read: it has ended, or its deadline has passed.
+	bodyIsOver bool
 }
 
 // Scope returns what the caller may see.

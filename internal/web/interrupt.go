@@ -30,7 +30,7 @@ func (c *Context) CloseAfterReply() {
 
 // limitUnreadBody keeps a caller from holding a connection with a body that it does not finish.
 func (c *Context) limitUnreadBody() {
-	if request := c.Request(); request.ProtoMajor == 1 && request.ContentLength != 0 && !c.bodyIsRead {
+	if request := c.Request(); request.ProtoMajor == 1 && request.ContentLength != 0 && !c.bodyIsOver {
 		_ = http.NewResponseController(c.Response().Writer).SetReadDeadline(time.Now().Add(unreadBodyWait))
 	}
 }

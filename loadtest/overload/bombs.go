@@ -16,6 +16,9 @@ import (
 // salvo is how many copies of a bomb are sent at once, after one alone has been timed.
 const salvo = 16
 
+// manyPaths is a record for the topic "branches" that uses up its step budget.
+var manyPaths = strings.Repeat("[", 100) + "1" + strings.Repeat("]", 100)
+
 // bomb is a request that is built to cost far more than its size.
 type bomb struct {
 	name string
@@ -39,7 +42,7 @@ func (t *trial) newBombs() []bomb {
 		{"2 million headers", post{path: "/v1/topics/items/batch", body: []byte(`{"records":[` + strings.Repeat(manyHeaders+",", 2000) + manyHeaders + "]}")}, tooLarge, "headers"},
 		{"exponent of 999,999,999", text("items", `{"sku":"a","price":1e999999999}`), invalid, limit},
 		{"Avro count of 2^62", encoded("nulls", append(binary.AppendVarint(nil, 1<<62), 0)), invalid, limit},
-		{"anyOf with 2^100 paths", text("branches", strings.Repeat("[", 100)+"1"+strings.Repeat("]", 100)), invalid, "violations"},
+		{"anyOf with 2^100 paths", text("branches", manyPaths), invalid, "violations"},
 		{"(a+)+ on 900 kB", text("patterns", `{"plain":"`+strings.Repeat("a", 900_000)+`!"}`), invalid, patternFault},
 		{"(a+)+ after a lookahead", text("patterns", `{"lookahead":"`+strings.Repeat("a", 100)+`!"}`), invalid, patternFault},
 		{"CEL with 10^12 turns", text("triples", "["+strings.Repeat("1,", 9999)+"1]"), invalid, limit},

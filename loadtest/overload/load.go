@@ -35,6 +35,7 @@ func newLoads() []*load {
 	return []*load{
 		{name: "1 small record", post: items(`{"sku":"a"}`, 1), status: ok, clients: 64},
 		{name: "100 tiny records", post: items(tiny, 100), status: ok, clients: 16},
+		{name: "1,000 tiny records", post: items(tiny, 1000), status: ok, clients: 8},
 		{name: "10,000 tiny records", post: items(tiny, 10_000), status: ok, clients: 4},
 		{name: "10,000 in REST Proxy v2", post: v2, status: ok, clients: 4},
 		{name: "10,000 in REST Proxy v3", post: v3, status: ok, clients: 3},

@@ -51,26 +51,21 @@ func (t *trial) newNeighbours() []neighbour {
 		{"57 stalled uploads, with a quota", stall("rationed", 57, 2<<20), fifty},
 		{"57 stalled uploads, without", stall("careless", 57, 2<<20), fifty},
 		{"2,500 stalled small uploads", stall("careless", 2500, 100), fifty},
-		{"400 misspelt records a second", flood(misspelt(1), invalid, 400), one},
-		{"40,000 misspelt records a second", flood(misspelt(100), invalid, 400), one},
+		{"400 misspelt records a second", flood(misspelt(), invalid, 400), one},
+		{"100 costly records a second", flood(post{path: recordsOf("branches"), body: []byte(manyPaths)}, invalid, 100), one},
+		{"10,000 tiny records, 400 a second", flood(items(`{"sku":""}`, 10_000), http.StatusOK, 400), one},
 	}
 }
 
-// misspelt is records for the topic "wide", in each of which 50 of the 500 fields have a typo.
-func misspelt(records int) post {
-	var body strings.Builder
-	for record := range records {
-		fields := make([]string, wideFields)
-		for field := range fields {
-			name := wideField(field)
-			if field%10 == record%10 {
-				name = strings.Replace(name, "field", "feild", 1)
-			}
-			fields[field] = `"` + name + `":1`
+// misspelt is a record for the topic "wide", in which every tenth field has a typo.
+func misspelt() post {
+	fields := make([]string, wideFields)
+	for i := range fields {
+		if fields[i] = `"` + wideField(i) + `":1`; i%10 == 0 {
+			fields[i] = strings.Replace(fields[i], "field", "feild", 1)
 		}
-		body.WriteString("{" + strings.Join(fields, ",") + "}\n")
 	}
-	return post{path: recordsOf("wide"), contentType: ndjson, body: []byte(body.String())}
+	return post{path: recordsOf("wide"), body: []byte("{" + strings.Join(fields, ",") + "}")}
 }
 
 // stallUploads sends each body but for its last byte, and waits until ctx ends.

@@ -79,11 +79,16 @@ func (r *Reservation) Resume() (wasCut bool) {
 	return ended.isCut
 }
 
-// CutStalled cuts short every request that has stalled, so that its connection is freed.
-func (b *Budget) CutStalled() {
+// FreeConnections is called while new connections wait. It cuts short every request that has
+// stalled. If bodies that are arriving still hold most connections, it cuts the slowest of the callers that have many.
+func (b *Budget) FreeConnections() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.cutWhile(func() bool { return true }, b.hasStalled)
+	b.cutWhile(
+		func() bool { return int64(b.paused.Len()) > b.usual(running) },
+		func(r *Reservation) bool { return r.pause.awaited == Body && !b.hasFewOpen(r.account) },
+	)
 }
 
 // cutFor cuts requests short until what they hold covers what a caller waits for. Those that

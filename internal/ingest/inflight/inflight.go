@@ -6,7 +6,7 @@
 //   - A request waits for room in a line (line.go). The caller that holds least is served
 //     first, and of one caller's requests the oldest. So what was admitted is finished.
 //   - A caller that is over its share, and has requests waiting, gets no new ones
-//     admitted. They are refused before they have cost anything.
+//     admitted. They wait or are refused before they have cost anything.
 //   - A request that waits for someone outside the gateway can be cut short, if it has
 //     stalled or if its caller holds more than the one who needs room (cut.go).
 //   - One request at a time may stand outside the memory budget, where only the limits on a
@@ -21,6 +21,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
@@ -59,15 +61,17 @@ type Budget struct {
 	started time.Time
 
 	// mu guards what follows, and every account and reservation. It is never held while waiting.
-	mu       sync.Mutex
-	held     amounts
-	leaving  amounts             // what the requests that were cut short still hold
-	accounts map[string]*account // of the callers that have a reservation
-	outside  *Reservation        // the one whose memory does not count against the budget, or nil
-	lines    [resources]line
-	paused   list.List // of *Reservation, the one that has made no progress for longest first
-	turns    turns
-	counts   Counts
+	mu        sync.Mutex
+	held      amounts
+	leaving   amounts             // what the requests that were cut short still hold
+	accounts  map[string]*account // of the callers that have a reservation
+	outside   *Reservation        // the one whose memory does not count against the budget, or nil
+	lines     [resources]line
+	paused    list.List // of *Reservation, the one that has made no progress for longest first
+	isLooking bool      // whether look is due to run
+	shedding  *rate.Limiter
+	turns     turns
+	counts    Counts
 	// vainWait is when the latest wait for memory began that came to nothing, and largeEnded when
 	// a large request last ended without a refusal.
 	vainWait, largeEnded time.Duration
@@ -81,7 +85,9 @@ type account struct {
 	queues        [resources]queue
 	// finished is when one of its requests last ended.
 	finished time.Duration
-	turns    callerTurns
+	// usualPeak is how much memory its latest large requests needed.
+	usualPeak int64
+	turns     callerTurns
 }
 
 // Counts are a budget's figures, for metrics.
@@ -94,7 +100,10 @@ type Counts struct {
 
 // New returns a budget that follows the limits in force.
 func New(settings *config.Live) *Budget {
-	return &Budget{config: settings, started: time.Now(), accounts: map[string]*account{}, turns: turns{cpus: runtime.GOMAXPROCS(0)}}
+	return &Budget{
+		config: settings, started: time.Now(), accounts: map[string]*account{},
+		shedding: rate.NewLimiter(shedsASecond, shedsASecond/10), turns: turns{cpus: runtime.GOMAXPROCS(0)},
+	}
 }
 
 // now is always positive, so that zero can mean never.
@@ -114,7 +123,11 @@ func (b *Budget) IsCrowdedOut(caller string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	a := b.accounts[caller]
-	return b.held[open] >= b.usual(open)/4 && (a == nil || a.held[open] < b.held[open]/int64(len(b.accounts)))
+	return b.held[open] >= b.usual(open)/4 && (a == nil || b.hasFewOpen(a))
+}
+
+func (b *Budget) hasFewOpen(a *account) bool {
+	return a.held[open] < b.held[open]/int64(len(b.accounts))
 }
 
 // usual is how much of a resource is there for any request, whoever sends it.

@@ -235,7 +235,7 @@ func TestABodyThatMakesProgressIsNotStalled(t *testing.T) {
 		for range 10 {
 			time.Sleep(900 * time.Millisecond)
 			slow.Progress()
-			budget.CutStalled()
+			budget.FreeConnections()
 		}
 		if wasCut, cuts := slow.Resume(), budget.Counts().Cuts; wasCut || cuts != 1 {
 			t.Errorf("%d were cut; the slow one was among them: %v", cuts, wasCut)

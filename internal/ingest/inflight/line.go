@@ -9,10 +9,13 @@ import (
 const (
 	// How long a request waits for room. One that holds much has cost much, so it waits longer.
 	longestWait, longestWaitOfAdmitted = 2 * time.Second, 5 * time.Second
-	// lookEvery is how often a waiting request looks for others that have stalled.
+	// lookEvery is how often the lines are looked after.
 	lookEvery = 100 * time.Millisecond
 	// standstill is how long none of a caller's requests must have ended, for its line to count as stuck.
 	standstill = 250 * time.Millisecond
+	// shedsASecond bounds the requests that are refused at once from lines that move. A refusal costs
+	// nearly as much as a small request, and its caller may send the next at once. Waiting costs less.
+	shedsASecond = 200
 )
 
 // need is what a reservation asks for.
@@ -20,43 +23,59 @@ type need struct {
 	r      *Reservation
 	what   resource
 	amount int64
-	// onlyExpected asks whether the amount would fit, and takes nothing.
+	// onlyExpected asks whether the amount would fit. It is taken only after a wait.
 	onlyExpected bool
 }
 
 // isAdmitted reports whether refusing the request would waste what it has cost so far.
 func (n need) isAdmitted() bool { return n.what == memory && n.r.held[memory] > SmallBytes }
 
-// acquire meets a need, or refuses it. It lets go of b.mu while it waits.
-func (b *Budget) acquire(n need) error {
-	if b.sheds(n) || !b.grant(n) && !b.await(n) {
-		if n.what == memory || n.what == kept {
-			b.counts.Refusals++
-		}
-		n.r.wasRefused = true
-		return errFull[n.what]
+// afterWait is how much a need gets once it has had to wait. A large request gets all the memory
+// that it is likely to need. Otherwise the room would be spread over many requests that all wait again.
+func (n need) afterWait() int64 {
+	if held := n.r.held[memory]; n.what == memory && held+n.amount > SmallBytes && n.r.held[kept] == 0 {
+		return max(n.amount, n.r.account.usualPeak-held)
 	}
-	return nil
+	return n.amount
 }
 
-// sheds reports whether a new request is refused at once, because its caller already
-// wants more than its share. What room there is then goes to those that were admitted.
-func (b *Budget) sheds(n need) bool {
-	a := n.r.account
-	q := &a.queues[n.what]
-	if len(q.waiters) == 0 || n.isAdmitted() || b.withinShare(a, n.what, q.amount+n.amount) {
+// acquire meets a need, or refuses it. It lets go of b.mu while it waits.
+func (b *Budget) acquire(n need) error {
+	if n.what == memory {
+		prepaid := min(n.r.credit, n.amount)
+		if n.amount -= prepaid; !n.onlyExpected {
+			n.r.credit -= prepaid
+		}
+		if n.amount == 0 {
+			n.r.notePeak()
+			return nil
+		}
+	}
+	surplus := b.isSurplus(n)
+	if !surplus && b.grant(n) || !(surplus && b.sheds(n)) && b.await(n) {
+		n.r.notePeak()
+		return nil
+	}
+	if n.r.wasRefused = true; n.what == memory || n.what == kept {
+		b.counts.Refusals++
+	}
+	return errFull[n.what]
+}
+
+// isSurplus reports whether a new request must not pass those that wait, because its caller
+// already wants more than its share. What room there is then goes to those that were admitted.
+func (b *Budget) isSurplus(n need) bool {
+	q := &n.r.account.queues[n.what]
+	if len(q.waiters) == 0 || n.isAdmitted() || b.withinShare(n.r.account, n.what, q.amount+n.amount) {
 		return false
 	}
-	switch n.what {
-	case open, running:
-		// A refusal costs nearly as much as a small request, so a line that moves is cheaper.
-		// But in one that is stuck, the requests would only hold connections.
-		return b.now()-a.finished > standstill || q.amount >= b.usual(open)
-	case memory:
-		return n.r.held[memory]+n.amount > SmallBytes || b.shortfall(n.r, memory, n.amount) > 0
-	default:
-		return true
-	}
+	return n.what != memory || n.r.held[memory]+n.amount > SmallBytes || b.shortfall(n.r, memory, n.amount) > 0
+}
+
+// sheds reports whether a surplus request is refused at once. In a line that is stuck, it would only hold a connection.
+func (b *Budget) sheds(n need) bool {
+	a := n.r.account
+	return b.now()-a.finished > standstill || int64(len(a.queues[n.what].waiters)) >= b.usual(open) || b.shedding.Allow()
 }
 
 func (b *Budget) grant(n need) bool {
@@ -73,39 +92,60 @@ func (b *Budget) grant(n need) bool {
 // await reports whether a need was met in time.
 func (b *Budget) await(n need) bool {
 	b.endTurn(n.r) // Those that can give room back may need the processor.
-	line, q, patience := &b.lines[n.what], &n.r.account.queues[n.what], longestWait
-	if n.isAdmitted() {
+	q := &n.r.account.queues[n.what]
+	w := b.lines[n.what].join(q, n, n.r.opened)
+	w.since = b.now()
+	n.r.waits++
+	if w == q.waiters[0] {
+		b.cutFor(n, q.amount)
+		b.serve(n.what)
+	}
+	if !b.isLooking {
+		b.isLooking = true
+		time.AfterFunc(lookEvery, b.look)
+	}
+	b.mu.Unlock()
+	<-w.wake
+	b.mu.Lock()
+	n.r.waits--
+	b.progress(n.r)
+	return w.served
+}
+
+// look ends the waits that have lasted too long, and makes room for the others. It runs for as long as any request waits.
+func (b *Budget) look() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.isLooking = false
+	for what := range resources {
+		for _, q := range slices.Clone(b.lines[what]) {
+			for _, w := range slices.Clone(q.waiters) {
+				if b.isInVain(w) {
+					b.lines[what].leave(q, w)
+					close(w.wake)
+				}
+			}
+			if len(q.waiters) > 0 {
+				b.cutFor(q.waiters[0].need, q.amount)
+			}
+		}
+		b.serve(what) // Those that are first now may need less.
+		b.isLooking = b.isLooking || len(b.lines[what]) > 0
+	}
+	if b.isLooking {
+		time.AfterFunc(lookEvery, b.look)
+	}
+}
+
+func (b *Budget) isInVain(w *waiter) bool {
+	waited, patience := b.now()-w.since, longestWait
+	if w.isAdmitted() {
 		patience = longestWaitOfAdmitted
 	}
-	w := line.join(q, n, n.r.opened)
-	look := time.NewTicker(lookEvery)
-	n.r.waits++
-	defer func() {
-		look.Stop()
-		n.r.waits--
-		b.progress(n.r)
-	}()
-	for began := b.now(); !w.served; {
-		waited := b.now() - began
-		if n.what == memory && waited >= patience {
-			b.vainWait = max(b.vainWait, began)
-		}
-		if waited >= patience || waited >= lookEvery && b.isStuck(n.what) || n.r.pause.isCut {
-			line.leave(q, w)
-			b.serve(n.what) // The one behind it may need less.
-			return false
-		}
-		if w == q.waiters[0] {
-			b.cutFor(n, q.amount)
-		}
-		b.mu.Unlock()
-		select {
-		case <-w.wake:
-		case <-look.C:
-		}
-		b.mu.Lock()
+	if w.what == memory && waited >= patience {
+		b.vainWait = max(b.vainWait, w.since)
 	}
-	return true
+	return waited >= patience || waited >= lookEvery && b.isStuck(w.what) || w.r.pause.isCut
 }
 
 // isStuck reports whether no large request has ended since one began to wait in vain. That is
@@ -114,8 +154,8 @@ func (b *Budget) isStuck(what resource) bool { return what == memory && b.vainWa
 
 // takeBack frees what a reservation gives, and hands it to those that wait.
 func (b *Budget) takeBack(r *Reservation, given amounts) {
-	if given[open]+given[running] > 0 {
-		if r.account.finished = b.now(); r.held[memory] > SmallBytes && !r.wasRefused {
+	if given[open]+given[running] > 0 && !r.wasRefused {
+		if r.account.finished = b.now(); r.held[memory] > SmallBytes {
 			b.largeEnded = r.account.finished
 		}
 	}
@@ -129,9 +169,15 @@ func (b *Budget) takeBack(r *Reservation, given amounts) {
 
 func (b *Budget) serve(what resource) {
 	b.lines[what].serve(
-		func(n need) bool { fits, _ := b.fits(n.r, what, n.amount); return fits },
+		func(n need) bool { fits, _ := b.fits(n.r, what, n.afterWait()); return fits },
 		func(x, y need) int { return cmp.Compare(x.r.account.held[what], y.r.account.held[what]) },
-		func(n need) { b.grant(n) },
+		func(n need) {
+			granted := n.afterWait()
+			if n.r.credit += granted; !n.onlyExpected {
+				n.r.credit -= n.amount
+			}
+			b.grant(need{r: n.r, what: what, amount: granted})
+		},
 	)
 }
 
@@ -146,9 +192,9 @@ type queue struct {
 
 type waiter struct {
 	need
-	rank   time.Duration
-	served bool
-	wake   chan struct{} // closed when it is served
+	rank, since time.Duration
+	served      bool
+	wake        chan struct{} // closed when its wait is over
 }
 
 // join puts a need behind those in the queue that have no higher rank.

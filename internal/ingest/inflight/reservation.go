@@ -1,6 +1,9 @@
 package inflight
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Reservation is what one request holds. It is made to be embedded, so that it costs
 // no allocation, and is safe for concurrent use once it is open.
@@ -12,6 +15,10 @@ type Reservation struct {
 	account       *account
 	opened        time.Duration
 	held, leaving amounts
+	// credit is the part of its memory that was set aside after a wait, and is not yet in use.
+	credit int64
+	// peak is the most memory that it has had in use.
+	peak int64
 	// waits counts the lines that the request waits in.
 	waits      int
 	wasRefused bool
@@ -40,8 +47,8 @@ func (r *Reservation) acquire(n need) error {
 	return r.budget.acquire(n)
 }
 
-// Expect lets a request go on once there is room for this many more bytes. It sets
-// nothing aside, since the bytes may never come.
+// Expect lets a request go on once there is room for this many more bytes. Unless it had
+// to wait, it sets nothing aside, since the bytes may never come.
 func (r *Reservation) Expect(bytes int) error {
 	return r.acquire(need{what: memory, amount: int64(bytes), onlyExpected: true})
 }
@@ -74,7 +81,9 @@ func (r *Reservation) Stop(bytes int) {
 	b := r.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.takeBack(r, amounts{running: r.held[running], memory: int64(bytes)})
+	unused := r.credit
+	r.credit = 0
+	b.takeBack(r, amounts{running: r.held[running], memory: int64(bytes) + unused})
 }
 
 func (r *Reservation) give(given amounts) {
@@ -84,6 +93,8 @@ func (r *Reservation) give(given amounts) {
 	b.takeBack(r, given)
 }
 
+func (r *Reservation) notePeak() { r.peak = max(r.peak, r.held[memory]-r.credit) }
+
 // Release returns all that the reservation holds. It must not be paused.
 func (r *Reservation) Release() {
 	b, a := r.budget, r.account
@@ -92,6 +103,9 @@ func (r *Reservation) Release() {
 	b.endTurn(r)
 	if b.outside == r {
 		b.outside = nil
+	}
+	if r.peak > SmallBytes && !r.wasRefused {
+		a.usualPeak = (cmp.Or(a.usualPeak, r.peak) + r.peak) / 2
 	}
 	if a.reservations--; a.reservations == 0 {
 		delete(b.accounts, a.caller)

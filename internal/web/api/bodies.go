@@ -17,26 +17,51 @@ type recordList struct {
 	limits config.Limits
 	// shared holds the key and headers that the request gives every record.
 	shared  contract.Record
-	records []contract.Record
 	headers ingest.HeaderCount
+	lists
+	// spare holds the short lists while longer ones are in use, or is nil.
+	spare *lists
+}
+
+// lists have an entry for each record.
+type lists struct {
+	records []contract.Record
 	// lines has each record's line, for NDJSON only.
 	lines []int
 	// results is a buffer that the pipeline may use for its results.
 	results []ingest.Result
 }
 
-var recordLists = sync.Pool{New: func() any { return new(recordList) }}
+// Long lists have a pool of their own. A request gets them only once it has been admitted as a
+// large one, or thousands of requests that wait would each hold lists that nothing counts.
+var (
+	recordLists = sync.Pool{New: func() any { return new(recordList) }}
+	longLists   = sync.Pool{New: func() any { return new(lists) }}
+)
+
+func (l *recordList) useLongLists() {
+	l.spare = longLists.Get().(*lists)
+	l.lists, *l.spare = *l.spare, l.lists
+	l.records, l.lines = append(l.records, l.spare.records...), append(l.lines, l.spare.lines...)
+}
 
 // release keeps the lists for another request, unless they are unusually long.
 func (l *recordList) release() {
 	const keptRecords = 2000
-	if cap(l.records) > keptRecords {
-		return
+	if l.spare != nil {
+		if l.lists, *l.spare = *l.spare, l.lists; cap(l.spare.records) <= keptRecords {
+			*l.spare = l.spare.emptied()
+			longLists.Put(l.spare)
+		}
 	}
+	*l = recordList{lists: l.emptied()}
+	recordLists.Put(l)
+}
+
+func (l *lists) emptied() lists {
 	clear(l.records)
 	clear(l.results)
-	*l = recordList{records: l.records[:0], lines: l.lines[:0], results: l.results[:0]}
-	recordLists.Put(l)
+	return lists{l.records[:0], l.lines[:0], l.results[:0]}
 }
 
 func (l *recordList) roomForResults() []ingest.Result {
@@ -88,6 +113,9 @@ func (l *recordList) add(record contract.Record) error {
 	if len(l.records)*l.sharedBytes() > l.limits.BodyBytes {
 		return problem.TooLarge.New("repeated for each record, ?key= and the Kafka-Header-* headers are over %d bytes, "+
 			"which is limits.body_bytes; send fewer records at a time", l.limits.BodyBytes)
+	}
+	if len(l.records) == ingest.ManyRecords {
+		l.useLongLists()
 	}
 	l.records = append(l.records, record)
 	return ingest.ReserveSplit(l.headers.Memory, len(l.records))
