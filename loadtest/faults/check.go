@@ -21,7 +21,7 @@ type checker struct {
 	// copies has what was read, by tag.
 	copies [][]stored
 	// keys has the copies whose request is known, by key.
-	keys map[string][]placed
+	keys map[topicKey][]placed
 	seen map[eventID]bool
 }
 
@@ -30,7 +30,7 @@ type checker struct {
 func check(ctx context.Context, brokers []string, s seed, names namespace, l *ledger) (audit, error) {
 	c := &checker{
 		seed: s, names: names, requests: l.requests,
-		copies: make([][]stored, len(l.requests)), keys: map[string][]placed{}, seen: map[eventID]bool{},
+		copies: make([][]stored, len(l.requests)), keys: map[topicKey][]placed{}, seen: map[eventID]bool{},
 	}
 	sources := names.sources()
 	reading := readback.Reading{Brokers: brokers, Topics: slices.Collect(maps.Keys(sources)), StallLimit: patience}
@@ -47,7 +47,7 @@ func check(ctx context.Context, brokers []string, s seed, names namespace, l *le
 			c.account(requests, c.copies[tag])
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(c.keys)) {
+	for _, key := range slices.SortedFunc(maps.Keys(c.keys), topicKey.compare) {
 		c.checkOrder(c.keys[key])
 	}
 	return c.audit, nil
@@ -169,6 +169,7 @@ func (c *checker) accept(r *request, index int, s stored, hasOrder bool) {
 	c.seen[s.event] = true
 	if hasOrder && !s.deadLetter && !r.habits.keyless {
 		e, _ := c.seed.event(s.event)
-		c.keys[e.Account] = append(c.keys[e.Account], placed{r, index, s.partition, s.offset})
+		key := topicKey{r.topic, e.Account}
+		c.keys[key] = append(c.keys[key], placed{r, index, s.partition, s.offset})
 	}
 }

@@ -24,7 +24,7 @@ func newHistory(t *testing.T) history {
 		t.Fatal(err)
 	}
 	t.Cleanup(cluster.Close)
-	names := namespace{prefix: "test", schemaIDs: [topicCount]int{1, 2, 3, 3}}
+	names := namespace{prefix: "test", schemaIDs: []int{1, 2, 3, 3, 1}}
 	p, err := newPlanter(cluster.ListenAddrs(), 7, names, &ledger{})
 	if err != nil {
 		t.Fatal(err)
@@ -36,10 +36,10 @@ func newHistory(t *testing.T) history {
 	return history{p, t.Context(), cluster.ListenAddrs()}
 }
 
-var idempotentHabits = habits{topic: jsonDeadLetter, shape: single, idempotent: true}
+var idempotentHabits = habits{kind: jsonDeadLetter, shape: single, idempotent: true}
 
 func (h history) openAt(process int, events ...eventID) *request {
-	return h.ledger.open(&planterHabits, process, events)
+	return h.ledger.open(&planterHabits, planterTopic, process, events)
 }
 
 func (h history) store(r *request, index int) answer {
@@ -113,7 +113,10 @@ func TestTheCheckerAllowsWhatThePromisesAllow(t *testing.T) {
 	h.overtake(1, func(r *request) { h.answer(r, answer{Outcome: unknown}) })
 	h.overtake(0, h.silence)
 
-	keyed := h.ledger.open(&idempotentHabits, 0, []eventID{h.next(true)})
+	elsewhere := h.ledger.open(&planterHabits, h.names.after(planterTopic), 0, []eventID{h.next(true)})
+	h.answer(elsewhere, h.store(elsewhere, 0))
+
+	keyed := h.ledger.open(&idempotentHabits, planterTopic, 0, []eventID{h.next(true)})
 	h.answer(keyed, answer{Outcome: failed})
 	h.silence(keyed)
 	h.storeWithID(keyed, "a")
@@ -158,20 +161,20 @@ func TestTheCheckerCatchesSubtlerBreaches(t *testing.T) {
 			h.answer(r, answer{Outcome: deadLettered})
 		}, []breach{duplicated}},
 		{"an idempotency key forgotten by the same process", func(h history) {
-			r := h.ledger.open(&idempotentHabits, 0, []eventID{h.next(true)})
+			r := h.ledger.open(&idempotentHabits, planterTopic, 0, []eventID{h.next(true)})
 			h.storeWithID(r, "a")
 			h.silence(r)
 			h.answer(r, h.storeWithID(r, "a"))
 		}, []breach{duplicated}},
 		{"a repeat with another gateway.id", func(h history) {
-			r := h.ledger.open(&idempotentHabits, 0, []eventID{h.next(true)})
+			r := h.ledger.open(&idempotentHabits, planterTopic, 0, []eventID{h.next(true)})
 			h.storeWithID(r, "a")
 			h.silence(r)
 			moved := h.ledger.move(r, 1)
 			h.answer(moved, h.storeWithID(moved, "b"))
 		}, []breach{altered}},
 		{"a repeat that takes an acknowledgement back", func(h history) {
-			r := h.ledger.open(&idempotentHabits, 0, []eventID{h.next(true)})
+			r := h.ledger.open(&idempotentHabits, planterTopic, 0, []eventID{h.next(true)})
 			h.answer(r, h.storeWithID(r, "a"))
 			h.answer(r, answer{Outcome: failed})
 		}, []breach{wrongReply}},
@@ -204,6 +207,9 @@ func TestTheCheckerCatchesSubtlerBreaches(t *testing.T) {
 			h.storeChanged(func(*kgo.Record) {})
 			h.storeChanged(func(r *kgo.Record) { r.Partition = 1 })
 		}, []breach{reordered}},
+		{"on another topic of the same kind", func(h history) {
+			h.storeChanged(func(r *kgo.Record) { r.Topic = h.names.topic(h.names.after(planterTopic)) })
+		}, []breach{lost, stray}},
 		{"another key", func(h history) { h.storeChanged(func(r *kgo.Record) { r.Key = nil }) }, []breach{altered}},
 		{"another schema id", func(h history) {
 			h.storeChanged(func(r *kgo.Record) { r.Value[4]++ })

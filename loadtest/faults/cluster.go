@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -68,10 +71,12 @@ func (c *cluster) tell(ctx context.Context, command string, broker int) error {
 
 // createTopics makes all that the checker reads.
 func createTopics(ctx context.Context, client *kgo.Client, names namespace) error {
-	for name := range names.sources() {
-		settings := map[string]*string{"min.insync.replicas": new("2"), "max.message.bytes": new("2097152")}
-		if _, err := kadm.NewClient(client).CreateTopic(ctx, brokerCount, brokerCount, settings, name); err != nil {
-			return fmt.Errorf("creating %s: %w", name, err)
+	const topicsPerRequest = 50
+	settings := map[string]*string{"min.insync.replicas": new("2"), "max.message.bytes": new("2097152")}
+	for some := range slices.Chunk(slices.Sorted(maps.Keys(names.sources())), topicsPerRequest) {
+		created, err := kadm.NewClient(client).CreateTopics(ctx, brokerCount, brokerCount, settings, some...)
+		if err := cmp.Or(err, created.Error()); err != nil {
+			return fmt.Errorf("creating topics: %w", err)
 		}
 	}
 	return nil

@@ -28,13 +28,13 @@ type gateway struct {
 	// ending is set before the suite ends it, and retired once producers should go elsewhere.
 	ending, retired atomic.Bool
 	// served has the number of a recent request that went well, for each topic.
-	served     [topicCount]atomic.Int64
+	served     []atomic.Int64
 	unanswered atomic.Int64
 }
 
 // servedSince reports whether a request to each topic has gone well, from the given one on.
 func (g *gateway) servedSince(number int) bool {
-	for id := range topicCount {
+	for id := range g.served {
 		if g.served[id].Load() < int64(number) {
 			return false
 		}
@@ -52,6 +52,7 @@ type replica struct {
 // fleet is the gateways, with a load balancer's view of them. One goroutine at a time may start one.
 type fleet struct {
 	binary   string
+	topics   int
 	replicas [replicaCount]replica
 	started  []*gateway
 	// crashed is told of a process that ends by itself.
@@ -81,7 +82,7 @@ func (f *fleet) start(ctx context.Context, replica int) error {
 	if err != nil {
 		return err
 	}
-	g := &gateway{number: len(f.started), process: child}
+	g := &gateway{number: len(f.started), process: child, served: make([]atomic.Int64, f.topics)}
 	f.started = append(f.started, g)
 	go func() {
 		if <-child.Exited(); !g.ending.Load() {
@@ -132,15 +133,15 @@ defaults:
   rules: [{name: positive_quantity, expr: "message.quantity > 0"}]
 topics:
 `, strings.Join(brokers, `", "`), deliveryTimeout, names.prefix, registry)
-	for id := range topicCount {
+	for id := range names.topicCount() {
 		policy, key := "reject", "/account"
-		if topics[id].deadLetters {
+		if id.setup().deadLetters {
 			policy = "dead_letter"
 		}
-		if id == avroPartial {
+		if id.kind() == avroPartial {
 			key = "" // it has the keyless producers
 		}
-		config = fmt.Appendf(config, "  - {name: %s, on_invalid: %s, ordered: %t, key: %q}\n", names.topic(id), policy, topics[id].ordered, key)
+		config = fmt.Appendf(config, "  - {name: %s, on_invalid: %s, ordered: %t, key: %q}\n", names.topic(id), policy, id.setup().ordered, key)
 	}
 	return config
 }

@@ -18,9 +18,9 @@ type source struct {
 // sources has all that the checker reads, by name.
 func (n namespace) sources() map[string]source {
 	sources := map[string]source{}
-	for id := range topicCount {
+	for id := range n.topicCount() {
 		sources[n.topic(id)] = source{topic: id}
-		if topics[id].deadLetters {
+		if id.setup().deadLetters {
 			sources[n.deadLetters(id)] = source{topic: id, deadLetter: true}
 		}
 	}
@@ -37,7 +37,7 @@ type stored struct {
 }
 
 func (s stored) String() string {
-	name := topics[s.topic].suffix
+	name := s.topic.String()
 	if s.deadLetter {
 		name += ".dlq"
 	}
@@ -58,7 +58,7 @@ func (c *checker) inspect(from source, record *kgo.Record) {
 		return // its content has been reported, and there is nothing to match it with
 	}
 	tag, err := strconv.Atoi(header(record, tagHeader))
-	if err != nil || tag < 0 || tag >= len(c.requests) || c.requests[tag].tag != tag || c.requests[tag].habits.topic != from.topic {
+	if err != nil || tag < 0 || tag >= len(c.requests) || c.requests[tag].tag != tag || c.requests[tag].topic != from.topic {
 		c.report(stray, s.event, "no request to its topic has the tag of %s", s)
 		return
 	}
@@ -81,7 +81,7 @@ func (c *checker) inspect(from source, record *kgo.Record) {
 func (c *checker) inspectValue(s stored, value []byte) eventID {
 	got, err := event{}, errors.New("it does not start with the topic's schema id")
 	if payload, isFramed := bytes.CutPrefix(value, c.names.framing(s.topic)); isFramed {
-		got, err = topics[s.topic].decode(payload)
+		got, err = s.topic.setup().decode(payload)
 	}
 	switch sent, f := c.seed.event(got.ID); {
 	case err != nil:

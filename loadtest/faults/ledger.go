@@ -88,6 +88,7 @@ type request struct {
 	// which it repeats, under the same idempotency key, at another process.
 	tag     int
 	habits  *habits
+	topic   topicID
 	process int
 	events  []eventID
 	replies []reply
@@ -137,18 +138,18 @@ type ledger struct {
 }
 
 // open enters a new request before it is sent.
-func (l *ledger) open(h *habits, process int, events []eventID) *request {
+func (l *ledger) open(h *habits, topic topicID, process int, events []eventID) *request {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	number := len(l.requests)
-	r := &request{number: number, tag: number, habits: h, process: process, events: events}
+	r := &request{number: number, tag: number, habits: h, topic: topic, process: process, events: events}
 	l.requests = append(l.requests, r)
 	return r
 }
 
 // move enters the repeat of a request at another process.
 func (l *ledger) move(earlier *request, process int) *request {
-	r := l.open(earlier.habits, process, earlier.events)
+	r := l.open(earlier.habits, earlier.topic, process, earlier.events)
 	r.tag = earlier.tag
 	return r
 }

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -18,6 +19,9 @@ import (
 func main() {
 	short := flag.Bool("short", false, "cause each fault once, several at a time, with a short delivery timeout")
 	seedFlag := flag.Uint64("seed", 1, "decides the records, and the order and targets of the faults")
+	records := flag.Int64("records", 0, "go on until this many records are acknowledged (default 1000000, or 20000 with -short)")
+	faults := flag.Int("faults", 0, "cause this many faults (default 30, or 15 with -short)")
+	topics := flag.Int("topics", int(kindCount), "spread the load over this many topics, at least 4")
 	port := flag.Int("port", defaultPort, "the first of six ports in a row for Kafka")
 	var brokers []string
 	flag.Func("brokers", "use the cluster for which \"scripts/kafka.sh start 3\" printed this `list`, and leave it running",
@@ -26,7 +30,7 @@ func main() {
 			return checkBrokers(brokers)
 		})
 	flag.Parse()
-	if flag.NArg() > 0 {
+	if flag.NArg() > 0 || *records < 0 || *faults < 0 || *topics < int(kindCount) {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -35,6 +39,7 @@ func main() {
 		o = shortRun(o.seed)
 	}
 	o.brokers, o.port = brokers, *port
+	o.records, o.faults, o.topics = cmp.Or(*records, o.records), cmp.Or(*faults, o.faults), *topics
 
 	// Later signals are ignored too: brokers would outlive a cleanup that was cut
 	// short. Nor may a reader of the output end the run by leaving.

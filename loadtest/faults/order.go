@@ -5,6 +5,16 @@ import (
 	"slices"
 )
 
+// topicKey is a key on one topic. Nothing orders the records of different topics.
+type topicKey struct {
+	topic topicID
+	key   string
+}
+
+func (k topicKey) compare(other topicKey) int {
+	return cmp.Or(cmp.Compare(k.topic, other.topic), cmp.Compare(k.key, other.key))
+}
+
 // placed is a copy on a topic, with the request that wrote it.
 type placed struct {
 	request   *request

@@ -24,7 +24,10 @@ type planter struct {
 	err error
 }
 
-var planterHabits = habits{topic: jsonDeadLetter, shape: single}
+// planterTopic is the first topic of the planter's kind.
+const planterTopic = topicID(jsonDeadLetter)
+
+var planterHabits = habits{kind: jsonDeadLetter, shape: single}
 
 func newPlanter(brokers []string, s seed, names namespace, l *ledger) (*planter, error) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
@@ -42,7 +45,9 @@ func (p *planter) next(valid bool) eventID {
 	}
 }
 
-func (p *planter) open(events ...eventID) *request { return p.ledger.open(&planterHabits, 0, events) }
+func (p *planter) open(events ...eventID) *request {
+	return p.ledger.open(&planterHabits, planterTopic, 0, events)
+}
 
 func (p *planter) answer(r *request, answers ...answer) {
 	p.ledger.note(r, reply{status: http.StatusOK, answers: answers}, 0)
@@ -51,14 +56,14 @@ func (p *planter) answer(r *request, answers ...answer) {
 // record is what an honest gateway would write to the topic.
 func (p *planter) record(r *request, id eventID) *kgo.Record {
 	record := p.deadLetter(r, id)
-	record.Topic, record.Value = p.names.topic(r.habits.topic), append(p.names.framing(r.habits.topic), record.Value...)
+	record.Topic, record.Value = p.names.topic(r.topic), append(p.names.framing(r.topic), record.Value...)
 	return record
 }
 
 func (p *planter) deadLetter(r *request, id eventID) *kgo.Record {
 	e, f := p.seed.event(id)
 	return &kgo.Record{
-		Topic: p.names.deadLetters(r.habits.topic), Key: []byte(e.Account), Value: e.text(f),
+		Topic: p.names.deadLetters(r.topic), Key: []byte(e.Account), Value: e.text(f),
 		Headers: []kgo.RecordHeader{{Key: tagHeader, Value: []byte(strconv.Itoa(r.tag))}},
 	}
 }
@@ -74,7 +79,7 @@ func (p *planter) firstAccepted() (id eventID, offset int64) {
 	for _, r := range p.ledger.requests {
 		for i := range r.events {
 			a := r.verdict(i)
-			if r.habits.topic == planterHabits.topic && a.Outcome == accepted && a.Partition == 0 && (id == 0 || a.Offset < offset) {
+			if r.topic == planterTopic && a.Outcome == accepted && a.Partition == 0 && (id == 0 || a.Offset < offset) {
 				id, offset = r.events[i], a.Offset
 			}
 		}
@@ -87,7 +92,7 @@ var plants = [breachCount]func(context.Context, *planter) eventID{
 	lost: func(ctx context.Context, p *planter) eventID {
 		id, offset := p.firstAccepted()
 		var before kadm.Offsets
-		before.AddOffset(p.names.topic(planterHabits.topic), 0, offset+1, -1)
+		before.AddOffset(p.names.topic(planterTopic), 0, offset+1, -1)
 		deleted, err := kadm.NewClient(p.client).DeleteRecords(ctx, before)
 		p.err = errors.Join(p.err, err, deleted.Error())
 		return id

@@ -25,7 +25,7 @@ var expectedStatuses = []int{
 // would hide attempts from the ledger.
 func (l *load) post(ctx context.Context, to *gateway, r *request) reply {
 	route, contentType, body := l.encode(r)
-	address := "http://" + to.front.Address() + "/v1/topics/" + l.names.topic(r.habits.topic) + route
+	address := "http://" + to.front.Address() + "/v1/topics/" + l.names.topic(r.topic) + route
 	// A body that cannot be read twice keeps net/http from repeating the request by itself.
 	call, err := http.NewRequestWithContext(ctx, http.MethodPost, address, io.NopCloser(bytes.NewReader(body)))
 	if err != nil {
@@ -52,7 +52,7 @@ func (l *load) post(ctx context.Context, to *gateway, r *request) reply {
 func (l *load) encode(r *request) (route, contentType string, body []byte) {
 	route, contentType = "/records", "application/json"
 	query := url.Values{}
-	if r.habits.topic == avroPartial {
+	if r.habits.kind == avroPartial {
 		query.Set("partial", "true")
 	}
 	texts := make([][]byte, len(r.events))

@@ -15,6 +15,8 @@ const (
 	retryPause           = 100 * time.Millisecond
 	// singlesPerBatch is how much more often a producer of single records sends.
 	singlesPerBatch = 5
+	// haste is how much shorter the producers' pauses are while the run waits for them.
+	haste = 10
 )
 
 // load is the producers at work.
@@ -27,8 +29,10 @@ type load struct {
 	// acknowledged counts each record once, however often it was sent.
 	acknowledged atomic.Int64
 	producers    []*producer
-	ending       atomic.Bool
-	running      sync.WaitGroup
+	// awaited counts the waits that only more requests can end.
+	awaited atomic.Int32
+	ending  atomic.Bool
+	running sync.WaitGroup
 }
 
 // producer has one request open at a time, which gives each of its keys an order.
@@ -37,6 +41,7 @@ type producer struct {
 	habits *habits
 	random *rand.Rand
 	lastID eventID
+	topic  topicID
 	// served is the number of its last request that went well.
 	served atomic.Int64
 }
@@ -47,7 +52,7 @@ func startLoad(ctx context.Context, s seed, names namespace, f *fleet, pause tim
 	l := &load{seed: s, names: names, fleet: f, ledger: &ledger{}, client: &http.Client{Transport: transport, Timeout: patience}}
 	for number := range producers {
 		p := &producer{
-			load: l, habits: &producers[number], lastID: eventID(number) * idsPerProducer,
+			load: l, habits: &producers[number], lastID: eventID(number) * idsPerProducer, topic: topicID(producers[number].kind),
 			random: rand.New(rand.NewPCG(uint64(number), uint64(s))),
 		}
 		l.producers = append(l.producers, p)
@@ -68,21 +73,39 @@ func (l *load) servedSince(number int) bool {
 	return !slices.ContainsFunc(l.producers, func(p *producer) bool { return p.served.Load() < int64(number) })
 }
 
+// hurry shortens the producers' pauses until relax is called.
+func (l *load) hurry() (relax func()) {
+	l.awaited.Add(1)
+	return func() { l.awaited.Add(-1) }
+}
+
+func (l *load) hurried(pause time.Duration) time.Duration {
+	if l.awaited.Load() > 0 {
+		return pause / haste
+	}
+	return pause
+}
+
 func (p *producer) run(ctx context.Context, pause time.Duration) {
 	count := maxRecordsPerRequest
 	if p.habits.shape == single {
 		count, pause = 1, pause/singlesPerBatch
 	}
-	for p.goesOn(ctx, rand.N(pause)) {
+	for p.goesOn(ctx, rand.N(p.hurried(pause))) {
+		servedBefore := p.served.Load()
 		pending := make([]eventID, 1+p.random.IntN(count))
 		for i := range pending {
 			p.lastID++
 			pending[i] = p.lastID
 		}
 		for {
-			if pending = p.send(ctx, pending); len(pending) == 0 || !p.goesOn(ctx, retryPause) {
+			if pending = p.send(ctx, pending); len(pending) == 0 || !p.goesOn(ctx, p.hurried(retryPause)) {
 				break
 			}
+		}
+		// It stays until a request goes well, so that one turn of the topics shows that all are served.
+		if p.served.Load() != servedBefore {
+			p.topic = p.names.after(p.topic)
 		}
 	}
 }
@@ -94,7 +117,7 @@ func (p *producer) goesOn(ctx context.Context, after time.Duration) bool {
 // send returns the records to send again, in a new request.
 func (p *producer) send(ctx context.Context, events []eventID) (again []eventID) {
 	to := p.fleet.pick(p.habits.home)
-	r := p.ledger.open(p.habits, to.number, events)
+	r := p.ledger.open(p.habits, p.topic, to.number, events)
 	got := p.attempt(ctx, to, r)
 	for p.habits.idempotent && got.has(failed, noAnswer) && p.goesOn(ctx, retryPause) {
 		if to.retired.Load() {
@@ -123,7 +146,7 @@ func (p *producer) attempt(ctx context.Context, to *gateway, r *request) reply {
 		to.unanswered.Add(1)
 	case got.has(accepted) && !got.has(failed, unknown):
 		p.served.Store(int64(r.number))
-		to.served[p.habits.topic].Store(int64(r.number))
+		to.served[r.topic].Store(int64(r.number))
 	}
 	return got
 }
@@ -142,7 +165,8 @@ const roaming = -1
 
 // habits is how one producer behaves. All send again what was failed or skipped.
 type habits struct {
-	topic topicID
+	// kind says which topics it writes to, one after another.
+	kind  kind
 	shape shape
 	// home is the gateway that it uses whenever that one is up.
 	home    int
@@ -153,18 +177,18 @@ type habits struct {
 	persistent bool
 }
 
-// producers gives each topic a producer on either gateway, and one that roams.
+// producers gives each kind of topic a producer on either gateway, and one that roams.
 var producers = []habits{
-	{topic: jsonDeadLetter, shape: lines, home: 0, persistent: true},
-	{topic: jsonDeadLetter, shape: envelope, home: 1, idempotent: true},
-	{topic: jsonDeadLetter, shape: single, home: roaming},
-	{topic: protobufDeadLetter, shape: single, home: 0, idempotent: true, persistent: true},
-	{topic: protobufDeadLetter, shape: lines, home: 1},
-	{topic: protobufDeadLetter, shape: envelope, home: roaming, persistent: true},
-	{topic: avroOrdered, shape: envelope, home: 0},
-	{topic: avroOrdered, shape: single, home: 1, persistent: true},
-	{topic: avroOrdered, shape: lines, home: roaming, idempotent: true},
-	{topic: avroPartial, shape: envelope, home: 0, idempotent: true, persistent: true},
-	{topic: avroPartial, shape: envelope, home: 1, keyless: true, persistent: true},
-	{topic: avroPartial, shape: single, home: roaming, keyless: true},
+	{kind: jsonDeadLetter, shape: lines, home: 0, persistent: true},
+	{kind: jsonDeadLetter, shape: envelope, home: 1, idempotent: true},
+	{kind: jsonDeadLetter, shape: single, home: roaming},
+	{kind: protobufDeadLetter, shape: single, home: 0, idempotent: true, persistent: true},
+	{kind: protobufDeadLetter, shape: lines, home: 1},
+	{kind: protobufDeadLetter, shape: envelope, home: roaming, persistent: true},
+	{kind: avroOrdered, shape: envelope, home: 0},
+	{kind: avroOrdered, shape: single, home: 1, persistent: true},
+	{kind: avroOrdered, shape: lines, home: roaming, idempotent: true},
+	{kind: avroPartial, shape: envelope, home: 0, idempotent: true, persistent: true},
+	{kind: avroPartial, shape: envelope, home: 1, keyless: true, persistent: true},
+	{kind: avroPartial, shape: single, home: roaming, keyless: true},
 }

@@ -24,8 +24,8 @@ func newReport(out io.Writer) *report { return &report{out: out, began: time.Now
 func (r *report) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, format, args...) }
 
 func (r *report) begin(o options) {
-	r.printf("Seed %d: %d brokers, %d gateways, %d producers, a delivery timeout of %v.\n\n",
-		o.seed, brokerCount, replicaCount, len(producers), o.deliveryTimeout)
+	r.printf("Seed %d: %d brokers, %d gateways, %d producers, %d topics, a delivery timeout of %v.\n\n",
+		o.seed, brokerCount, replicaCount, len(producers), o.topics, o.deliveryTimeout)
 	r.printf("%5s %9s %7s %7s %9s %8s  %s\n", "at", "accepted", "failed", "unknown", "no answer", "slowest", "faults")
 }
 

@@ -33,6 +33,7 @@ type rig struct {
 // start may fail half way. Call close in any case.
 func (r *rig) start(ctx context.Context) error {
 	r.names.prefix = "faults-" + strings.ToLower(rand.Text()[:6])
+	r.names.schemaIDs, r.fleet.topics = make([]int, r.topics), r.topics
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		r.fleet.binary, err = process.BuildGateway(groupCtx, r.dir)
@@ -98,8 +99,8 @@ func (r *rig) startRegistry() error {
 		return err
 	}
 	r.onClose(server.Close)
-	for id := range topicCount {
-		schema := devregistry.Registration{Format: topics[id].format, Text: topics[id].schema}
+	for id := range r.names.topicCount() {
+		schema := devregistry.Registration{Format: id.setup().format, Text: id.setup().schema}
 		if r.names.schemaIDs[id], _, err = server.Register(r.names.topic(id)+"-value", schema); err != nil {
 			return err
 		}
@@ -149,6 +150,7 @@ func (r *rig) awaitRecovery(ctx context.Context) error {
 }
 
 func (r *rig) awaitService(ctx context.Context, replica, fromRequest int) error {
+	defer r.load.hurry()()
 	return await(ctx, fmt.Sprintf("gateway %d serves every topic", replica+1), func() bool {
 		return r.fleet.replicas[replica].current.Load().servedSince(fromRequest)
 	})

@@ -13,8 +13,10 @@ import (
 
 // options says how long a run is, and where its Kafka is.
 type options struct {
-	seed  seed
-	steps []step
+	seed           seed
+	faults, topics int
+	// alone has each kind of fault come alone before any come together.
+	alone bool
 	// records is how many must be acknowledged before the load stops.
 	records         int64
 	deliveryTimeout time.Duration
@@ -33,14 +35,14 @@ const defaultPort = 22092
 // longRun has the gateway's default timeout, so that it shows what producers would see.
 func longRun(s seed) options {
 	return options{
-		seed: s, steps: schedule(s, true), records: 1_000_000,
+		seed: s, faults: 2 * faultKinds, topics: int(kindCount), alone: true, records: 1_000_000,
 		deliveryTimeout: 10 * time.Second, hold: 4 * time.Second, pause: 300 * time.Millisecond, port: defaultPort,
 	}
 }
 
 func shortRun(s seed) options {
 	return options{
-		seed: s, steps: schedule(s, false), records: 20_000,
+		seed: s, faults: faultKinds, topics: int(kindCount), records: 20_000,
 		deliveryTimeout: 2 * time.Second, hold: 500 * time.Millisecond, pause: 800 * time.Millisecond, port: defaultPort,
 	}
 }
@@ -105,13 +107,14 @@ func (r *rig) exercise(ctx context.Context, out *report) error {
 // endure goes through the schedule, and then lets the load reach its count.
 func (r *rig) endure(ctx context.Context, out *report) error {
 	// An empty step comes first, which shows that the gateways serve at all.
-	for _, s := range append([]step{nil}, r.steps...) {
+	for _, s := range append([]step{nil}, r.schedule()...) {
 		harm, err := r.take(ctx, s)
 		out.step(s, harm, r.load.ledger.takeRecent())
 		if err != nil {
 			return err
 		}
 	}
+	defer r.load.hurry()()
 	for r.load.acknowledged.Load() < r.records {
 		more := since(r.load.acknowledged.Load)
 		if err := await(ctx, "more records are acknowledged", func() bool { return more() > 0 }); err != nil {

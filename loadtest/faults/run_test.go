@@ -45,14 +45,19 @@ func TestSchedulesCoverEveryFault(t *testing.T) {
 	}
 	slices.Sort(every)
 	for s := range seed(20) {
-		short := shortRun(s).steps
+		short := shortRun(s).schedule()
 		if got := slices.Sorted(slices.Values(names(short))); !slices.Equal(got, every) {
 			t.Errorf("seed %d: the short run has %v", s, got)
 		}
-		if count := len(names(longRun(s).steps)); count < 30 {
+		if count := len(names(longRun(s).schedule())); count < 30 {
 			t.Errorf("seed %d: the long run has only %d faults", s, count)
 		}
-		if !reflect.DeepEqual(short, shortRun(s).steps) || slices.Equal(names(short), names(shortRun(s+1).steps)) {
+		longer := longRun(s)
+		longer.faults = 100
+		if got := names(longer.schedule()); len(got) != 100 || !slices.Equal(slices.Sorted(slices.Values(got[75:90])), every) {
+			t.Errorf("seed %d: a run of 100 faults has %v", s, got)
+		}
+		if !reflect.DeepEqual(short, shortRun(s).schedule()) || slices.Equal(names(short), names(shortRun(s+1).schedule())) {
 			t.Errorf("seed %d does not decide the schedule", s)
 		}
 	}

@@ -14,16 +14,27 @@ type strike struct {
 // step is the faults that begin together. The next step waits for full recovery.
 type step []strike
 
-// schedule has a round with every fault alone, if wanted, and then a round in
-// which every fault comes once, up to three at a time.
-func schedule(s seed, alone bool) (steps []step) {
-	random := rand.New(rand.NewPCG(uint64(s), 0))
-	if alone {
+// faultKinds is how many faults a round has.
+var faultKinds = len(brokerFaults) + len(networkFaults) + len(gatewayFaults)
+
+// schedule has a round with every fault alone, if wanted, and then rounds in which
+// every fault comes once, up to three at a time. It ends after o.faults faults.
+func (o options) schedule() (steps []step) {
+	random := rand.New(rand.NewPCG(uint64(o.seed), 0))
+	var due []step
+	if o.alone {
 		for _, one := range slices.Concat(round(random)...) {
-			steps = append(steps, step{one})
+			due = append(due, step{one})
 		}
 	}
-	return append(steps, round(random)...)
+	for left := o.faults; left > 0; due = due[1:] {
+		if len(due) == 0 {
+			due = round(random)
+		}
+		next := due[0][:min(len(due[0]), left)]
+		steps, left = append(steps, next), left-len(next)
+	}
+	return steps
 }
 
 // round deals the faults out so that a step has at most one of each family.

@@ -14,20 +14,27 @@ import (
 	"schemagate/validate"
 )
 
-// topicID is an index into topics.
-type topicID int
+// kind is an index into setups.
+type kind int
 
 const (
-	jsonDeadLetter topicID = iota
+	jsonDeadLetter kind = iota
 	protobufDeadLetter
 	avroOrdered
 	avroPartial
-	topicCount
+	kindCount
 )
 
-// topic is how a topic is set up, and how the checker reads it. No decoder here
-// shares code with the gateway's validators.
-type topic struct {
+// topicID numbers a run's topics from 0. They take the kinds in turn.
+type topicID int
+
+func (id topicID) kind() kind     { return kind(id) % kindCount }
+func (id topicID) setup() *setup  { return &setups[id.kind()] }
+func (id topicID) String() string { return fmt.Sprint(id.setup().suffix, "-", int(id)) }
+
+// setup is how the topics of one kind are set up, and how the checker reads them.
+// No decoder here shares code with the gateway's validators.
+type setup struct {
 	suffix      string
 	format      validate.Format
 	schema      string
@@ -36,7 +43,7 @@ type topic struct {
 	decode      func(payload []byte) (event, error)
 }
 
-var topics = [topicCount]topic{
+var setups = [kindCount]setup{
 	jsonDeadLetter:     {suffix: "json", format: validate.JSONSchema, schema: jsonSchema, deadLetters: true, decode: decodeJSON},
 	protobufDeadLetter: {suffix: "protobuf", format: validate.Protobuf, schema: protobufSchema, deadLetters: true, decode: decodeProtobuf},
 	avroOrdered:        {suffix: "avro-ordered", format: validate.Avro, schema: avroSchema, ordered: true, decode: decodeAvro},
@@ -45,11 +52,22 @@ var topics = [topicCount]topic{
 
 // namespace is one run's share of a cluster and a registry.
 type namespace struct {
-	prefix    string
-	schemaIDs [topicCount]int
+	prefix string
+	// schemaIDs has an entry for each topic.
+	schemaIDs []int
 }
 
-func (n namespace) topic(id topicID) string       { return n.prefix + "." + topics[id].suffix }
+func (n namespace) topicCount() topicID { return topicID(len(n.schemaIDs)) }
+
+// after returns the next topic of the same kind, and the first after the last.
+func (n namespace) after(id topicID) topicID {
+	if next := id + topicID(kindCount); next < n.topicCount() {
+		return next
+	}
+	return topicID(id.kind())
+}
+
+func (n namespace) topic(id topicID) string       { return n.prefix + "." + id.String() }
 func (n namespace) deadLetters(id topicID) string { return n.topic(id) + ".dlq" }
 
 // framing is the start of each of a topic's values, in Confluent's wire format.
@@ -118,7 +136,7 @@ func decodeProtobuf(payload []byte) (event, error) {
 	}
 	e := event{Currency: currencies[0]}
 	for len(payload) > 0 {
-		field, kind, length := protowire.ConsumeField(payload)
+		field, wireType, length := protowire.ConsumeField(payload)
 		if length < 0 {
 			return e, protowire.ParseError(length)
 		}
@@ -126,7 +144,7 @@ func decodeProtobuf(payload []byte) (event, error) {
 		payload = payload[length:]
 		number, _ := protowire.ConsumeVarint(value)
 		text, _ := protowire.ConsumeString(value)
-		switch isNumber, isText := kind == protowire.VarintType, kind == protowire.BytesType; {
+		switch isNumber, isText := wireType == protowire.VarintType, wireType == protowire.BytesType; {
 		case field == 1 && isNumber:
 			e.ID = eventID(number)
 		case field == 2 && isText:

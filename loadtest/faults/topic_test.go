@@ -4,19 +4,19 @@ import "testing"
 
 func TestDecodersReadWholeRecordsOnly(t *testing.T) {
 	want := event{ID: 1, Account: "a", Quantity: 2, Currency: "GBP", Note: "n"}
-	payloads := map[topicID]string{
+	payloads := map[kind]string{
 		jsonDeadLetter:     `{"id":1,"account":"a","quantity":2,"currency":"GBP","note":"n"}`,
 		avroOrdered:        "\x02\x02a\x04\x02\x02n",
 		protobufDeadLetter: "\x00\x08\x01\x12\x01a\x18\x02\x20\x01\x2a\x01n",
 	}
 	for id, payload := range payloads {
-		decode := topics[id].decode
+		decode := setups[id].decode
 		if got, err := decode([]byte(payload)); err != nil || got != want {
-			t.Errorf("%s: got %+v, %v", topics[id].suffix, got, err)
+			t.Errorf("%s: got %+v, %v", setups[id].suffix, got, err)
 		}
 		for _, spoiled := range []string{payload[:len(payload)-1], payload + "\x30\x01"} {
 			if got, err := decode([]byte(spoiled)); err == nil {
-				t.Errorf("%s: %q was read as %+v", topics[id].suffix, spoiled, got)
+				t.Errorf("%s: %q was read as %+v", setups[id].suffix, spoiled, got)
 			}
 		}
 	}
@@ -28,6 +28,27 @@ func TestEveryFlawMakesARecordInvalid(t *testing.T) {
 		got, err := decodeJSON(e.text(f))
 		if valid := err == nil && got.valid(); valid != (f == noFlaw) {
 			t.Errorf("%s: valid is %t", e.text(f), valid)
+		}
+	}
+}
+
+func TestProducersGoRoundAllTopicsOfTheirKind(t *testing.T) {
+	for _, count := range []int{4, 7, 200} {
+		names := namespace{schemaIDs: make([]int, count)}
+		visited := map[string]bool{}
+		for k := range kindCount {
+			id := topicID(k)
+			for ; !visited[names.topic(id)]; id = names.after(id) {
+				if visited[names.topic(id)] = true; id.kind() != k {
+					t.Errorf("the producers of %s come to %s", setups[k].suffix, id)
+				}
+			}
+			if id != topicID(k) {
+				t.Errorf("the producers of %s start again at %s", setups[k].suffix, id)
+			}
+		}
+		if len(visited) != count {
+			t.Errorf("%d of %d topics get records", len(visited), count)
 		}
 	}
 }
