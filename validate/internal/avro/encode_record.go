@@ -71,15 +71,15 @@ func (e *encoder) unknownFields(n *node, v jsontape.Value, members []jsontape.Va
 	if !e.wants(list) {
 		return
 	}
-	var absent []string
+	path, absent := v.Pointer(), n.names.Candidates()
 	for i, f := range n.fields {
-		if !members[i].Exists() {
-			absent = append(absent, f.name)
+		if members[i].Exists() {
+			absent.Remove(f.name)
 		}
 	}
-	for name, member := range v.Members() {
-		if _, ok := n.index[string(name)]; !ok && !list.Truncated {
-			list.Add(unknownField(n, v, member, absent))
+	for _, member := range v.Members() {
+		if !list.Truncated && n.fieldNumbers.Of(member) < 0 {
+			list.Add(unknownField(list, n, path, v, member, absent))
 		}
 	}
 }

@@ -139,8 +139,8 @@ func (e *encoder) text(n *node, v jsontape.Value) {
 	switch n.kind {
 	case kindEnum:
 		symbol, ok := n.index[string(text)]
-		if !ok {
-			e.refuse(n, v, notInEnum)
+		if !ok && e.fail() {
+			e.run.Faults.Add(e.run.Faults.NotInEnum(v.Pointer(), v.Raw(), n.names))
 		}
 		e.long(int64(symbol))
 	case kindBytes, kindFixed:

@@ -3,6 +3,7 @@ package avro
 import (
 	"math/big"
 
+	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
 )
 
@@ -56,6 +57,7 @@ type node struct {
 	fieldNumbers *jsontape.Fields
 	symbols      []string
 	quoted       []string       // the symbols as JSON text
+	names        *fault.Names   // of fields, or the quoted symbols, for hints
 	index        map[string]int // of fields or symbols
 	element      *node          // of an array or map
 	union        *union

@@ -36,7 +36,7 @@ func (r *reader) scalar(n *node) (value scalar) {
 		value.integer = r.integer(n)
 	case kindEnum:
 		if value.integer = r.varint(maxIntBytes); value.integer < 0 || value.integer >= int64(len(n.symbols)) {
-			v := notInEnum(n, r.pointer(), strconv.AppendInt(nil, value.integer, 10))
+			v := r.run.Faults.NotInEnum(r.pointer(), strconv.AppendInt(nil, value.integer, 10), n.names)
 			r.report(fault.Hinted(v, "its index is outside the enum: check that it was written with the schema whose id it carries"))
 		}
 	case kindFloat:

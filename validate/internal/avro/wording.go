@@ -86,7 +86,7 @@ func wrongType(n *node, path string, got []byte) fault.Violation {
 	// The usual advice, to put the value in quotes, would not be enough for these.
 	switch {
 	case n.kind == kindEnum && len(n.symbols) > 0:
-		return fault.Hinted(v, "send "+notInEnum(n, path, nil).Expected)
+		return fault.Hinted(v, "send "+n.names.Summary())
 	case n.logical == logicalUUID:
 		return fault.Hinted(v, "write it like "+formats[n.logical].example)
 	case n.kind == kindBytes && n.logical == plain, n.kind == kindFixed && n.logical == plain:
@@ -97,10 +97,10 @@ func wrongType(n *node, path string, got []byte) fault.Violation {
 
 const bytesAdvice = `Avro bytes are a string with one character for each byte, from "\u0000" to "\u00ff"`
 
-// unknownField reports a member of the object v that the record n does not have.
-func unknownField(n *node, v, member jsontape.Value, absent []string) fault.Violation {
+// unknownField reports a member of the object v, at path, that the record n does not have.
+func unknownField(list *fault.List, n *node, path string, v, member jsontape.Value, absent fault.Candidates) fault.Violation {
 	name := string(member.Key().Text())
-	violation := fault.UnknownField(member.Pointer(), name, absent)
+	violation := list.UnknownField(fault.Field(path, name), name, absent)
 	_, sent := splitName(name)
 	if _, short := splitName(n.name); sent == short && v.Len() == 1 && member.Kind() == jsontape.Object {
 		return fault.Hinted(violation, "send the fields of "+n.name+" directly, without this wrapper")
@@ -117,10 +117,6 @@ func required(f *field, path string) fault.Violation {
 		return fault.Hinted(v, v.Hint+": it may be null, but the schema gives it no default")
 	}
 	return v
-}
-
-func notInEnum(n *node, path string, got []byte) fault.Violation {
-	return fault.NotInEnum(path, got, n.quoted)
 }
 
 func notWhole(n *node, path string, got []byte) fault.Violation {

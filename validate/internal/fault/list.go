@@ -8,6 +8,8 @@ type List struct {
 	Items []Violation
 	// Truncated says that the record has more violations than Items holds.
 	Truncated bool
+
+	hints effort
 }
 
 // Add keeps v if there is room.

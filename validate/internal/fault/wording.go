@@ -28,12 +28,12 @@ func Required(path, expected string) Violation {
 	return Hinted(v, "add "+Name(path)+" as "+withArticle(expected))
 }
 
-// UnknownField reports the field at path, called name, which the schema does
-// not have. absent lists the schema's fields that the record left out: a
-// misspelling can only be of one of those.
-func UnknownField(path, name string, absent []string) Violation {
+// UnknownField words, for adding to l, the field at path, called name, which the
+// schema does not have. absent is the schema's fields that the record left out:
+// a misspelling can only be of one of those.
+func (l *List) UnknownField(path, name string, absent Candidates) Violation {
 	v := New(CodeUnknownField, path, "is not a field of this schema", "", nil)
-	if nearest, ok := Nearest(name, absent); ok {
+	if nearest, ok := absent.nearest(name, &l.hints); ok {
 		return Hinted(v, "did you mean "+readable(nearest)+"?")
 	}
 	return Hinted(v, "remove it, or register a schema version that has it")
@@ -46,23 +46,28 @@ func DuplicateField(path string) Violation {
 	return Hinted(v, "send it once: consumers would not agree on which value counts")
 }
 
-// NotInEnum reports a value that is none of the allowed ones. got and allowed
-// are JSON text, so strings come with their quotes.
-func NotInEnum(path string, got []byte, allowed []string) Violation {
-	const listed = 12
-	if len(allowed) == 0 {
+// NotInEnum words, for adding to l, a value that is none of the allowed ones.
+// got and allowed are JSON text, so strings come with their quotes.
+func (l *List) NotInEnum(path string, got []byte, allowed *Names) Violation {
+	if len(allowed.list) == 0 {
 		return New(CodeEnum, path, "has no allowed value in this schema", "", got)
 	}
-	expected := Either(allowed)
-	if len(allowed) > listed {
-		expected = fmt.Sprintf("%s or %d others", strings.Join(allowed[:listed-2], ", "), len(allowed)-listed+2)
-	}
+	expected := allowed.Summary()
 	v := New(CodeEnum, path, "must be "+expected, expected, got)
-	if nearest, ok := Nearest(string(got), allowed); ok {
+	if nearest, ok := allowed.Candidates().nearest(string(got), &l.hints); ok {
 		// The nearest symbol all but gives away the value that was sent.
 		return HintedWithValue(v, "did you mean "+nearest+"?", "use an allowed value, spelled exactly")
 	}
 	return Hinted(v, "use an allowed value, or register a schema version that adds this one")
+}
+
+// summarize lists allowed values, or the first of many.
+func summarize(allowed []string) string {
+	const listed = 12
+	if len(allowed) > listed {
+		return fmt.Sprintf("%s or %d others", strings.Join(allowed[:listed-2], ", "), len(allowed)-listed+2)
+	}
+	return Either(allowed)
 }
 
 // OutOfRange reports a number outside a bound such as "at least 1".

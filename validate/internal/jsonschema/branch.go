@@ -81,10 +81,14 @@ func (w *walker) meantBranch(candidates []*node, v jsontape.Value) *node {
 			tagged[tag.name]++
 		}
 	}
+	given := make(map[string]bool, v.Len())
+	for name := range v.Members() {
+		given[string(name)] = true
+	}
 	var best *node
 	bestScore := 0
 	for _, branch := range candidates {
-		if score := w.resemblance(branch.shape, v, tagged); score > bestScore {
+		if score := w.resemblance(branch.shape, v, given, tagged); score > bestScore {
 			best, bestScore = branch, score
 		} else if score == bestScore {
 			best = nil
@@ -94,10 +98,10 @@ func (w *walker) meantBranch(candidates []*node, v jsontape.Value) *node {
 }
 
 // resemblance is above zero if there is any sign that the object was meant for
-// the shape. tagged counts the branches that have a tag of each name.
-func (w *walker) resemblance(s *shape, object jsontape.Value, tagged map[string]int) int {
+// the shape. given has the object's names, and tagged counts the branches that have a tag of each name.
+func (w *walker) resemblance(s *shape, object jsontape.Value, given map[string]bool, tagged map[string]int) int {
 	const discriminatorWeight, fieldWeight = 1 << 16, 1 << 6
-	if !w.run.Spend(object.Len()) {
+	if !w.run.Spend(object.Len() + len(s.required)) {
 		return 0
 	}
 	score := 0
@@ -109,7 +113,7 @@ func (w *walker) resemblance(s *shape, object jsontape.Value, tagged map[string]
 		}
 	}
 	for _, name := range s.required {
-		if _, ok := w.member(object, name); !ok {
+		if !given[name] {
 			score--
 		} else if s.fields[name] == nil {
 			score += fieldWeight

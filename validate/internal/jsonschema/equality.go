@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"sync/atomic"
 
 	"schemagate/validate/internal/fault"
 	"schemagate/validate/internal/jsontape"
@@ -60,6 +61,8 @@ type valueSet struct {
 	types   typeSet
 	strings map[string]bool
 	others  map[string]bool // in canonical form
+
+	hintNames atomic.Pointer[setNames] // see allowedNames
 }
 
 func newValueSet(values []any) *valueSet {

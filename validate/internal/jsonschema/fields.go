@@ -11,6 +11,7 @@ import (
 type field struct {
 	schema   *node
 	required bool
+	number   int32 // in its fieldTable
 }
 
 // fieldTable holds an object's fields.
@@ -24,8 +25,10 @@ type fieldTable struct {
 func newFieldTable(byName map[string]field) fieldTable {
 	names := slices.Sorted(maps.Keys(byName))
 	table := fieldTable{byName: byName, numbers: jsontape.NewFields(names)}
-	for _, name := range names {
-		table.list = append(table.list, byName[name])
+	for number, name := range names {
+		f := byName[name]
+		f.number = int32(number)
+		table.list, byName[name] = append(table.list, f), f
 	}
 	return table
 }

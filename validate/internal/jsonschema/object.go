@@ -37,7 +37,7 @@ func (w *walker) checkObject(n *node, v jsontape.Value, track bool) bool {
 		ordinal++
 	}
 	// The tape has no repeated names, so counting is enough.
-	if present < len(rules.required) && (!w.listing || !w.checkPresent(n, v, rules.required, "")) {
+	if present < len(rules.required) && (!w.listing || !w.listMissing(n, v)) {
 		return false
 	}
 	return rules.dependencies == nil || w.checkDependencies(n, v, track)
@@ -86,7 +86,28 @@ func (w *walker) refuseName(names *node, member jsontape.Value) bool {
 	return goOn
 }
 
-// checkPresent requires fields, because of the field called trigger if there is one.
+// listMissing notes the required fields that v lacks. It reads v's names once,
+// because a scan for each field would take quadratic time on a wide object.
+func (w *walker) listMissing(n *node, v jsontape.Value) bool {
+	fields := n.object.fields
+	if !w.run.Spend(len(n.object.required)) {
+		return false
+	}
+	given := make([]bool, len(fields.list))
+	for _, member := range v.Members() {
+		if number := fields.numbers.Of(member); number >= 0 {
+			given[number] = true
+		}
+	}
+	for _, name := range n.object.required {
+		if !given[fields.byName[name].number] && !w.refuse(miss{kind: missRequired, node: n, value: v, name: name}) {
+			return false
+		}
+	}
+	return true
+}
+
+// checkPresent requires fields, because of the field called trigger.
 func (w *walker) checkPresent(n *node, v jsontape.Value, names []string, trigger string) bool {
 	for _, name := range names {
 		if _, ok := w.member(v, name); !ok && !w.refuse(miss{kind: missRequired, node: n, value: v, name: name, trigger: trigger}) {

@@ -3,6 +3,9 @@ package jsonschema
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
+
+	"schemagate/validate/internal/fault"
 )
 
 // shape is what can be told of a node's values at a glance, through its
@@ -14,6 +17,8 @@ type shape struct {
 	required []string
 	tags     []tag
 	title    string
+
+	hintNames atomic.Pointer[fault.Names] // of fields, once a record has needed them
 }
 
 // tag is a field that may only have listed values.

@@ -3,8 +3,6 @@ package jsonschema
 import (
 	"bytes"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"schemagate/validate/internal/fault"
@@ -58,9 +56,15 @@ func (w *walker) report(record jsontape.Value, complete bool) {
 		message  string
 	}
 	listed := make(map[place]bool, len(w.misses))
+	objects := closedObjects{}
 	for i := range w.misses {
 		m := &w.misses[i]
-		violation := m.violation()
+		var violation fault.Violation
+		if m.kind == missUnknownField {
+			violation = objects.unknownField(m, faults)
+		} else {
+			violation = m.violation(faults)
+		}
 		if m.ofName {
 			violation.Message = "the name " + violation.Message
 		}
@@ -78,13 +82,13 @@ func (w *walker) report(record jsontape.Value, complete bool) {
 	}
 }
 
-func (m *miss) violation() fault.Violation {
+func (m *miss) violation(faults *fault.List) fault.Violation {
 	path, got := m.value.Pointer(), m.value.Raw()
 	switch m.kind {
 	case missType:
 		return fault.WrongType(path, got, m.node.types.names()...)
 	case missEnum:
-		return fault.NotInEnum(path, got, allowedTexts(m.sets))
+		return faults.NotInEnum(path, got, allowedNames(m.sets))
 	case missRange:
 		return fault.OutOfRange(path, got, m.name)
 	case missMultiple:
@@ -102,8 +106,6 @@ func (m *miss) violation() fault.Violation {
 		return m.format.violation(m.value)
 	case missRequired:
 		return m.missingField(fault.Field(path, m.name))
-	case missUnknownField:
-		return fault.UnknownField(path, string(m.value.Key().Text()), absentFields(m.node.shape, m.parent))
 	case missRepeat:
 		v := fault.New(fault.CodeConstraint, path, fmt.Sprintf("repeats item %d", m.count), "unique items", got)
 		return fault.Hinted(v, "send each item once")
@@ -117,22 +119,6 @@ func (m *miss) violation() fault.Violation {
 	return fault.Hinted(fault.New(fault.CodeConstraint, path, "is not allowed here", "", got), "leave it out")
 }
 
-func allowedTexts(sets []*valueSet) []string {
-	if len(sets) == 1 {
-		return sets[0].texts
-	}
-	var texts []string
-	seen := map[string]bool{}
-	for _, set := range sets {
-		for _, text := range set.texts {
-			if !seen[text] {
-				texts, seen[text] = append(texts, text), true
-			}
-		}
-	}
-	return texts
-}
-
 func (m *miss) missingField(path string) fault.Violation {
 	expected := ""
 	if declared := m.node.shape.fields[m.name]; declared != nil && declared.shape.types != anyType {
@@ -143,14 +129,6 @@ func (m *miss) missingField(path string) fault.Violation {
 		v.Message += " when " + fault.Name(fault.Field("", m.trigger)) + " is given"
 	}
 	return v
-}
-
-func absentFields(s *shape, object jsontape.Value) []string {
-	absent := maps.Clone(s.fields)
-	for name := range object.Members() {
-		delete(absent, string(name))
-	}
-	return slices.Sorted(maps.Keys(absent))
 }
 
 func (m *miss) wrongMatches(path string, got []byte) fault.Violation {

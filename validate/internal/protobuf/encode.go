@@ -169,15 +169,13 @@ func (e *encoder) reportUnknown(m *message, object, typeURL jsontape.Value, give
 	if list.Truncated {
 		return
 	}
-	var absent []string
-	for _, f := range m.fields {
-		if _, ok := findMember(given, f); !ok {
-			absent = append(absent, f.name)
-		}
+	path, absent := object.Pointer(), m.names.Candidates()
+	for _, known := range given {
+		absent.Remove(known.field.name)
 	}
 	for name, value := range object.Members() {
 		if m.byName[string(name)] == nil && value != typeURL && !list.Truncated {
-			list.Add(fault.UnknownField(value.Pointer(), string(name), absent))
+			list.Add(list.UnknownField(fault.Field(path, string(name)), string(name), absent))
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
+
+	"schemagate/validate/internal/fault"
 )
 
 // message is a message type, laid out so that checking a record asks nothing
@@ -20,6 +22,7 @@ type message struct {
 	fields     []*field     // extensions too, by ascending number
 	required   []*field
 	byName     map[string]*field // under every spelling
+	names      *fault.Names      // of fields, for hints
 }
 
 type field struct {
@@ -41,9 +44,10 @@ type field struct {
 type enum struct {
 	numbers map[string]int32
 	known   map[int32]bool
-	quoted  []string // its names as JSON text, in the schema's order
-	closed  bool     // it refuses numbers that it does not name
-	isNull  bool     // google.protobuf.NullValue
+	quoted  []string     // its names as JSON text, in the schema's order
+	names   *fault.Names // the same, for hints
+	closed  bool         // it refuses numbers that it does not name
+	isNull  bool         // google.protobuf.NullValue
 }
 
 func (m *message) byNumber(number protowire.Number) *field {
@@ -81,6 +85,11 @@ func planMessages(files *protoregistry.Files) map[string]*message {
 	}
 	for _, m := range p.messages {
 		slices.SortFunc(m.fields, func(a, b *field) int { return cmp.Compare(a.number, b.number) })
+		names := make([]string, len(m.fields))
+		for i, f := range m.fields {
+			names[i] = f.name
+		}
+		m.names = fault.NewNames(names)
 	}
 	planDecimals(p.messages, dynamicpb.NewTypes(files))
 	return p.messages
@@ -165,6 +174,7 @@ func (p planner) enum(descriptor protoreflect.EnumDescriptor) *enum {
 		e.numbers[string(value.Name())], e.known[int32(value.Number())] = int32(value.Number()), true
 		e.quoted = append(e.quoted, strconv.Quote(string(value.Name())))
 	}
+	e.names = fault.NewNames(e.quoted)
 	p.enums[descriptor.FullName()] = e
 	return e
 }

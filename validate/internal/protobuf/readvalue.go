@@ -25,7 +25,7 @@ func (r *reader) scalar(f *field, content []byte) {
 	case !fits:
 		r.fail(fault.OutOfRange(r.pointer(), []byte(integerText(f.kind, number)), rangeOf(f.kind).String()))
 	case f.enum != nil && !f.enum.allows(int32(number)):
-		r.fail(fault.NotInEnum(r.pointer(), []byte(integerText(f.kind, number)), f.enum.quoted))
+		r.fail(r.run.Faults.NotInEnum(r.pointer(), []byte(integerText(f.kind, number)), f.enum.names))
 	}
 }
 

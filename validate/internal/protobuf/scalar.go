@@ -81,7 +81,7 @@ func (e *encoder) enum(values *enum, v jsontape.Value) int32 {
 	case kind == jsontape.Null && values.isNull:
 		return 0
 	}
-	e.fail(fault.NotInEnum(v.Pointer(), v.Raw(), values.quoted))
+	e.fail(e.run.Faults.NotInEnum(v.Pointer(), v.Raw(), values.names))
 	return 0
 }
 

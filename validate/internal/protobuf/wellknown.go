@@ -60,11 +60,13 @@ func (e *encoder) any(m *message, object jsontape.Value) {
 	e.closeOrOmit(m.fields[anyValue], start)
 }
 
+var heldNames = fault.NewNames([]string{"value"})
+
 // heldInValue writes a well-known type, which an Any gives under "value".
 func (e *encoder) heldInValue(held *message, object, typeURL jsontape.Value) {
-	absent := []string{"value"}
+	absent := heldNames.Candidates()
 	if value, ok := object.Member("value"); ok {
-		absent = nil
+		absent.Remove("value")
 		e.message(held, value)
 	} else {
 		e.fail(fault.Required(fault.Field(object.Pointer(), "value"), held.jsonType()))
@@ -72,7 +74,7 @@ func (e *encoder) heldInValue(held *message, object, typeURL jsontape.Value) {
 	list := unknownFields(e.run)
 	for name, member := range object.Members() {
 		if member != typeURL && string(name) != "value" && !list.Truncated {
-			list.Add(fault.UnknownField(member.Pointer(), string(name), absent))
+			list.Add(list.UnknownField(member.Pointer(), string(name), absent))
 		}
 	}
 }
