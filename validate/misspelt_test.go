@@ -1,3 +1,5 @@
+//go:build unix
+
 package validate_test
 
 import (
@@ -5,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -76,6 +79,8 @@ type wideCase struct {
 	edits    int      // in each misspelling
 	required bool
 	symbols  bool
+	// late puts all edits but one at the end, so that no name can be ruled out early.
+	late bool
 }
 
 // records returns a valid record, and the same with other misspellings than the last.
@@ -87,8 +92,11 @@ func (c wideCase) records(random *rand.Rand, fields []string) (valid, invalid []
 		name := c.names[number]
 		spelt := name
 		for slices.Contains(wrong, i) && (spelt == name || slices.ContainsFunc(sent, func(m string) bool { return strings.Contains(m, `"`+spelt+`"`) })) {
-			for range c.edits {
+			for edit := range c.edits {
 				at := random.IntN(len(spelt))
+				if c.late && edit > 0 {
+					at = len(spelt) - 1 - random.IntN(4)
+				}
 				spelt = spelt[:at] + string("qjQJ"[random.IntN(4)]) + spelt[at+random.IntN(2):]
 			}
 		}
@@ -119,6 +127,7 @@ func BenchmarkGrowthMisspelt(b *testing.B) {
 			{name: "symbols", names: wideNames("SYMBOL_%03d"), members: wideFields, edits: 2, required: true, symbols: true},
 			{name: "sparse", names: numbered, members: misspelt, edits: 2},
 			{name: "sparse-long", names: long, members: misspelt, edits: 4},
+			{name: "sparse-long-late", names: long, members: misspelt, edits: 6, late: true},
 		} {
 			b.Run(string(format)+"/"+c.name, func(b *testing.B) { benchmarkMisspelt(b, format, c) })
 		}
@@ -131,7 +140,7 @@ func benchmarkMisspelt(b *testing.B, format validate.Format, c wideCase) {
 		fields, symbols = wordNames(), c.names
 	}
 	schema, payload := wideSchema(b, format, fields, symbols, c.required), make([]byte, 0, 64<<10)
-	var valid, invalid [32][]byte
+	var valid, invalid [128][]byte
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range valid {
 		valid[i], invalid[i] = c.records(random, fields)
@@ -145,18 +154,28 @@ func benchmarkMisspelt(b *testing.B, format validate.Format, c wideCase) {
 			}
 		}
 	}
-	// Medians leave out the rounds in which another process had the processor.
-	var right, wrong []time.Duration
+	var right, wrong time.Duration
 	for b.Loop() {
-		right, wrong = append(right, timed(check(valid[:], 0))), append(wrong, timed(check(invalid[:], misspelt)))
-	}
-	median := func(rounds []time.Duration) float64 {
-		slices.Sort(rounds)
-		return float64(rounds[len(rounds)/2]) / float64(len(valid))
+		right += processorTime(b, check(valid[:], 0))
+		wrong += processorTime(b, check(invalid[:], misspelt))
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(wrong), "ns/record")
-	b.ReportMetric(median(wrong)/median(right), "x-valid")
+	b.ReportMetric(float64(wrong)/float64(b.N*len(invalid)), "ns/record")
+	b.ReportMetric(float64(wrong)/float64(right), "x-valid")
+}
+
+// processorTime includes the garbage collector's work, and leaves out that of other processes.
+func processorTime(b *testing.B, work func()) time.Duration {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	start := used()
+	work()
+	return used() - start
 }
 
 func TestAWideRecordGetsHintsInEveryFormat(t *testing.T) {

@@ -72,9 +72,9 @@ func (e *encoder) unknownFields(n *node, v jsontape.Value, members []jsontape.Va
 		return
 	}
 	path, absent := v.Pointer(), n.names.Candidates()
-	for i, f := range n.fields {
-		if members[i].Exists() {
-			absent.Remove(f.name)
+	for i, member := range members {
+		if member.Exists() {
+			absent.RemoveAt(i)
 		}
 	}
 	for _, member := range v.Members() {

@@ -51,9 +51,12 @@ type block struct {
 // A row has empty places at both ends, for a word that is longer or shorter than any name.
 func (b *block) rowLength() int { return b.longest + 3*maxEdits }
 
-// around returns the names that have l at each place from maxEdits before the given one to maxEdits after.
-func (b *block) around(l letter, place int) *[2*maxEdits + 1]uint64 {
-	return (*[2*maxEdits + 1]uint64)(b.having[int(l)*b.rowLength()+place:])
+// band has a set of names for each place from maxEdits before some place to maxEdits after it.
+type band [2*maxEdits + 1]uint64
+
+// around returns the names that have l at and near a place.
+func (b *block) around(l letter, place int) *band {
+	return (*band)(b.having[int(l)*b.rowLength()+place:])
 }
 
 func (n *Names) indexed() *nameIndex {

@@ -11,9 +11,9 @@ const (
 	maxEdits         = 3
 	// A record's first fullSearches misspellings are always looked for. The
 	// others are only while all its searches have cost less than maxEffort,
-	// which is about as much as wording 50 violations does.
+	// which is less than wording 50 violations does.
 	fullSearches = 5
-	maxEffort    = 8000
+	maxEffort    = 2000
 )
 
 // effort is what one record has spent on searches. It is counted and not timed,
@@ -32,13 +32,17 @@ func (n *Names) Candidates() Candidates { return Candidates{names: n} }
 
 // Remove takes a name out, if it is one of them.
 func (c *Candidates) Remove(name string) {
-	index := c.names.indexed()
-	if number, ok := index.numbers[name]; ok {
-		if c.removed == nil {
-			c.removed = make([]uint64, len(index.blocks))
-		}
-		c.removed[number/blockSize] |= 1 << (number % blockSize)
+	if number, ok := c.names.indexed().numbers[name]; ok {
+		c.RemoveAt(number)
 	}
+}
+
+// RemoveAt is a quicker Remove, for a caller that knows the name's place in the list.
+func (c *Candidates) RemoveAt(number int) {
+	if c.removed == nil {
+		c.removed = make([]uint64, len(c.names.list)/blockSize+1)
+	}
+	c.removed[number/blockSize] |= 1 << (number % blockSize)
 }
 
 func (c Candidates) removedFrom(block int) uint64 {
@@ -96,44 +100,62 @@ func (c Candidates) nearest(name string, record *effort) (string, bool) {
 // edits turn into word. An edit adds, drops or changes one letter.
 //
 // It fills in Levenshtein's table for all 64 names at once, with a bit for each.
-// After i letters of word, near[e][middle+d] has the names whose first i+d
+// After i letters of word, near[e][maxEdits+d] has the names whose first i+d
 // letters are at most e edits from those. It is empty unless d is from -e to e.
 func (b *block) within(edits int, word []letter, among uint64, record *effort) (found uint64) {
-	if len(word) > b.longest+edits {
-		return 0
-	}
+	shortest, longest := len(word)-edits, min(len(word)+edits, b.longest)
 	var ofLength uint64
-	for length := len(word) - edits; length <= min(len(word)+edits, b.longest); length++ {
+	for length := shortest; length <= longest; length++ {
 		ofLength |= b.ofLength[length]
 	}
 	if among &= ofLength; among == 0 {
 		return 0
 	}
-	const middle = maxEdits + 1
-	var tables [2][maxEdits + 1][2*middle + 1]uint64
-	near, next := &tables[0], &tables[1]
+	var near [maxEdits + 1]band
 	for e := range edits + 1 {
 		for d := range e + 1 {
-			near[e][middle+d] = among
+			near[e][maxEdits+d] = among
 		}
 	}
 	for i, l := range word {
-		record.spent += (edits + 1) * (edits + 1)
-		same := b.around(l, i)
-		next[0][middle] = near[0][middle] & same[maxEdits]
-		var left uint64
-		for e := 1; e <= edits; e++ {
-			for at := middle - e; at <= middle+e; at++ {
-				next[e][at] = near[e][at]&same[at-1] | near[e-1][at] | near[e-1][at+1] | next[e-1][at-1]
-				left |= next[e][at]
-			}
-		}
-		if near, next = next, near; left == 0 {
+		record.spent += edits
+		if advance(&near, b.around(l, i), edits) == 0 {
 			return 0
 		}
 	}
-	for length := len(word) - edits; length <= min(len(word)+edits, b.longest); length++ {
-		found |= near[edits][middle+length-len(word)] & b.ofLength[length]
+	for length := shortest; length <= longest; length++ {
+		found |= near[edits][maxEdits+length-len(word)] & b.ofLength[length]
 	}
 	return found
+}
+
+// advance takes the table past one letter, which the names in same have. It
+// returns the names that can still match. Each cell is reached by an equal letter,
+// or from one edit fewer by a changed, a dropped or an added one. It is
+// written out because loops over so few cells take three times as long.
+func advance(near *[maxEdits + 1]band, same *band, edits int) (left uint64) {
+	a3, b, c, d := near[0][3], &near[1], &near[2], &near[3]
+	newA3 := a3 & same[3]
+	b2, b3, b4 := b[2], b[3], b[4]
+	near[0][3], b[2], b[3], b[4] = newA3, b2&same[2]|a3, b3&same[3]|a3, b4&same[4]|newA3
+	if edits == 1 {
+		return b[2] | b[3] | b[4]
+	}
+	c1, c2, c3, c4, c5 := c[1], c[2], c[3], c[4], c[5]
+	c[1] = c1&same[1] | b2
+	c[2] = c2&same[2] | b2 | b3
+	c[3] = c3&same[3] | b3 | b4 | b[2]
+	c[4] = c4&same[4] | b4 | b[3]
+	c[5] = c5&same[5] | b[4]
+	if edits == 2 {
+		return c[1] | c[2] | c[3] | c[4] | c[5]
+	}
+	d[0] = d[0]&same[0] | c1
+	d[1] = d[1]&same[1] | c1 | c2
+	d[2] = d[2]&same[2] | c2 | c3 | c[1]
+	d[3] = d[3]&same[3] | c3 | c4 | c[2]
+	d[4] = d[4]&same[4] | c4 | c5 | c[3]
+	d[5] = d[5]&same[5] | c5 | c[4]
+	d[6] = d[6]&same[6] | c[5]
+	return d[0] | d[1] | d[2] | d[3] | d[4] | d[5] | d[6]
 }

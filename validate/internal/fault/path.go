@@ -29,7 +29,10 @@ func Name(path string) string {
 		cut := strings.LastIndexByte(path, '/')
 		segment := path[cut+1:]
 		if !isIndex(segment) {
-			return readable(unescapeSegment.Replace(Clip(segment, maxNameBytes))) + indexes
+			if segment = Clip(segment, maxNameBytes); strings.Contains(segment, "~") {
+				segment = unescapeSegment.Replace(segment)
+			}
+			return readable(segment) + indexes
 		}
 		path, indexes = path[:max(cut, 0)], "["+segment+"]"+indexes
 	}
@@ -45,8 +48,13 @@ func isIndex(segment string) bool {
 
 // readable quotes a name that would otherwise vanish in, or break, a sentence.
 func readable(name string) string {
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
-		return strconv.Quote(name)
+	if name == "" {
+		return `""`
+	}
+	for _, r := range name {
+		if r <= ' ' || r > '~' && !unicode.IsPrint(r) {
+			return strconv.Quote(name)
+		}
 	}
 	return name
 }

@@ -118,10 +118,17 @@ const (
 // Clip returns text as valid UTF-8, cut with an ellipsis if it is over limit bytes.
 func Clip[Text string | []byte](text Text, limit int) string {
 	if len(text) <= limit {
-		return strings.ToValidUTF8(string(text), "\uFFFD")
+		return validUTF8(string(text))
 	}
 	for limit > 0 && !utf8.RuneStart(text[limit]) {
 		limit--
 	}
-	return strings.ToValidUTF8(string(text[:limit]), "\uFFFD") + "…"
+	return validUTF8(string(text[:limit])) + "…"
+}
+
+func validUTF8(text string) string {
+	if utf8.ValidString(text) { // several times quicker than ToValidUTF8 finds the same
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"schemagate/validate/internal/fault"
@@ -57,6 +58,7 @@ func (w *walker) report(record jsontape.Value, complete bool) {
 	}
 	listed := make(map[place]bool, len(w.misses))
 	objects := closedObjects{}
+	faults.Items = slices.Grow(faults.Items, min(len(w.misses), faults.Limit))
 	for i := range w.misses {
 		m := &w.misses[i]
 		var violation fault.Violation

@@ -2,24 +2,27 @@ package jsontape
 
 import (
 	"bytes"
+	"hash/maphash"
+	"math/bits"
 	"slices"
 
 	"schemagate/validate/internal/fault"
 )
 
-// manyMembers is the size past which comparing names in pairs could be slow.
-const manyMembers = 256
+// maxScans is how often an object's names are scanned before it is cheaper to hash them all.
+const maxScans = 4
 
 // nameFilter rules out repeated names in an object without allocating. It has
 // one bit for each cheap hash of a name, and only a name whose bit is already
 // set is compared with those before it.
 type nameFilter struct {
 	hashes    [8]uint64
+	scans     int
 	suspected bool
 }
 
-// note takes the name just scanned, which is the object's size-th.
-func (f *nameFilter) note(t *Tape, object int32, size int) {
+// note takes the name just scanned.
+func (f *nameFilter) note(t *Tape, object int32) {
 	latest := int32(len(t.nodes) - 1)
 	name := Value{t, latest}.Text()
 	hash := uint(len(name))
@@ -27,8 +30,10 @@ func (f *nameFilter) note(t *Tape, object int32, size int) {
 		hash = hash*131 + uint(name[0])*31 + uint(name[len(name)/2])*7 + uint(name[len(name)-1])
 	}
 	word, bit := &f.hashes[hash/64%uint(len(f.hashes))], uint64(1)<<(hash%64)
-	if *word&bit != 0 && !f.suspected && (size > manyMembers || t.namedEarlier(object, latest)) {
-		f.suspected, t.suspects = true, append(t.suspects, object)
+	if *word&bit != 0 && !f.suspected {
+		if f.scans++; f.scans > maxScans || t.namedEarlier(object, latest) {
+			f.suspected, t.suspects = true, append(t.suspects, object)
+		}
 	}
 	*word |= bit
 }
@@ -48,9 +53,10 @@ func (t *Tape) reportDuplicates(faults *fault.List) (found bool) {
 	slices.Sort(t.suspects)
 	for _, index := range t.suspects {
 		object := Value{t, index}
-		seen := make(map[string]int, object.Len())
+		size := 1 << bits.Len(uint(2*object.Len()))
+		t.seen = append(t.seen[:0], make([]seenName, size)...)
 		for name, member := range object.Members() {
-			if seen[string(name)]++; seen[string(name)] == 2 {
+			if t.count(name, member.index-1) == 2 {
 				found = true
 				if faults.Add(fault.DuplicateField(member.Pointer())); faults.Truncated {
 					return true
@@ -59,4 +65,18 @@ func (t *Tape) reportDuplicates(faults *fault.List) (found bool) {
 		}
 	}
 	return found
+}
+
+// seenName is a slot in a hash table of one object's names. Unlike a map, that copies none of them.
+type seenName struct{ node, count int32 }
+
+// count notes the name at a node, and returns how often it has come.
+func (t *Tape) count(name []byte, node int32) int32 {
+	for at := maphash.Bytes(nameSeed, name); ; at++ {
+		slot := &t.seen[at&uint64(len(t.seen)-1)]
+		if slot.count == 0 || bytes.Equal(Value{t, slot.node}.Text(), name) {
+			*slot = seenName{node, slot.count + 1}
+			return slot.count
+		}
+	}
 }

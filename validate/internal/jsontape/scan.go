@@ -53,7 +53,7 @@ func (t *Tape) scanObject(at, depth int) int {
 			return refused
 		}
 		t.longestName = max(t.longestName, at-start)
-		names.note(t, index, size)
+		names.note(t, index)
 		if at = t.skipSpace(at); t.byteAt(at) != ':' {
 			return refused
 		}

@@ -183,6 +183,9 @@ func (s *Stream) OpenNames() Names { return Names(len(s.names)) }
 // CloseNames forgets an object's names.
 func (s *Stream) CloseNames(object Names) { s.names = s.names[:object] }
 
+// manyMembers is the size past which comparing names in pairs could be slow.
+const manyMembers = 256
+
 var nameSeed = maphash.MakeSeed()
 
 // IsNew notes a name, and reports whether it is surely the first of its spelling.

@@ -33,9 +33,10 @@ type Tape struct {
 	source      []byte
 	nodes       []node
 	unescaped   []byte
-	spaced      bool     // whether there is white space between tokens
-	suspects    []int32  // the objects that may repeat a name
-	names       []uint64 // a Stream's hashes of the names in its open objects
+	spaced      bool       // whether there is white space between tokens
+	suspects    []int32    // the objects that may repeat a name
+	seen        []seenName // the names of one of those
+	names       []uint64   // a Stream's hashes of the names in its open objects
 	limits      Limits
 	longestName int // in bytes of JSON text
 }
@@ -72,7 +73,7 @@ func (t *Tape) HasNameOver(size int) bool { return t.longestName > size }
 func (t *Tape) Release() {
 	const keptNodes, keptText = 16 << 10, 64 << 10
 	t.source = nil
-	if max(cap(t.nodes), cap(t.names)) > keptNodes || cap(t.unescaped) > keptText {
+	if max(cap(t.nodes), cap(t.names), cap(t.seen)) > keptNodes || cap(t.unescaped) > keptText {
 		*t = Tape{}
 	}
 }
