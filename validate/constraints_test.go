@@ -169,6 +169,42 @@ func TestConstraintsDoBoundedWork(t *testing.T) {
 	}
 }
 
+func TestWhatAConstraintDoesWithAValueIsBounded(t *testing.T) {
+	const (
+		pairs     = `"this.split(',').all(a, this.split(',').all(b, a == b))"`
+		extension = `extend buf.validate.StringRules { optional string same = 1001 [(buf.validate.predefined).cel = {id: "same",
+			expression: "this.split(rule).all(a, this.split(rule).all(b, a == b))"}]; }`
+	)
+	for _, c := range []struct{ declaration, record string }{
+		{`optional string n = 1 [(buf.validate.field).cel_expression = ` + pairs + `];`, `{"n":"%s"}`},
+		{`optional string n = 1 [(buf.validate.field).cel = {id: "x", expression: ` + pairs + `}];`, `{"n":"%s"}`},
+		{`optional google.protobuf.StringValue n = 1 [(buf.validate.field).cel_expression = ` + pairs + `];`, `{"n":"%s"}`},
+		{`repeated string n = 1 [(buf.validate.field).repeated.items.cel_expression = ` + pairs + `];`, `{"n":["a","%s"]}`},
+		{`map<string, int32> n = 1 [(buf.validate.field).map.keys.cel_expression = ` + pairs + `];`, `{"n":{"%s":1}}`},
+		{`map<int32, string> n = 1 [(buf.validate.field).map.values.cel_expression = ` + pairs + `];`, `{"n":{"1":"%s"}}`},
+		{`optional string n = 1 [(buf.validate.field).string.(M.same) = ","]; ` + extension, `{"n":"%s"}`},
+		{`repeated N n = 1; message N { optional string s = 1;
+			option (buf.validate.message).cel_expression = "[this.s.split(',')].all(l, l.all(a, l.all(b, a == b)))"; }`, `{"n":[{"s":"%s"}]}`},
+		{`optional google.protobuf.Struct n = 1 [(buf.validate.field).cel_expression = "this.s.split(',').all(a, !this.s.contains(a + a))"];`, `{"n":{"s":"%s"}}`},
+		{`optional string n = 1 [(buf.validate.field).cel_expression = "this.indexOf(this.substring(this.size() / 2) + '!') < 0"];`, `{"n":"%s"}`},
+		{`optional string n = 1 [(buf.validate.field).cel_expression = "this.replace(',', this) != ''"];`, `{"n":"%s"}`},
+		{`optional string n = 1 [(buf.validate.field).cel_expression = "this.matches(this)"];`, `{"n":"%s"}`},
+		{`optional string n = 1 [(buf.validate.field).cel_expression = "!this.matches('[a,]{1,1000}[a-y,]{1,1000}!')"];`, `{"n":"%s"}`},
+	} {
+		schema := protoCompile(t, `syntax = "proto2"; `+constraintsImport+
+			` import "google/protobuf/struct.proto"; import "google/protobuf/wrappers.proto"; message M { `+c.declaration+` }`)
+		if _, result := protoEncode(t, schema, fmt.Sprintf(c.record, strings.Repeat("a,", 130)+"a"), enforceConstraints); !result.Valid() {
+			t.Errorf("%s: a small record got %+v", c.declaration, result)
+		}
+		large := fmt.Sprintf(c.record, strings.Repeat("a,", 20_000)+"a")
+		_, enforced := protoEncode(t, schema, large, enforceConstraints)
+		_, warned := protoEncode(t, schema, large, warnOfConstraints)
+		if len(enforced.Violations) != 1 || enforced.Violations[0].Code != validate.CodeLimit || !warned.Valid() || len(warned.Warnings) != 1 {
+			t.Errorf("%s: got %+v and %+v", c.declaration, enforced, warned)
+		}
+	}
+}
+
 func TestASchemaWithoutConstraintsPaysNothing(t *testing.T) {
 	schema, record, dst := protoCompile(t, `syntax = "proto3"; `+constraintsImport+` message M { int32 a = 1; }`), []byte(`{"a":1}`), make([]byte, 0, 64)
 	if allocations := testing.AllocsPerRun(100, func() { _, _, _ = schema.Encode(dst, record, enforceConstraints) }); allocations >= 5 {

@@ -87,6 +87,9 @@ func (t tariff) matchPrice(text, source string) uint64 {
 		return uint64(len(text)) * constant.instructions / statesTried
 	}
 	const compilations = 16 // to price it and to run it, each slower than a match
+	if least := uint64(len(source)) * compilations; least > t.limit && t.patterns.anyLength {
+		return least // compiling it to learn more would take too long
+	}
 	compiled, _ := t.patterns.get(source)
 	return compiled.instructions*compilations + uint64(len(text))*compiled.instructions/statesTried
 }

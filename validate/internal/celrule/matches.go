@@ -16,6 +16,8 @@ import (
 // patterns compiles one rule's regular expressions.
 type patterns struct {
 	javaSyntax bool
+	// anyLength lets a pattern that is not a constant be as long as the budget pays for.
+	anyLength bool
 	// constants holds those that are written in the rule. Only planning writes to it.
 	constants map[string]compiledPattern
 }
@@ -42,7 +44,7 @@ func (p patterns) get(source string) (compiledPattern, error) {
 		return constant, nil
 	}
 	const maxBytes = 256
-	if len(source) > maxBytes {
+	if len(source) > maxBytes && !p.anyLength {
 		return compiledPattern{}, fmt.Errorf("a pattern that is not a constant may have at most %d bytes", maxBytes)
 	}
 	return p.compile(source)

@@ -21,7 +21,7 @@ type plannedRule struct {
 }
 
 func planRule(rule checkedRule, limit uint64) (planned plannedRule, err error) {
-	p := planner{rule.env, tariff{limit, patterns{rule.FromRegistry, map[string]compiledPattern{}}}, rule.readsLogical}
+	p := planner{rule.env, tariff{limit, patterns{javaSyntax: rule.FromRegistry, constants: map[string]compiledPattern{}}}, rule.readsLogical}
 	planned.checkedRule = &rule
 	if rule.guard != nil {
 		if planned.guardProgram, err = p.plan(rule.guard); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	pb "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"buf.build/go/protovalidate"
+	"cel.dev/cel-go/cel"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
@@ -33,6 +34,8 @@ type Set struct {
 	problem   error                            // why, for the first of them
 	custom    map[string][]*pb.Rule            // the rules written in CEL, by id
 	prices    map[protoreflect.FieldDescriptor]price
+	costly    map[protoreflect.Descriptor][]costlyRule
+	env       *cel.Env // nil unless there is a rule in CEL
 }
 
 // Find returns the constraints that apply to the given messages, or nil if there
@@ -110,10 +113,10 @@ func (s *Set) build() {
 		return
 	}
 	s.validator, s.broken, s.custom = validator, map[protoreflect.Descriptor]bool{}, map[string][]*pb.Rule{}
-	s.prices = map[protoreflect.FieldDescriptor]price{}
+	s.prices, s.costly = map[protoreflect.FieldDescriptor]price{}, map[protoreflect.Descriptor][]costlyRule{}
 	for _, m := range s.messages {
 		for _, part := range partsOf(m) {
-			if err := cmp.Or(s.study(part), s.try(m, part)); err != nil {
+			if err := cmp.Or(s.study(part), s.try(m, part), s.noteCostly(part, s.declared[part], wholePart)); err != nil {
 				s.broken[part], s.problem = true, cmp.Or(s.problem, fmt.Errorf("%s: %w", part.FullName(), err))
 			}
 		}
@@ -143,6 +146,7 @@ func (s *Set) study(part protoreflect.Descriptor) error {
 	if err = cmp.Or(err, proto.UnmarshalOptions{Resolver: s.types}.Unmarshal(binary, rules.Interface())); err != nil {
 		return err
 	}
+	s.declared[part] = rules.Interface()
 	cost := price{perValue: len(binary) / ruleBytesPerStep}
 	err = protorange.Range(rules, func(at protopath.Values) error {
 		last := at.Index(-1)

@@ -3,6 +3,7 @@ package constraint
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -25,8 +26,10 @@ type price struct {
 }
 
 type meter struct {
-	prices map[protoreflect.FieldDescriptor]price
-	steps  int // that are left
+	prices  map[protoreflect.FieldDescriptor]price
+	steps   int // that are left
+	started time.Time
+	failure error // why the record gets no verdict
 }
 
 func (m *meter) exhausted() bool { return m.steps < 0 }
@@ -35,6 +38,11 @@ func (m *meter) spend(steps int) {
 	if m.steps -= steps; m.exhausted() {
 		panic("the budget is spent")
 	}
+}
+
+func (m *meter) abandon(failure error) {
+	m.failure = failure
+	panic("the check is abandoned")
 }
 
 // read charges for a value of a field, and returns a view of it that charges too.

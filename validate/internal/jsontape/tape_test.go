@@ -87,6 +87,29 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAWideObjectReportsEachRepeatedNameOnce(t *testing.T) {
+	for _, size := range []int{3, 20, 300, 5000} {
+		var members []string
+		for i := range size {
+			members = append(members, fmt.Sprintf(`"field_%04d_x":0`, i))
+		}
+		for repeats, want := range map[string][]string{
+			``: nil,
+			`,"field_0002_x":1,"field_0000_\u0078":1,"field_0002_x":2`: {"/field_0002_x", "/field_0000_x"},
+		} {
+			faults := fault.List{Limit: 50}
+			_, ok := new(Tape).Parse([]byte("{"+strings.Join(members, ",")+repeats+"}"), Limits{Nesting: 1, NumberLength: 1}, &faults)
+			var paths []string
+			for _, v := range faults.Items {
+				paths = append(paths, v.Path)
+			}
+			if ok != (want == nil) || !slices.Equal(paths, want) {
+				t.Errorf("%d members: got %v and %q, want %q", size, ok, paths, want)
+			}
+		}
+	}
+}
+
 func TestLimitsAreInclusive(t *testing.T) {
 	for _, text := range []string{strings.Repeat("[", 128) + strings.Repeat("]", 128), "1E+400", "1e-0400", strings.Repeat("1", 400)} {
 		if _, faults := parse(text); len(faults) > 0 {
