@@ -78,5 +78,6 @@ func (r *report) audit(a audit) {
 }
 
 func (r *report) passed() {
-	r.printf("\nOne of each was then planted, and the checker found those %d and no others.\nPassed.\n", breachCount)
+	r.printf("\nOne of each was then planted, and the checker found those %d and no others.\nPassed, after %.0f s.\n",
+		breachCount, time.Since(r.began).Seconds())
 }
