@@ -17,7 +17,7 @@ import (
 )
 
 // Backup keeps what caches have learned, for one that lacks it while the
-// registry is away. Many caches may share it, if they read the same registry.
+// registry is away or its budget is short. Many caches may share it, if they read the same registry.
 // Its methods are called concurrently and must not block. It may lose any fact,
 // but should not keep one in place of a later one.
 type Backup interface {
@@ -170,6 +170,16 @@ func (b backup) contextOf(name savedName) string {
 func (b backup) hasVersionOf(subject string) bool {
 	latest, _ := b.latest(subject)
 	return latest.Number != 0
+}
+
+// isRefutedBy reports whether a subject's latest version is neither the saved one nor a later one.
+func (b backup) isRefutedBy(subject string, latest *Version) bool {
+	saved, _ := b.latest(subject)
+	if saved.Number != latest.Number || saved.ID != latest.ID {
+		return saved.Number >= latest.Number
+	}
+	version, ok := loadSaved[savedVersion](b, versionName(subject, pin{saved.Number, saved.ID}))
+	return ok && !version.Unusable && version.Text != latest.Source.Text
 }
 
 func save[T any](b backup, fact Fact, value T) {

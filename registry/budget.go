@@ -112,3 +112,8 @@ func (b *budget) takeSpare() bool {
 func (b *budget) guessesScarce() bool {
 	return b.guesses.Tokens() < float64(b.guesses.Burst())/2
 }
+
+// crowded reports whether requests come faster than the budget can go on serving them.
+func (b *budget) crowded() bool {
+	return b.guessesScarce() || b.total.Tokens() < float64(b.total.Burst())/2
+}

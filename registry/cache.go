@@ -43,7 +43,8 @@ type Config struct {
 	RequestsPerSecond float64
 	// HTTPClient is optional, and the place for TLS settings and tokens.
 	HTTPClient *http.Client
-	// Backup is optional. It answers for what is not cached while the registry is away.
+	// Backup is optional. It answers for what is not cached while the registry is
+	// away, or while more is asked for than the budget allows.
 	Backup Backup
 	// Logger is optional.
 	Logger *slog.Logger
@@ -68,8 +69,8 @@ type Cache struct {
 	listing    atomic.Pointer[listing]
 	flights    singleflight.Group
 
-	// Each of these is one place in the queue for spare requests. See awaitTurn.
-	repeatLooks, unknownLooks *semaphore.Weighted
+	// Each of these is one place in the queue for spare requests. See awaitSpareIn.
+	repeatLooks, unknownLooks, chores *semaphore.Weighted
 
 	backup       backup
 	restorations rate.Sometimes
@@ -104,7 +105,7 @@ func New(config Config) (*Cache, error) {
 		return nil, err
 	}
 	c := &Cache{client: client, refresh: cmp.Or(config.Refresh, defaultRefresh), logger: logger, backup: backup{config.Backup}}
-	c.repeatLooks, c.unknownLooks = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
+	c.repeatLooks, c.unknownLooks, c.chores = semaphore.NewWeighted(1), semaphore.NewWeighted(1), semaphore.NewWeighted(1)
 	c.restorations.Interval = time.Minute
 	c.lifetime, c.stop = context.WithCancel(context.Background())
 	c.workers.Go(c.refreshUntilClosed)

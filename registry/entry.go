@@ -55,7 +55,7 @@ func (c *Cache) get(ctx context.Context, k key, l lane) (*Version, error) {
 
 // askOrRestore fetches a key that is not cached, and falls back on the backup.
 func (c *Cache) askOrRestore(ctx context.Context, k key, l lane, optional bool) (*Version, error) {
-	got, err := orRestored(ctx, c, func(ctx context.Context) (*answer, error) {
+	got, err := orRestored(ctx, c, k.subject, func(ctx context.Context) (*answer, error) {
 		version, err := c.ask(ctx, k, l, optional)
 		return &answer{version: version}, err
 	}, func() (*answer, bool) { return c.restore(k, optional) })
@@ -130,6 +130,7 @@ func (c *Cache) entryFor(k key) *entry {
 func (c *Cache) fetch(k key, l lane) (*Version, error) {
 	got, asked := &answer{ticket: c.tickets.Add(1)}, time.Now()
 	got.version, got.err = c.load(k, l)
+	c.checkBackup(k, got.version)
 	if unusable, ok := errors.AsType[*UnusableError](got.err); ok && k.isLatest() {
 		got.version = c.standIn(k, unusable, l)
 	}

@@ -16,8 +16,9 @@ var (
 	// ErrThrottled is the ErrUnavailable of a registry that has answered 429.
 	// Until the pause that it asked for is over, calls fail so without a request.
 	ErrThrottled = unavailable("it asked the gateway to slow down (HTTP 429)")
-
-	errDenied = unavailable("it denies the gateway access")
+	// ErrDenied is the ErrUnavailable of a registry that has answered 403. Access
+	// is granted subject by subject, so it says nothing about other subjects.
+	ErrDenied = unavailable("it denies the gateway access")
 )
 
 // UnusableError says that a schema cannot be used: it does not

@@ -66,7 +66,7 @@ func (x *exchange) conclude(err error) error {
 		err = unreadable(err)
 	}
 	switch {
-	case !errors.Is(err, ErrUnavailable) || errors.Is(err, errDenied):
+	case !errors.Is(err, ErrUnavailable) || errors.Is(err, ErrDenied):
 		x.client.health.end(nil) // Access is granted subject by subject, so a denial is no outage.
 	case x.ctx.Err() != nil:
 		x.client.health.abandon()
@@ -150,7 +150,7 @@ func (x *exchange) refusal(request *http.Request, response *http.Response, body 
 		return unavailable("the gateway's credentials are missing or wrong (%s)", status)
 	case http.StatusForbidden:
 		x.client.health.reportDenial(status)
-		return fmt.Errorf("%w (%s)", errDenied, status)
+		return fmt.Errorf("%w (%s)", ErrDenied, status)
 	case http.StatusTooManyRequests:
 		x.client.health.pause(retryAfter, ErrThrottled)
 		return ErrThrottled

@@ -218,6 +218,11 @@ func (c *Cache) awaitTurn(ctx context.Context, p priority) error {
 		defer cancel()
 		place = c.unknownLooks
 	}
+	return c.awaitSpareIn(ctx, place)
+}
+
+// awaitSpareIn takes a spare request. All callers with the same place count as one in the queue for those.
+func (c *Cache) awaitSpareIn(ctx context.Context, place *semaphore.Weighted) error {
 	if err := place.Acquire(ctx, 1); err != nil {
 		return err
 	}

@@ -179,7 +179,7 @@ func (c *Cache) findAliasesUntilClosed() {
 		due = c.nextRefresh(key{})
 		for k, e := range c.absent.all {
 			wanted := e.used.Swap(false) || c.hasValueSubject(k.subject)
-			if wanted && c.client.health.outage() == nil && c.client.budget.awaitSpare(c.lifetime) == nil {
+			if wanted && c.client.health.outage() == nil && c.awaitSpareIn(c.lifetime, c.chores) == nil {
 				_, _ = c.fetch(k, lanePaid) // The entry has the outcome.
 			}
 		}

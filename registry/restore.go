@@ -13,31 +13,83 @@ const silenceCheck = 100 * time.Millisecond
 
 var errWasUnusable = errors.New("it did not compile when the registry last answered")
 
-// orRestored asks the registry, and turns to the backup only if that fails or
-// has been silent for shortWait. What the backup lacks is waited for in full.
-func orRestored[T any](ctx context.Context, c *Cache, ask func(context.Context) (T, error), restore func() (T, bool)) (T, error) {
+// orRestored asks the registry about a subject, and turns to the backup if that fails
+// or has been silent for shortWait. What the backup lacks is waited for in full.
+//
+// While the budget is crowded, as when a cache starts under load, the backup goes
+// first. What it gives is due for a refresh at once, so the registry still has the last word.
+func orRestored[T any](ctx context.Context, c *Cache, subject string, ask func(context.Context) (T, error), restore func() (T, bool)) (T, error) {
 	if c.backup.store == nil {
 		return ask(ctx)
+	}
+	if c.client.budget.crowded() && c.trustsBackup(subject) {
+		if restored, ok := restore(); ok {
+			return restored, nil
+		}
+	}
+	insteadOf := func(err error) (restored T, ok bool) {
+		switch {
+		case ctx.Err() != nil:
+		case errors.Is(err, errBudgetSpent) && c.trustsBackup(subject):
+			return restore()
+		case isAway(err):
+			if restored, ok = restore(); ok {
+				c.restorations.Do(func() { c.logger.Warn("the schema registry does not answer; the last good schemas stand in") })
+			}
+		}
+		return restored, ok
 	}
 	patient, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	go c.onSilence(patient, giveUp)
 	result, err := ask(patient)
-	if !isAway(err) || ctx.Err() != nil {
-		return result, err
-	}
-	if restored, ok := restore(); ok {
+	if restored, ok := insteadOf(err); ok {
 		return restored, nil
 	}
-	if !errors.Is(err, context.Canceled) {
+	if !errors.Is(err, context.Canceled) || ctx.Err() != nil {
 		return result, err
 	}
-	if result, err = ask(ctx); isAway(err) && ctx.Err() == nil {
-		if restored, ok := restore(); ok { // The backup may have filled meanwhile.
-			return restored, nil
-		}
+	result, err = ask(ctx)
+	if restored, ok := insteadOf(err); ok { // The backup may have filled meanwhile.
+		return restored, nil
 	}
 	return result, err
+}
+
+// trustsBackup reports whether the backup may answer for a subject although the registry is
+// there. It may not if the list of subjects contradicts it, nor after any invalidation: the
+// backup may be older than that. An id has no subject, and is never needed to accept a record.
+func (c *Cache) trustsBackup(subject string) bool {
+	if !askable(subject) || c.lastInvalidated.Load() != 0 {
+		return false
+	}
+	listed := c.listing.Load()
+	if listed == nil {
+		return true
+	}
+	if latest, _ := c.backup.latest(subject); latest.Absent {
+		return !listed.names[subject]
+	}
+	return !listed.lacks(subject)
+}
+
+// checkBackup compares the registry's first answer for a subject with the backup's. If the subject
+// has gone back, the registry may have been reset since the backup was filled. Records under
+// the backup's ids would then be unreadable, so all that came from there is invalidated.
+func (c *Cache) checkBackup(k key, got *Version) {
+	if got == nil || !k.isLatest() || c.lastInvalidated.Load() != 0 {
+		return
+	}
+	if e := c.entryFor(k); e != nil && !e.answer.Load().restored() || !c.backup.isRefutedBy(k.subject, got) {
+		return
+	}
+	c.logger.Warn("the registry has lost a version of the last good schemas, so those stand in only during an outage", "subject", k.subject)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.markStale(func(other key) bool {
+		e := c.entryFor(other)
+		return e != nil && e.answer.Load().restored()
+	})
 }
 
 func (c *Cache) onSilence(ctx context.Context, then func()) {
@@ -56,7 +108,7 @@ func (c *Cache) onSilence(ctx context.Context, then func()) {
 
 // isAway is false for a registry that is there but denies access, or that was not asked.
 func isAway(err error) bool {
-	return errors.Is(err, ErrUnavailable) && !errors.Is(err, errDenied) && !errors.Is(err, errBudgetSpent)
+	return errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrDenied) && !errors.Is(err, errBudgetSpent)
 }
 
 // restore gives a key an entry from the backup. A saved "no" counts only for Optional.
@@ -88,7 +140,6 @@ func (c *Cache) keepRestored(k key, saved *answer) {
 	} else {
 		c.entries.put(k, e)
 	}
-	c.restorations.Do(func() { c.logger.Warn("the schema registry does not answer; the last good schemas stand in") })
 }
 
 // savedAnswer returns nil if the backup has none. Its ticket is zero, so any

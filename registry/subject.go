@@ -35,6 +35,27 @@ func (c *Cache) Optional(ctx context.Context, subject string) (version *Version,
 	return version, err
 }
 
+// Preload is Optional for a subject that nobody is waiting for yet. If the subject
+// is not cached, it waits for as long as it takes for a request that no other call
+// wants. So any number of calls may run at once. It does not turn to the backup.
+func (c *Cache) Preload(ctx context.Context, subject string) (*Version, error) {
+	k := key{subject: subject}
+	if c.entryFor(k) == nil {
+		if err := c.awaitSpareIn(ctx, c.chores); err != nil {
+			return nil, unavailable("the wait for it was cut short: %w", err)
+		}
+	}
+	if c.entryFor(k) != nil {
+		return c.Optional(ctx, subject)
+	}
+	version, err := c.ask(ctx, k, lanePaid, true)
+	if errors.Is(err, ErrNotFound) {
+		c.keepAbsent(k, err)
+		return nil, nil
+	}
+	return version, err
+}
+
 // keepAbsent makes a remembered "no" last. It keeps that answer's ticket, so an
 // invalidation that came after the request still counts.
 func (c *Cache) keepAbsent(k key, no error) {

@@ -141,7 +141,7 @@ func (c *Cache) byAlias(ctx context.Context, a alias, find func() (pin, error)) 
 		return nil, notFound(a)
 	}
 	ask := func(ctx context.Context) (pin, error) { return c.askPin(ctx, a, find) }
-	found, err := orRestored(ctx, c, ask, func() (pin, bool) { return c.restorePin(a) })
+	found, err := orRestored(ctx, c, a.subject, ask, func() (pin, bool) { return c.restorePin(a) })
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,12 @@ type Caller struct {
 	Topics []string
 
 	proof proof
+	// granted indexes Topics, for a caller that is kept from one request to the next.
+	granted *config.Patterns
+}
+
+func newCaller(name string, role config.Role, topics []string) *Caller {
+	return &Caller{Name: name, Role: role, Topics: topics, granted: config.NewPatterns(topics)}
 }
 
 // proof says how the gateway knows a caller's name.
@@ -37,6 +43,10 @@ func (c *Caller) IsSignedIn() bool { return c.proof == bySession }
 
 // MayUse reports whether the caller is granted a topic.
 func (c *Caller) MayUse(topic string) bool {
+	if c.granted != nil {
+		_, found := c.granted.First(topic)
+		return found
+	}
 	return slices.ContainsFunc(c.Topics, func(pattern string) bool {
 		matched, _ := path.Match(pattern, topic) // a pattern that is no glob matches nothing
 		return matched

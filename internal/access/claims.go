@@ -35,6 +35,7 @@ func callerOfClaims(claims jsontext.Value, settings *config.OIDC) (*Caller, erro
 	if caller.Role == "" {
 		return nil, problem.Forbidden.New("the token is valid, but no entry of auth.oidc.grants matches its claims, so it has no role")
 	}
+	caller.granted = config.NewPatterns(caller.Topics)
 	if caller.Name != "" {
 		return caller, nil
 	}

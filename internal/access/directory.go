@@ -3,9 +3,6 @@ package access
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"net/url"
-	"slices"
 	"time"
 
 	"schemagate/internal/config"
@@ -14,9 +11,10 @@ import (
 
 // Directory identifies callers by the rules of one config. It is safe for concurrent use.
 type Directory struct {
-	guard    *Guard
-	settings *config.Config
-	keys     map[digest]*Caller
+	guard        *Guard
+	settings     *config.Config
+	keys         map[digest]*Caller
+	certificates certificates
 	// tokens is nil without auth.oidc.
 	tokens *tokens
 }
@@ -48,10 +46,8 @@ func (d *Directory) HolderOfCertificate(connection *tls.ConnectionState) (*Calle
 	if connection == nil || len(connection.VerifiedChains) == 0 {
 		return nil, ErrNoCredentials
 	}
-	for _, entry := range d.settings.Auth.Certificates {
-		if isNamed(connection.VerifiedChains[0][0], entry) {
-			return &Caller{Name: entry.Name, Role: entry.Role, Topics: entry.Topics}, nil
-		}
+	if caller := d.certificates.holderOf(connection.VerifiedChains[0][0]); caller != nil {
+		return caller, nil
 	}
 	return nil, ErrUnknownCertificate
 }
@@ -61,12 +57,4 @@ func (d *Directory) HolderOfCertificate(connection *tls.ConnectionState) (*Calle
 func (d *Directory) HolderOfSession(ctx context.Context, id string) (*Caller, error) {
 	found, err := d.guard.sessions.find(ctx, id)
 	return found.holder(d), err
-}
-
-func isNamed(leaf *x509.Certificate, entry config.ClientCertificate) bool {
-	if entry.CN != "" {
-		return leaf.Subject.CommonName == entry.CN
-	}
-	return slices.Contains(leaf.DNSNames, entry.SAN) || slices.Contains(leaf.EmailAddresses, entry.SAN) ||
-		slices.ContainsFunc(leaf.URIs, func(uri *url.URL) bool { return uri.String() == entry.SAN })
 }

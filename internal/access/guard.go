@@ -38,7 +38,7 @@ func (g *Guard) Directory(settings *config.Config) *Directory {
 	if before.settings == settings {
 		return before
 	}
-	d := &Directory{guard: g, settings: settings, keys: indexKeys(settings.Auth.Keys)}
+	d := &Directory{guard: g, settings: settings, keys: indexKeys(settings.Auth.Keys), certificates: indexCertificates(settings.Auth.Certificates)}
 	if settings.Auth.OIDC.Enabled() {
 		d.tokens = newTokens(&settings.Auth.OIDC, before.tokens, g.logger)
 	}

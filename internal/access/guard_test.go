@@ -87,9 +87,23 @@ func TestASignInSweepsWhatHasExpiredOrIsTooMany(t *testing.T) {
 
 func TestACertificateMatchesByOneKindOfName(t *testing.T) {
 	leaf := &x509.Certificate{DNSNames: []string{"till.example"}, URIs: []*url.URL{{Scheme: "spiffe", Host: "shop", Path: "/till"}}}
+	isNamed := func(leaf *x509.Certificate, entry config.ClientCertificate) bool {
+		return indexCertificates([]config.ClientCertificate{entry}).holderOf(leaf) != nil
+	}
 	for name, want := range map[string]bool{"till.example": true, "spiffe://shop/till": true, "spiffe://shop": false, "example": false} {
 		if isNamed(leaf, config.ClientCertificate{SAN: name}) != want || isNamed(leaf, config.ClientCertificate{CN: name}) {
 			t.Errorf("%s should match as a san: %v, and never as a cn", name, want)
+		}
+	}
+}
+
+func TestTheFirstEntryThatNamesACertificateWins(t *testing.T) {
+	leaf := &x509.Certificate{DNSNames: []string{"a.example", "b.example"}}
+	leaf.Subject.CommonName = "till"
+	entries := []config.ClientCertificate{{Name: "0", SAN: "b.example"}, {Name: "1", CN: "till"}, {Name: "2", SAN: "a.example"}, {Name: "3", CN: "till"}}
+	for first := range entries {
+		if got := indexCertificates(entries[first:]).holderOf(leaf).Name; got != entries[first].Name {
+			t.Errorf("got entry %s, want %d", got, first)
 		}
 	}
 }

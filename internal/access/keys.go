@@ -26,7 +26,7 @@ func indexKeys(keys []config.Key) map[digest]*Caller {
 	index := make(map[digest]*Caller, len(keys))
 	for _, key := range keys {
 		if sum, ok := key.Digest(); ok {
-			index[sum] = &Caller{Name: key.Name, Role: key.Role, Topics: key.Topics}
+			index[sum] = newCaller(key.Name, key.Role, key.Topics)
 		}
 	}
 	return index

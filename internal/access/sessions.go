@@ -43,7 +43,7 @@ func (s session) holder(d *Directory) *Caller {
 	switch key := d.keys[s.Key]; {
 	case !time.Now().Before(s.Expires):
 	case key != nil && s.Key != digest{}:
-		return &Caller{Name: key.Name, Role: key.Role, Topics: key.Topics, proof: bySession}
+		return &Caller{Name: key.Name, Role: key.Role, Topics: key.Topics, granted: key.granted, proof: bySession}
 	case d.tokens != nil && d.tokens.rules == s.Rules:
 		return &Caller{Name: s.Name, Role: s.Role, Topics: s.Topics, proof: bySession}
 	}

@@ -85,10 +85,8 @@ type App struct {
 	noteReload func(inForce bool)
 
 	kafkaProbe probe
-	warm       atomic.Bool
+	loading    loading
 	draining   atomic.Bool
-
-	registryError atomic.Pointer[error]
 
 	stopBackground context.CancelFunc
 	background     sync.WaitGroup
@@ -109,7 +107,7 @@ func Start(options Options) (_ *App, err error) {
 	if err := a.connect(); err != nil {
 		return nil, err
 	}
-	work := append(a.assemble(), a.watchConfig, a.afterEachReload(a.warmSchemas), a.afterEachReload(a.createOwnTopics))
+	work := append(a.assemble(), a.watchConfig, a.underEachConfig(a.loadSchemas), a.underEachConfig(a.createOwnTopics))
 	a.watchForMetrics()
 	a.noteReload = a.metrics.ConfigGauge()
 	var secure *tls.Config

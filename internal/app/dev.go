@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,7 +80,7 @@ func StartDev(options DevOptions) (*Dev, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	dev := &Dev{App: a, Stack: stack, stopWatching: cancel}
 	dev.watching.Go(func() { schemas.Watch(ctx) })
-	reopen := a.afterEachReload(func(ctx context.Context) {
+	reopen := a.underEachConfig(func(ctx context.Context, _ *config.Config) {
 		for _, name := range dev.Topics() {
 			a.openTopic(ctx, name)
 		}
@@ -106,7 +105,7 @@ func onStack(settings config.Config, stack *dev.Stack) config.Config {
 	settings.Kafka.Brokers, settings.Registry.URL = []string{stack.Broker.Addr()}, stack.Registry.URL()
 	settings.Kafka.KafkaSecurity, settings.Registry.RegistrySecurity = config.KafkaSecurity{}, config.RegistrySecurity{}
 	settings.Kafka.CreateTopics, settings.Kafka.ReplicationFactor = true, 0
-	settings.Topics = append(slices.Clip(settings.Topics), config.Topic{Name: "*", TopicSettings: settings.Defaults})
+	settings.Topics = settings.Topics.With(config.Topic{Name: "*", TopicSettings: settings.Defaults})
 	return settings
 }
 

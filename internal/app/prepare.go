@@ -1,77 +1,97 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"schemagate/internal/config"
+	"schemagate/internal/contract"
 	"schemagate/internal/deadletter"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
+	"schemagate/registry"
 )
 
-// warmSchemas loads the schemas of the topics that the config names, so that a
-// topic's first request succeeds even if the registry is down by then. It
-// blocks until the registry has answered, and may be run again.
-func (a *App) warmSchemas(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	var fallback sync.WaitGroup
-	defer fallback.Wait()
-	defer cancel()
-	fallback.Go(func() { a.warmFromLastGood(ctx) })
+// topicsAtOnce keeps the time that the registry or Kafka takes for one topic from adding up over all.
+const topicsAtOnce = 64
 
-	if !a.retry(ctx, "waiting for the registry", a.pingRegistry) {
+// loadSchemas loads the schemas of the topics that the config names, so that a topic's
+// first request does not wait, and succeeds even if the registry is down by then. It uses
+// only what requests leave of the registry's budget, so with many topics it takes minutes.
+func (a *App) loadSchemas(ctx context.Context, settings *config.Config) {
+	topics := namedTopics(settings)
+	a.loading.begin(len(topics) < len(settings.Topics))
+	reached := a.retry(ctx, "waiting for the registry", func(ctx context.Context) error {
+		err := a.registry.Ping(ctx)
+		a.loading.notePing(err)
+		return err
+	})
+	if !reached {
 		return
 	}
-	for _, name := range a.namedTopics() {
-		a.retry(ctx, "waiting to load a topic's schemas", func(ctx context.Context) error {
-			err := a.judge.Warm(ctx, a.config.Now(), name)
-			if err != nil && a.state.Ready() != nil {
-				return err // The cause is the state store, which has logged it.
+	warnings := new(sync.Map) // the topics whose denial has been logged
+	a.retry(ctx, "waiting to load a topic's schemas", func(ctx context.Context) error {
+		failed := forEachTopic(ctx, &topics, func(topic *config.Topic) error {
+			err := a.loadTopic(ctx, settings, topic)
+			if errors.Is(err, registry.ErrDenied) {
+				if _, logged := warnings.LoadOrStore(topic, true); !logged {
+					a.options.Logger.Warn("the topic's schemas cannot be loaded until the registry grants access", "topic", topic.Name, "cause", err)
+				}
 			}
-			if err != nil && !problem.Is(err, problem.RegistryUnavailable) {
-				// One team's broken schema must not keep the replica from serving the others.
-				a.options.Logger.Warn("the topic answers 503 until its schema is mended", "topic", name, "cause", err)
-				return nil
-			}
-			a.registryError.Store(&err) // The registry may answer, and yet deny this one subject.
 			return err
 		})
-	}
-	a.warm.Store(true)
+		// One team's missing permission must not keep the replica from serving the others.
+		waitedFor := slices.DeleteFunc(slices.Clone(failed), func(err error) bool { return errors.Is(err, registry.ErrDenied) })
+		if ctx.Err() == nil {
+			a.loading.notePass(cmp.Or(waitedFor...))
+		}
+		return cmp.Or(failed...)
+	})
 }
 
-// warmFromLastGood makes the replica ready if the registry is down and Kafka has
-// a copy of the schemas. It does not wait for a topic that has no copy: no other
-// replica could serve that topic either, and the other topics need this replica.
-func (a *App) warmFromLastGood(ctx context.Context) {
-	const pause, topicWait, topicsAtOnce = 200 * time.Millisecond, 2 * time.Second, 32
-	for !a.warm.Load() && (!a.lastGood.HasSchemas() || a.state.Ready() != nil || a.registryAnswers(ctx, time.Second)) {
-		if !kafka.Pause(ctx, pause) {
-			return
+// loadTopic fails only if it is worth trying again.
+func (a *App) loadTopic(ctx context.Context, settings *config.Config, topic *config.Topic) error {
+	err := a.preload(ctx, topic)
+	if err == nil {
+		err = a.judge.Warm(ctx, settings, topic.Name)
+	}
+	if err == nil || errors.Is(err, registry.ErrUnavailable) || problem.Is(err, problem.RegistryUnavailable) {
+		return err
+	}
+	if stateErr := a.state.Ready(); stateErr != nil || ctx.Err() != nil {
+		return cmp.Or(stateErr, err)
+	}
+	// One team's broken schema must not keep the replica from serving the others.
+	a.options.Logger.Warn("the topic answers 503 until its schema is mended", "topic", topic.Name, "cause", err)
+	return nil
+}
+
+// preload leaves an unusable version to the judge, which may find an earlier one.
+func (a *App) preload(ctx context.Context, topic *config.Topic) error {
+	load := func(subject string) (registered bool, err error) {
+		version, err := a.registry.Preload(ctx, subject)
+		if errors.Is(err, registry.ErrUnavailable) {
+			return false, fmt.Errorf("subject %q: %w", subject, err)
+		}
+		return version != nil || err != nil, nil
+	}
+	if topic.SubjectStrategy == config.ByTopic { // Otherwise the subject depends on a record name, which only a request has.
+		subject := contract.Value.Subject(topic.Name)
+		registered, err := load(subject)
+		a.loading.noteValueSubject(err)
+		if !registered {
+			return cmp.Or(err, contract.Target{Topic: topic.Name}.NotRegistered(topic, subject))
 		}
 	}
-	if a.warm.Load() {
-		return
-	}
-	var warming errgroup.Group
-	warming.SetLimit(topicsAtOnce)
-	for _, name := range a.namedTopics() {
-		warming.Go(func() error {
-			brief, cancel := context.WithTimeout(ctx, topicWait)
-			defer cancel()
-			if err := a.judge.Warm(brief, a.config.Now(), name); err != nil && ctx.Err() == nil {
-				a.options.Logger.Warn("the topic could not be loaded from the last good schemas", "topic", name, "cause", err)
-			}
-			return nil
-		})
-	}
-	_ = warming.Wait() // Each failure is logged.
-	a.warm.Store(true)
+	_, err := load(contract.Key.Subject(topic.Name))
+	return err
 }
 
 func (a *App) registryAnswers(ctx context.Context, within time.Duration) bool {
@@ -80,33 +100,52 @@ func (a *App) registryAnswers(ctx context.Context, within time.Duration) bool {
 	return a.registry.Ping(ctx) == nil
 }
 
-func (a *App) namedTopics() (names []string) {
-	for _, topic := range a.config.Now().Topics {
-		if !topic.IsGlob() {
-			names = append(names, topic.Name)
+func namedTopics(settings *config.Config) (topics []*config.Topic) {
+	for i := range settings.Topics {
+		if !settings.Topics[i].IsGlob() {
+			topics = append(topics, &settings.Topics[i])
 		}
 	}
-	return names
+	return topics
+}
+
+// forEachTopic calls try for several topics at once. It keeps in the list only those that failed, and returns their errors.
+func forEachTopic(ctx context.Context, topics *[]*config.Topic, try func(*config.Topic) error) (failures []error) {
+	all, errs := *topics, make([]error, len(*topics))
+	var trying errgroup.Group
+	trying.SetLimit(topicsAtOnce)
+	for i, topic := range all {
+		trying.Go(func() error {
+			if errs[i] = ctx.Err(); errs[i] == nil {
+				errs[i] = try(topic)
+			}
+			return nil
+		})
+	}
+	_ = trying.Wait() // The errors are in errs.
+	*topics = nil
+	for i, err := range errs {
+		if err != nil {
+			*topics, failures = append(*topics, all[i]), append(failures, err)
+		}
+	}
+	return failures
 }
 
 // createOwnTopics creates dead-letter topics before they are needed, so that consumers
 // can subscribe. Those of topics that match a glob are created at first use.
-func (a *App) createOwnTopics(ctx context.Context) {
-	topics := a.config.Now().Topics
-	for i := range topics {
-		topic := &topics[i]
-		if topic.IsGlob() {
-			continue
-		}
-		a.retry(ctx, "waiting for Kafka", func(ctx context.Context) error {
+func (a *App) createOwnTopics(ctx context.Context, settings *config.Config) {
+	topics := namedTopics(settings)
+	a.retry(ctx, "waiting for Kafka", func(ctx context.Context) error {
+		return cmp.Or(forEachTopic(ctx, &topics, func(topic *config.Topic) error {
 			err := a.createTopics(ctx, topic, topic.Name)
 			if _, refused := errors.AsType[*kafka.RefusedError](err); refused {
 				a.options.Logger.Error("a topic could not be created", "for", topic.Name, "cause", err)
 				return nil
 			}
 			return err
-		})
-	}
+		})...)
+	})
 }
 
 func (a *App) createTopics(ctx context.Context, topic *config.Topic, name string) error {

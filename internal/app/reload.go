@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"schemagate/internal/config"
@@ -152,18 +153,21 @@ func (a *App) logRefusal(refused *refusal, inForce *config.Config) {
 	}
 }
 
-// afterEachReload returns work that runs prepare whenever the config has been replaced.
-func (a *App) afterEachReload(prepare func(context.Context)) func(context.Context) {
-	_, replaced := a.config.Watch()
+// underEachConfig returns work that runs prepare for the config in force, and again after each
+// reload. A reload ends the run before it, which may be waiting for a topic that is now gone.
+func (a *App) underEachConfig(prepare func(context.Context, *config.Config)) func(context.Context) {
 	return func(ctx context.Context) {
-		for {
+		for ctx.Err() == nil {
+			settings, replaced := a.config.Watch()
+			inForce, end := context.WithCancel(ctx)
+			var preparing sync.WaitGroup
+			preparing.Go(func() { prepare(inForce, settings) })
 			select {
 			case <-replaced:
-				_, replaced = a.config.Watch()
-				prepare(ctx)
 			case <-ctx.Done():
-				return
 			}
+			end()
+			preparing.Wait()
 		}
 	}
 }

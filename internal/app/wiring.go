@@ -84,7 +84,7 @@ func (a *App) assemble() []func(context.Context) {
 		Config: a.config, Kafka: a.kafka, Registry: a.registry, State: a.state, Stats: a.stats,
 		Halts: a.halts, Judge: a.judge, Rollout: a.rollout, DeadLetters: a.deadLetters, Logger: logger,
 	})
-	return []func(context.Context){a.state.Run, a.lastGood.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.alerts.Run, a.warmSchemas, a.createOwnTopics}
+	return []func(context.Context){a.state.Run, a.lastGood.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.alerts.Run}
 }
 
 func (a *App) sampler() *schemacheck.Sampler {

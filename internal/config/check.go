@@ -24,7 +24,7 @@ func (f *file) check(c *Config) {
 	f.checkRegistry(c.Registry)
 	f.checkUpstreamSecurity(c)
 	f.checkLimits(c)
-	f.checkQuotas(c.Quotas)
+	f.checkQuotas(c)
 	atLeast(f, "idempotency.window", c.Idempotency.Window, time.Second)
 	atLeast(f, "idempotency.memory_bytes", c.Idempotency.MemoryBytes, 1<<20)
 	atLeast(f, "drain.delay", c.Drain.Delay, 0)
@@ -57,6 +57,9 @@ func (f *file) checkKafka(k Kafka, limits Limits) {
 	atLeast(f, "kafka.delivery_timeout", k.DeliveryTimeout, 100*time.Millisecond)
 	oneOf(f, "kafka.compression", k.Compression, "none", "gzip", "snappy", "lz4", "zstd")
 	atLeast(f, "kafka.replication_factor", k.ReplicationFactor, 0)
+	if k.MaxStateStaleness != 0 && k.MaxStateStaleness < 2*time.Second { // A healthy replica can be a second behind.
+		f.report("kafka.max_state_staleness", "must be at least 2s, or 0 to stay ready")
+	}
 	if !strings.HasPrefix(k.Prefix, "_") || !IsTopicName(k.StateTopic()) {
 		f.report("kafka.prefix", "must start with an underscore, and be fit for a topic's name")
 	}

@@ -31,13 +31,14 @@ type Config struct {
 
 // Kafka says how to reach and write to the cluster.
 type Kafka struct {
-	Brokers           []string      `yaml:"brokers"`            // The host:port of one or more brokers.
-	DeliveryTimeout   time.Duration `yaml:"delivery_timeout"`   // How long a record may wait for an outcome, retries included.
-	Compression       string        `yaml:"compression"`        // `none`, `gzip`, `snappy`, `lz4` or `zstd`.
-	QueueBytes        int64         `yaml:"queue_bytes"`        // The memory for records that wait for Kafka. At least twice `limits.body_bytes`.
-	CreateTopics      bool          `yaml:"create_topics"`      // Lets the gateway create its own topics. It never creates producers' topics.
-	ReplicationFactor int           `yaml:"replication_factor"` // For the topics that the gateway creates. 0 is the broker's default.
-	Prefix            string        `yaml:"prefix"`             // Starts the names of a fleet's own topics and group. Two fleets on one cluster need different prefixes.
+	Brokers           []string      `yaml:"brokers"`             // The host:port of one or more brokers.
+	DeliveryTimeout   time.Duration `yaml:"delivery_timeout"`    // How long a record may wait for an outcome, retries included.
+	Compression       string        `yaml:"compression"`         // `none`, `gzip`, `snappy`, `lz4` or `zstd`.
+	QueueBytes        int64         `yaml:"queue_bytes"`         // The memory for records that wait for Kafka. At least twice `limits.body_bytes`.
+	CreateTopics      bool          `yaml:"create_topics"`       // Lets the gateway create its own topics. It never creates producers' topics.
+	ReplicationFactor int           `yaml:"replication_factor"`  // For the topics that the gateway creates. 0 is the broker's default.
+	Prefix            string        `yaml:"prefix"`              // Starts the names of a fleet's own topics and group. Two fleets on one cluster need different prefixes.
+	MaxStateStaleness time.Duration `yaml:"max_state_staleness"` // Fails `/readyz` while the replica has been unable to read the state topic for longer than this. At least 2s; 0 is never.
 
 	KafkaSecurity `yaml:",inline"`
 }

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/agnivade/levenshtein"
@@ -147,13 +148,21 @@ func fits(scalar *yaml.Node, target reflect.Type) bool {
 	return scalar.Decode(value.Interface()) == nil
 }
 
+// knownFields saves listing a topic's fields for each of thousands of entries, at every poll of the file.
+var knownFields sync.Map // reflect.Type to the result of fieldsOf
+
+// fieldsOf returns a map that must not be changed.
 func fieldsOf(target reflect.Type) map[string]reflect.Type {
+	if known, ok := knownFields.Load(target); ok {
+		return known.(map[string]reflect.Type)
+	}
 	fields := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(target) {
-		if !field.Anonymous {
+		if !field.Anonymous && field.IsExported() {
 			fields[field.Tag.Get("yaml")] = field.Type
 		}
 	}
+	knownFields.Store(target, fields)
 	return fields
 }
 

@@ -86,5 +86,6 @@ func decode(root *yaml.Node, config *Config) error {
 		config.Topics[i].TopicSettings = config.Defaults
 		err = cmp.Or(err, entry.Decode(&config.Topics[i]))
 	}
+	config.buildIndexes()
 	return err
 }

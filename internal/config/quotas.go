@@ -15,32 +15,41 @@ type Quota struct {
 	RecordsPerSecond float64       `yaml:"records_per_second"` // For each producer on each replica. 0 is no bound.
 	BytesPerSecond   float64       `yaml:"bytes_per_second"`   // For each producer on each replica. 0 is no bound.
 	Burst            time.Duration `yaml:"burst"`              // For how long an unused allowance is saved up. 0 means 1s.
+
+	list listIndex[Patterns]
 }
 
 // BurstSeconds returns Burst, or its default.
 func (q *Quota) BurstSeconds() float64 { return cmp.Or(q.Burst, time.Second).Seconds() }
 
-func (q *Quota) matches(producer string) bool {
-	matched, _ := path.Match(hideSlashes(q.Producer), hideSlashes(producer)) // the pattern was checked at load
-	return matched || q.Producer == producer
-}
-
 // QuotaOf returns the first quota that matches a producer, or nil.
 func (c *Config) QuotaOf(producer string) *Quota {
-	for i := range c.Quotas {
-		if c.Quotas[i].matches(producer) {
-			return &c.Quotas[i]
-		}
+	if len(c.Quotas) == 0 {
+		return nil
+	}
+	if i, found := c.quotaIndex().First(hideSlashes(producer)); found {
+		return &c.Quotas[i]
 	}
 	return nil
 }
 
-func (f *file) checkQuotas(quotas []Quota) {
-	for i := range quotas {
-		quota, key := &quotas[i], fmt.Sprintf("quotas[%d]", i)
+func (c *Config) quotaIndex() *Patterns {
+	if c.Quotas[0].list.entries == len(c.Quotas) {
+		return c.Quotas[0].list.index
+	}
+	index := new(Patterns)
+	for i := range c.Quotas {
+		index.add(hideSlashes(c.Quotas[i].Producer), i)
+	}
+	return index
+}
+
+func (f *file) checkQuotas(c *Config) {
+	for i := range c.Quotas {
+		quota, key := &c.Quotas[i], fmt.Sprintf("quotas[%d]", i)
 		if _, err := path.Match(quota.Producer, ""); err != nil || quota.Producer == "" {
 			f.report(key+".producer", "must be a producer's name, or a glob")
-		} else if earlier := shadowing(quotas[:i], quota.Producer); earlier != nil {
+		} else if earlier := c.shadowing(i); earlier != nil {
 			f.report(key+".producer", "is never used, because %q comes earlier and the first match wins", earlier.Producer)
 		}
 		f.checkRate(key+".records_per_second", quota.RecordsPerSecond)
@@ -49,15 +58,19 @@ func (f *file) checkQuotas(quotas []Quota) {
 	}
 }
 
-// shadowing returns an earlier entry that matches every producer that pattern does. It finds only the simple cases.
-func shadowing(earlier []Quota, pattern string) *Quota {
-	isName := !strings.ContainsAny(pattern, `*?[\`)
-	for i := range earlier {
-		if quota := &earlier[i]; quota.Producer == "*" || quota.Producer == pattern || isName && quota.matches(pattern) {
-			return quota
-		}
+// shadowing returns an earlier entry that matches every producer that a quota does. It finds only the simple cases.
+func (c *Config) shadowing(position int) *Quota {
+	index, pattern := c.quotaIndex(), hideSlashes(c.Quotas[position].Producer)
+	first := index.names[pattern]
+	if !strings.ContainsAny(pattern, `*?[\`) {
+		first, _ = index.First(pattern)
+	} else if everyone, listed := index.names["*"]; listed {
+		first = min(first, everyone)
 	}
-	return nil
+	if first == position {
+		return nil
+	}
+	return &c.Quotas[first]
 }
 
 func (f *file) checkRate(key string, rate float64) {

@@ -21,6 +21,8 @@ type Team struct {
 	Slack         Secret        `yaml:"slack"`          // The URL of a Slack incoming webhook.
 	Email         []string      `yaml:"email"`          // Addresses to send to, through `alerts.smtp`.
 	Digest        time.Duration `yaml:"digest"`         // How often the team gets a digest. 0 is never.
+
+	list listIndex[Patterns]
 }
 
 // signingKey returns nil if the team has no key that is usable.
@@ -38,17 +40,26 @@ type Teams []Team
 
 // Of returns the name of a producer's team, or "" if it has none.
 func (teams Teams) Of(producer string) string {
-	lists := func(pattern string) bool {
-		// A slash means nothing in a producer's name, but path.Match would not let * pass one.
-		matched, _ := path.Match(hideSlashes(pattern), hideSlashes(producer)) // the pattern was checked at load
-		return matched || pattern == producer
+	if len(teams) == 0 {
+		return ""
 	}
-	for i := range teams {
-		if slices.ContainsFunc(teams[i].Producers, lists) {
-			return teams[i].Name
-		}
+	if i, found := teams.index().First(hideSlashes(producer)); found {
+		return teams[i].Name
 	}
 	return ""
+}
+
+func (teams Teams) index() *Patterns {
+	if teams[0].list.entries == len(teams) {
+		return teams[0].list.index
+	}
+	index := new(Patterns)
+	for i := range teams {
+		for _, pattern := range teams[i].Producers {
+			index.add(hideSlashes(pattern), i)
+		}
+	}
+	return index
 }
 
 // SigningKeyOf returns the key that signs the messages to a webhook, or nil.
@@ -135,4 +146,5 @@ func (f *file) checkTeamName(key, name string, teams Teams) {
 	}
 }
 
+// hideSlashes lets * match a slash, which means nothing in a producer's name.
 func hideSlashes(text string) string { return strings.ReplaceAll(text, "/", "\x00") }

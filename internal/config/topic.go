@@ -1,7 +1,7 @@
 package config
 
 import (
-	"path"
+	"slices"
 	"strings"
 
 	"schemagate/internal/problem"
@@ -13,6 +13,8 @@ import (
 type Topic struct {
 	Name          string `yaml:"name"` // A topic's name, or a glob. The first entry that matches wins.
 	TopicSettings `yaml:",inline"`
+
+	list listIndex[topicIndex]
 }
 
 // TopicSettings are the keys that a topic shares with the defaults section.
@@ -106,16 +108,36 @@ func (t *Topic) DeadLetterTopicOf(name string) string {
 	return strings.Replace(t.DeadLetterTopic, topicPlaceholder, name, 1)
 }
 
-func (t *Topic) matches(name string) bool {
-	if t.Name == name {
-		return true
-	}
-	matched, _ := path.Match(t.Name, name) // the pattern was checked at load
-	return matched
-}
-
 // Topics is the list of what is open to producers. The first match wins.
 type Topics []Topic
+
+// topicIndex finds an entry by its topic's name, or by that of its dead-letter topic.
+type topicIndex struct{ names, deadLetterTopics Patterns }
+
+func (topics Topics) index() *topicIndex {
+	if len(topics) > 0 && topics[0].list.entries == len(topics) {
+		return topics[0].list.index
+	}
+	index := new(topicIndex)
+	for i := range topics {
+		index.names.add(topics[i].Name, i)
+		index.deadLetterTopics.add(topics[i].DeadLetterTopicOf(topics[i].Name), i)
+	}
+	return index
+}
+
+func (topics Topics) buildIndex() {
+	if len(topics) > 0 {
+		topics[0].list = listIndex[topicIndex]{len(topics), topics.index()}
+	}
+}
+
+// With returns a copy of the list with one more entry at its end.
+func (topics Topics) With(last Topic) Topics {
+	longer := append(slices.Clip(topics), last)
+	longer.buildIndex()
+	return longer
+}
 
 // Find returns the entry for a topic that producers may post to.
 func (topics Topics) Find(name string) (*Topic, bool) {
@@ -127,10 +149,8 @@ func (topics Topics) Find(name string) (*Topic, bool) {
 }
 
 func (topics Topics) firstMatch(name string) *Topic {
-	for i := range topics {
-		if topics[i].matches(name) {
-			return &topics[i]
-		}
+	if i, found := topics.index().names.First(name); found {
+		return &topics[i]
 	}
 	return nil
 }
@@ -160,21 +180,8 @@ func (topics Topics) IsRetryTopic(name string) bool {
 // IsDeadLetterTopic reports whether some topic's dead letters would go to
 // name. It ignores the policy, since an earlier policy may have left dead letters there.
 func (topics Topics) IsDeadLetterTopic(name string) bool {
-	for i := range topics {
-		before, after, perTopic := strings.Cut(topics[i].DeadLetterTopic, topicPlaceholder)
-		if !perTopic {
-			if name == before {
-				return true
-			}
-			continue
-		}
-		source, hasPrefix := strings.CutPrefix(name, before)
-		source, hasSuffix := strings.CutSuffix(source, after)
-		if hasPrefix && hasSuffix && topics[i].matches(source) {
-			return true
-		}
-	}
-	return false
+	_, found := topics.index().deadLetterTopics.First(name)
+	return found
 }
 
 // IsTopicName reports whether Kafka allows a topic of this name.

@@ -1,14 +1,17 @@
 // Package lastgood keeps the schemas that replicas have used in a compacted Kafka topic, so
-// that a replica can start while the registry is down.
+// that a replica can start while the registry is down, or with more topics than it may ask for at once.
 package lastgood
 
 import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"schemagate/internal/config"
 	"schemagate/internal/kafka"
@@ -47,9 +50,11 @@ type Store struct {
 	log     *state.Store
 	woken   chan struct{}
 	warned  map[string]bool // by message; only Run's goroutine uses it
+	missing atomic.Bool
 
 	mu     sync.Mutex
 	stored map[string]*record
+	sorted []string // the names in stored, so that one subject's are found without going through all
 	bytes  int
 	// pending holds the facts that this replica has learned and not yet written to the
 	// topic.
@@ -77,16 +82,42 @@ func scopeOf(registryURL string) string {
 	return fmt.Sprintf("%.8x/", digestOf([]byte(strings.TrimRight(registryURL, "/"))))
 }
 
-// HasSchemas reports whether the topic has been read to its end, and holds anything of this registry's.
-func (s *Store) HasSchemas() bool {
+// Status says what a store can give to a replica that starts.
+type Status int
+
+// The statuses.
+const (
+	// Unread means that the topic has not been read to its end yet.
+	Unread Status = iota
+	// Missing means that the topic does not exist or is denied.
+	Missing
+	// Empty means that the topic holds nothing of this registry's.
+	Empty
+	// Filled means that it holds something.
+	Filled
+)
+
+// Status does not block.
+func (s *Store) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for name := range s.readable() {
-		if strings.HasPrefix(name, s.scope) {
-			return true
-		}
+	switch {
+	case s.missing.Load():
+		return Missing
+	case s.log.Ready() != nil:
+		return Unread
+	case len(s.storedUnder(s.scope)) == 0:
+		return Empty
 	}
-	return false
+	return Filled
+}
+
+// storedUnder returns the stored names that start with prefix. The caller holds s.mu for as
+// long as it uses them.
+func (s *Store) storedUnder(prefix string) []string {
+	first, _ := slices.BinarySearch(s.sorted, prefix)
+	rest := s.sorted[first:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return !strings.HasPrefix(rest[i], prefix) })]
 }
 
 // readable returns nothing until the topic has been read to its end, because a later record
@@ -118,8 +149,9 @@ func (s *Store) Names(prefix string) (names []string) {
 	prefix = s.scope + prefix
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for name := range s.readable() {
-		if strings.HasPrefix(name, prefix) && s.pending[name] == nil {
+	readable := s.readable()
+	for _, name := range s.storedUnder(prefix) {
+		if readable[name] != nil && s.pending[name] == nil {
 			names = append(names, name[len(s.scope):])
 		}
 	}
@@ -203,9 +235,16 @@ func (v view) Apply(entry state.Entry) {
 		delete(v.stored, name)
 		v.bytes -= len(before.Packed)
 	}
+	at, listed := slices.BinarySearch(v.sorted, name)
 	// Writers keep to the limits, but several at once can overshoot them a little.
 	if next == nil || len(v.stored) >= 2*maxRecords || v.bytes+len(next.Packed) > 2*maxBytes {
+		if listed {
+			v.sorted = slices.Delete(v.sorted, at, at+1)
+		}
 		return
+	}
+	if !listed {
+		v.sorted = slices.Insert(v.sorted, at, name)
 	}
 	v.stored[name] = next
 	v.bytes += len(next.Packed)
@@ -219,5 +258,5 @@ func (v view) Apply(entry state.Entry) {
 func (v view) Reset() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.stored, v.bytes = map[string]*record{}, 0
+	v.stored, v.sorted, v.bytes = map[string]*record{}, nil, 0
 }

@@ -64,11 +64,13 @@ func (s *Store) awaitTopic(ctx context.Context) bool {
 			_, err = s.options.Kafka.Spans(ctx, s.topic.Name)
 		}
 		if err == nil {
+			s.missing.Store(false)
 			return true
 		}
 		wait := writePause
 		if _, refused := errors.AsType[*kafka.RefusedError](err); refused || errors.Is(err, kafka.ErrUnknownTopic) {
 			s.warnOnce(notKept, "cause", err)
+			s.missing.Store(true)
 			wait = missingPause
 		}
 		if !kafka.Pause(ctx, wait) {

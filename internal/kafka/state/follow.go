@@ -101,6 +101,9 @@ func (r *reader) startOver(ctx context.Context) error {
 	for _, view := range r.views {
 		view.Reset()
 	}
+	if r.position >= r.target {
+		r.noteCurrent()
+	}
 	r.advance(r.position, r.position >= r.target)
 	return nil
 }
