@@ -136,7 +136,14 @@ func forEachTopic(ctx context.Context, topics *[]*config.Topic, try func(*config
 // can subscribe. Those of topics that match a glob are created at first use.
 func (a *App) createOwnTopics(ctx context.Context, settings *config.Config) {
 	topics := namedTopics(settings)
+	var specs []kafka.TopicSpec
+	for _, topic := range topics {
+		specs = append(specs, a.topicsToCreate(settings, topic, topic.Name)...)
+	}
 	a.retry(ctx, "waiting for Kafka", func(ctx context.Context) error {
+		if err := a.kafka.CreateMissing(ctx, specs); err != nil {
+			return err
+		}
 		return cmp.Or(forEachTopic(ctx, &topics, func(topic *config.Topic) error {
 			err := a.createTopics(ctx, topic, topic.Name)
 			if _, refused := errors.AsType[*kafka.RefusedError](err); refused {
@@ -149,16 +156,22 @@ func (a *App) createOwnTopics(ctx context.Context, settings *config.Config) {
 }
 
 func (a *App) createTopics(ctx context.Context, topic *config.Topic, name string) error {
-	settings := a.config.Now()
-	if a.options.CreateProducerTopics {
-		if err := a.kafka.EnsureTopic(ctx, kafka.TopicSpec{Name: name, Partitions: topic.Partitions}); err != nil {
+	for _, spec := range a.topicsToCreate(a.config.Now(), topic, name) {
+		if err := a.kafka.EnsureTopic(ctx, spec); err != nil {
 			return err
 		}
 	}
-	if !topic.Handling().DeadLetters || !settings.Kafka.CreateTopics {
-		return nil
+	return nil
+}
+
+func (a *App) topicsToCreate(settings *config.Config, topic *config.Topic, name string) (specs []kafka.TopicSpec) {
+	if a.options.CreateProducerTopics {
+		specs = append(specs, kafka.TopicSpec{Name: name, Partitions: topic.Partitions})
 	}
-	return a.kafka.EnsureTopic(ctx, deadletter.TopicSpec(settings, topic.DeadLetterTopicOf(name)))
+	if topic.Handling().DeadLetters && settings.Kafka.CreateTopics {
+		specs = append(specs, deadletter.TopicSpec(settings, topic.DeadLetterTopicOf(name)))
+	}
+	return specs
 }
 
 // retry repeats try until it succeeds or the gateway stops, and logs only its first failure.

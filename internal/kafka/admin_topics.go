@@ -120,13 +120,8 @@ func (spec TopicSpec) check() error {
 }
 
 func (c *Client) createTopic(ctx context.Context, spec TopicSpec) error {
-	const brokerDefault = -1
-	configs := map[string]*string{}
-	for name, value := range spec.Configs {
-		configs[name] = &value
-	}
-	result, err := c.admin.CreateTopic(ctx,
-		int32(cmp.Or(spec.Partitions, brokerDefault)), int16(cmp.Or(spec.ReplicationFactor, brokerDefault)), configs, spec.Name)
+	partitions, replicas, configs := spec.settings()
+	result, err := c.admin.CreateTopic(ctx, partitions, replicas, configs, spec.Name)
 	if errors.Is(err, kerr.TopicAlreadyExists) {
 		return nil
 	}

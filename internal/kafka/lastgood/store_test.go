@@ -202,3 +202,22 @@ func TestDeniedWritesAreReportedOnce(t *testing.T) {
 		t.Errorf("got %d warnings, want one", r.warnings.Load())
 	}
 }
+
+func TestManyFactsAreWrittenTogether(t *testing.T) {
+	cluster := startCluster(t)
+	var requests atomic.Int64
+	cluster.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+		requests.Add(1)
+		return nil, nil, false
+	})
+	facts := make([]registry.Fact, 3000)
+	for i := range facts {
+		facts[i] = fact(fmt.Sprint("subject", i, "/latest"), fmt.Sprint(i), 0)
+	}
+	if written := startReplica(t, cluster).keep(facts...); written != 3000 || requests.Load() > 100 {
+		t.Errorf("%d records were written in %d requests", written, requests.Load())
+	}
+	if names := fmt.Sprint(startReplica(t, cluster).Names("subject20/")); names != "[subject20/latest]" {
+		t.Errorf("the names are %s", names)
+	}
+}

@@ -24,6 +24,8 @@ const (
 	// evictionAge is how old a record must be before it is deleted to make room. Without it,
 	// a full topic would be rewritten over and over.
 	evictionAge = 24 * time.Hour
+	// batchBytes is about the most that is written at once, unless one record is larger.
+	batchBytes = 256 << 10
 
 	notKept = "schemas are not kept in Kafka, so a replica that starts while the registry is away will lack them"
 )
@@ -96,6 +98,48 @@ func (s *Store) flush(ctx context.Context) error {
 	facts := slices.SortedFunc(maps.Values(s.pending), func(a, b *registry.Fact) int { return cmp.Compare(a.Name, b.Name) })
 	s.mu.Unlock()
 	topics := sync.OnceValues(func() (map[string]bool, error) { return s.realTopics(ctx) })
+	for len(facts) > 0 {
+		entries, covered, err := s.batchOf(facts, topics)
+		if err == nil {
+			err = s.log.Put(ctx, entries...)
+		}
+		if _, refused := errors.AsType[*kafka.RefusedError](err); err != nil && !refused {
+			return err
+		}
+		// This skips what the batch has stored. If Kafka refused the batch, it finds out for which facts.
+		next := min(covered+1, len(facts))
+		if err := s.writeEach(ctx, facts[:next], topics); err != nil {
+			return err
+		}
+		facts = facts[next:]
+	}
+	return nil
+}
+
+// batchOf encodes the first facts, for as long as they only add small records for which the
+// topic has room. One at a time, the facts of thousands of topics would take minutes to write.
+func (s *Store) batchOf(facts []*registry.Fact, topics func() (map[string]bool, error)) (entries []state.Entry, covered int, err error) {
+	s.mu.Lock()
+	records, bytes := maxRecords-len(s.stored), min(maxBytes-s.bytes, batchBytes)
+	s.mu.Unlock()
+	for i, pending := range facts {
+		fact, changed, err := s.toStore(*pending, topics)
+		if err != nil {
+			return nil, 0, err
+		}
+		if !changed {
+			continue
+		}
+		if fact.Value == nil || len(fact.Value) > bytes || len(entries) >= records {
+			return entries, i, nil
+		}
+		encoded := encode(fact)
+		entries, bytes = append(entries, entryOf(fact.Name, encoded)), bytes-len(encoded)
+	}
+	return entries, len(facts), nil
+}
+
+func (s *Store) writeEach(ctx context.Context, facts []*registry.Fact, topics func() (map[string]bool, error)) error {
 	for _, fact := range facts {
 		err := s.write(ctx, *fact, topics)
 		if _, refused := errors.AsType[*kafka.RefusedError](err); refused {
@@ -123,24 +167,29 @@ func (s *Store) realTopics(ctx context.Context) (map[string]bool, error) {
 	return names, err
 }
 
+// toStore returns a fact as it is to be stored, and whether that changes the topic. Of absent
+// subjects, only the key subject of a real topic is kept.
+func (s *Store) toStore(fact registry.Fact, topics func() (map[string]bool, error)) (_ registry.Fact, changed bool, _ error) {
+	digest := digestOf(fact.Value)
+	s.mu.Lock()
+	changed, stored := s.changesStored(&fact, digest), s.stored[fact.Name] != nil
+	s.mu.Unlock()
+	if !changed || fact.AbsentSubject == "" {
+		return fact, changed, nil
+	}
+	known, err := topics()
+	if topic, isKey := contract.Key.TopicOf(fact.AbsentSubject); !isKey || !known[topic] {
+		fact.Value, changed = nil, stored
+	}
+	return fact, changed, err
+}
+
 // write stores a fact. If the fact cannot be stored, it deletes the older record of that
 // name, which would otherwise be taken as current.
 func (s *Store) write(ctx context.Context, fact registry.Fact, topics func() (map[string]bool, error)) error {
-	digest := digestOf(fact.Value)
-	s.mu.Lock()
-	changed := s.changesStored(&fact, digest)
-	s.mu.Unlock()
-	if !changed {
-		return nil
-	}
-	if fact.AbsentSubject != "" {
-		known, err := topics()
-		if err != nil {
-			return err
-		}
-		if topic, isKey := contract.Key.TopicOf(fact.AbsentSubject); !isKey || !known[topic] {
-			fact.Value = nil
-		}
+	fact, changed, err := s.toStore(fact, topics)
+	if err != nil || !changed {
+		return err
 	}
 	if fact.Value != nil {
 		if written, err := s.put(ctx, fact); written || err != nil {

@@ -65,10 +65,18 @@ func TestAReloadLoadsTopicsTogetherAndCreatesTheirDeadLetterTopics(t *testing.T)
 		defer waiting.Add(-1)
 		<-r.Context().Done()
 	})
+	var creations atomic.Int64
+	c.kafka.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if strings.HasSuffix(request.(*kmsg.CreateTopicsRequest).Topics[0].Topic, ".dlq") {
+			creations.Add(1)
+		}
+		return nil, nil, false
+	})
 	equal(t, "the reload's error", g.Reload(c.named(1000, "on_invalid: dead_letter")), nil)
 	testenv.Eventually(t, "all topics are being loaded", func() bool { return waiting.Load() >= 20 })
 	equal(t, "/readyz", g.Get("/readyz").Status, 200)
 	c.awaitDeadLetterTopics()
+	equal(t, "requests that create them", creations.Load(), 1)
 }
 
 func TestADeniedSubjectCostsOnlyItsTopic(t *testing.T) {
