@@ -26,6 +26,9 @@ type Request struct {
 	// Partial writes the valid records even if others are rejected. It has no
 	// effect under on_invalid: halt, and an ordered topic refuses it.
 	Partial bool
+	// AnsweredSingly is for REST Proxy's protocol, in which a record that Kafka refuses gets an
+	// error of its own. The others are written even if one is over the topic's size limit.
+	AnsweredSingly bool
 	// DryRun checks the records and writes nothing.
 	DryRun bool
 	// Trial makes a dry run count in reports.

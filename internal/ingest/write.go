@@ -18,6 +18,9 @@ func (b *batch) writeValid(ctx context.Context) error {
 		return nil
 	}
 	topic, spec := b.destination()
+	if err := b.refuseOversized(ctx, topic); err != nil {
+		return err
+	}
 	var failure error
 	for i, receipt := range b.pipeline.options.Kafka.ProduceOrCreate(ctx, topic, spec, kafka.Partitioner(b.topic.Partitioner), b.outgoing) {
 		result := &b.results[b.sources[i]]
@@ -30,6 +33,24 @@ func (b *batch) writeValid(ctx context.Context) error {
 		failure = cmp.Or(failure, result.Err)
 	}
 	return failure
+}
+
+// refuseOversized fails all the valid records if Kafka is certain to refuse one for its size.
+// Kafka itself would do so only after it has stored the records before that one.
+func (b *batch) refuseOversized(ctx context.Context, topic string) error {
+	if len(b.outgoing) == 1 || b.request.AnsweredSingly {
+		return nil
+	}
+	found := b.pipeline.options.Kafka.FindOversized(ctx, topic, b.outgoing)
+	if found == nil {
+		return nil
+	}
+	refusal := problem.TooLarge.New("record %d is %d bytes as it would go to Kafka, and topic %s allows %d (max.message.bytes), so no record was sent",
+		b.sources[found.Index], found.Bytes, topic, found.Limit)
+	for _, source := range b.sources {
+		b.results[source].Status, b.results[source].Err = Failed, refusal
+	}
+	return refusal
 }
 
 // destination returns where valid records go, and how to create that topic if

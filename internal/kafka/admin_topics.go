@@ -137,24 +137,33 @@ type Retention struct {
 
 // Retention returns a topic's limits, whether they are its own or the broker's.
 func (c *Client) Retention(ctx context.Context, topic string) (Retention, error) {
+	retention := Retention{Milliseconds: -1, Bytes: -1}
+	settings, err := c.topicSettings(ctx, topic)
+	for name, limit := range map[string]*int64{"retention.ms": &retention.Milliseconds, "retention.bytes": &retention.Bytes} {
+		if value, set := settings[name]; set && err == nil {
+			*limit, err = strconv.ParseInt(value, 10, 64)
+		}
+	}
+	return retention, err
+}
+
+// topicSettings returns the settings in force for a topic. It needs the right DescribeConfigs.
+func (c *Client) topicSettings(ctx context.Context, topic string) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	retention := Retention{Milliseconds: -1, Bytes: -1}
 	if _, err := c.metadata.lookup(ctx, topic); err != nil {
-		return retention, err
+		return nil, err
 	}
 	all, err := c.admin.DescribeTopicConfigs(ctx, topic)
 	described, missing := all.On(topic, nil)
 	if err = cmp.Or(err, missing, described.Err); err != nil {
-		return retention, kgoError(err, "")
+		return nil, kgoError(err, "")
 	}
-	limits := map[string]*int64{"retention.ms": &retention.Milliseconds, "retention.bytes": &retention.Bytes}
+	settings := map[string]string{}
 	for _, setting := range described.Configs {
-		if limit := limits[setting.Key]; limit != nil && setting.Value != nil {
-			if *limit, err = strconv.ParseInt(*setting.Value, 10, 64); err != nil {
-				return retention, err
-			}
+		if setting.Value != nil {
+			settings[setting.Key] = *setting.Value
 		}
 	}
-	return retention, nil
+	return settings, nil
 }

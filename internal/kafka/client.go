@@ -10,7 +10,8 @@
 // Produce (produce.go) puts a record into its partition's queue (produce_queue.go). A sender
 // (produce_sender.go) copies the first records of each queue into a batch
 // (produce_batch.go), and sends all batches for one broker in one request. The response
-// decides what becomes of each batch (produce_settle.go).
+// decides what becomes of each batch (produce_settle.go). A partition that takes no writes
+// is kept apart from the others (produce_stall.go).
 //
 // franz-go's kmsg decodes what is read, and its client sends the admin and group requests.
 package kafka
@@ -64,6 +65,7 @@ type Client struct {
 	pool     *pool
 	metadata *metadata
 	producer *producer
+	limits   sizeLimits
 	kgo      *kgo.Client
 	admin    *kadm.Client
 	// codecs decompresses a batch up to maxInflatedBytes.

@@ -30,7 +30,9 @@ type conn struct {
 	socket net.Conn
 	// retireAt is when the connection is too near the end of its SASL session to
 	// be used. It is zero if there is no end.
-	retireAt    time.Time
+	retireAt time.Time
+	// mutedUntil is when the throttle of the last response ends. It is zero if that had none.
+	mutedUntil  time.Time
 	address     string
 	reader      *bufio.Reader
 	versions    map[protocol.ApiKey]int16
@@ -91,6 +93,7 @@ func roundTrip[R protocol.Message](c *conn, request protocol.Message) (response 
 	if err != nil {
 		return response, fmt.Errorf("reading the answer of %s: %w", c.address, err)
 	}
+	c.mute(throttleOfMessage(message, version))
 	return message.(R), nil
 }
 
@@ -104,5 +107,7 @@ func (c *conn) roundTripInto(request protocol.Message, response kmsg.Response) e
 	if _, err := io.ReadFull(c.reader, frame); err != nil {
 		return fmt.Errorf("reading the answer of %s: %w", c.address, err)
 	}
-	return response.ReadFrom(frame[responseHeadBytes:])
+	err = response.ReadFrom(frame[responseHeadBytes:])
+	c.mute(throttleOf(response))
+	return err
 }

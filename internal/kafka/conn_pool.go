@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -37,6 +39,7 @@ type pool struct {
 	// servedWithoutSASL is set once a broker has served a connection that did not sign in.
 	// Later connections then skip that check.
 	servedWithoutSASL atomic.Bool
+	throttleLog       rate.Sometimes
 
 	mu   sync.Mutex
 	open map[*conn]struct{} // idle or lent
@@ -48,15 +51,19 @@ type pool struct {
 func newPool(dial dialFunc, security Security, logger *slog.Logger) *pool {
 	life, end := context.WithCancel(context.Background())
 	return &pool{
-		dial: dial, security: security, logger: logger, life: life, end: end,
+		dial: dial, security: security, logger: logger, life: life, end: end, throttleLog: rate.Sometimes{Interval: time.Minute},
 		open: map[*conn]struct{}{}, idle: map[string][]*conn{}, outages: map[string]string{},
 	}
 }
 
-// get returns an idle connection or opens a new one. The caller must pass it to put or
-// discard.
+// get returns an idle connection or opens a new one. It may wait for one that is briefly
+// muted. The caller must pass it to put or discard.
 func (p *pool) get(ctx context.Context, address string) (*conn, error) {
 	for c := p.takeIdle(address); c != nil; c = p.takeIdle(address) {
+		if wait := c.mutedFor(); wait > 0 && !Pause(ctx, wait) {
+			p.put(c)
+			return nil, fmt.Errorf("%w: %w", ctx.Err(), errThrottled)
+		}
 		if !c.retired() && !hungUp(c.socket) {
 			return c, nil
 		}
@@ -90,11 +97,13 @@ func (p *pool) takeIdle(address string) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	idle := p.idle[address]
-	if len(idle) == 0 {
+	i := soonestUsable(idle)
+	if i < 0 {
 		return nil
 	}
-	p.idle[address] = idle[:len(idle)-1]
-	return idle[len(idle)-1]
+	c := idle[i]
+	p.idle[address] = slices.Delete(idle, i, i+1)
+	return c
 }
 
 func (p *pool) connect(ctx context.Context, address string) (*conn, error) {
@@ -164,6 +173,12 @@ func ask[R protocol.Message](ctx context.Context, p *pool, address string, reque
 }
 
 func (p *pool) put(c *conn) {
+	if wait := c.mutedFor(); wait > 0 {
+		p.throttleLog.Do(func() {
+			// The caller may hold producer.mu, which must not wait for the log.
+			go p.logger.Warn("a Kafka broker throttles the gateway, which is over its quota", "broker", c.address, "wait", wait.Round(time.Millisecond))
+		})
+	}
 	p.mu.Lock()
 	keep := len(p.idle[c.address]) < maxIdleConns
 	if keep {
@@ -186,7 +201,11 @@ func (p *pool) discard(c *conn) {
 // a firewall that forgot them, has probably broken them all. Trying them one by one would
 // take longer than the delivery timeout.
 func (p *pool) dropIdle(address string) {
-	for c := p.takeIdle(address); c != nil; c = p.takeIdle(address) {
+	p.mu.Lock()
+	idle := p.idle[address]
+	delete(p.idle, address)
+	p.mu.Unlock()
+	for _, c := range idle {
 		p.discard(c)
 	}
 }

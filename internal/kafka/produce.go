@@ -24,6 +24,7 @@ type producer struct {
 	// requestTimeout is half the delivery timeout, which leaves time to retry a request that
 	// gets no response.
 	requestTimeout time.Duration
+	stallAfter     time.Duration
 	calls, senders sync.WaitGroup
 
 	// mu guards what follows, and every queue, call and run. It is never held
@@ -32,15 +33,19 @@ type producer struct {
 	closed  bool // no new call is accepted
 	stopped bool // no call is left, and no sender may start
 	queued  int64
-	topics  map[string]*topicQueues
-	brokers map[string]*brokerQueue // by broker address
+	// stalledWeight is what the calls that wait for stalled partitions count for.
+	stalledWeight int64
+	topics        map[string]*topicQueues
+	brokers       map[route]*brokerQueue
+	// throttledUntil has, by address, when each broker that enforced a quota takes writes again.
+	throttledUntil map[string]time.Time
 }
 
 func newProducer(config Config, codec compress.Compression, pool *pool, metadata *metadata) *producer {
 	return &producer{
 		pool: pool, metadata: metadata, logger: config.Logger, codec: codec, capacity: config.QueueBytes,
-		requestTimeout: max(config.DeliveryTimeout/2, time.Second),
-		topics:         map[string]*topicQueues{}, brokers: map[string]*brokerQueue{},
+		requestTimeout: max(config.DeliveryTimeout/2, time.Second), stallAfter: defaultStallAfter,
+		topics: map[string]*topicQueues{}, brokers: map[route]*brokerQueue{}, throttledUntil: map[string]time.Time{},
 	}
 }
 
@@ -51,6 +56,9 @@ func newProducer(config Config, codec compress.Compression, pool *pool, metadata
 // Records for one partition are written in the order given. After one fails, the later ones
 // are not sent. All of the call's records that have no key and no partition go to one
 // partition.
+//
+// Only a few calls may wait for a partition that has stalled (produce_stall.go). The others
+// fail early, and none of their records for that partition is written.
 //
 // An error means that nothing was queued. ctx limits only the wait for the topic's metadata:
 // queued records may be written, so Produce always waits for their outcome.
@@ -70,14 +78,31 @@ func (c *Client) Produce(ctx context.Context, topic string, partitioner Partitio
 	if err := c.producer.enqueue(call, layout); err != nil {
 		return nil, err
 	}
-	timeout := time.NewTimer(c.timeout - time.Since(now))
-	defer timeout.Stop()
-	select {
-	case <-call.done:
-	case <-timeout.C:
-	}
+	c.producer.await(call, now.Add(c.timeout))
 	c.producer.withdraw(call)
+	if call.hasTooLarge {
+		c.forgetLimit(topic)
+	}
 	return call.receipts, nil
+}
+
+// await blocks until every record of a call has an outcome, or until the deadline.
+func (p *producer) await(call *call, deadline time.Time) {
+	timer := time.NewTimer(min(slowAfter, time.Until(deadline)))
+	defer timer.Stop()
+	for {
+		select {
+		case <-call.done:
+			return
+		case <-timer.C:
+		}
+		left := time.Until(deadline)
+		if left <= 0 {
+			return
+		}
+		p.shed(call)
+		timer.Reset(min(slowAfter, left))
+	}
 }
 
 // layoutFor returns a layout that has every partition that the records name. If the cached
@@ -116,9 +141,6 @@ func (p *producer) enqueue(call *call, layout *layout) error {
 	if p.queued > 0 && p.queued+call.weight > p.capacity {
 		return ErrQueueFull
 	}
-	p.queued += call.weight
-	p.calls.Add(1)
-
 	topic := p.queuesOf(layout)
 	keyless := AnyPartition
 	for i := range call.receipts {
@@ -131,6 +153,12 @@ func (p *producer) enqueue(call *call, layout *layout) error {
 		}
 		call.add(i, topic.partitions[receipt.Partition])
 	}
+	if err := p.admit(call, time.Now()); err != nil {
+		call.takeBack()
+		return err
+	}
+	p.queued += call.weight
+	p.calls.Add(1)
 	if call.hasEarlyTime {
 		call.refuseEarlyTimes()
 	}
@@ -144,7 +172,7 @@ func (p *producer) enqueue(call *call, layout *layout) error {
 func (p *producer) withdraw(call *call) {
 	defer p.calls.Done()
 	var firstTimeout error
-	topic := call.runs[0].partition.topic
+	topic := call.topic()
 
 	p.mu.Lock()
 	for i := range call.runs {
@@ -155,12 +183,15 @@ func (p *producer) withdraw(call *call) {
 				firstTimeout = err
 			}
 			run.partition.setTimingOut(true)
+			topic.lastTimeout = time.Now()
 		}
 	}
 	recovered := topic.logged && topic.timingOut == 0
 	topic.logged = topic.timingOut > 0
 	call.records = nil
 	p.queued -= call.weight
+	p.stalledWeight -= call.stalledWeight
+	topic.stalledWeight -= call.stalledWeight
 	p.mu.Unlock()
 
 	if firstTimeout != nil {

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"math/bits"
 	"sync"
+	"time"
 
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -43,6 +44,7 @@ type batch struct {
 	count       int
 	plainSize   int // before compression
 	identity    identity
+	sealedAt    time.Time
 
 	firstTimestamp, maxTimestamp int64
 	// finished is set once wire is complete. maybeWritten is set once an attempt has ended

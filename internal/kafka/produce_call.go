@@ -1,6 +1,10 @@
 package kafka
 
-import "time"
+import (
+	"errors"
+	"slices"
+	"time"
+)
 
 // call is one call of Produce. Its records stay in the caller's memory, so they may be read
 // only with producer.mu held, and only until the call is withdrawn.
@@ -9,8 +13,11 @@ type call struct {
 	receipts []Receipt
 	started  time.Time
 	weight   int64 // what it counts for in the queue
-	// hasEarlyTime is set if some record is dated before 1970.
-	hasEarlyTime bool
+	// stalledWeight is what it counts for among the calls that wait for stalled partitions.
+	stalledWeight int64
+	// hasEarlyTime is set if some record is dated before 1970, and hasTooLarge once Kafka has
+	// refused one for its size.
+	hasEarlyTime, hasTooLarge bool
 
 	runs []run
 	// next links each record to the following one of its run.
@@ -78,6 +85,16 @@ func (c *call) add(index int, p *partition) {
 	p.queue = append(p.queue, &c.runs[len(c.runs)-1])
 }
 
+// takeBack undoes every add. The lock must not have been released since the first.
+func (c *call) takeBack() {
+	for i := range c.runs {
+		p := c.runs[i].partition
+		p.queue = slices.Delete(p.queue, len(p.queue)-1, len(p.queue))
+	}
+}
+
+func (c *call) topic() *topicQueues { return c.runs[0].partition.topic }
+
 // refuseEarlyTimes fails the records with negative timestamps. Brokers would store them, and
 // Java stream processors then fail when they read them.
 func (c *call) refuseEarlyTimes() {
@@ -117,6 +134,9 @@ func (r *run) acknowledge(offset, appendTime int64) {
 // failAt fails the record at a position with err, and those after it with ErrEarlierFailed.
 // Those before it stay queued. No record of the run may be sealed.
 func (r *run) failAt(position int, err error) {
+	if refusal, ok := errors.AsType[*RefusedError](err); ok && refusal.TooLarge {
+		r.call.hasTooLarge = true
+	}
 	r.end(position, func(at int, receipt *Receipt) {
 		if receipt.Err = ErrEarlierFailed; at == position {
 			receipt.Err = err

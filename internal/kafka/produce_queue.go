@@ -10,13 +10,8 @@ import (
 	"time"
 )
 
-const (
-	// maxBatchBytes is under Kafka's default max.message.bytes, 1,048,588.
-	maxBatchBytes = 1_000_000
-	// slowAfter is how long a partition may go without an answer before
-	// keyless records avoid it.
-	slowAfter = 250 * time.Millisecond
-)
+// maxBatchBytes is under Kafka's default max.message.bytes, 1,048,588.
+const maxBatchBytes = 1_000_000
 
 // topicQueues holds the queues of one topic's partitions.
 type topicQueues struct {
@@ -26,8 +21,11 @@ type topicQueues struct {
 	sticky int
 	// timingOut counts the partitions whose last write timed out. logged is set from when
 	// the log reports timeouts on this topic until it reports that they have ended.
-	timingOut int
-	logged    bool
+	timingOut   int
+	logged      bool
+	lastTimeout time.Time
+	// stalledWeight is this topic's part of producer.stalledWeight.
+	stalledWeight int64
 }
 
 // partition is the queue of one partition. At most one of its batches is sent and waits for
@@ -46,10 +44,14 @@ type partition struct {
 	// busy is set while the partition is in a brokerQueue, with a sender, or waiting for a
 	// retry.
 	busy      bool
-	busySince time.Time
 	failures  int // in a row
 	lastError error
 	timingOut bool
+	// waitingSince is when the partition was first tried after its last outcome, which is an
+	// acknowledgement or a refusal. It is zero if it has not been. A timeout is no outcome.
+	waitingSince time.Time
+	// slow is set when the partition has kept a request waiting, until a batch is quick again.
+	slow bool
 }
 
 // identity is a producer id, epoch and sequence number. It lets the broker drop a batch that
@@ -100,7 +102,9 @@ func (t *topicQueues) pickKeyless(layout *layout, now time.Time) int {
 		if layout.leaders[id] == "" {
 			continue
 		}
-		if p := t.partitions[id]; !p.busy || p.failures == 0 && now.Sub(p.busySince) < slowAfter {
+		// An idle partition that was stalled is tried again, but only when the call is sure to be admitted.
+		p := t.partitions[id]
+		if !p.busy && (p.waitingSince.IsZero() || t.stalledWeight == 0) || p.busy && p.failures == 0 && p.waited(now) < slowAfter {
 			t.sticky = id
 			return id
 		}
@@ -136,6 +140,7 @@ func (p *partition) seal() bool {
 		return false
 	}
 	p.batch = newBatch(p.identity)
+	p.batch.sealedAt = time.Now()
 	for _, r := range p.queue {
 		if !p.batch.take(r, p.batchLimit) {
 			break
@@ -166,6 +171,7 @@ func (p *partition) failAll(err error) {
 	for _, r := range p.queue {
 		r.abandon(err)
 	}
+	p.waitingSince = time.Time{}
 }
 
 // giveUp reports the records of a batch that may have been written as Unknown. The cause is
@@ -181,8 +187,12 @@ func (p *partition) giveUp(cause error) {
 }
 
 func (p *partition) timeoutError() error {
-	return fmt.Errorf("%w within the delivery timeout: %w", ErrUnavailable,
-		cmp.Or(p.lastError, errors.New("the broker has not answered")))
+	return fmt.Errorf("%w within the delivery timeout: %w", ErrUnavailable, p.cause())
+}
+
+// cause says why the partition's records have no outcome yet.
+func (p *partition) cause() error {
+	return cmp.Or(p.lastError, errors.New("the broker has not answered"))
 }
 
 func (p *partition) setTimingOut(timingOut bool) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	// maxSenders caps the produce requests in flight to one broker.
+	// maxSenders caps the produce requests in flight to one broker, in each lane.
 	maxSenders = 5
 	// fullRequestBytes is the size past which a request takes no more batches.
 	fullRequestBytes = 1 << 20
@@ -26,9 +27,15 @@ const (
 	maxBackoff   = 500 * time.Millisecond
 )
 
-// brokerQueue holds the partitions that wait to be sent to one broker.
-type brokerQueue struct {
+// route is one lane to one broker.
+type route struct {
 	address string
+	lane    lane
+}
+
+// brokerQueue holds the partitions that wait to be sent on one route.
+type brokerQueue struct {
+	route
 	ready   []*partition
 	senders int
 	// starting is set while a sender is about to take the ready partitions, so that no other
@@ -45,7 +52,10 @@ func (p *producer) schedule(part *partition) {
 	if part.prune(); len(part.queue) == 0 {
 		return
 	}
-	part.busy, part.busySince = true, time.Now()
+	now := time.Now()
+	if part.busy = true; part.waitingSince.IsZero() {
+		part.waitingSince = now
+	}
 	address, err := "", errNoLeader
 	if layout := p.metadata.cached(part.topic.name); layout != nil {
 		address, err = layout.leader(part.id)
@@ -54,10 +64,15 @@ func (p *producer) schedule(part *partition) {
 		p.retryLater(part, err)
 		return
 	}
-	queue := p.brokers[address]
+	if p.throttled(address) {
+		p.holdBack(part, address)
+		return
+	}
+	to := route{address, p.laneOf(part, now)}
+	queue := p.brokers[to]
 	if queue == nil {
-		queue = &brokerQueue{address: address}
-		p.brokers[address] = queue
+		queue = &brokerQueue{route: to}
+		p.brokers[to] = queue
 	}
 	queue.ready = append(queue.ready, part)
 	p.startSender(queue)
@@ -90,6 +105,33 @@ func (p *producer) retryLater(part *partition, cause error) {
 	})
 }
 
+// noteThrottle stops all writes to a broker for as long as it has muted a connection. The
+// quota is the gateway's and not the connection's, so writes on the others would exceed it
+// further, and get them muted for longer.
+func (p *producer) noteThrottle(c *conn) {
+	if c.mutedUntil.After(p.throttledUntil[c.address]) {
+		p.throttledUntil[c.address] = c.mutedUntil
+	}
+}
+
+func (p *producer) throttled(address string) bool {
+	until, ever := p.throttledUntil[address]
+	return ever && time.Now().Before(until)
+}
+
+// holdBack schedules a partition again when its broker's throttle ends. It does not wait
+// for all of a long throttle, because the partition may get another leader meanwhile.
+func (p *producer) holdBack(part *partition, address string) {
+	part.lastError = errThrottled
+	wait := min(time.Until(p.throttledUntil[address]), maxBackoff)
+	p.senders.Go(func() {
+		Pause(p.pool.life, wait)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.release(part)
+	})
+}
+
 // backoff is how long to wait after so many earlier failures, with jitter.
 func backoff(failures int) time.Duration {
 	half := min(firstBackoff<<min(failures, 10), maxBackoff) / 2
@@ -108,7 +150,7 @@ func (p *producer) awaitLayout(part *partition) error {
 	return err
 }
 
-// startSender starts a sender if partitions are ready and the broker has fewer than
+// startSender starts a sender if partitions are ready and the route has fewer than
 // maxSenders.
 func (p *producer) startSender(queue *brokerQueue) {
 	if len(queue.ready) > 0 && !queue.starting && queue.senders < maxSenders && !p.stopped {
@@ -119,8 +161,8 @@ func (p *producer) startSender(queue *brokerQueue) {
 }
 
 // send sends a broker's batches over one connection, until no partition is ready or the
-// connection fails or retires. It seals no batch before it has the connection, so records
-// for an unreachable broker are certainly not written.
+// connection fails, retires or is muted. It seals no batch before it has the connection, so
+// records for an unreachable or throttling broker are certainly not written.
 func (p *producer) send(queue *brokerQueue) {
 	c, err := p.pool.get(p.pool.life, queue.address)
 	p.mu.Lock()
@@ -153,6 +195,13 @@ func (p *producer) serve(queue *brokerQueue, c *conn) {
 	p.yieldToCallers()
 	queue.starting = false
 	for len(queue.ready) > 0 && !c.retired() {
+		if p.throttled(queue.address) {
+			for _, part := range queue.ready {
+				p.holdBack(part, queue.address)
+			}
+			queue.ready = nil
+			break
+		}
 		var err error
 		if i := slices.IndexFunc(queue.ready, func(part *partition) bool { return !part.identity.valid }); i >= 0 {
 			part := queue.ready[i]
@@ -178,6 +227,7 @@ func (p *producer) initProducerID(queue *brokerQueue, c *conn, part *partition) 
 	response, err := timedRoundTrip[*initproducerid.Response](c, p.requestTimeout,
 		&initproducerid.Request{ProducerID: -1, ProducerEpoch: -1})
 	p.mu.Lock()
+	p.noteThrottle(c)
 	if err != nil {
 		p.retryLater(part, err)
 		return err
@@ -204,12 +254,13 @@ func (p *producer) sendBatches(queue *brokerQueue, c *conn) error {
 	}
 	p.startSender(queue)
 	p.mu.Unlock()
-	response, err := timedRoundTrip[*produce.Response](c, p.requestTimeout, p.request(parts))
+	response, err := timedRoundTrip[*produce.Response](c, p.requestTimeout, p.request(queue.lane, parts))
 	var results map[partitionKey]*produce.ResponsePartition
 	if err == nil {
 		results = resultsOf(response)
 	}
 	p.mu.Lock()
+	p.noteThrottle(c)
 
 	// This sender goes on to send the partitions that become ready below, so no other needs
 	// to start.
@@ -220,6 +271,7 @@ func (p *producer) sendBatches(queue *brokerQueue, c *conn) error {
 			p.settle(part, result)
 		} else {
 			part.batch.maybeWritten = true
+			part.slow = part.slow || errors.Is(err, os.ErrDeadlineExceeded)
 			p.retryLater(part, cmp.Or(err, errors.New("the broker left the partition out of its answer")))
 		}
 	}
@@ -230,24 +282,29 @@ func (p *producer) sendBatches(queue *brokerQueue, c *conn) error {
 // collect seals batches of the ready partitions, oldest first, until a request is full.
 func (p *producer) collect(queue *brokerQueue) []*partition {
 	parts := make([]*partition, 0, len(queue.ready))
-	taken, size := 0, 0
-	for ; taken < len(queue.ready) && size < fullRequestBytes; taken++ {
-		if part := queue.ready[taken]; part.seal() {
+	var ended []*partition
+	size := 0
+	queue.ready = slices.DeleteFunc(queue.ready, func(part *partition) (taken bool) {
+		switch {
+		case size >= fullRequestBytes, queue.lane == stalledLane && len(parts) > 0 && part.topic != parts[0].topic:
+			return false
+		case part.seal():
 			parts = append(parts, part)
 			size += len(part.batch.wire)
-		} else {
-			p.release(part)
+		default:
+			ended = append(ended, part)
 		}
+		return true
+	})
+	for _, part := range ended {
+		p.release(part)
 	}
-	queue.ready = slices.Delete(queue.ready, 0, taken)
 	return parts
 }
 
 // request runs without the lock, because only its sender touches a batch in flight.
-func (p *producer) request(parts []*partition) *rawproduce.Request {
-	// The broker's wait for its followers is shorter than ours, so that its timeout error
-	// arrives in time.
-	request := &rawproduce.Request{Acks: acksAll, Timeout: milliseconds(p.requestTimeout * 4 / 5)}
+func (p *producer) request(l lane, parts []*partition) *rawproduce.Request {
+	request := &rawproduce.Request{Acks: acksAll, Timeout: milliseconds(p.followerWait(l))}
 	slices.SortFunc(parts, func(a, b *partition) int { return cmp.Compare(a.topic.name, b.topic.name) })
 	entries := make([]rawproduce.RequestPartition, len(parts))
 	first := 0

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/produce"
@@ -34,6 +35,7 @@ func (p *producer) settle(part *partition, result *produce.ResponsePartition) {
 		p.retryLater(part, err)
 		return
 	default:
+		part.slow = part.slow || code == kafkago.RequestTimedOut
 		if maybeWritten || !precedesAppend(code) {
 			part.batch.maybeWritten = true
 		} else {
@@ -42,6 +44,7 @@ func (p *producer) settle(part *partition, result *produce.ResponsePartition) {
 		p.retryLater(part, err)
 		return
 	}
+	part.waitingSince = time.Time{}
 	p.release(part)
 }
 
@@ -75,6 +78,7 @@ func (p *partition) acknowledge(baseOffset, appendTime int64) {
 		m.run.acknowledge(baseOffset+int64(m.first), appendTime)
 	}
 	p.identity.advance(p.batch.count)
+	p.slow = p.slow && time.Since(p.batch.sealedAt) >= slowAfter
 	p.dropBatch()
 	p.batchLimit = min(p.batchLimit+p.batchLimit/4+1, maxBatchBytes)
 	p.failures, p.lastError = 0, nil

@@ -169,7 +169,7 @@ func TestKeylessRecordsStickForACallAndThenMoveOn(t *testing.T) {
 func TestKeylessRecordsAvoidPartitionsInTrouble(t *testing.T) {
 	now := time.Now()
 	topic := &topicQueues{partitions: []*partition{
-		{}, {busy: true, busySince: now, failures: 1}, {busy: true, busySince: now.Add(-time.Second)}, {busy: true, busySince: now},
+		{}, {busy: true, waitingSince: now, failures: 1}, {busy: true, waitingSince: now.Add(-time.Second)}, {busy: true, waitingSince: now},
 	}}
 	for _, test := range []struct {
 		leaders []string

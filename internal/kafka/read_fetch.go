@@ -97,8 +97,13 @@ func (c *Client) fetch(
 			response.Version = min(c.versions[protocol.Fetch], maxFetchVersion)
 			return c.roundTripInto(request, &response)
 		})
-		if err == nil {
-			fetched, err = onlyPartition(&response)
+		if err != nil {
+			return err
+		}
+		// A reader over its quota gets an empty response. Only this read waits, because the
+		// broker may still have room for the smaller ones of the gateway's own topics.
+		if fetched, err = onlyPartition(&response); err != nil && response.ThrottleMillis > 0 {
+			Pause(ctx, throttleOf(&response))
 		}
 		return err
 	})

@@ -43,6 +43,7 @@ func (h *Handlers) destination(c *web.Context) (*destination, error) {
 		Topic:          name,
 		Producer:       c.Caller.Name,
 		IdempotencyKey: idempotencyKey,
+		AnsweredSingly: true,
 		RecordName:     c.QueryParam("record"),
 	}}, cmp.Or(topicErr, keyErr)
 }
