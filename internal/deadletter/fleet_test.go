@@ -3,6 +3,7 @@ package deadletter
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -113,6 +114,23 @@ func (s *Store) ForgetResolutions() { s.resolutions.Reset() }
 func (f *Fleet) Discard(s *Store, limit int) {
 	_, err := s.Discard(f.t.Context(), f.Settings, Request{Scope: access.Everything(), Topic: f.Topic, Filter: &Filter{}, Limit: limit})
 	check(f.t, err)
+}
+
+// DiscardSingly stores what discarding the oldest letters, one request for each, would store.
+func (f *Fleet) DiscardSingly(s *Store, count int) {
+	var entries []state.Entry
+	for letter, err := range s.Letters(f.t.Context(), f.Settings, f.Topic, Filter{}) {
+		if check(f.t, err); len(entries) == count {
+			break
+		}
+		entries = append(entries, newEntry(resolutionPrefix+"/"+letter.ID, &resolution{
+			DLQ: f.dlq, Partition: letter.at.partition, Generation: "first", Offsets: runs{{letter.at.offset, letter.at.offset}},
+			Last: letter.ID, State: Discarded, Time: time.Now(),
+		}))
+	}
+	for some := range slices.Chunk(entries, 1000) {
+		check(f.t, s.options.State.Put(f.t.Context(), some...))
+	}
 }
 
 func (f *Fleet) WantOpen(s *Store, want int64) {

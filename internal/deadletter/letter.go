@@ -114,15 +114,12 @@ func positionOf(id string) (position, bool) {
 // recordAt returns nil if Kafka has no such topic, partition or record. It reads
 // past open transactions, because a consumer that does so may report any record there.
 func (s *Store) recordAt(ctx context.Context, topic string, at position) (*kafka.Stored, error) {
-	page, err := s.options.Kafka.FetchUncommitted(ctx, topic, at.partition, at.offset, 1, 0)
+	stored, err := s.options.Kafka.RecordAt(ctx, topic, at.partition, at.offset)
 	absent := errors.Is(err, kafka.ErrUnknownTopic) || errors.Is(err, kafka.ErrUnknownPartition) || errors.Is(err, kafka.ErrOffsetOutOfRange)
 	if err != nil && !absent {
 		return nil, kafka.Problem(topic, err)
 	}
-	if len(page.Records) == 0 || page.Records[0].Offset != at.offset {
-		return nil, nil
-	}
-	return &page.Records[0], nil
+	return stored, nil
 }
 
 // find returns nil unless the dead-letter topic holds the letter with this id.

@@ -126,6 +126,19 @@ func (r runs) all() iter.Seq[int64] {
 	}
 }
 
+// blocks yields the number of each block that has a member. It may yield one several times.
+func (r runs) blocks() iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for _, run := range r {
+			for number := run[0] / blockSize; number <= run[1]/blockSize; number++ {
+				if !yield(number) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // index returns how many members come before an offset, and whether the offset is a member.
 func (r runs) index(offset int64) (before int64, member bool) {
 	for _, run := range r {

@@ -63,9 +63,11 @@ func (r *resolution) writtenAt(index int64) *Place {
 // deletion. Offsets start again when a topic is deleted and created again, so
 // resolutions from before would otherwise close the new letters.
 type generation struct {
-	name        string
-	resolutions map[string]*resolution // by key
-	offsets     map[State]offsetSet
+	name string
+	// byBlock has, for each block of offsets, the resolutions with a letter in it, by key.
+	// A letter's history is found there, however many other resolutions there are.
+	byBlock map[int64]map[string]*resolution
+	offsets map[State]offsetSet
 	// newest is the resolution with the highest offset. Retention removes its letter last.
 	newest *resolution
 }
@@ -110,10 +112,16 @@ func (v *resolutionView) add(key string, r *resolution) {
 	}
 	g := v.generations[place][r.Generation]
 	if g == nil {
-		g = &generation{name: r.Generation, resolutions: map[string]*resolution{}, offsets: map[State]offsetSet{Replayed: {}, Discarded: {}}, newest: r}
+		g = &generation{name: r.Generation, byBlock: map[int64]map[string]*resolution{}, offsets: map[State]offsetSet{Replayed: {}, Discarded: {}}, newest: r}
 		v.generations[place][r.Generation] = g
 	}
-	v.byKey[key], g.resolutions[key] = r, r
+	v.byKey[key] = r
+	for number := range r.Offsets.blocks() {
+		if g.byBlock[number] == nil {
+			g.byBlock[number] = map[string]*resolution{}
+		}
+		g.byBlock[number][key] = r
+	}
 	offsets := g.offsets[r.State]
 	for offset := range r.Offsets.all() {
 		offsets.add(offset)
@@ -133,11 +141,15 @@ func (v *resolutionView) remove(key string) {
 	place := dlqPartition{r.DLQ, r.Partition}
 	g := v.generations[place][r.Generation]
 	delete(v.byKey, key)
-	delete(g.resolutions, key)
+	for number := range r.Offsets.blocks() {
+		if delete(g.byBlock[number], key); len(g.byBlock[number]) == 0 {
+			delete(g.byBlock, number)
+		}
+	}
 	for offset := range r.Offsets.all() {
 		g.offsets[r.State].remove(offset)
 	}
-	if len(g.resolutions) == 0 {
+	if len(g.byBlock) == 0 {
 		delete(v.generations[place], r.Generation)
 	}
 	if len(v.generations[place]) == 0 {

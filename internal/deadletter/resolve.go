@@ -214,11 +214,7 @@ func (r *Resolver) startScan(ctx context.Context) (err error) {
 
 // checkIDs refuses the whole request if one id is wrong, before anything is done.
 func (r *Resolver) checkIDs(ctx context.Context, ids map[string]bool) error {
-	sc, err := r.store.newScan(ctx, r.from.dlq, All, nil)
-	if err != nil {
-		return err
-	}
-	sc.restrict(ids)
+	sc := r.scan.clone()
 	found := make(map[string]bool, len(ids))
 	for {
 		letter, err := sc.next(ctx)

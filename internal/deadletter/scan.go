@@ -83,15 +83,33 @@ func (s *Store) newScan(ctx context.Context, dlq string, wanted State, from curs
 // restrict makes the scan read only the offsets that the ids name, in whatever state.
 func (sc *scan) restrict(ids map[string]bool) {
 	sets := make([]offsetSet, len(sc.partitions))
+	lowest, highest := make([]int64, len(sets)), make([]int64, len(sets))
 	for i, p := range sc.partitions {
-		sets[i] = offsetSet{}
+		sets[i], lowest[i], highest[i] = offsetSet{}, p.end, -1
 		p.wanted, p.wants = sets[i].block, sets[i].has
 	}
 	for id := range ids {
 		if at, ok := positionOf(id); ok && at.partition < len(sets) {
 			sets[at.partition].add(at.offset)
+			lowest[at.partition], highest[at.partition] = min(lowest[at.partition], at.offset), max(highest[at.partition], at.offset)
 		}
 	}
+	// The cost then depends on the ids, and not on how much the partition holds around them.
+	for i, p := range sc.partitions {
+		if highest[i] < p.end {
+			p.end = max(highest[i]+1, p.next)
+		}
+		p.next = min(max(p.next, lowest[i]), p.end)
+	}
+}
+
+// clone returns a scan of the same letters. It must be called before any is read.
+func (sc *scan) clone() *scan {
+	twin := &scan{kafka: sc.kafka, dlq: sc.dlq}
+	for _, p := range sc.partitions {
+		twin.partitions = append(twin.partitions, new(*p))
+	}
+	return twin
 }
 
 // covers reports whether a position is before the end of the scan.
@@ -149,7 +167,11 @@ func (sc *scan) fetch(ctx context.Context, p *partitionScan) error {
 	if p.next = p.wanted.seek(p.next, p.end); p.next == p.end {
 		return nil
 	}
-	page, err := sc.kafka.Fetch(ctx, sc.dlq, p.partition, p.next, max(bytesForAllPartitions/len(sc.partitions), leastBytes), 0)
+	size := max(bytesForAllPartitions/len(sc.partitions), leastBytes)
+	if p.next+1 == p.end {
+		size = 1 // A fetch always gets its first batch.
+	}
+	page, err := sc.kafka.FetchRange(ctx, sc.dlq, p.partition, p.next, p.end, size)
 	if errors.Is(err, kafka.ErrOffsetOutOfRange) {
 		// Retention may have removed the letters that the scan was about to read.
 		if spans, spansErr := sc.kafka.Spans(ctx, sc.dlq); spansErr == nil && p.partition < len(spans) && spans[p.partition].First > p.next {

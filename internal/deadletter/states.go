@@ -82,7 +82,7 @@ func (s partitionStates) history(offset int64) []Event {
 	defer s.view.mu.RUnlock()
 	var events []Event
 	for _, g := range s.current {
-		for _, r := range g.resolutions {
+		for _, r := range g.byBlock[offset/blockSize] {
 			if index, member := r.Offsets.index(offset); member {
 				events = append(events, Event{
 					Action: string(r.State), Time: r.Time, By: r.By, Reason: r.Reason,

@@ -31,6 +31,10 @@ type network struct {
 	diverted chan divertedRequest
 	requests atomic.Int64 // produce requests seen
 	relays   sync.WaitGroup
+	// clientID, if it is set before the first dial, replaces the one in each request. It must be as long.
+	clientID string
+	// throttleNext is put into the next produce response, as its throttle_time_ms.
+	throttleNext atomic.Int32
 }
 
 type divertedRequest struct {
@@ -91,8 +95,10 @@ func (n *network) relay(client, broker net.Conn, address string) bool {
 	if err != nil {
 		return false
 	}
-	f := deliver
-	if protocol.ApiKey(binary.BigEndian.Uint16(request[4:])) == protocol.Produce {
+	const atClientID = 14
+	copy(request[atClientID:], n.clientID)
+	f, produces := deliver, protocol.ApiKey(binary.BigEndian.Uint16(request[4:])) == protocol.Produce
+	if produces {
 		n.requests.Add(1)
 		f = (*n.decide.Load())()
 	}
@@ -106,6 +112,9 @@ func (n *network) relay(client, broker net.Conn, address string) bool {
 	response, err := forward(broker, request)
 	if err != nil || f == loseAck {
 		return false
+	}
+	if produces && n.throttleNext.Load() > 0 {
+		binary.BigEndian.PutUint32(response[len(response)-4:], uint32(n.throttleNext.Swap(0)))
 	}
 	if f != muteAck {
 		_, err = client.Write(response)

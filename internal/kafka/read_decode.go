@@ -2,13 +2,14 @@ package kafka
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -28,23 +29,28 @@ var (
 	errBatchTooLarge = fmt.Errorf("a record batch expands to more than %d MiB", maxInflatedBytes>>20)
 )
 
-// decode returns the fetched records from an offset on, up to the batch with which they
+// offsetRange is the offsets from first up to but not including end.
+type offsetRange struct{ first, end int64 }
+
+func from(offset int64) offsetRange { return offsetRange{offset, math.MaxInt64} }
+
+// decode returns the fetched records that are wanted, up to the batch with which they
 // reach maxBytes. A bad batch that follows good ones ends the page, so that the error
 // comes from the Fetch that starts at it.
 //
 // It does not use kgo.ProcessFetchPartition, which skips a batch whose records it cannot
 // read, and changes timestamps after the year 2262. Stored ids are made from timestamps.
-func (c *Client) decode(fetched *kmsg.FetchResponseTopicPartition, offset int64, maxBytes int) (Page, error) {
+func (c *Client) decode(fetched *kmsg.FetchResponseTopicPartition, wanted offsetRange, maxBytes int) (Page, error) {
 	// A broker lists aborted transactions only for a read-committed fetch. Each of them
 	// lasts from its first offset to its producer's next control batch.
 	aborted, inAborted := fetched.AbortedTransactions, map[int64]bool{}
 	slices.SortFunc(aborted, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
 		return cmp.Compare(a.FirstOffset, b.FirstOffset)
 	})
-	page, rest := Page{Next: offset}, fetched.RecordBatches
-	for size := 0; len(rest) > 0 && (size < maxBytes || page.Next == offset); {
-		batch, records, err := c.decodeBatch(rest, int(fetched.Partition))
-		if err != nil && page.Next == offset {
+	page, rest := Page{Next: wanted.first}, fetched.RecordBatches
+	for size := 0; len(rest) > 0 && page.Next < wanted.end && (size < maxBytes || page.Next == wanted.first); {
+		batch, records, err := c.decodeBatch(rest, int(fetched.Partition), offsetRange{page.Next, wanted.end})
+		if err != nil && page.Next == wanted.first {
 			return Page{}, err
 		} else if err != nil {
 			return page, nil //nolint:nilerr // the next Fetch starts at this batch, and gets the error
@@ -56,15 +62,16 @@ func (c *Client) decode(fetched *kmsg.FetchResponseTopicPartition, offset int64,
 		if batch.Attributes&controlFlag != 0 {
 			delete(inAborted, batch.ProducerID)
 		} else if !inAborted[batch.ProducerID] {
-			page.Records = append(page.Records, slices.DeleteFunc(records, func(r Stored) bool { return r.Offset < page.Next })...)
+			page.Records = append(page.Records, records...)
 		}
-		page.Next, size, rest = max(page.Next, end), size+len(batch.Records), rest[atLeaderEpoch+batch.Length:]
+		page.Next, size, rest = min(max(page.Next, end), wanted.end), size+len(batch.Records), rest[atLeaderEpoch+batch.Length:]
 	}
 	return page, nil
 }
 
 // decodeBatch decodes the first batch in stored. It leaves batch.Records decompressed.
-func (c *Client) decodeBatch(stored []byte, partition int) (batch kmsg.RecordBatch, records []Stored, err error) {
+// It steps over the records that are not wanted, because a batch can hold thousands.
+func (c *Client) decodeBatch(stored []byte, partition int, wanted offsetRange) (batch kmsg.RecordBatch, records []Stored, err error) {
 	if len(stored) > atMagic && stored[atMagic] != batchMagic {
 		return batch, nil, fmt.Errorf("%w, or older than Kafka 0.11: its format is %d", errCorruptBatch, stored[atMagic])
 	}
@@ -87,14 +94,30 @@ func (c *Client) decodeBatch(stored []byte, partition int) (batch kmsg.RecordBat
 	}
 	rest := batch.Records
 	for range batch.NumRecords {
-		var r kmsg.Record
-		length, prefix := binary.Varint(rest)
-		if prefix <= 0 || length < 0 || length > int64(len(rest)-prefix) || r.ReadFrom(rest[:prefix+int(length)]) != nil {
+		size, offsetDelta, ok := peekRecord(rest)
+		if !ok {
 			return batch, nil, errCorruptBatch
 		}
-		records, rest = append(records, storedOf(&batch, &r, partition)), rest[prefix+int(length):]
+		if offset := batch.FirstOffset + int64(offsetDelta); offset >= wanted.first && offset < wanted.end {
+			var r kmsg.Record
+			if r.ReadFrom(rest[:size]) != nil {
+				return batch, nil, errCorruptBatch
+			}
+			records = append(records, storedOf(&batch, &r, partition))
+		}
+		rest = rest[size:]
 	}
 	return batch, records, nil
+}
+
+// peekRecord returns the size of the first of some records, and its offset within its batch.
+func peekRecord(records []byte) (size int, offsetDelta int32, ok bool) {
+	all := kbin.Reader{Src: records}
+	record := kbin.Reader{Src: all.Span(int(all.Varint()))}
+	record.Int8()    // attributes
+	record.Varlong() // timestamp
+	offsetDelta = record.Varint()
+	return len(records) - len(all.Src), offsetDelta, all.Ok() && record.Ok()
 }
 
 // storedOf leaves the time zero for a record that has no timestamp.

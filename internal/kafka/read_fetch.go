@@ -50,18 +50,33 @@ type Page struct {
 // It reads like a read_committed consumer: it leaves out the records of aborted
 // transactions, and the partition ends where the oldest open transaction starts.
 func (c *Client) Fetch(ctx context.Context, topic string, partition int, offset int64, maxBytes int, maxWait time.Duration) (Page, error) {
-	return c.fetch(ctx, kafkago.ReadCommitted, topic, partition, offset, maxBytes, maxWait)
+	return c.fetch(ctx, kafkago.ReadCommitted, topic, partition, from(offset), maxBytes, maxWait)
+}
+
+// FetchRange is like Fetch, but it does not wait, and it leaves out the records from end on.
+func (c *Client) FetchRange(ctx context.Context, topic string, partition int, offset, end int64, maxBytes int) (Page, error) {
+	return c.fetch(ctx, kafkago.ReadCommitted, topic, partition, offsetRange{offset, end}, maxBytes, 0)
+}
+
+// RecordAt returns the record at an offset, or nil if that holds none. It reads like FetchUncommitted.
+func (c *Client) RecordAt(ctx context.Context, topic string, partition int, offset int64) (*Stored, error) {
+	page, err := c.fetch(ctx, kafkago.ReadUncommitted, topic, partition, offsetRange{offset, offset + 1}, 1, 0)
+	if len(page.Records) == 0 {
+		return nil, err
+	}
+	return &page.Records[0], nil
 }
 
 // FetchUncommitted is like Fetch, but it reads up to the high watermark, and it
 // also returns the records of open and aborted transactions.
 func (c *Client) FetchUncommitted(ctx context.Context, topic string, partition int, offset int64, maxBytes int, maxWait time.Duration) (Page, error) {
-	return c.fetch(ctx, kafkago.ReadUncommitted, topic, partition, offset, maxBytes, maxWait)
+	return c.fetch(ctx, kafkago.ReadUncommitted, topic, partition, from(offset), maxBytes, maxWait)
 }
 
 func (c *Client) fetch(
-	ctx context.Context, isolation kafkago.IsolationLevel, topic string, partition int, offset int64, maxBytes int, maxWait time.Duration,
+	ctx context.Context, isolation kafkago.IsolationLevel, topic string, partition int, wanted offsetRange, maxBytes int, maxWait time.Duration,
 ) (Page, error) {
+	offset := wanted.first
 	if offset < 0 {
 		return Page{}, ErrOffsetOutOfRange
 	}
@@ -110,7 +125,7 @@ func (c *Client) fetch(
 	if err != nil {
 		return Page{}, err
 	}
-	page, err := c.decode(fetched, offset, maxBytes)
+	page, err := c.decode(fetched, wanted, maxBytes)
 	if err != nil {
 		return Page{}, fmt.Errorf("reading partition %d of %s at offset %d: %w", partition, topic, offset, err)
 	}

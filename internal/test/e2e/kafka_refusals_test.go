@@ -121,3 +121,18 @@ func TestAPartitionAddedToATopicTakesRecords(t *testing.T) {
 	testenv.Eventually(t, "the partition takes a record", func() bool { return g.Post(batch, toNewPartition).Status == 200 })
 	equal(t, "partition", g.Stored(g.Topic)[0].Partition, 3)
 }
+
+func TestARecordOverTheTopicsLimitIsRefusedBeforeAnyIsWritten(t *testing.T) {
+	g := withStrictTopic(t)
+	entries := fmt.Sprintf(`{"records":[{"key":"a","value":%s},{"key":"b","value":{}},{"key":"c","value":%s}]}`, good, skuOfSize(3000))
+	response := g.Want(g.Post(batch, entries), 413, "failed", "failed", "failed")
+	wantProblem(t, response, 413, "too-large", "record 2 is")
+	equal(t, "retriable", response.Reply.Retriable, false)
+	equal(t, "records and dead letters", len(g.Stored(g.Topic))+len(g.Stored(g.Topic+".dlq")), 0)
+
+	// REST Proxy's protocol has an answer for each record, and no 413 for the request.
+	v2 := g.Post("/topics/TOPIC", fmt.Sprintf(`{"records":[{"key":"a","value":%s},{"key":"c","value":%s}]}`, good, skuOfSize(3000)),
+		"Content-Type: application/vnd.kafka.json.v2+json")
+	equal(t, "the status", v2.Status, 200)
+	equal(t, "records", len(g.Stored(g.Topic)), 1)
+}
