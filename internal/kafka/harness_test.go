@@ -76,6 +76,11 @@ func (c *testCluster) client(config Config) *Client {
 	client, err := New(config)
 	check(c.t, err)
 	c.t.Cleanup(client.Close)
+	// A test with its own network counts and scripts each request, so a follower that is slow on
+	// a busy machine must not cause another.
+	if config.dial != nil && c.fake == nil {
+		client.producer.quickWait = patient
+	}
 	return client
 }
 

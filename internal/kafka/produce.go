@@ -24,8 +24,9 @@ type producer struct {
 	// requestTimeout is half the delivery timeout, which leaves time to retry a request that
 	// gets no response.
 	requestTimeout time.Duration
-	stallAfter     time.Duration
-	calls, senders sync.WaitGroup
+	// Tests change these two.
+	quickWait, stallAfter time.Duration
+	calls, senders        sync.WaitGroup
 
 	// mu guards what follows, and every queue, call and run. It is never held
 	// across I/O or compression.
@@ -44,7 +45,7 @@ type producer struct {
 func newProducer(config Config, codec compress.Compression, pool *pool, metadata *metadata) *producer {
 	return &producer{
 		pool: pool, metadata: metadata, logger: config.Logger, codec: codec, capacity: config.QueueBytes,
-		requestTimeout: max(config.DeliveryTimeout/2, time.Second), stallAfter: defaultStallAfter,
+		requestTimeout: max(config.DeliveryTimeout/2, time.Second), quickWait: slowAfter, stallAfter: defaultStallAfter,
 		topics: map[string]*topicQueues{}, brokers: map[route]*brokerQueue{}, throttledUntil: map[string]time.Time{},
 	}
 }

@@ -123,6 +123,7 @@ func storm(t *testing.T, oddTimeout time.Duration) map[Outcome]int {
 	cluster := anyCluster(t)
 	network := newNetwork(t)
 	topic, client := cluster.topic(4), cluster.client(Config{dial: network.dial})
+	client.producer.quickWait = time.Millisecond // Apache Kafka then times out on many batches too.
 	must(client.Topic(t.Context(), topic))
 	var faults atomic.Int64
 	var mu sync.Mutex

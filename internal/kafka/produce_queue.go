@@ -26,6 +26,8 @@ type topicQueues struct {
 	lastTimeout time.Time
 	// stalledWeight is this topic's part of producer.stalledWeight.
 	stalledWeight int64
+	// stampsRecords is set if the broker was last seen to put its own time on the records.
+	stampsRecords bool
 }
 
 // partition is the queue of one partition. At most one of its batches is sent and waits for

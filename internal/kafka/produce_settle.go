@@ -19,7 +19,7 @@ func (p *producer) settle(part *partition, result *produce.ResponsePartition) {
 	maybeWritten := part.batch.maybeWritten
 	switch {
 	case err == nil:
-		part.acknowledge(result.BaseOffset, result.LogAppendTime)
+		part.acknowledge(result.BaseOffset, part.appendTime(result))
 	case maybeWritten && (isFinal(err) || isSequenceError(code)):
 		part.giveUp(err)
 		part.identity.valid = part.identity.valid && !needsNewProducerID(code)
@@ -71,6 +71,18 @@ func isSequenceError(code kafkago.Error) bool {
 // needsNewProducerID lists the sequence errors that a new epoch does not fix.
 func needsNewProducerID(code kafkago.Error) bool {
 	return code == kafkago.InvalidProducerEpoch || code == kafkago.InvalidProducerIDMapping || code == kafkago.ProducerFenced
+}
+
+// appendTime returns the time that the broker put on the batch's records, or zero or less if
+// they keep their own. For a batch that it already had, Kafka gives the highest timestamp in
+// it as that time, whatever the topic's message.timestamp.type is.
+func (p *partition) appendTime(result *produce.ResponsePartition) int64 {
+	if !p.batch.maybeWritten {
+		p.topic.stampsRecords = result.LogAppendTime > 0
+	} else if !p.topic.stampsRecords && result.LogAppendTime == p.batch.maxTimestamp {
+		return 0
+	}
+	return result.LogAppendTime
 }
 
 func (p *partition) acknowledge(baseOffset, appendTime int64) {

@@ -52,10 +52,11 @@ func (p *producer) laneOf(part *partition, now time.Time) lane {
 // followerWait is how long a broker may wait for its followers. It is shorter than the wait
 // for the broker, so that the broker's timeout error arrives in time.
 func (p *producer) followerWait(l lane) time.Duration {
+	longest := p.requestTimeout * 4 / 5
 	if l == quickLane {
-		return slowAfter
+		return min(p.quickWait, longest)
 	}
-	return p.requestTimeout * 4 / 5
+	return longest
 }
 
 // waited returns how long the partition has been tried without an outcome.

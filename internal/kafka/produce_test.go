@@ -78,6 +78,18 @@ func TestReceiptsHaveTheStoredTime(t *testing.T) {
 	}
 }
 
+func TestReceiptsOfAResentBatchHaveTheStoredTime(t *testing.T) {
+	cluster, network := anyCluster(t), newNetwork(t)
+	topic, now := cluster.topic(1), time.Now()
+	network.set(func() fate { network.always(deliver); return loseAck })
+	receipts := produceAll(t, cluster.client(Config{dial: network.dial}), topic, []Record{{Time: now.Add(-time.Minute)}, {Time: now}})
+	for i, record := range cluster.stored(topic)[0] {
+		if !receipts[i].Time.Equal(record.Timestamp) {
+			t.Errorf("the receipt says %v and the record %v", receipts[i].Time, record.Timestamp)
+		}
+	}
+}
+
 func TestALargeCallIsSplitUnderKafkasLimit(t *testing.T) {
 	cluster := anyCluster(t)
 	network := newNetwork(t)

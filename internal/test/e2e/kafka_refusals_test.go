@@ -125,7 +125,7 @@ func TestAPartitionAddedToATopicTakesRecords(t *testing.T) {
 func TestARecordOverTheTopicsLimitIsRefusedBeforeAnyIsWritten(t *testing.T) {
 	g := withStrictTopic(t)
 	entries := fmt.Sprintf(`{"records":[{"key":"a","value":%s},{"key":"b","value":{}},{"key":"c","value":%s}]}`, good, skuOfSize(3000))
-	response := g.Want(g.Post(batch, entries), 413, "failed", "failed", "failed")
+	response := g.Want(g.Post(batch, entries), 413, "failed failed failed")
 	wantProblem(t, response, 413, "too-large", "record 2 is")
 	equal(t, "retriable", response.Reply.Retriable, false)
 	equal(t, "records and dead letters", len(g.Stored(g.Topic))+len(g.Stored(g.Topic+".dlq")), 0)
