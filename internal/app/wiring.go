@@ -46,7 +46,6 @@ func (a *App) assemble() []func(context.Context) {
 		Logger:  logger,
 	})
 	a.guard = access.New(a.state, logger)
-	a.budget = inflight.New(a.config)
 	a.metrics = metrics.New()
 	a.metrics.WatchBudget(a.budget)
 	a.reporter = &report.Reporter{Stats: a.stats}
@@ -101,12 +100,14 @@ func (a *App) connect() (err error) {
 	if a.registryHTTP, err = upstream.Registry(a.config); err != nil {
 		return err
 	}
+	a.budget = inflight.New(a.config)
 	a.kafka, err = kafka.New(kafka.Config{
 		Brokers:         settings.Kafka.Brokers,
 		Security:        security,
 		DeliveryTimeout: settings.Kafka.DeliveryTimeout,
 		Compression:     settings.Kafka.Compression,
 		QueueBytes:      settings.Kafka.QueueBytes,
+		CallersHaveRoom: a.budget.HasRoomToSpare,
 		Logger:          logger,
 	})
 	if err != nil {

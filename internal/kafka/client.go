@@ -50,6 +50,9 @@ type Config struct {
 	Compression string
 	// QueueBytes bounds the records that await an outcome. Zero means 64 MiB.
 	QueueBytes int64
+	// CallersHaveRoom, if it is set, reports whether calls that wait take nothing that others need.
+	// Any number may then wait for a stalled partition. It must not block.
+	CallersHaveRoom func() bool
 	// Logger is told when an outage begins and ends. Nil discards the lines.
 	Logger *slog.Logger
 

@@ -23,7 +23,8 @@ type producer struct {
 	capacity int64
 	// requestTimeout is half the delivery timeout, which leaves time to retry a request that
 	// gets no response.
-	requestTimeout time.Duration
+	requestTimeout  time.Duration
+	callersHaveRoom func() bool // may be nil
 	// Tests change these two.
 	quickWait, stallAfter time.Duration
 	calls, senders        sync.WaitGroup
@@ -45,7 +46,8 @@ type producer struct {
 func newProducer(config Config, codec compress.Compression, pool *pool, metadata *metadata) *producer {
 	return &producer{
 		pool: pool, metadata: metadata, logger: config.Logger, codec: codec, capacity: config.QueueBytes,
-		requestTimeout: max(config.DeliveryTimeout/2, time.Second), quickWait: slowAfter, stallAfter: defaultStallAfter,
+		callersHaveRoom: config.CallersHaveRoom,
+		requestTimeout:  max(config.DeliveryTimeout/2, time.Second), quickWait: slowAfter, stallAfter: defaultStallAfter,
 		topics: map[string]*topicQueues{}, brokers: map[route]*brokerQueue{}, throttledUntil: map[string]time.Time{},
 	}
 }

@@ -102,10 +102,12 @@ func (p *producer) admit(call *call, now time.Time) error {
 // All such calls share a quarter of the queue. A topic may hold as much of that as it leaves
 // free, so one that stays stalled does not keep the next from waiting for a new leader. One
 // call of each topic may always wait, because only a write shows that the stall is over.
+// None of this applies while the callers have room to spare.
 func (p *producer) reserveStalled(call *call) bool {
 	topic := call.topic()
 	weight := call.weight + stalledCallOverhead + stalledRecordOverhead*int64(len(call.receipts))
-	if free := p.capacity/4 - p.stalledWeight; topic.stalledWeight > 0 && topic.stalledWeight+weight > free-weight {
+	free := p.capacity/4 - p.stalledWeight
+	if topic.stalledWeight > 0 && topic.stalledWeight+weight > free-weight && (p.callersHaveRoom == nil || !p.callersHaveRoom()) {
 		return false
 	}
 	call.stalledWeight = weight

@@ -225,6 +225,28 @@ func TestOnlyAFewCallsWaitForAStalledPartition(t *testing.T) {
 	}
 }
 
+func TestAnyNumberOfCallsWaitForAStalledPartitionWhileTheCallersHaveRoom(t *testing.T) {
+	t.Parallel()
+	const many = 50
+	var crowded atomic.Bool
+	cluster := fakeCluster(t)
+	topic, client := cluster.topic(1), stallClient(cluster, Config{QueueBytes: roomFor(1), CallersHaveRoom: func() bool { return !crowded.Load() }})
+	fault := failProduce(cluster, kerr.NotLeaderForPartition, -1)
+	var callers crowd
+	callers.join(t, client, topic, 1)
+	awaitWaited(t, client, topic, defaultStallAfter+2*slowAfter)
+	callers.join(t, client, topic, many)
+	awaitQueued(t, client, topic, 1+many)
+	crowded.Store(true)
+	if _, err := client.Produce(t.Context(), topic, Murmur2, values("v")); !errors.Is(err, ErrUnavailable) {
+		t.Errorf("once the room was gone, a new call got %v", err)
+	}
+	fault.Remove()
+	if callers.calls.Wait(); callers.written.Load() != 1+many {
+		t.Errorf("%d of %d calls were written", callers.written.Load(), 1+many)
+	}
+}
+
 func TestAShortElectionFailsNoCall(t *testing.T) {
 	t.Parallel()
 	const many = 100

@@ -29,6 +29,8 @@ type neighbour struct {
 	misbehave func(ctx context.Context)
 	// victim is what the well-behaved producer sends meanwhile.
 	victim post
+	// settling is how long after the neighbour's start the victim is watched.
+	settling time.Duration
 }
 
 func (t *trial) newNeighbours() []neighbour {
@@ -46,14 +48,22 @@ func (t *trial) newNeighbours() []neighbour {
 	stall := func(producer string, uploads, bytes int) func(context.Context) {
 		return func(ctx context.Context) { t.stallUploads(ctx, producer, uploads, bytes) }
 	}
-	const invalid = http.StatusUnprocessableEntity
+	// The careful producer sends to the stalled topic too, so that no share of a caller's can protect it.
+	stallTopic := func(ctx context.Context) {
+		defer t.broker.Stall("stuck")()
+		var counts tally
+		stuck := post{path: recordsOf("stuck"), body: []byte("{}"), producer: "careful"}
+		counts.offer(ctx, t.gateway.URL, []*load{{post: stuck, status: http.StatusOK, capacity: 500}}, 1)
+	}
+	// For a moment this program is busy starting a neighbour. A stall takes the gateway two seconds to recognize.
+	const invalid, moment, recognition = http.StatusUnprocessableEntity, time.Second / 2, 3 * time.Second
 	return []neighbour{
-		{"57 stalled uploads, with a quota", stall("rationed", 57, 2<<20), fifty},
-		{"57 stalled uploads, without", stall("careless", 57, 2<<20), fifty},
-		{"2,500 stalled small uploads", stall("careless", 2500, 100), fifty},
-		{"400 misspelt records a second", flood(misspelt(), invalid, 400), one},
-		{"100 costly records a second", flood(post{path: recordsOf("branches"), body: []byte(manyPaths)}, invalid, 100), one},
-		{"10,000 tiny records, 400 a second", flood(items(`{"sku":""}`, 10_000), http.StatusOK, 400), one},
+		{"57 stalled uploads, with a quota", stall("rationed", 57, 2<<20), fifty, moment},
+		{"57 stalled uploads, without", stall("careless", 57, 2<<20), fifty, moment},
+		{"2,500 stalled small uploads", stall("careless", 2500, 100), fifty, moment},
+		{"400 misspelt records a second", flood(misspelt(), invalid, 400), one, moment},
+		{"100 costly records a second", flood(post{path: recordsOf("branches"), body: []byte(manyPaths)}, invalid, 100), one, moment},
+		{"500 requests a second to a stalled topic", stallTopic, fifty, recognition},
 	}
 }
 
@@ -117,7 +127,7 @@ func (t *trial) watch(ctx context.Context, p post) (seen watched) {
 	return seen
 }
 
-const neighbourRow = "%-36s %13v %10v %10v %10v %7v %9v\n"
+const neighbourRow = "%-42s %13v %10v %10v %10v %7v %9v\n"
 
 func (t *trial) annoyWithEach(ctx context.Context) {
 	fmt.Printf("\n"+neighbourRow, "Beside", "quiet median", "p99", "median", "p99", "failed", "peak MiB")
@@ -134,7 +144,7 @@ func (t *trial) annoy(ctx context.Context, n neighbour) {
 		misbehaving, stop := context.WithCancel(ctx)
 		var work sync.WaitGroup
 		work.Go(func() { n.misbehave(misbehaving) })
-		kafka.Pause(ctx, time.Second/2) // Until then, this program is busy starting the neighbour.
+		kafka.Pause(ctx, n.settling)
 		beside = t.watch(ctx, n.victim)
 		stop()
 		work.Wait()

@@ -25,6 +25,7 @@ quotas: [{producer: rationed, bytes_per_second: 10000}]
 topics:
   - {name: items}
   - {name: wide}
+  - {name: stuck}
   - {name: nulls}
   - {name: branches}
   - {name: patterns}
@@ -37,6 +38,7 @@ topics:
 var subjects = map[string]devregistry.Registration{
 	"items": {Format: validate.JSONSchema, Text: `{"type":"object","required":["sku"],"additionalProperties":false,
 		"properties":{"sku":{"type":"string"},"price":{"type":"number","multipleOf":0.01}}}`},
+	"stuck": {Format: validate.JSONSchema, Text: `{"type":"object"}`},
 	"wide":  {Format: validate.Avro, Text: wideSchema()},
 	"nulls": {Format: validate.Avro, Text: `{"type":"array","items":"null"}`},
 	"branches": {Format: validate.JSONSchema, Text: `{"anyOf":[{"type":"array","items":{"$ref":"#"}},

@@ -118,6 +118,13 @@ func (b *Budget) Counts() Counts {
 	return counts
 }
 
+// HasRoomToSpare reports whether a third of the memory, and of the places for running requests, is free.
+func (b *Budget) HasRoomToSpare() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.held[memory] < b.usual(memory)*2/3 && b.held[running] < b.usual(running)*2/3
+}
+
 // IsCrowdedOut reports whether many requests are open, and this caller has fewer than others.
 func (b *Budget) IsCrowdedOut(caller string) bool {
 	b.mu.Lock()
