@@ -79,11 +79,10 @@ func (t *trial) sendBombs(ctx context.Context) {
 			took, used time.Duration
 		)
 		peak := t.metered(b.name, func() {
-			before, _ := t.gateway.CPUTime() // it fails only if the gateway has ended, which is a miss of its own
-			started := time.Now()
-			got, took = b.send(ctx, t.gateway.URL), time.Since(started)
-			after, _ := t.gateway.CPUTime()
-			used = after - before
+			used = t.cpuTimeOf(func() {
+				started := time.Now()
+				got, took = b.send(ctx, t.gateway.URL), time.Since(started)
+			})
 			t.sendSalvo(ctx, b)
 		})
 		if !b.isRefusal(got) {

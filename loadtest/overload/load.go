@@ -21,6 +21,8 @@ type load struct {
 	// clients are enough to keep the gateway busy, and capacity is what they are served a second.
 	clients  int
 	capacity float64
+	// cpuEach is the gateway's CPU time for one request at that rate.
+	cpuEach time.Duration
 }
 
 func newLoads() []*load {
@@ -81,7 +83,7 @@ func (t *tally) send(ctx context.Context, url string, l *load) {
 }
 
 // measure has each client send its next request when its last is answered.
-func (l *load) measure(ctx context.Context, url string, length time.Duration) error {
+func (l *load) measure(ctx context.Context, url string, length time.Duration) (served int64, err error) {
 	var (
 		counts  tally
 		clients sync.WaitGroup
@@ -96,9 +98,9 @@ func (l *load) measure(ctx context.Context, url string, length time.Duration) er
 	}
 	clients.Wait()
 	if l.capacity = float64(counts.served.Load()) / time.Since(started).Seconds(); l.capacity == 0 {
-		return fmt.Errorf("%s: no request was served: %+v", l.name, counts.wrong.Load())
+		return 0, fmt.Errorf("%s: no request was served: %+v", l.name, counts.wrong.Load())
 	}
-	return nil
+	return counts.served.Load(), nil
 }
 
 // offer starts requests at a multiple of each load's capacity, whatever becomes

@@ -59,7 +59,7 @@ func run(ctx context.Context, binary, only string) ([]string, error) {
 	if !slices.Contains([]string{"", "loads", "outage", "neighbours", "bombs"}, only) {
 		return nil, fmt.Errorf("-only takes loads, outage, neighbours or bombs, not %q", only)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
 	s, err := startStack(ctx, binary)
 	if err != nil {
@@ -98,6 +98,14 @@ func (t *trial) miss(format string, args ...any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.misses = append(t.misses, fmt.Sprintf(format, args...))
+}
+
+// cpuTimeOf returns the CPU time that the gateway uses during work.
+func (t *trial) cpuTimeOf(work func()) time.Duration {
+	before, _ := t.gateway.CPUTime() // it fails only if the gateway has ended, which is a miss of its own
+	work()
+	after, _ := t.gateway.CPUTime()
+	return after - before
 }
 
 // metered returns the gateway's peak resident memory during work, in MiB.

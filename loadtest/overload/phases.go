@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,29 +16,67 @@ import (
 
 const (
 	multiple                   = 10
-	measureTime, overloadTime  = 3 * time.Second, 6 * time.Second
+	measureTime, overloadTime  = 2 * time.Second, 6 * time.Second
 	beforeOutage, outageLength = time.Second, 12 * time.Second // past kafka.delivery_timeout
+	// rounds is how often each load is measured and then exceeded, since a shared machine's speed drifts.
+	rounds = 3
 )
 
 func (t *trial) measureCapacity(ctx context.Context, l *load) (err error) {
-	t.metered(l.name+", measuring capacity", func() { err = l.measure(ctx, t.gateway.URL, measureTime) })
+	t.metered(l.name+", measuring capacity", func() {
+		var served int64
+		used := t.cpuTimeOf(func() { served, err = l.measure(ctx, t.gateway.URL, measureTime) })
+		l.cpuEach = used / time.Duration(max(served, 1))
+	})
 	return err
 }
 
-const loadRow = "%-24s %10v %8v %8v %8v %12v %8v %7v %9v %9v %10v\n"
-
-func printLoadHeading() {
-	fmt.Printf("\n"+loadRow, "Each request", "capacity/s", "offered", "sent", "served", "of capacity", "503", "broken", "peak MiB", "/healthz", "recovery")
+// outcome is what became of one overload.
+type outcome struct {
+	counts                        *tally
+	length, cpu, health, recovery time.Duration
+	peak                          uint64
+	// The figures below are for a single load. ofCapacity is the part of its capacity that was served. byCPU is the
+	// same for each second of the gateway's own CPU time, which leaves out what this program takes from the gateway.
+	capacity, ofCapacity, byCPU float64
 }
 
-// overloadEach measures each capacity just before it is exceeded, since a shared machine's speed drifts.
+const loadRow = "%-24s %10v %8v %8v %8v %12v %7v %8v %7v %9v %9v %10v\n"
+
+func printLoadHeading() {
+	fmt.Printf("\n"+loadRow, "Each request", "capacity/s", "offered", "sent", "served", "of capacity", "by CPU", "503", "broken", "peak MiB", "/healthz", "recovery")
+}
+
+func (o outcome) print(name string) {
+	var capacity, ofCapacity, byCPU string
+	if o.capacity > 0 {
+		capacity, ofCapacity, byCPU = fmt.Sprintf("%.1f", o.capacity), percent(o.ofCapacity), percent(o.byCPU)
+	}
+	fmt.Printf(loadRow, name, capacity, o.counts.offered.Load(), o.counts.sent.Load(), o.counts.served.Load(), ofCapacity, byCPU,
+		o.counts.turnedAway.Load(), o.counts.broken.Load(), o.peak, o.health.Round(time.Millisecond), o.recovery)
+}
+
+func percent(part float64) string { return fmt.Sprintf("%.0f%%", 100*part) }
+
+// overloadEach prints, for each load, the round that served the median part of its capacity.
 func (t *trial) overloadEach(ctx context.Context, loads []*load) error {
 	printLoadHeading()
 	for _, l := range loads {
-		if err := t.measureCapacity(ctx, l); err != nil {
-			return err
+		var all []outcome
+		for range rounds {
+			if err := t.measureCapacity(ctx, l); err != nil {
+				return err
+			}
+			o := t.overload(ctx, l.name, []*load{l}, func(*tally) { kafka.Pause(ctx, overloadTime) })
+			served := float64(o.counts.served.Load())
+			o.capacity, o.ofCapacity, o.byCPU = l.capacity, served/o.length.Seconds()/l.capacity, served*l.cpuEach.Seconds()/o.cpu.Seconds()
+			all = append(all, o)
 		}
-		t.overload(ctx, l.name, []*load{l}, func(*tally) { kafka.Pause(ctx, overloadTime) })
+		slices.SortFunc(all, func(a, b outcome) int { return cmp.Compare(a.ofCapacity, b.ofCapacity) })
+		median := all[rounds/2]
+		if median.print(l.name); median.ofCapacity < leastServed {
+			t.miss("%s: %s of the capacity was served", l.name, percent(median.ofCapacity))
+		}
 	}
 	return nil
 }
@@ -51,8 +91,9 @@ func (t *trial) stopKafka(ctx context.Context, loads []*load) (err error) {
 		}
 	}
 	printLoadHeading()
+	const name = "all, with Kafka stopped"
 	var resumed time.Duration
-	t.overload(ctx, "all, with Kafka stopped", loads, func(counts *tally) {
+	t.overload(ctx, name, loads, func(counts *tally) {
 		kafka.Pause(ctx, beforeOutage)
 		t.stopBroker()
 		kafka.Pause(ctx, outageLength)
@@ -64,42 +105,31 @@ func (t *trial) stopKafka(ctx context.Context, loads []*load) (err error) {
 			served := counts.lastServed.Load()
 			return served != nil && served.After(restarted)
 		})
-	})
+	}).print(name)
 	fmt.Printf("Writes resumed, still under load, %v after the broker's restart.\n", resumed)
 	return err
 }
 
-// overload offers the loads for as long as during runs, and prints a row.
-func (t *trial) overload(ctx context.Context, name string, loads []*load, during func(*tally)) {
-	var (
-		counts                   tally
-		health, recovery, length time.Duration
-	)
-	peak := t.metered(name, func() {
+// overload offers the loads for as long as during runs. A request that is not answered by then is not served.
+func (t *trial) overload(ctx context.Context, name string, loads []*load, during func(*tally)) outcome {
+	o := outcome{counts: new(tally)}
+	o.peak = t.metered(name, func() {
 		loading, stop := context.WithCancel(ctx)
 		var work sync.WaitGroup
-		work.Go(func() { counts.offer(loading, t.gateway.URL, loads, multiple/float64(len(loads))) })
-		work.Go(func() { health = t.slowestHealthCheck(loading) })
+		work.Go(func() { o.counts.offer(loading, t.gateway.URL, loads, multiple/float64(len(loads))) })
+		work.Go(func() { o.health = t.slowestHealthCheck(loading) })
 		started := time.Now()
-		during(&counts)
+		o.cpu = t.cpuTimeOf(func() { during(o.counts) })
 		stop()
-		length = time.Since(started)
+		o.length = time.Since(started)
 		work.Wait()
 		closeIdleConnections()
-		recovery = t.await(ctx, name+": the gateway did not recover", func() bool { return t.isAtRest(ctx) })
+		o.recovery = t.await(ctx, name+": the gateway did not recover", func() bool { return t.isAtRest(ctx) })
 	})
-	if wrong := counts.wrong.Load(); wrong != nil {
+	if wrong := o.counts.wrong.Load(); wrong != nil {
 		t.miss("%s: a request got %d %s", name, wrong.status, wrong.start)
 	}
-	var capacity, ofCapacity string
-	if len(loads) == 1 {
-		part := float64(counts.served.Load()) / length.Seconds() / loads[0].capacity
-		if capacity, ofCapacity = fmt.Sprintf("%.1f", loads[0].capacity), fmt.Sprintf("%.0f%%", 100*part); part < leastServed {
-			t.miss("%s: %s of the capacity was served", name, ofCapacity)
-		}
-	}
-	fmt.Printf(loadRow, name, capacity, counts.offered.Load(), counts.sent.Load(), counts.served.Load(), ofCapacity, counts.turnedAway.Load(),
-		counts.broken.Load(), peak, health.Round(time.Millisecond), recovery)
+	return o
 }
 
 // slowestHealthCheck asks on a new connection each time, as an orchestrator does.
