@@ -9,6 +9,7 @@ import (
 
 	"schemagate/internal/config"
 	"schemagate/internal/kafka"
+	"schemagate/internal/report/stats"
 )
 
 // leastGarbageBytes is the least that is allocated between two collections.
@@ -37,7 +38,7 @@ func (a *App) TuneGC(ctx context.Context) {
 	}
 }
 
-// softMemoryLimit adds up what the config lets the gateway hold: 384 MiB by default.
+// softMemoryLimit adds up what the config lets the gateway hold: 448 MiB by default.
 func softMemoryLimit(c *config.Config) int64 {
 	const (
 		// One request may run outside the budget. It holds its body, its encoded records and its reply.
@@ -48,5 +49,5 @@ func softMemoryLimit(c *config.Config) int64 {
 	)
 	l := c.Limits
 	return int64(l.InFlightBytes) + largestRequestBodies*int64(l.BodyBytes) + connectionBytes*int64(l.Connections) +
-		int64(c.Idempotency.MemoryBytes) + otherBytes
+		int64(c.Idempotency.MemoryBytes) + stats.MemoryBytes + otherBytes
 }

@@ -74,8 +74,8 @@ func (c *Commands) add(ctx context.Context, settings *config.Config, command Com
 func (c *Commands) hasSentNothing(ctx context.Context, command Command) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	sent := func(s stats.Series) bool { return s.Topic == command.Topic && s.Producer == command.Producer }
-	return c.Stats.Sync(ctx) == nil && len(c.Stats.Periods(stats.Hours, time.Time{}, sent)) == 0
+	sent := func(s stats.Series) bool { return s.Producer == command.Producer }
+	return c.Stats.Sync(ctx) == nil && len(c.Stats.OfTopic(command.Topic).Periods(stats.Hours, time.Time{}, sent)) == 0
 }
 
 // Resume lifts a producer's halt, or with no producer every halt on the topic.

@@ -21,7 +21,7 @@ func rows(counts []stats.Count, sent int64, nameOf func(stats.Series) string, te
 				places[name], list = len(list), append(list, Row{Name: name, Team: teamOf(name)})
 			}
 			row := &list[places[name]]
-			row.add(count)
+			row.add(count.Outcome, count.Count)
 			row.Share = share(row.Sent(), sent)
 		}
 		slices.SortFunc(list, func(a, b Row) int {

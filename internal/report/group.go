@@ -42,10 +42,10 @@ func Groups(teams config.Teams, totals stats.Totals) []Group {
 		}
 		merged[key] = counted
 	}
-	groups := make([]Group, 0, len(merged))
+	groups, teamOf := make([]Group, 0, len(merged)), cached(teams.Of)
 	for _, g := range merged {
 		groups = append(groups, Group{
-			Team: teams.Of(g.Producer), Producer: g.Producer, Topic: g.Topic, Part: g.Part, Path: g.Path, Code: g.Code, Rule: g.Rule,
+			Team: teamOf(g.Producer), Producer: g.Producer, Topic: g.Topic, Part: g.Part, Path: g.Path, Code: g.Code, Rule: g.Rule,
 			Count: g.Count, FirstSeen: g.First(), LastSeen: g.Last(), Message: g.Message, Hint: g.Hint,
 		})
 	}

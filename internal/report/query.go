@@ -51,14 +51,21 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 }
 
 // span returns the finest resolution that is kept back to since, and since rounded down to it.
-func span(since, now time.Time) (time.Time, stats.Resolution) {
+// minutesKept is stats.View.MinutesSince.
+func span(since, now, minutesKept time.Time) (time.Time, stats.Resolution) {
 	if since = cmp.Or(since.UTC(), now.Add(-time.Hour)); since.After(now) {
 		since = now
 	}
-	if dayAgo := now.Add(-stats.MinutesKept); since.After(dayAgo.Add(-time.Minute)) {
-		return later(since, dayAgo).Truncate(time.Minute), stats.Minutes
+	dayAgo := now.Add(-stats.MinutesKept)
+	if minute := later(since, dayAgo).Truncate(time.Minute); since.After(dayAgo.Add(-time.Minute)) && !minute.Before(minutesKept) {
+		return minute, stats.Minutes
 	}
 	return later(since, now.Add(-stats.HoursKept)).Truncate(time.Hour), stats.Hours
+}
+
+// firstMinute returns where the minutes of a span begin.
+func firstMinute(since, now, minutesKept time.Time) time.Time {
+	return later(later(since, now.Add(-stats.MinutesKept)), minutesKept)
 }
 
 func later(a, b time.Time) time.Time {

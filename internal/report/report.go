@@ -13,7 +13,7 @@ type Report struct {
 	Producer string `json:"producer,omitzero"`
 	Owner    string `json:"owner,omitzero"`
 	// Since and Until are the time that the report covers. It starts on a whole minute,
-	// or on a whole hour if it is longer than a day, and is a week at most.
+	// or on a whole hour if it goes back further than minutes are kept, and is a week at most.
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
 	// Stale says that Kafka could not be reached, so the newest records are missing.
@@ -50,22 +50,22 @@ type Counts struct {
 // Sent is how many records producers sent. It leaves out trials.
 func (c Counts) Sent() int64 { return c.Accepted + c.Invalid }
 
-func (c *Counts) add(count stats.Count) {
-	switch count.Outcome {
+func (c *Counts) add(outcome stats.Outcome, records int64) {
+	switch outcome {
 	case stats.Accepted:
-		c.Accepted += count.Count
+		c.Accepted += records
 	case stats.Rejected:
-		c.Rejected += count.Count
+		c.Rejected += records
 	case stats.DeadLettered:
-		c.DeadLettered += count.Count
+		c.DeadLettered += records
 	case stats.Dropped:
-		c.Dropped += count.Count
+		c.Dropped += records
 	case stats.Errant:
-		c.Errant += count.Count
+		c.Errant += records
 	case stats.TrialValid:
-		c.TrialValid += count.Count
+		c.TrialValid += records
 	case stats.TrialInvalid:
-		c.TrialInvalid += count.Count
+		c.TrialInvalid += records
 	default: // the records of shadow checks are already counted as accepted
 	}
 	c.Invalid = c.Rejected + c.DeadLettered + c.Dropped

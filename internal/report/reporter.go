@@ -25,26 +25,10 @@ func (r *Reporter) Report(ctx context.Context, settings *config.Config, q Query)
 	if err != nil {
 		return Report{}, err
 	}
-	now := r.Stats.Clock().Now().UTC()
-	since, resolution := span(q.Since, now)
-	match := q.filter(settings)
-	minutesSince := later(since, now.Add(-stats.MinutesKept))
-	minutes, hours := newTimeline(minutesSince, now, time.Minute), newTimeline(since, now, time.Hour)
-	totals := r.Stats.TotalAndEach(resolution, since, time.Time{}, match, func(start time.Time, count stats.Count) {
-		if hours.add(start, count); resolution == stats.Minutes {
-			minutes.add(start, count)
-		}
-	})
-	if resolution != stats.Minutes {
-		r.Stats.Each(stats.Minutes, minutesSince, match, minutes.add)
-	}
-
-	report := Report{
-		Topic: q.Topic, Team: q.Team, Producer: q.Producer, Owner: q.Owner,
-		Since: since, Until: now.Truncate(time.Millisecond), Stale: stale, Minutes: minutes.periods, Hours: hours.periods,
-	}
+	report, totals, resolution := r.read(q, q.filter(settings))
+	report.Stale = stale
 	for _, count := range totals.Counts {
-		report.add(count)
+		report.add(count.Outcome, count.Count)
 	}
 	teamOf := cached(settings.Teams.Of)
 	report.Teams = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return teamOf(s.Producer) }, func(string) string { return "" })
@@ -53,29 +37,59 @@ func (r *Reporter) Report(ctx context.Context, settings *config.Config, q Query)
 	acceptedBy := map[string]int64{}
 	if report.Errant > 0 {
 		accepted := func(s stats.Series) bool { return s.Outcome == stats.Accepted }
-		r.Stats.Each(resolution, since, accepted, func(_ time.Time, count stats.Count) { acceptedBy[count.Topic] += count.Count })
+		for _, count := range r.Stats.OfTopic(q.Topic).Total(resolution, report.Since, time.Time{}, accepted).Counts {
+			acceptedBy[count.Topic] += count.Count
+		}
 	}
 	report.Groups = append(findings(settings.Teams, totals, false, acceptedBy), findings(settings.Teams, totals, true, nil)...)
 	return report, nil
 }
 
-// Rates returns the counts by minute, oldest first and with no gaps, of each topic that
-// has records in the scope. since is an hour ago if it is zero, and a day ago at most.
+// read returns a report that has only its span and timelines, and the totals for the rest.
+func (r *Reporter) read(q Query, match stats.Filter) (Report, stats.Totals, stats.Resolution) {
+	counts, now := r.Stats.OfTopic(q.Topic), r.Stats.Clock().Now().UTC()
+	for {
+		kept := counts.MinutesSince()
+		since, resolution := span(q.Since, now, kept)
+		minutesSince := firstMinute(since, now, kept)
+		minutes, hours := newTimeline(minutesSince, now, time.Minute), newTimeline(since, now, time.Hour)
+		totals := counts.TotalAndTimeline(resolution, since, time.Time{}, match, func(start time.Time, outcome stats.Outcome, records int64) {
+			if hours.add(start, outcome, records); resolution == stats.Minutes {
+				minutes.add(start, outcome, records)
+			}
+		})
+		if resolution != stats.Minutes {
+			counts.Timeline(stats.Minutes, minutesSince, match, minutes.add)
+		}
+		// If some of these minutes were given up meanwhile, their records may be missing.
+		if !counts.MinutesSince().After(minutesSince) {
+			return Report{
+				Topic: q.Topic, Team: q.Team, Producer: q.Producer, Owner: q.Owner,
+				Since: since, Until: now.Truncate(time.Millisecond), Minutes: minutes.periods, Hours: hours.periods,
+			}, totals, resolution
+		}
+	}
+}
+
+// Rates returns the counts by minute, oldest first and with no gaps, of each of the topics
+// that has records in the scope. since is an hour ago if it is zero, and a day ago at most.
 // Its errors are *problem.Error.
-func (r *Reporter) Rates(ctx context.Context, settings *config.Config, scope access.Scope, since time.Time) (map[string][]Period, error) {
+func (r *Reporter) Rates(ctx context.Context, settings *config.Config, scope access.Scope, since time.Time, topics []string) (map[string][]Period, error) {
 	if _, err := r.catchUp(ctx, settings); err != nil {
 		return nil, err
 	}
-	now := r.Stats.Clock().Now().UTC()
-	since, _ = span(since, now)
-	since = later(since, now.Add(-stats.MinutesKept))
-	rates := map[string][]Period{}
-	r.Stats.Each(stats.Minutes, since, Query{Scope: scope}.filter(settings), func(start time.Time, count stats.Count) {
-		if rates[count.Topic] == nil {
-			rates[count.Topic] = newTimeline(since, now, time.Minute).periods
-		}
-		timeline{time.Minute, rates[count.Topic]}.add(start, count)
-	})
+	now, kept := r.Stats.Clock().Now().UTC(), r.Stats.MinutesSince()
+	since, _ = span(since, now, time.Time{})
+	since = firstMinute(since, now, kept)
+	rates, match := map[string][]Period{}, Query{Scope: scope}.filter(settings)
+	for _, topic := range topics {
+		r.Stats.OfTopic(topic).Timeline(stats.Minutes, since, match, func(start time.Time, outcome stats.Outcome, records int64) {
+			if rates[topic] == nil {
+				rates[topic] = newTimeline(since, now, time.Minute).periods
+			}
+			timeline{time.Minute, rates[topic]}.add(start, outcome, records)
+		})
+	}
 	return rates, nil
 }
 

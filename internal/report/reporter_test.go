@@ -48,11 +48,12 @@ func TestRatesHaveEveryMinuteOfEachTopic(t *testing.T) {
 		reporter.Stats.Add(stats.Series{Topic: "orders", Outcome: outcome}, records)
 	}
 	reporter.Stats.Add(stats.Series{Topic: "views", Outcome: stats.Accepted}, 1)
+	reporter.Stats.Add(stats.Series{Topic: "on-another-page", Outcome: stats.Accepted}, 1)
 	if err := reporter.Stats.Sync(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	for since, minutes := range map[time.Time]int{{}: 61, time.Now().Add(-stats.HoursKept): 24*60 + 1} {
-		rates, err := reporter.Rates(t.Context(), &config.Config{}, access.Everything(), since)
+		rates, err := reporter.Rates(t.Context(), &config.Config{}, access.Everything(), since, []string{"orders", "views", "quiet"})
 		var sum Period
 		for _, period := range rates["orders"] {
 			sum.Accepted, sum.Invalid = sum.Accepted+period.Accepted, sum.Invalid+period.Invalid

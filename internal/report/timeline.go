@@ -21,9 +21,9 @@ func newTimeline(since, until time.Time, length time.Duration) timeline {
 }
 
 // add puts counts from the future into the last period. They come from a replica whose clock is ahead.
-func (t timeline) add(at time.Time, count stats.Count) {
+func (t timeline) add(at time.Time, outcome stats.Outcome, records int64) {
 	var counts Counts
-	counts.add(count)
+	counts.add(outcome, records)
 	period := &t.periods[min(int(at.Sub(t.periods[0].Start)/t.length), len(t.periods)-1)]
 	period.Accepted += counts.Accepted
 	period.Invalid += counts.Invalid

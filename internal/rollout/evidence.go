@@ -36,7 +36,7 @@ func (m *Manager) CountPinned(topic, producer string, schemaID, records int) {
 
 func (r *rollout) evidenceOn(ctx context.Context, c *contract.Contract) evidence {
 	now, isShadow := r.options.Stats.Clock().Now(), shadowsOf(r.topic, c)
-	totals := r.options.Stats.Total(stats.Hours, now.Add(-evidenceKept), time.Time{}, func(s stats.Series) bool {
+	totals := r.options.Stats.OfTopic(r.topic).Total(stats.Hours, now.Add(-evidenceKept), time.Time{}, func(s stats.Series) bool {
 		return isShadow(s) || s.Topic == r.topic && s.PinnedID != 0
 	})
 	totals.Counts = slices.DeleteFunc(totals.Counts, func(count stats.Count) bool {
@@ -92,7 +92,7 @@ func (r *rollout) proven(ctx context.Context) bool {
 }
 
 func (r *rollout) passesAfter(resolution stats.Resolution, since time.Time) (passes int64) {
-	for _, period := range r.options.Stats.Periods(resolution, since, shadowsOf(r.topic, r.Candidate)) {
+	for _, period := range r.options.Stats.OfTopic(r.topic).Periods(resolution, since, shadowsOf(r.topic, r.Candidate)) {
 		if period.Start.After(since) {
 			passes += period.Records(stats.ShadowPassed)
 		}

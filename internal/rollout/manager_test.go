@@ -249,13 +249,13 @@ func TestAPromotionThatWouldRefuseRecordsNeedsForce(t *testing.T) {
 			for _, value := range test.after {
 				r.send("checkout", value)
 			}
-			testenv.Eventually(t, "the shadow checks are counted", func() bool {
-				status, err := r.status()
+			// The other replica has checked nothing itself.
+			other := f.start()
+			testenv.Eventually(t, "the shadow checks reach the other replica", func() bool {
+				status, err := other.status()
 				return err == nil && status.Candidate.Checked == int64(len(test.after))
 			})
 
-			// The other replica has checked nothing itself.
-			other := f.start()
 			status, err := other.promote(rollout.Promotion{})
 			if test.refusal != "" {
 				if spell(status, err) != "candidate-failing" || !strings.Contains(err.Error(), test.refusal) {

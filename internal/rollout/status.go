@@ -123,7 +123,7 @@ func isIn(scope access.Scope, producer string) bool {
 func (r *rollout) uses(ctx context.Context, scope access.Scope) []Use {
 	accepted := func(s stats.Series) bool { return r.accepted(s) && isIn(scope, s.Producer) }
 	uses := []Use{}
-	for _, count := range r.options.Stats.Total(stats.Hours, r.options.Stats.Clock().Now().Add(-evidenceKept), time.Time{}, accepted).Counts {
+	for _, count := range r.options.Stats.OfTopic(r.topic).Total(stats.Hours, r.options.Stats.Clock().Now().Add(-evidenceKept), time.Time{}, accepted).Counts {
 		if r.isOfSubject(ctx, count.SchemaID) {
 			uses = append(uses, Use{Producer: count.Producer, Version: count.Version, Records: count.Count, LastSeen: count.Last()})
 		}

@@ -85,7 +85,7 @@ func (e *evaluation) digestFilter(team string) stats.Filter {
 			topic, open := e.settings.Topics.Find(series.Topic)
 			return open && topic.Team == team
 		}
-		return isSent(series.Outcome) && e.settings.Teams.Of(series.Producer) == team
+		return isSent(series.Outcome) && e.teamOf(series.Producer) == team
 	}
 }
 
@@ -97,7 +97,7 @@ func (e *evaluation) resolutionFor(since, until time.Time) stats.Resolution {
 	switch {
 	case aligned(time.Hour):
 		return stats.Hours
-	case aligned(time.Minute) && e.now.Sub(since) < stats.MinutesKept:
+	case aligned(time.Minute) && e.hasMinutesSince(since):
 		return stats.Minutes
 	}
 	return e.finestSince(since)

@@ -86,6 +86,10 @@ type evaluation struct {
 	window   time.Duration
 	// firing has the alerts that fire, by cause.
 	firing map[string]*notice
+	// firingOn has the same alerts by topic.
+	firingOn map[string][]*notice
+	// teams caches the team of each producer.
+	teams map[string]string
 	// resolvedUntil has, by cause, the end of the time that resolved alerts cover.
 	resolvedUntil map[string]time.Time
 	changes       []state.Entry
@@ -96,16 +100,26 @@ func (ev *evaluator) newEvaluation(now time.Time) *evaluation {
 	settings := ev.options.Config.Now()
 	e := &evaluation{
 		evaluator: ev, settings: settings, now: now, window: settings.Alerts.Window,
-		firing: map[string]*notice{}, resolvedUntil: map[string]time.Time{},
+		firing: map[string]*notice{}, firingOn: map[string][]*notice{}, teams: map[string]string{}, resolvedUntil: map[string]time.Time{},
 	}
 	for _, n := range ev.notices.All() {
 		if n.firing() {
 			e.firing[n.Cause] = n
+			e.firingOn[n.Firing.Topic] = append(e.firingOn[n.Firing.Topic], n)
 		} else if n.Until.After(e.resolvedUntil[n.Cause]) {
 			e.resolvedUntil[n.Cause] = n.Until
 		}
 	}
 	return e
+}
+
+func (e *evaluation) teamOf(producer string) string {
+	team, known := e.teams[producer]
+	if !known {
+		team = e.settings.Teams.Of(producer)
+		e.teams[producer] = team
+	}
+	return team
 }
 
 // lookback is how old a window can be and still fire. It lets a new sender

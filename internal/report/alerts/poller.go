@@ -62,8 +62,8 @@ func (e *evaluation) checkPollResult(result pollResult) {
 		alert.Kind, alert.Topic, alert.WindowStart = result.kind, result.topic, stats.PeriodStart(e.now, e.window)
 		e.fire(current, alert)
 	}
-	for cause, n := range e.firing {
-		if n.Firing.Kind == result.kind && n.Firing.Topic == result.topic && cause != current && e.recovered() {
+	for _, n := range e.firingOn[result.topic] {
+		if n.Firing.Kind == result.kind && n.Cause != current && e.recovered() {
 			e.resolve(*n, *n.Firing, resolvedMessages[result.kind], e.now)
 		}
 	}
@@ -73,13 +73,25 @@ func (p *poller) run(term context.Context) {
 	for p.pause(term, min(p.options.Config.Now().Alerts.Window, betweenPasses)) {
 		settings := p.options.Config.Now()
 		p.listClusterTopics(term, settings)
+		schemaAlerts := p.topicsWithSchemaAlerts()
 		for _, topic := range p.topics(settings) {
-			p.poll(term, p.options.Config.Now(), topic) // a pass can take minutes, so use the latest config
+			p.poll(term, p.options.Config.Now(), topic, schemaAlerts[topic]) // a pass can take minutes, so use the latest config
 			if !p.pause(term, betweenTopics) {
 				return
 			}
 		}
 	}
+}
+
+// topicsWithSchemaAlerts holds for a whole pass, because only a topic's own poll can make such an alert fire.
+func (p *poller) topicsWithSchemaAlerts() map[string]bool {
+	topics := map[string]bool{}
+	for _, n := range p.notices.All() {
+		if n.firing() && (n.Firing.Kind == SchemaUnusable || n.Firing.Kind == CandidateFailing) {
+			topics[n.Firing.Topic] = true
+		}
+	}
+	return topics
 }
 
 // listClusterTopics finds the topics that a glob could match. While Kafka is down, the last list is kept.
@@ -117,8 +129,10 @@ func (p *poller) topics(settings *config.Config) []string {
 		topic, open := settings.Topics.Find(name)
 		return !open || topic.IsGlob() && topic.Name == name
 	})
-	for _, alert := range p.Firing() {
-		names[alert.Topic] = true
+	for _, n := range p.notices.All() {
+		if n.firing() {
+			names[n.Firing.Topic] = true
+		}
 	}
 	return slices.Sorted(maps.Keys(names))
 }
@@ -140,7 +154,7 @@ func (p *poller) takeResults() map[string]pollResult {
 	return results
 }
 
-func (p *poller) poll(ctx context.Context, settings *config.Config, topic string) {
+func (p *poller) poll(ctx context.Context, settings *config.Config, topic string, hasSchemaAlert bool) {
 	topicSettings, open := settings.Topics.Find(topic)
 	if !open {
 		for kind := range resolvedMessages {
@@ -151,15 +165,13 @@ func (p *poller) poll(ctx context.Context, settings *config.Config, topic string
 	if trouble, err := p.expiring(ctx, settings, topic, topicSettings.DeadLetterTopicOf(topic)); err == nil {
 		p.addResult(pollResult{kind: DeadLettersExpiring, topic: topic, trouble: trouble})
 	}
-	p.pollSchema(ctx, settings, topic, topicSettings)
+	p.pollSchema(ctx, settings, topic, topicSettings, hasSchemaAlert)
 }
 
-func (p *poller) pollSchema(ctx context.Context, settings *config.Config, topic string, topicSettings *config.Topic) {
+func (p *poller) pollSchema(ctx context.Context, settings *config.Config, topic string, topicSettings *config.Topic, hasSchemaAlert bool) {
 	// This replica's cache may be older than the last sender's. A firing alert
 	// therefore needs a fresh answer from the registry before it can resolve.
-	if slices.ContainsFunc(p.Firing(), func(a Alert) bool {
-		return a.Topic == topic && (a.Kind == SchemaUnusable || a.Kind == CandidateFailing)
-	}) {
+	if hasSchemaAlert {
 		if p.options.Registry.Ping(ctx) != nil {
 			return
 		}

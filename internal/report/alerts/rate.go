@@ -32,25 +32,30 @@ func (w windowCount) exceeds(limit config.AlertSettings) bool {
 	return w.Invalid > int64(limit.AlertAbove) && float64(w.Invalid)/float64(max(w.sent, w.Invalid)) >= limit.AlertShare
 }
 
-// windowsByTopic reads the counts once for all topics. Windows are oldest first.
+// windowsByTopic returns the windows, oldest first, of the topics that have had invalid
+// records. No other topic can be over its limit.
 func (e *evaluation) windowsByTopic() map[string][]windowCount {
-	byTopic := map[string][]windowCount{}
-	for _, period := range e.options.Stats.Periods(stats.Windows, e.now.Add(-e.lookback()), nil) {
-		for _, count := range period.Counts {
-			windows := byTopic[count.Topic]
-			if len(windows) == 0 || !windows[len(windows)-1].Start.Equal(period.Start) {
-				windows = append(windows, windowCount{Start: period.Start})
-				byTopic[count.Topic] = windows
-			}
-			w := &windows[len(windows)-1]
-			if isSent(count.Outcome) {
-				w.sent += count.Count
-			}
-			if isInvalidOrErrant(count.Outcome) {
-				w.Invalid, w.producers = w.Invalid+count.Count, append(w.producers, count.Producer)
-			}
-		}
+	since, byTopic := e.now.Add(-e.lookback()), map[string][]windowCount{}
+	invalid := func(series stats.Series) bool { return isInvalidOrErrant(series.Outcome) }
+	e.options.Stats.Each(stats.Windows, since, invalid, func(_ time.Time, count stats.Count) { byTopic[count.Topic] = nil })
+	ofTheseTopics := func(series stats.Series) bool {
+		_, listed := byTopic[series.Topic]
+		return listed
 	}
+	e.options.Stats.Each(stats.Windows, since, ofTheseTopics, func(start time.Time, count stats.Count) {
+		windows := byTopic[count.Topic]
+		if len(windows) == 0 || !windows[len(windows)-1].Start.Equal(start) {
+			windows = append(windows, windowCount{Start: start})
+			byTopic[count.Topic] = windows
+		}
+		w := &windows[len(windows)-1]
+		if isSent(count.Outcome) {
+			w.sent += count.Count
+		}
+		if isInvalidOrErrant(count.Outcome) {
+			w.Invalid, w.producers = w.Invalid+count.Count, append(w.producers, count.Producer)
+		}
+	})
 	return byTopic
 }
 
@@ -136,7 +141,7 @@ func (e *evaluation) canResolve(until time.Time, n *notice, over []windowCount) 
 
 func (e *evaluation) hasNewTeam(alert *fullAlert, w windowCount) bool {
 	return !w.Start.Before(alert.WindowStart) && slices.ContainsFunc(w.producers, func(producer string) bool {
-		team := e.settings.Teams.Of(producer)
+		team := e.teamOf(producer)
 		_, told := alert.Teams[team]
 		return team != "" && !told
 	})
@@ -144,13 +149,13 @@ func (e *evaluation) hasNewTeam(alert *fullAlert, w windowCount) bool {
 
 // withCounts returns the alert with the invalid records from its first window up to until.
 func (e *evaluation) withCounts(alert fullAlert, until time.Time) fullAlert {
-	totals := e.options.Stats.Total(e.finestSince(alert.WindowStart), alert.WindowStart, until, func(series stats.Series) bool {
-		return series.Topic == alert.Topic && isInvalidOrErrant(series.Outcome)
+	totals := e.options.Stats.OfTopic(alert.Topic).Total(e.finestSince(alert.WindowStart), alert.WindowStart, until, func(series stats.Series) bool {
+		return isInvalidOrErrant(series.Outcome)
 	})
 	alert.Count, alert.Teams, alert.Groups = 0, map[string]int64{}, largest(report.Groups(e.settings.Teams, totals))
 	for _, count := range totals.Counts {
 		alert.Count += count.Count
-		if team := e.settings.Teams.Of(count.Producer); team != "" {
+		if team := e.teamOf(count.Producer); team != "" {
 			alert.Teams[team] += count.Count
 		}
 	}
@@ -162,8 +167,12 @@ func (e *evaluation) finestSince(since time.Time) stats.Resolution {
 	switch age := e.now.Sub(since); {
 	case age < min(stats.WindowsKept*e.window, stats.HoursKept):
 		return stats.Windows
-	case age < stats.MinutesKept:
+	case e.hasMinutesSince(since):
 		return stats.Minutes
 	}
 	return stats.Hours
+}
+
+func (e *evaluation) hasMinutesSince(since time.Time) bool {
+	return e.now.Sub(since) < stats.MinutesKept && !since.Before(e.options.Stats.MinutesSince())
 }

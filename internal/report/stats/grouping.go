@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unique"
 
 	"schemagate/internal/jsonpointer"
 	"schemagate/validate"
@@ -13,19 +12,18 @@ import (
 
 const maxPathBytes, maxWordingBytes = 200, 500
 
-// addRecords counts records. They count once in each group, even if several of
-// their violations belong to it.
-func (c *counter) addRecords(series Series, tally Tally, violations []validate.Violation) {
-	c.addCount(series, tally)
-	var counted []unique.Handle[GroupKey]
+// addRecords counts records, and returns the entry of their series. They count once in
+// each group, even if several of their violations belong to it.
+func (c *counter) addRecords(series Series, tally Tally, violations []validate.Violation) *seriesEntry {
+	entry := c.seriesEntry(series)
+	entry.Tally = entry.Plus(tally)
+	var counted []*groupEntry
 	for _, violation := range violations {
-		key, fits := c.groupKey(groupOf(series, violation))
-		var added Tally
-		if !slices.Contains(counted, key) {
-			counted, added = append(counted, key), tally
+		if group := c.groupEntry(entry, groupOf(series, violation), wordingOf(violation)); !slices.Contains(counted, group) {
+			counted, group.Tally = append(counted, group), group.Plus(tally)
 		}
-		c.addGroup(key, fits, added, wordingOf(violation))
 	}
+	return entry
 }
 
 // groupOf returns the group that a violation is counted in.
@@ -63,7 +61,7 @@ func wordingOf(violation validate.Violation) wording {
 type Grouper struct{ counter *counter }
 
 // NewGrouper returns an empty Grouper. It is not safe for concurrent use.
-func NewGrouper() *Grouper { return &Grouper{newCounter(periodCaps)} }
+func NewGrouper() *Grouper { return &Grouper{newCounter(sampleCaps)} }
 
 // Add takes one invalid record, which was produced at the given time.
 func (g *Grouper) Add(series Series, at time.Time, violations []validate.Violation) {
@@ -71,4 +69,4 @@ func (g *Grouper) Add(series Series, at time.Time, violations []validate.Violati
 }
 
 // Totals returns what was added.
-func (g *Grouper) Totals() Totals { return g.counter.totals(nil, true).sorted() }
+func (g *Grouper) Totals() Totals { return totalsOf(g.counter.order) }

@@ -40,11 +40,7 @@ func TestAWriteThatLandsLateIsNotCountedTwice(t *testing.T) {
 	s := offline(time.Minute)
 	start := time.Now().Truncate(time.Minute)
 	entryOf := func(records int64) state.Entry {
-		entry, err := snapshot{Replica: "R", Start: start, Totals: Totals{Counts: []Count{{accepted, Tally{Count: records}}}}}.entry()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return entry
+		return snapshot{Writer: "R", Start: start, Totals: Totals{Counts: []Count{{accepted, Tally{Count: records}}}}}.entry()
 	}
 	for _, records := range []int64{5, 2, 6} {
 		s.history.Apply(entryOf(records))

@@ -1,24 +1,24 @@
 package stats
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/coder/quartz"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
-	"schemagate/internal/kafka/state"
 	"schemagate/validate"
 )
 
 const (
-	keyPrefix = "counts"
-	// maxUnflushed limits the buckets that wait while Kafka is down. Beyond it, records
-	// go into the newest bucket: their time is then too early, but none is lost.
-	maxUnflushed = 240
+	// seriesPerPage is how many series are stored together. A change to one of them writes
+	// them all again, but each page adds a key and a header to the topic.
+	seriesPerPage = 8
+
+	// These limit the buckets that wait while Kafka is down, and their counts and groups.
+	// Beyond either, records go into the newest bucket: their time is then too early, but
+	// none is lost.
+	maxUnflushed, maxUnflushedEntries = 240, 20_000
 )
 
 // Add counts records that have no violation.
@@ -42,27 +42,25 @@ type recorder struct {
 }
 
 type bucket struct {
-	start            time.Time
-	counter          *counter
-	changes, flushed int // how many additions there were, and how many of them are stored
-	final            bool
+	start   time.Time
+	counter *counter
+	pages   []page
+	final   bool
 }
 
-// snapshot is a replica's running totals for one bucket, as they are stored.
-type snapshot struct {
-	Replica string    `json:"replica"`
-	Start   time.Time `json:"start"`
-	// Final says that the replica will count no more in this bucket or an earlier one.
-	Final bool `json:"final,omitzero"`
-	Totals
-
-	bucket  *bucket
-	changes int // the bucket's changes when the snapshot was taken
+// page tracks the changes to seriesPerPage neighbours in a counter's order.
+type page struct {
+	changes int // how many additions there were
+	// These say how many of them are in Kafka, and how many this replica's queries see.
+	stored, shown int
 }
 
-func (s snapshot) entry() (state.Entry, error) {
-	value, err := json.Marshal(s, jsontext.AllowInvalidUTF8(true))
-	return state.Entry{Key: fmt.Sprintf("%s/%s/%d", keyPrefix, s.Replica, s.Start.Unix()), Value: value}, err
+// flush is the pages of one bucket that are due to be written.
+type flush struct {
+	snapshots []snapshot
+	bucket    *bucket
+	pages     []page // as they were when the snapshots were taken
+	final     bool
 }
 
 func (r *recorder) add(series Series, records int, violations []validate.Violation) {
@@ -70,43 +68,81 @@ func (r *recorder) add(series Series, records int, violations []validate.Violati
 	tally := Tally{int64(records), now.UnixMilli(), now.UnixMilli()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	current := r.current(now)
-	current.changes++
-	current.counter.addRecords(series, tally, violations)
+	b := r.current(now)
+	number := b.counter.addRecords(series, tally, violations).position / seriesPerPage
+	if number == len(b.pages) {
+		b.pages = append(b.pages, page{})
+	}
+	b.pages[number].changes++
 }
 
 // current returns the bucket to count in, and starts a new one if it is time to.
 func (r *recorder) current(now time.Time) *bucket {
-	if last := len(r.buckets) - 1; last >= 0 && !r.buckets[last].final && (now.Before(r.earliest) || last >= maxUnflushed) {
+	if last := len(r.buckets) - 1; last >= 0 && !r.buckets[last].final && (now.Before(r.earliest) || r.backlogIsFull()) {
 		return r.buckets[last]
 	}
 	start := PeriodStart(now, r.bucket)
 	if start.Before(r.earliest) {
 		start = r.earliest
 	}
-	r.buckets, r.earliest = append(r.buckets, &bucket{start: start, counter: newCounter(periodCaps)}), start.Add(r.bucket)
+	r.buckets, r.earliest = append(r.buckets, &bucket{start: start, counter: newCounter(bucketCaps)}), start.Add(r.bucket)
 	return r.buckets[len(r.buckets)-1]
 }
 
-// unflushed returns the totals still to be stored, oldest first. last closes the current bucket too.
-func (r *recorder) unflushed(last bool) (snapshots []snapshot) {
+func (r *recorder) backlogIsFull() bool {
+	entries := 0
+	for _, b := range r.buckets[:len(r.buckets)-1] {
+		entries += len(b.counter.counts) + len(b.counter.groups)
+	}
+	return len(r.buckets) > maxUnflushed || entries >= maxUnflushedEntries
+}
+
+// nextFlush returns the pages of the oldest bucket that have changed, or all of them if
+// the bucket has ended. last ends the current bucket too.
+func (r *recorder) nextFlush(last bool) flush {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := r.clock.Now()
-	for i, b := range r.buckets {
-		stillFilling := i == len(r.buckets)-1 && (now.Before(r.earliest) || i >= maxUnflushed)
-		if b.final = b.final || last || !stillFilling; b.final || b.changes > b.flushed {
-			snapshots = append(snapshots, snapshot{r.replica, b.start, b.final, b.counter.totals(nil, true).sorted(), b, b.changes})
+	if len(r.buckets) == 0 {
+		return flush{}
+	}
+	b := r.buckets[0]
+	b.final = b.final || last || len(r.buckets) > 1 || !r.clock.Now().Before(r.earliest)
+	f := flush{bucket: b, pages: slices.Clone(b.pages), final: b.final}
+	for number, p := range b.pages {
+		if b.final || p.changes > p.stored {
+			f.snapshots = append(f.snapshots, r.snapshot(b, number, b.final))
+		}
+	}
+	return f
+}
+
+// flushed notes that a flush is stored, and frees its bucket if it was the final one.
+func (r *recorder) flushed(f flush) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for number, p := range f.pages {
+		f.bucket.pages[number].stored = p.changes
+	}
+	if f.final {
+		r.buckets = slices.Delete(r.buckets, 0, 1)
+	}
+}
+
+// unshown returns the pages with changes that are neither stored nor returned by an earlier call.
+func (r *recorder) unshown() (snapshots []snapshot) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, b := range r.buckets {
+		for number := range b.pages {
+			if p := &b.pages[number]; p.changes > max(p.stored, p.shown) {
+				snapshots, p.shown = append(snapshots, r.snapshot(b, number, false)), p.changes
+			}
 		}
 	}
 	return snapshots
 }
 
-// flushed notes that a snapshot is stored, and frees its bucket if it was the final one.
-func (r *recorder) flushed(s snapshot) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if s.bucket.flushed = s.changes; s.Final {
-		r.buckets = slices.Delete(r.buckets, 0, 1)
-	}
+func (r *recorder) snapshot(b *bucket, page int, final bool) snapshot {
+	entries := b.counter.order[page*seriesPerPage:]
+	return snapshot{Writer: writerName(r.replica, page), Start: b.start, Final: final, Totals: totalsOf(entries[:min(len(entries), seriesPerPage)])}
 }

@@ -1,11 +1,14 @@
 // Package stats counts records and their violations across all replicas.
 //
-// Each replica counts in memory, in buckets of time (recorder.go). Every few
-// seconds it writes a snapshot of the current bucket to the stats topic, under a
-// key of its own. Every replica reads all snapshots and adds them up (history.go).
-// A snapshot is a running total, so one that is written twice counts once.
-// Compaction keeps only the last snapshot of each replica and bucket, so neither
-// the topic nor the memory grows with traffic.
+// Each replica counts in memory, in buckets of time that are split into small pages
+// (recorder.go). Every few seconds it writes a snapshot of each page that has changed to
+// the stats topic, under a key of its own (snapshot.go). A snapshot is a running total, so
+// one that is written twice counts once (writers.go). Compaction keeps only the last
+// snapshot of each page, so the topic does not grow with traffic.
+//
+// Every replica reads all snapshots and adds them up (history.go). It holds each series
+// and group once (names.go), and a few bytes for each period in which it was counted
+// (period.go). What does not fit in MemoryBytes becomes coarser (budget.go).
 package stats
 
 import (
@@ -56,21 +59,26 @@ func TopicSpec(name string, replicationFactor int) kafka.TopicSpec {
 // Stats counts this replica's records, and answers queries about the records of
 // all replicas. It is safe for concurrent use.
 type Stats struct {
+	// View answers queries about all topics.
+	View
+
 	config   Config
 	store    *state.Store
 	recorder *recorder
-	history  *history
-	flushing chan struct{} // a lock that a caller can stop waiting for
+
+	flushing    chan struct{} // a lock that a caller can stop waiting for
+	flushFailed bool          // guarded by flushing
 }
 
 // New returns a Stats that can count at once. It does not use Kafka until Run.
 func New(config Config) *Stats {
 	config.Clock = cmp.Or(config.Clock, quartz.NewReal())
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	s := &Stats{
+		View:     View{history: newHistory(config.Clock, config.Window, config.Logger)},
 		config:   config,
 		store:    state.New(state.Config{Kafka: config.Kafka, Topic: config.Topic, Create: config.Create, Timeout: config.Timeout, Logger: config.Logger}),
 		recorder: &recorder{clock: config.Clock, replica: rand.Text()[:12], bucket: bucketFor(config.Window)},
-		history:  newHistory(config.Clock, config.Window),
 		flushing: make(chan struct{}, 1),
 	}
 	s.store.Register(keyPrefix, s.history)
@@ -113,10 +121,27 @@ func (s *Stats) Run(ctx context.Context) {
 	}
 }
 
-// Sync blocks until queries see all that this replica has counted, and all that
-// the others have flushed.
+// Sync blocks until queries see all that this replica has counted, and all that the others
+// have flushed. It writes only if the last flush failed. It fails while counts cannot be
+// written, because those of other replicas are then likely to be missing too.
 func (s *Stats) Sync(ctx context.Context) error {
-	if err := s.flush(ctx, false); err != nil {
+	err := s.whileNotFlushing(ctx, func() error {
+		if s.flushFailed {
+			if err := s.writeChanges(ctx, false); err != nil {
+				return err
+			}
+		}
+		// Reading the topic from its start empties the history, so wait for that first.
+		if err := s.store.CaughtUp(ctx); err != nil {
+			return err
+		}
+		// These are running totals, so they add nothing more when they come back from Kafka.
+		for _, entry := range entriesOf(s.recorder.unshown()) {
+			s.history.Apply(entry)
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	return s.store.Sync(ctx)
@@ -125,23 +150,30 @@ func (s *Stats) Sync(ctx context.Context) error {
 // Loaded reports whether this replica has read the stats topic to its end at least once.
 func (s *Stats) Loaded() bool { return s.store.Ready() == nil }
 
-// flush writes the buckets that have changed. last also closes the current bucket.
+// flush writes the pages that have changed. last also closes the current bucket.
 func (s *Stats) flush(ctx context.Context, last bool) error {
+	return s.whileNotFlushing(ctx, func() error { return s.writeChanges(ctx, last) })
+}
+
+func (s *Stats) whileNotFlushing(ctx context.Context, work func() error) error {
 	select {
 	case s.flushing <- struct{}{}:
 		defer func() { <-s.flushing }()
+		return work()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for _, snapshot := range s.recorder.unflushed(last) {
-		entry, err := snapshot.entry()
-		if err == nil {
-			err = s.store.Put(ctx, entry)
-		}
-		if err != nil {
+}
+
+func (s *Stats) writeChanges(ctx context.Context, last bool) error {
+	for {
+		next := s.recorder.nextFlush(last)
+		err := s.store.Put(ctx, entriesOf(next.snapshots)...)
+		if s.flushFailed = err != nil; err != nil {
 			return err
 		}
-		s.recorder.flushed(snapshot)
+		if s.recorder.flushed(next); !next.final {
+			return nil
+		}
 	}
-	return nil
 }

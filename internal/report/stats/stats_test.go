@@ -2,8 +2,8 @@ package stats
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -21,7 +21,7 @@ var (
 	rejected = Series{Topic: "orders", Producer: "checkout", Outcome: Rejected, SchemaID: 7, Version: 1}
 )
 
-func violationsOf(t *testing.T, record string) []validate.Violation {
+func violationsOf(t testing.TB, record string) []validate.Violation {
 	t.Helper()
 	schema, err := validate.Compile(validate.Source{Format: validate.JSONSchema, Text: `{"properties":{"sizes":{"items":{"type":"integer"}}}}`})
 	if err != nil {
@@ -31,13 +31,24 @@ func violationsOf(t *testing.T, record string) []validate.Violation {
 	return result.Violations
 }
 
-func startReplica(t *testing.T, cluster *kfake.Cluster) (s *Stats, drain func()) {
+func startCluster(t testing.TB) *kfake.Cluster {
+	t.Helper()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	return cluster
+}
+
+// startReplica takes the window and the clock from config.
+func startReplica(t testing.TB, cluster *kfake.Cluster, config Config) (s *Stats, drain func()) {
 	t.Helper()
 	kafka, err := kafka.New(kafka.Config{Brokers: cluster.ListenAddrs()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s = New(Config{Kafka: kafka, Topic: TopicSpec("_test.stats", 0), Create: true, Window: time.Second, Timeout: time.Minute, Logger: slog.New(slog.DiscardHandler)})
+	s = New(Config{Kafka: kafka, Topic: TopicSpec("_test.stats", 0), Create: true, Window: config.Window, Clock: config.Clock, Timeout: time.Minute})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { s.Run(ctx) })
@@ -51,17 +62,14 @@ func startReplica(t *testing.T, cluster *kfake.Cluster) (s *Stats, drain func())
 }
 
 func TestCountsAddUpAcrossReplicasDrainsAndCompaction(t *testing.T) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Close)
-	first, drainFirst := startReplica(t, cluster)
-	second, _ := startReplica(t, cluster)
+	cluster := startCluster(t)
+	everySecond := Config{Window: time.Second}
+	first, drainFirst := startReplica(t, cluster, everySecond)
+	second, _ := startReplica(t, cluster, everySecond)
 	violations := violationsOf(t, `{"sizes":["4711","4712"]}`)
 	for i := range 20 {
 		for _, replica := range []*Stats{first, second} {
-			if err := replica.Sync(t.Context()); err != nil {
+			if err := errors.Join(replica.Sync(t.Context()), replica.flush(t.Context(), false)); err != nil {
 				t.Fatal(err)
 			}
 			replica.Add(accepted, i)
@@ -69,8 +77,11 @@ func TestCountsAddUpAcrossReplicasDrainsAndCompaction(t *testing.T) {
 		}
 	}
 	drainFirst()
+	if err := second.flush(t.Context(), false); err != nil {
+		t.Fatal(err)
+	}
 	cluster.Compact()
-	late, _ := startReplica(t, cluster)
+	late, _ := startReplica(t, cluster, everySecond)
 
 	for _, replica := range []*Stats{second, late} {
 		if err := replica.Sync(t.Context()); err != nil {
@@ -91,17 +102,17 @@ func TestCountsAddUpAcrossReplicasDrainsAndCompaction(t *testing.T) {
 // offline counts and folds without Kafka, so that it can run on a fake clock.
 func offline(window time.Duration) *Stats { return New(Config{Window: window}) }
 
-func deliver(t *testing.T, s *Stats, times int) {
+func deliver(t testing.TB, s *Stats, times int) {
 	t.Helper()
-	for _, snapshot := range s.recorder.unflushed(false) {
-		entry, err := snapshot.entry()
-		if err != nil {
-			t.Fatal(err)
-		}
+	for ended := true; ended; {
+		next := s.recorder.nextFlush(false)
 		for range times {
-			s.history.Apply(entry)
+			for _, entry := range entriesOf(next.snapshots) {
+				s.history.Apply(entry)
+			}
 		}
-		s.recorder.flushed(snapshot)
+		s.recorder.flushed(next)
+		ended = next.final
 	}
 }
 
@@ -119,7 +130,7 @@ func TestPeriodsAreKeptForTheirTimeAndResendsCountOnce(t *testing.T) {
 		if len(minutes) != 24*6 || minutes[0].Records(Accepted) != 2 || len(hours) != 7*24+1 || hours[0].Records(Accepted) != 12 {
 			t.Errorf("got %d minutes from %+v, and %d hours from %+v", len(minutes), minutes[0], len(hours), hours[0])
 		}
-		if held := len(s.history.tiers[Minutes].counters) + len(s.history.open); held > 24*6+2 {
+		if held := len(s.history.tiers[Minutes].periods) + len(s.history.writers.open); held > 24*6+2 {
 			t.Errorf("%d minutes are held in memory", held)
 		}
 	})
@@ -131,7 +142,7 @@ func TestCountsWaitOutALongOutageInBoundedMemory(t *testing.T) {
 		for range 1000 {
 			s.Add(accepted, 1)
 			time.Sleep(time.Minute)
-			s.recorder.unflushed(false) // and the write fails
+			s.recorder.nextFlush(false) // and the write fails
 		}
 		waiting := len(s.recorder.buckets)
 		deliver(t, s, 1)
@@ -149,16 +160,16 @@ func TestWhatCallersMakeUpIsCountedUnderOther(t *testing.T) {
 		}
 		quiet := Series{Topic: "orders", Producer: "quiet", Outcome: Rejected}
 		s.AddInvalid(quiet, violationsOf(t, "{"))
-		for i := range 5000 {
+		for i := range 20_000 {
 			s.Add(Series{Topic: "orders", Producer: fmt.Sprint("producer", i), Outcome: Accepted}, 1)
 		}
 		deliver(t, s, 1)
 
 		total := s.Total(Minutes, time.Time{}, time.Time{}, nil)
-		if other := total.Groups[0]; other.Code != OtherCode || int(other.Count) != 5000-periodCaps.groupsOfSeries || len(total.Groups) != periodCaps.groupsOfSeries+2 {
+		if other := total.Groups[0]; other.Code != OtherCode || int(other.Count) != 5000-bucketCaps.groupsOfSeries || len(total.Groups) != bucketCaps.groupsOfSeries+2 {
 			t.Errorf("%d groups, the largest %+v", len(total.Groups), other)
 		}
-		if total.Records(Accepted) != 5000 || len(total.Counts) > periodCaps.series+3 {
+		if total.Records(Accepted) != 20_000 || len(total.Counts) > bucketCaps.series+3 {
 			t.Errorf("%d accepted in %d series", total.Records(Accepted), len(total.Counts))
 		}
 		groups := s.Total(Minutes, time.Time{}, time.Time{}, func(series Series) bool { return series == quiet }).Groups

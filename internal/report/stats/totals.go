@@ -60,6 +60,20 @@ const (
 	OtherCode validate.Code = "other"
 )
 
+// vaguer returns the series that stands for this one where there is no room for it. First the
+// producer becomes Other, and then the topic. After that it returns the same series.
+func (s Series) vaguer() Series {
+	if s.Producer == Other {
+		return Series{Topic: Other, Producer: Other, Outcome: s.Outcome}
+	}
+	s.Producer = Other
+	return s
+}
+
+func otherGroupOf(series Series) GroupKey {
+	return GroupKey{Series: series, Path: Other, Code: OtherCode}
+}
+
 // ErrantCode is the code of the groups of errant records.
 const ErrantCode validate.Code = "errant"
 
@@ -86,7 +100,8 @@ func (t Tally) Plus(other Tally) Tally {
 	return Tally{t.Count + other.Count, min(t.FirstMS, other.FirstMS), max(t.LastMS, other.LastMS)}
 }
 
-// Count is the tally of one series.
+// Count is the tally of one series. Its times are exact only at the resolution of Hours.
+// At the others they are the starts of periods, which saves most of the memory.
 type Count struct {
 	Series
 	Tally

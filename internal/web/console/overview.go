@@ -38,7 +38,11 @@ func (h *Handlers) showOverview(v *visit) error {
 	}
 	ctx, scope, now := v.Request().Context(), v.Scope(), time.Now()
 	page := overviewPage{Page: h.Overview.List(ctx, v.Settings, scope, v.form.Get("cursor"), topicsPerPage), Viewer: v.viewer(), Period: shown}
-	rates, ratesErr := h.Reporter.Rates(ctx, v.Settings, scope, shown.start(now))
+	var names []string
+	for _, topic := range page.Topics {
+		names = append(names, topic.Name)
+	}
+	rates, ratesErr := h.Reporter.Rates(ctx, v.Settings, scope, shown.start(now), names)
 	page.Report, err = h.Reporter.Report(ctx, v.Settings, report.Query{Scope: scope, Since: shown.start(now)})
 	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), v.withQuietTeams(page.Report.Teams)
 	for _, topic := range page.Topics {

@@ -1,0 +1,151 @@
+package stats
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// MemoryBytes is the most that counts take of the heap. The history gets three quarters.
+// The rest is for this replica's own buckets, and for reading the topic.
+const MemoryBytes = 64 << 20
+
+// budget limits the history, in bytes.
+type budget struct {
+	total int
+	// These are parts of the total.
+	names, openPages int
+}
+
+var defaultBudget = budget{total: MemoryBytes * 3 / 4, names: 12 << 20, openPages: 4 << 20}
+
+const (
+	// leastMinutesKept covers a report with the default span.
+	leastMinutesKept = 2 * time.Hour
+	// abandonedAfter is the age at which an open page may be taken for that of a killed replica.
+	abandonedAfter = time.Hour
+
+	namesFolded = "the rarest producers and faults are counted under " + Other
+)
+
+func (h *history) periodBytes() (bytes int) {
+	for i := range h.tiers {
+		bytes += h.tiers[i].bytes()
+	}
+	return bytes
+}
+
+// overBudget leaves the periods and names half of the total, however many writers there are.
+func (h *history) overBudget() bool {
+	return h.periodBytes()+h.names.bytes+min(h.writers.openBytes+h.writers.closedBytes, h.budget.total/2) > h.budget.total
+}
+
+// keepToBudget makes the history coarser until it fits, and loses no record. The oldest
+// minutes go first, because the hours have the same records. Rare names go next.
+func (h *history) keepToBudget(now time.Time) {
+	for h.names.bytes > h.budget.names && h.foldRareNames() {
+		h.warn(now, namesFolded)
+	}
+	for minutes := &h.tiers[Minutes]; h.overBudget(); {
+		switch {
+		case len(minutes.periods) > 0 && minutes.periods[0].startMS < h.newest.Add(-leastMinutesKept).UnixMilli():
+			minutes.floor = time.UnixMilli(minutes.periods[0].startMS).Add(minutes.length).UTC()
+			minutes.expire(now)
+			h.warn(now, "reports have less than a day of minutes")
+		case h.foldRareNames():
+			h.warn(now, namesFolded)
+		default:
+			return
+		}
+	}
+}
+
+func (h *history) warn(now time.Time, effect string) {
+	if now.Sub(h.lastWarning) >= time.Hour {
+		h.lastWarning = now
+		h.logger.Warn("the counts have filled their memory", "effect", effect)
+	}
+}
+
+// foldRareNames moves the tallies of the rarest names to names with Other, and reports
+// whether there were any.
+func (h *history) foldRareNames() bool {
+	rare := h.names.rarest()
+	heirs, span := h.names.heirsOf(rare), usage{}
+	for _, id := range rare {
+		span.include(h.names.all[id].usage)
+	}
+	for i := range h.tiers {
+		t := &h.tiers[i]
+		for _, p := range t.periods[t.search(span.firstMS-t.length.Milliseconds()):t.search(span.lastMS+1)] {
+			moved := map[int]Tally{}
+			if p.each(rare, func(i int, tally Tally) { moved[i] = tally }); len(moved) > 0 {
+				t.loosen(p, len(h.names.all))
+			}
+			for i, tally := range moved {
+				p.loose[rare[i]] = Tally{}
+				p.add(heirs[i], tally)
+			}
+		}
+	}
+	h.names.remove(rare)
+	return len(rare) > 0
+}
+
+// rarest returns the sorted ids of about a quarter of the names, by their size. It picks
+// those that were counted in the fewest buckets, and of these the oldest. So names that a
+// caller makes up go before those that are in steady use. A group's buckets are divided by
+// the number of groups in its series, so that a producer with countless kinds of fault loses
+// its own names first. A series takes its groups with it.
+func (ns *names) rarest() []nameID {
+	groupsOf := make([]int, len(ns.all))
+	for i := range ns.all {
+		if n := &ns.all[i]; n.fault != nil {
+			groupsOf[n.series]++
+		}
+	}
+	worth := func(n *name) float64 {
+		if n.fault != nil {
+			return float64(n.buckets) / float64(groupsOf[n.series])
+		}
+		return float64(n.buckets)
+	}
+	candidates := ns.ids(func(n *name) bool {
+		if n.fault != nil {
+			return n.fault.code != OtherCode
+		}
+		return n.Series != n.vaguer()
+	})
+	slices.SortStableFunc(candidates, func(a, b nameID) int {
+		first, second := &ns.all[a], &ns.all[b]
+		return cmp.Or(cmp.Compare(worth(first), worth(second)), cmp.Compare(first.lastMS, second.lastMS))
+	})
+	picked, bytes := map[*name]bool{}, 0
+	for _, id := range candidates {
+		picked[&ns.all[id]] = true
+		if bytes += ns.all[id].bytes(); bytes >= ns.bytes/4 {
+			break
+		}
+	}
+	return ns.ids(func(n *name) bool { return picked[n] || picked[&ns.all[n.series]] })
+}
+
+// heirsOf returns, for each of the sorted ids, the name that takes over its tallies. No heir is one of them.
+func (ns *names) heirsOf(ids []nameID) []nameID {
+	heirs, otherFault := make([]nameID, len(ids)), fault{path: Other, code: OtherCode, wording: otherWording}
+	leaves := func(id nameID) bool {
+		_, found := slices.BinarySearch(ids, id)
+		return found
+	}
+	for i, id := range ids {
+		n := ns.all[id]
+		heir := n.series
+		for leaves(heir) {
+			heir = ns.ofSeries(ns.all[heir].vaguer(), n.usage)
+		}
+		if heirs[i] = heir; n.fault != nil {
+			heirs[i] = ns.ofGroup(heir, otherFault, n.usage)
+		}
+	}
+	return heirs
+}

@@ -1,0 +1,78 @@
+//go:build unix
+
+package stats_test
+
+import (
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"schemagate/internal/report/stats"
+)
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// BenchmarkGrowthWeekOfCounts gives a replica a week of 2,000 pairs, either as the week
+// passes or all at once, as after a restart. It reports the largest live heap on the way,
+// and the CPU time of reports. Each case takes about a minute.
+func BenchmarkGrowthWeekOfCounts(b *testing.B) {
+	for _, c := range []struct {
+		name    string
+		fleet   stats.Fleet
+		restart bool
+	}{
+		{"running", stats.Fleet{Pairs: 2000}, false},
+		{"restart", stats.Fleet{Pairs: 2000}, true},
+		{"restart-all-faulty", stats.Fleet{Pairs: 2000, Faulty: 2000}, true},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				measureWeek(b, c.fleet, c.restart)
+			}
+		})
+	}
+}
+
+func measureWeek(b *testing.B, fleet stats.Fleet, restart bool) {
+	clock := stats.NewManualClock()
+	start, end := clock.Now(), clock.Now().Add(stats.HoursKept)
+	counts := stats.StartOn(b, clock)
+	var (
+		empty, peak = stats.LiveBytes(), 0.0
+		reading     time.Duration
+		sent        ledger
+	)
+	clock.Set(end)
+	for minute := range fleet.Minutes(start, stats.HoursKept) {
+		if !restart {
+			clock.Set(minute.Start.Add(time.Minute))
+		}
+		before := cpuTime(b)
+		counts.Read(minute)
+		reading += cpuTime(b) - before
+		if sent.add(minute); minute.Start.Minute() == 59 {
+			peak = max(peak, stats.LiveBytes()-empty)
+		}
+	}
+	if peak > stats.MemoryBytes {
+		b.Errorf("the counts took %.0f bytes", peak)
+	}
+	b.ReportMetric(peak/(1<<20), "peak-MiB")
+	b.ReportMetric(reading.Seconds(), "read-cpu-s")
+	for unit, span := range map[string]time.Duration{"day-report-cpu-s": 24 * time.Hour, "week-report-cpu-s": stats.HoursKept} {
+		before := cpuTime(b)
+		got := reportSince(b, counts, end.Add(-span))
+		b.ReportMetric((cpuTime(b) - before).Seconds(), unit)
+		if sent.check(b, got); len(got.Minutes) != 24*60+1 || !got.Since.Equal(end.Add(-span)) {
+			b.Errorf("the report has %d minutes, and begins at %v", len(got.Minutes), got.Since)
+		}
+	}
+	runtime.KeepAlive(counts)
+}
