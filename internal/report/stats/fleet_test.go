@@ -54,6 +54,9 @@ func (s *Stats) LimitTo(bytes int) {
 	s.history.budget = budget{total: bytes, names: bytes / 4, openPages: bytes / 12}
 }
 
+// Forget empties the history.
+func (s *Stats) Forget() { s.history.Reset() }
+
 // LiveBytes is the size of the live heap.
 var LiveBytes = liveBytes
 

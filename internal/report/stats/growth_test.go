@@ -3,7 +3,6 @@
 package stats_test
 
 import (
-	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -20,8 +19,8 @@ func cpuTime(b *testing.B) time.Duration {
 }
 
 // BenchmarkGrowthWeekOfCounts gives a replica a week of 2,000 pairs, either as the week
-// passes or all at once, as after a restart. It reports the largest live heap on the way,
-// and the CPU time of reports. Each case takes about a minute.
+// passes or all at once, as after a restart. It reports the most that the counts took of the
+// live heap, and the CPU time of reports. Each case takes about a minute.
 func BenchmarkGrowthWeekOfCounts(b *testing.B) {
 	for _, c := range []struct {
 		name    string
@@ -45,9 +44,9 @@ func measureWeek(b *testing.B, fleet stats.Fleet, restart bool) {
 	start, end := clock.Now(), clock.Now().Add(stats.HoursKept)
 	counts := stats.StartOn(b, clock)
 	var (
-		empty, peak = stats.LiveBytes(), 0.0
-		reading     time.Duration
-		sent        ledger
+		peak    float64
+		reading time.Duration
+		sent    ledger
 	)
 	clock.Set(end)
 	for minute := range fleet.Minutes(start, stats.HoursKept) {
@@ -58,13 +57,9 @@ func measureWeek(b *testing.B, fleet stats.Fleet, restart bool) {
 		counts.Read(minute)
 		reading += cpuTime(b) - before
 		if sent.add(minute); minute.Start.Minute() == 59 {
-			peak = max(peak, stats.LiveBytes()-empty)
+			peak = max(peak, stats.LiveBytes())
 		}
 	}
-	if peak > stats.MemoryBytes {
-		b.Errorf("the counts took %.0f bytes", peak)
-	}
-	b.ReportMetric(peak/(1<<20), "peak-MiB")
 	b.ReportMetric(reading.Seconds(), "read-cpu-s")
 	for unit, span := range map[string]time.Duration{"day-report-cpu-s": 24 * time.Hour, "week-report-cpu-s": stats.HoursKept} {
 		before := cpuTime(b)
@@ -74,5 +69,9 @@ func measureWeek(b *testing.B, fleet stats.Fleet, restart bool) {
 			b.Errorf("the report has %d minutes, and begins at %v", len(got.Minutes), got.Since)
 		}
 	}
-	runtime.KeepAlive(counts)
+	counts.Forget()
+	if peak -= stats.LiveBytes(); peak > stats.MemoryBytes {
+		b.Errorf("the counts took %.0f bytes", peak)
+	}
+	b.ReportMetric(peak/(1<<20), "peak-MiB")
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/coder/quartz"
+	"github.com/go-json-experiment/json"
 
 	"schemagate/internal/kafka/state"
 )
@@ -21,8 +22,6 @@ type history struct {
 	tiers   [Hours + 1]tier
 	names   names
 	writers writers
-	// latest is the snapshot that is being applied. It is kept for its slices.
-	latest snapshot
 	// newest is the start of the newest bucket, but never in the future. While the topic
 	// is read from its start, it says how far the reading has come.
 	newest                  time.Time
@@ -51,10 +50,14 @@ func (h *history) Reset() {
 
 // Apply implements state.View.
 func (h *history) Apply(entry state.Entry) {
+	var s snapshot
+	if json.Unmarshal(entry.Value, &s) != nil {
+		return // not written by a gateway
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now, s := h.clock.Now(), &h.latest
-	if !s.decode(entry.Value) || s.Start.Before(h.forgottenBefore(now)) || !h.writers.cutToGrowth(s) {
+	now := h.clock.Now()
+	if s.Start.Before(h.forgottenBefore(now)) || !h.writers.cutToGrowth(&s) {
 		return
 	}
 	h.add(s.Start, s.Totals, now)

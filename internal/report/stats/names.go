@@ -3,7 +3,6 @@ package stats
 import (
 	"hash/maphash"
 	"slices"
-	"strings"
 
 	"schemagate/validate"
 )
@@ -88,7 +87,6 @@ func newNames() names { return names{byHash: map[uint64]nameID{}, byTopic: map[s
 func (ns *names) ofSeries(series Series, used usage) nameID {
 	id, known := ns.byHash[hashOf(series)]
 	if !known {
-		series.Topic, series.Producer, series.Outcome = clone(series.Topic), clone(series.Producer), clone(series.Outcome)
 		id = ns.insert(name{Series: series})
 	}
 	ns.all[id].include(used)
@@ -99,15 +97,12 @@ func (ns *names) ofSeries(series Series, used usage) nameID {
 func (ns *names) ofGroup(series nameID, f fault, used usage) nameID {
 	id, known := ns.byHash[hashOf(groupName{series, f})]
 	if !known {
-		own := fault{clone(f.part), clone(f.path), clone(f.code), clone(f.rule), wording{clone(f.message), clone(f.hint)}}
-		id = ns.insert(name{Series: ns.all[series].Series, fault: &own, series: series})
+		id = ns.insert(name{Series: ns.all[series].Series, fault: new(f), series: series})
 	}
 	ns.all[id].include(used)
 	ns.all[series].include(used)
 	return id
 }
-
-func clone[Text ~string](text Text) Text { return Text(strings.Clone(string(text))) }
 
 func (ns *names) insert(n name) (id nameID) {
 	if len(ns.free) > 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -74,7 +73,6 @@ func (w *writers) cutToGrowth(s *snapshot) bool {
 	}
 	if !s.Final {
 		w.forget(key)
-		key.replica = strings.Clone(key.replica)
 		w.open[key] = latest
 		w.openBytes += latest.bytes()
 	}
@@ -97,7 +95,7 @@ func (w *writers) close(key pageKey) {
 			w.closedBytes -= closedBytes(starts)
 		}
 		starts = append(starts, make([]int64, missing)...)
-		w.closed[strings.Clone(key.replica)] = starts
+		w.closed[key.replica] = starts
 		w.closedBytes += closedBytes(starts)
 	}
 	starts[key.page] = max(starts[key.page], key.start)
