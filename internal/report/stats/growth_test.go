@@ -20,7 +20,7 @@ func cpuTime(b *testing.B) time.Duration {
 
 // BenchmarkGrowthWeekOfCounts gives a replica a week of 2,000 pairs, either as the week
 // passes or all at once, as after a restart. It reports the most that the counts took of the
-// live heap, and the CPU time of reports. Each case takes about a minute.
+// live heap, and the CPU time of reports. Each case takes one to two minutes of CPU.
 func BenchmarkGrowthWeekOfCounts(b *testing.B) {
 	for _, c := range []struct {
 		name    string
