@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// MemoryBytes is the most that counts take of the heap. The history gets three quarters.
-// The rest is for this replica's own buckets, and for reading the topic.
+// MemoryBytes is the most that counts take of the heap. The history gets 40 MiB.
+// The rest is for this replica's own buckets, and for reading the topic, which takes about
+// 20 MiB during a start.
 const MemoryBytes = 64 << 20
 
 // budget limits the history, in bytes.
@@ -17,7 +18,7 @@ type budget struct {
 	names, openPages int
 }
 
-var defaultBudget = budget{total: MemoryBytes * 3 / 4, names: 12 << 20, openPages: 4 << 20}
+var defaultBudget = budget{total: 40 << 20, names: 12 << 20, openPages: 4 << 20}
 
 const (
 	// leastMinutesKept covers a report with the default span.

@@ -65,7 +65,9 @@ func measureWeek(b *testing.B, fleet stats.Fleet, restart bool) {
 		before := cpuTime(b)
 		got := reportSince(b, counts, end.Add(-span))
 		b.ReportMetric((cpuTime(b) - before).Seconds(), unit)
-		if sent.check(b, got); len(got.Minutes) != 24*60+1 || !got.Since.Equal(end.Add(-span)) {
+		b.ReportMetric(float64(len(got.Minutes)), "minutes-kept")
+		// The faulty fleet fills the memory, so it may lose minutes, but no record.
+		if sent.check(b, got); fleet.Faulty == 0 && len(got.Minutes) != 24*60+1 || !got.Since.Equal(end.Add(-span)) {
 			b.Errorf("the report has %d minutes, and begins at %v", len(got.Minutes), got.Since)
 		}
 	}
