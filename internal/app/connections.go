@@ -35,7 +35,7 @@ const (
 // limit, new ones wait in the system's backlog, where they cost the gateway nothing.
 type connections struct {
 	config *config.Live
-	budget *inflight.Budget
+	budget *inflight.Budget // nil on the metrics listener
 	yields *rate.Limiter
 	states sync.Map // net.Conn to *atomic.Int32
 	// open includes the one that waits for room.
@@ -82,7 +82,7 @@ func (c *connections) awaitRoom() {
 		if time.Since(c.swept) >= sweepEvery {
 			c.sweep()
 		}
-		if time.Since(c.freed) >= freeEvery {
+		if c.budget != nil && time.Since(c.freed) >= freeEvery {
 			c.freed = time.Now()
 			c.budget.FreeConnections()
 		}

@@ -33,7 +33,7 @@ func (a *App) newListener(socket net.Listener, routes http.Handler, secure *tls.
 	l := &listener{
 		socket: socket, scheme: "http",
 		connections: connections{
-			config: a.config, budget: a.budget, yields: rate.NewLimiter(yieldsASecond, yieldsASecond/10),
+			config: a.config, yields: rate.NewLimiter(yieldsASecond, yieldsASecond/10),
 			closed: make(chan struct{}, 1), shutdown: make(chan struct{}),
 		},
 	}
@@ -115,7 +115,8 @@ func (a *App) listen(secure *tls.Config) error {
 	}
 	serving, endStreams := context.WithCancel(context.Background())
 	router := a.newRouter(serving)
-	if a.main = a.newListener(socket, router, secure); monitoring != nil {
+	a.main = a.newListener(socket, router, secure)
+	if a.main.connections.budget = a.budget; monitoring != nil {
 		a.monitoring = a.newListener(monitoring, a.metricsRoutes(router), nil)
 	}
 	a.main.server.RegisterOnShutdown(endStreams)

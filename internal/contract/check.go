@@ -54,7 +54,7 @@ type Check struct {
 	invalid        []invalidRecord
 	violationBytes int
 	encoded        arena
-	largeWeight    int64 // what the record that is being checked holds of Judge.largeRecords
+	hasBorrowed    bool // from request.Turns, for the record that is being checked
 }
 
 type invalidRecord struct {
@@ -115,7 +115,7 @@ func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *
 	}
 	c.encoded.makeRoom(sentBytes)
 	key, value, err = c.checkParts(ctx, record, verdict)
-	c.endLargeRecord()
+	c.repay()
 	switch {
 	case err != nil:
 		return nil, nil, c.noVerdict(index, err)

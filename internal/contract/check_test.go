@@ -95,8 +95,8 @@ func TestEveryEndOfACheckGivesItsTurnBack(t *testing.T) {
 }
 
 type watchedTurns struct {
-	taken int
-	has   bool
+	taken, borrowed, repaid int
+	has                     bool
 }
 
 func (w *watchedTurns) TakeTurn(context.Context) error {
@@ -105,6 +105,22 @@ func (w *watchedTurns) TakeTurn(context.Context) error {
 }
 
 func (w *watchedTurns) EndTurn() { w.has = false }
+
+func (w *watchedTurns) Borrow(bytes int) error {
+	w.borrowed += bytes
+	return nil
+}
+
+func (w *watchedTurns) Repay() { w.repaid = w.borrowed }
+
+func TestALargeRecordBorrowsMemoryForItsCheck(t *testing.T) {
+	f, record := newFixture(t, ""), `{"a":"`+strings.Repeat("x", 100_000)+`"}`
+	f.register("t-value", validate.JSONSchema, requiring("a"))
+	var turns watchedTurns
+	if f.check(contract.Request{Turns: &turns}, jsonRecord(record)); turns.borrowed < len(record) || turns.repaid != turns.borrowed {
+		t.Errorf("it borrowed %d bytes, and repaid %d", turns.borrowed, turns.repaid)
+	}
+}
 
 func TestValidRecordsAddNoAllocations(t *testing.T) {
 	for format, test := range map[validate.Format]struct{ schema, payload string }{

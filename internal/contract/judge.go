@@ -14,8 +14,6 @@ import (
 	"context"
 	"log/slog"
 
-	"golang.org/x/sync/semaphore"
-
 	"schemagate/internal/config"
 	"schemagate/registry"
 )
@@ -35,14 +33,10 @@ type Options struct {
 type Judge struct {
 	options   Options
 	contracts contractCache
-	// largeRecords bounds the large records that are being checked, each weighted by its size.
-	largeRecords *semaphore.Weighted
 }
 
 // NewJudge returns a judge. It starts nothing.
-func NewJudge(options Options) *Judge {
-	return &Judge{options: options, largeRecords: semaphore.NewWeighted(wholeWeight)}
-}
+func NewJudge(options Options) *Judge { return &Judge{options: options} }
 
 // Warm loads the schemas of a topic, so that its first request does not wait
 // for the registry and does not fail if the registry is down by then.

@@ -1,18 +1,16 @@
 package contract
 
-import (
-	"context"
-	"time"
+import "context"
 
-	"schemagate/internal/problem"
-)
-
-// Turns shares the processor between the requests that are being checked.
+// Turns shares the processor, and the memory that checks need for a moment, between requests. Its errors are *problem.Error.
 type Turns interface {
-	// TakeTurn blocks until the request may check another record. Its error is a *problem.Error.
+	// TakeTurn blocks until the request may check another record.
 	TakeTurn(ctx context.Context) error
 	// EndTurn is called before the check waits for the network, and when it ends.
 	EndTurn()
+	// Borrow blocks until the check of a large record may use this much memory, until Repay.
+	Borrow(bytes int) error
+	Repay()
 }
 
 const (
@@ -22,48 +20,33 @@ const (
 	// checkCost is the most memory, in bytes, that one byte of a record is known to need
 	// during its check. The worst case is many empty Protobuf messages, decoded for a rule.
 	checkCost = 128
-	// wholeWeight is the weight of a check that may need all of limits.in_flight_bytes.
-	wholeWeight = 1 << 20
-	// longestWait is how long a large record waits for others.
-	longestWait = 5 * time.Second
 )
 
-var errTooManyLarge = problem.Overloaded.New("too many large records are waiting to be checked")
-
-// takeTurn blocks until a record of this size may be checked. The turn comes first, so
-// that one caller has only a few records in the line for large ones.
+// takeTurn blocks until a record of this size may be checked.
 func (c *Check) takeTurn(ctx context.Context, size int) error {
-	c.endLargeRecord()
-	if turns := c.request.Turns; turns != nil {
-		if err := turns.TakeTurn(ctx); err != nil {
-			return err
-		}
-	}
-	if size < largeRecordBytes {
+	turns := c.request.Turns
+	if turns == nil {
 		return nil
 	}
-	weight := min(int64(size)*checkCost*wholeWeight/int64(c.request.Settings.Limits.InFlightBytes), wholeWeight)
-	if !c.judge.largeRecords.TryAcquire(weight) {
-		ctx, cancel := context.WithTimeout(ctx, longestWait)
-		defer cancel()
-		if c.judge.largeRecords.Acquire(ctx, weight) != nil {
-			return errTooManyLarge
+	if c.repay(); size >= largeRecordBytes {
+		if err := turns.Borrow(size * checkCost); err != nil {
+			return err
 		}
+		c.hasBorrowed = true
 	}
-	c.largeWeight = weight
-	return nil
+	return turns.TakeTurn(ctx)
 }
 
-func (c *Check) endLargeRecord() {
-	if c.largeWeight > 0 {
-		c.judge.largeRecords.Release(c.largeWeight)
-		c.largeWeight = 0
+func (c *Check) repay() {
+	if c.hasBorrowed {
+		c.request.Turns.Repay()
+		c.hasBorrowed = false
 	}
 }
 
 // endTurn must come before anything that waits for the network.
 func (c *Check) endTurn() {
-	if c.endLargeRecord(); c.request.Turns != nil {
+	if c.repay(); c.request.Turns != nil {
 		c.request.Turns.EndTurn()
 	}
 }

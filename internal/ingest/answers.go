@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"container/heap"
 	"container/list"
 	"time"
@@ -9,10 +10,9 @@ import (
 
 // keptAnswers holds the finished attempts of an idempotency window, and says which must go next.
 // When memory is short, answers that wrote nothing go first, since a repeat of their request
-// is harmless. Then goes the oldest answer of the producer that holds most. So a producer
-// loses an answer early only while no other holds more.
+// is harmless. Then goes the oldest answer of the producer that holds most.
 type keptAnswers struct {
-	bytes int
+	bytes, mostBytes int
 	// Each list is of *attempt, oldest first. An attempt is in byAge, and in either unwritten or a share.
 	byAge, unwritten list.List
 	shares           map[unique.Handle[string]]*share
@@ -23,7 +23,10 @@ type keptAnswers struct {
 type share struct {
 	answers list.List
 	bytes   int
-	index   int // in keptAnswers.largest
+	// spared is the part of bytes that does not count when shares are compared: the newest answer,
+	// within a bound. Otherwise a large answer would make its share the largest, and go at once.
+	spared int
+	index  int // in keptAnswers.largest
 }
 
 // keeping is an attempt's place among the keptAnswers.
@@ -48,6 +51,7 @@ func (k *keptAnswers) add(a *attempt) {
 		heap.Push(&k.largest, own)
 	}
 	a.inGroup, own.bytes = own.answers.PushBack(a), own.bytes+a.bytes
+	own.spared = min(a.bytes, k.mostBytes/16)
 	heap.Fix(&k.largest, own.index)
 }
 
@@ -77,9 +81,9 @@ func (k *keptAnswers) expired(now time.Time) *attempt {
 }
 
 // surplus returns the next answer that must go for the rest to fit, or nil. An answer that is alone always stays.
-func (k *keptAnswers) surplus(mostBytes int) *attempt {
+func (k *keptAnswers) surplus() *attempt {
 	switch {
-	case k.bytes <= mostBytes || k.byAge.Len() == 1:
+	case k.bytes <= k.mostBytes || k.byAge.Len() == 1:
 		return nil
 	case k.unwritten.Len() > 0:
 		return first(&k.unwritten)
@@ -97,8 +101,11 @@ func first(attempts *list.List) *attempt {
 // sharesBySize is a heap with the largest share on top.
 type sharesBySize []*share
 
-func (s sharesBySize) Len() int           { return len(s) }
-func (s sharesBySize) Less(i, j int) bool { return s[i].bytes > s[j].bytes }
+func (s sharesBySize) Len() int { return len(s) }
+
+func (s sharesBySize) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(s[i].bytes-s[i].spared, s[j].bytes-s[j].spared), cmp.Compare(s[i].bytes, s[j].bytes)) > 0
+}
 
 func (s sharesBySize) Swap(i, j int) {
 	s[i], s[j] = s[j], s[i]

@@ -13,7 +13,6 @@ import (
 )
 
 // checkTimeout bounds the checking of a whole request, as the step budget bounds that of one record.
-// The time that the request waits for its turns does not count.
 const checkTimeout = 20 * time.Second
 
 // batch is one attempt at a request, on its way through the pipeline.
@@ -75,7 +74,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 	if b.results = b.request.RoomForResults; b.results == nil {
 		b.results = make([]Result, len(b.request.Records))
 	}
-	workedBefore, encodedBytes, mostEncodedBytes := b.request.Memory.Worked(), 0, b.settings.Limits.EncodedRequestBytes()
+	started, encodedBytes, mostEncodedBytes := time.Now(), 0, b.settings.Limits.EncodedRequestBytes()
 
 	for i := range b.request.Records {
 		record, result := &b.request.Records[i], &b.results[i]
@@ -83,7 +82,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 			*result = b.earlier[i]
 			continue
 		}
-		if i > 0 && (ctx.Err() != nil || b.request.Memory.Worked()-workedBefore > checkTimeout) {
+		if i > 0 && (ctx.Err() != nil || time.Since(started) > checkTimeout) {
 			return problem.Overloaded.New("checking the request took too long; send fewer records at a time")
 		}
 		if err := b.reserveGrowth(encodedBytes); err != nil {

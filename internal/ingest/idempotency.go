@@ -18,7 +18,7 @@ import (
 // It lives in this replica's memory alone: a restart forgets it, and if it
 // is full, some answers are dropped early.
 type idempotencyWindow struct {
-	bounds     config.Idempotency
+	lifetime   time.Duration
 	onEviction func(producer string, stored bool) // may be nil
 
 	mu       sync.Mutex
@@ -38,7 +38,10 @@ type attempt struct {
 }
 
 func newIdempotencyWindow(bounds config.Idempotency, onEviction func(producer string, stored bool)) *idempotencyWindow {
-	return &idempotencyWindow{bounds: bounds, onEviction: onEviction, attempts: map[digest]*attempt{}, kept: keptAnswers{shares: map[unique.Handle[string]]*share{}}}
+	return &idempotencyWindow{
+		lifetime: bounds.Window, onEviction: onEviction, attempts: map[digest]*attempt{},
+		kept: keptAnswers{mostBytes: bounds.MemoryBytes, shares: map[unique.Handle[string]]*share{}},
+	}
 }
 
 // PartKey is the idempotency key of one of several Requests that serve a call. No header can
@@ -130,7 +133,7 @@ func (w *idempotencyWindow) finish(a *attempt) {
 		return
 	}
 	now := time.Now()
-	a.expires = now.Add(w.bounds.Window)
+	a.expires = now.Add(w.lifetime)
 	w.kept.add(a)
 	w.evict(now)
 }
@@ -139,7 +142,7 @@ func (w *idempotencyWindow) evict(now time.Time) {
 	for a := w.kept.expired(now); a != nil; a = w.kept.expired(now) {
 		w.remove(a)
 	}
-	for a := w.kept.surplus(w.bounds.MemoryBytes); a != nil; a = w.kept.surplus(w.bounds.MemoryBytes) {
+	for a := w.kept.surplus(); a != nil; a = w.kept.surplus() {
 		if w.remove(a); w.onEviction != nil {
 			w.onEviction(a.producer.Value(), a.stored)
 		}

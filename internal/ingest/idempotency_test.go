@@ -95,6 +95,13 @@ func TestAFullWindowDropsWhatWroteNothingAndThenTheLargestShare(t *testing.T) {
 	if isTried("busy", 999, DeadLettered, 10) || !isTried("busy", 0, DeadLettered, 10) {
 		t.Error("the busy producer did not lose its oldest answers first")
 	}
+
+	for key := range 400 { // Forty equal shares now fill the window, and one answer is larger than any of them.
+		isTried("team "+strconv.Itoa(key%40), key, Accepted, 1)
+	}
+	if isTried("bulk", 0, DeadLettered, 30); isTried("bulk", 0, DeadLettered, 30) {
+		t.Error("a large answer was dropped as soon as it was stored")
+	}
 }
 
 // Consumers keep these ids across an upgrade, and replicas of two releases run side by side.

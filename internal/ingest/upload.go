@@ -14,7 +14,7 @@ type Upload struct {
 	pipeline *Pipeline
 	request  *Request
 	deposit  quota.Deposit
-	// isRepeat is known once the first bytes have come.
+	// begun is set by the first call of Arrived, which also finds out whether the request is a repeat.
 	begun, isRepeat bool
 }
 

@@ -80,23 +80,23 @@ func (b *Body) receive(r *http.Request, limit int) error {
 	if r.ContentLength >= 0 {
 		most = int(r.ContentLength)
 	}
-	if r.ContentLength >= freeBytes {
-		if err := b.upload.Arrived(0); err != nil {
-			return err
-		}
-		if err := b.memory.Expect(usualCost * most); err != nil {
-			return err
-		}
+	awaited := inflight.Body
+	if r.ProtoMajor > 1 {
+		awaited = inflight.SharedBody
 	}
 	b.arrival = arrival{source: r.Body, body: b}
-	b.memory.Pause(inflight.Body, b.owner)
-	err := b.fill(&b.arrival, most)
-	wasCut := b.memory.Resume()
-	timedOut := errors.Is(err, os.ErrDeadlineExceeded)
-	if b.owner.bodyIsOver = err == nil || wasCut || timedOut; wasCut {
-		b.owner.CloseAfterReply()
+	b.memory.Pause(awaited, b.owner)
+	err := b.expect(r.ContentLength)
+	if err == nil {
+		err = b.fill(&b.arrival, most)
+	}
+	cut, timedOut := b.memory.Resume(), errors.Is(err, os.ErrDeadlineExceeded)
+	if errors.Is(cut, inflight.ErrStalled) || cut == nil && b.arrival.brokeOff {
 		b.upload.Abandon()
-		return problem.Genuine(inflight.ErrCut) // The cut cancels the request's context, as a hang-up does.
+	}
+	if b.owner.bodyIsOver = err == nil || cut != nil || timedOut; cut != nil {
+		b.owner.CloseAfterReply()
+		return problem.Genuine(cut) // The cut cancels the request's context, as a hang-up does.
 	}
 	if timedOut {
 		b.owner.CloseAfterReply()
@@ -105,18 +105,28 @@ func (b *Body) receive(r *http.Request, limit int) error {
 	return readProblem(err, limit)
 }
 
+// expect refuses a body unread if its stated length shows that it cannot pass.
+func (b *Body) expect(length int64) error {
+	if length < freeBytes {
+		return nil
+	}
+	if err := b.upload.Arrived(0); err != nil {
+		return err
+	}
+	return b.memory.Expect(usualCost * int(length))
+}
+
 // arrival reads a body from the network, and reports each step of its progress.
 type arrival struct {
 	source    io.Reader
 	body      *Body
 	uncounted int
+	brokeOff  bool
 }
 
 func (a *arrival) Read(p []byte) (int, error) {
 	n, err := a.source.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		a.body.upload.Abandon()
-	}
+	a.brokeOff = err != nil && !errors.Is(err, io.EOF)
 	if a.uncounted += n; a.uncounted >= progressBytes && err == nil {
 		a.body.memory.Progress()
 		a.uncounted, err = 0, a.body.upload.Arrived(a.uncounted)

@@ -51,17 +51,14 @@ func codingOf(r *http.Request) (coding, error) {
 
 // inflate replaces the bytes with what they decompress to.
 func (b *Body) inflate(ctx context.Context, coding coding, limit int) error {
-	if err := b.memory.TakeTurn(ctx); err != nil {
-		return err
-	}
 	defer b.memory.EndTurn()
 	packed, buffer := b.bytes, b.buffer
 	b.bytes, b.buffer = nil, nil
 	defer b.discard(buffer)
 	if coding == gzipCoding {
-		return readProblem(b.gunzip(packed, limit), limit)
+		return readProblem(b.gunzip(ctx, packed, limit), limit)
 	}
-	return readProblem(b.unzstd(packed, limit), limit)
+	return readProblem(b.unzstd(ctx, packed, limit), limit)
 }
 
 // startInflating makes the first buffer for the decompressed body. The stated size is only a
@@ -76,7 +73,7 @@ func (b *Body) startInflating(stated uint64, limit int) error {
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
-func (b *Body) gunzip(packed []byte, limit int) error {
+func (b *Body) gunzip(ctx context.Context, packed []byte, limit int) error {
 	reader, source := gzipReaders.Get().(*gzip.Reader), bytes.NewReader(packed)
 	defer gzipReaders.Put(reader)
 	defer source.Reset(nil) // a pooled reader must not hold on to the body
@@ -89,11 +86,20 @@ func (b *Body) gunzip(packed []byte, limit int) error {
 	if err := b.startInflating(min(uint64(stated), bestRatio*uint64(len(packed))), limit); err != nil {
 		return err
 	}
-	return b.fill(reader, limit)
+	return b.fill(readerFunc(func(p []byte) (int, error) {
+		if err := b.memory.TakeTurn(ctx); err != nil {
+			return 0, err
+		}
+		return reader.Read(p)
+	}), limit)
 }
 
+type readerFunc func([]byte) (int, error)
+
+func (read readerFunc) Read(p []byte) (int, error) { return read(p) }
+
 // unzstd tries ever larger buffers if the size is not stated.
-func (b *Body) unzstd(packed []byte, limit int) error {
+func (b *Body) unzstd(ctx context.Context, packed []byte, limit int) error {
 	guess, stated := unzstd.StatedSize(packed)
 	if !stated {
 		guess = growth * uint64(len(packed))
@@ -103,6 +109,9 @@ func (b *Body) unzstd(packed []byte, limit int) error {
 	largest := limit + unzstd.Slack
 	err := b.startInflating(guess, limit)
 	for ; err == nil; err = b.grow(min(growth*cap(b.bytes), largest)) {
+		if err := b.memory.TakeTurn(ctx); err != nil {
+			return err
+		}
 		plain, err := unzstd.Into(b.bytes, packed)
 		noRoom := errors.Is(err, unzstd.ErrNoRoom)
 		if len(plain) > limit || noRoom && cap(b.bytes) >= largest {

@@ -14,10 +14,10 @@ const unreadBodyWait = time.Second
 // Cut makes the read or write that the request waits in fail. The budget calls it when others need the room.
 func (c *Context) Cut(awaited inflight.Awaited) {
 	// Setting a deadline fails only on a broken connection, where nothing waits.
-	if control := http.NewResponseController(c.Response().Writer); awaited == inflight.Body {
-		_ = control.SetReadDeadline(time.Unix(1, 0))
-	} else {
+	if control := http.NewResponseController(c.Response().Writer); awaited == inflight.Reader {
 		_ = control.SetWriteDeadline(time.Unix(1, 0))
+	} else {
+		_ = control.SetReadDeadline(time.Unix(1, 0))
 	}
 }
 
@@ -46,7 +46,7 @@ func (c *Context) Send(part []byte) {
 	}
 	memory := c.body.Memory()
 	memory.Pause(inflight.Reader, c)
-	defer memory.Resume()
+	defer func() { _ = memory.Resume() }() // After a cut, the writes fail.
 	for ; len(part) > pieceBytes; part = part[pieceBytes:] {
 		if _, err := c.Response().Write(part[:pieceBytes]); err != nil {
 			return

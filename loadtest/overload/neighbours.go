@@ -52,7 +52,7 @@ func (t *trial) newNeighbours() []neighbour {
 	stallTopic := func(ctx context.Context) {
 		defer t.broker.Stall("stuck")()
 		var counts tally
-		stuck := post{path: recordsOf("stuck"), body: []byte("{}"), producer: "careful"}
+		stuck := post{path: recordsOf("stuck"), body: []byte("{}"), sender: sender{producer: "careful"}}
 		counts.offer(ctx, t.gateway.URL, []*load{{post: stuck, status: http.StatusOK, capacity: 500}}, 1)
 	}
 	// For a moment this program is busy starting a neighbour. A stall takes the gateway two seconds to recognize.
@@ -60,6 +60,7 @@ func (t *trial) newNeighbours() []neighbour {
 	return []neighbour{
 		{"57 stalled uploads, with a quota", stall("rationed", 57, 2<<20), fifty, moment},
 		{"57 stalled uploads, without", stall("careless", 57, 2<<20), fifty, moment},
+		{"The same, and the other in HTTP/2", stall("careless", 57, 2<<20), items(`{"sku":"`+strings.Repeat("x", 2000)+`"}`, 50).inHTTP2(), moment},
 		{"2,500 stalled small uploads", stall("careless", 2500, 100), fifty, moment},
 		{"400 misspelt records a second", flood(misspelt(), invalid, 400), one, moment},
 		{"100 costly records a second", flood(post{path: recordsOf("branches"), body: []byte(manyPaths)}, invalid, 100), one, moment},
@@ -170,7 +171,7 @@ func (t *trial) crowdTheWindow(ctx context.Context) {
 		careless.send(ctx, t.gateway.URL)
 	}
 	retry := careful.send(ctx, t.gateway.URL)
-	metrics, _ := process.Get(ctx, clientOf(""), t.gateway.URL+"/metrics") // Without them, the eviction is missed below.
+	metrics, _ := process.Get(ctx, sender{}.client(), t.gateway.URL+"/metrics") // Without them, the eviction is missed below.
 	counted := strings.Contains(string(metrics), `schemagate_idempotency_evictions_total{producer="careless",stored="false"}`)
 	if first.status != http.StatusOK || retry != first || !counted {
 		t.miss("a full idempotency window: the request got %s, and its retry %s; the evictions were counted: %v", first.start, retry.start, counted)

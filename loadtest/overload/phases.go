@@ -153,7 +153,7 @@ func (t *trial) isAtRest(ctx context.Context) bool {
 	if (post{path: recordsOf("items"), body: []byte(`{"sku":"a"}`)}).send(ctx, t.gateway.URL).status != http.StatusOK {
 		return false
 	}
-	metrics, err := process.Get(ctx, clientOf(""), t.gateway.URL+"/metrics")
+	metrics, err := process.Get(ctx, sender{}.client(), t.gateway.URL+"/metrics")
 	return err == nil && strings.Contains(string(metrics), "\nschemagate_in_flight_bytes 0\n")
 }
 

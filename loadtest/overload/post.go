@@ -15,13 +15,21 @@ import (
 // mostClients is twice the default limits.connections.
 const mostClients = 4096
 
-// clients has an *http.Client for each producer, since producers share no connections.
-var clients sync.Map
+// sender is who posts, and how. Senders share no connections.
+type sender struct {
+	producer  string
+	overHTTP2 bool
+}
 
-func clientOf(producer string) *http.Client {
-	client, ok := clients.Load(producer)
+var clients sync.Map // from a sender to its *http.Client
+
+func (s sender) client() *http.Client {
+	client, ok := clients.Load(s)
 	if !ok {
-		client, _ = clients.LoadOrStore(producer, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: mostClients}})
+		protocols := new(http.Protocols)
+		protocols.SetHTTP1(!s.overHTTP2)
+		protocols.SetUnencryptedHTTP2(s.overHTTP2)
+		client, _ = clients.LoadOrStore(s, &http.Client{Transport: &http.Transport{Protocols: protocols, MaxIdleConnsPerHost: mostClients}})
 	}
 	return client.(*http.Client)
 }
@@ -41,7 +49,7 @@ const (
 type post struct {
 	path, contentType, encoding string
 	body                        []byte
-	producer                    string
+	sender
 	// key is the Idempotency-Key. If it is empty, each request gets a new one, so that the gateway's
 	// window of answers fills up too. With unkeyed, a request has none.
 	key     string
@@ -50,6 +58,11 @@ type post struct {
 
 func items(record string, count int) post {
 	return post{path: recordsOf("items"), contentType: ndjson, body: []byte(strings.Repeat(record+"\n", count))}
+}
+
+func (p post) inHTTP2() post {
+	p.overHTTP2 = true
+	return p
 }
 
 func (p post) compressed(encoding string, body []byte) post {
@@ -75,7 +88,7 @@ func (p post) send(ctx context.Context, url string) answer {
 	if !p.unkeyed {
 		request.Header.Set("Idempotency-Key", cmp.Or(p.key, rand.Text()))
 	}
-	response, err := clientOf(p.producer).Do(request)
+	response, err := p.client().Do(request)
 	if err != nil {
 		return answer{start: err.Error()}
 	}

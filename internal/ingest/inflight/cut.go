@@ -10,17 +10,22 @@ import (
 
 // stalledAfter is how long a paused request must have made no progress to count as stalled. A
 // reply's progress shows only in large steps, as the socket's buffer empties.
-var stalledAfter = [...]time.Duration{Body: time.Second, Reader: 3 * time.Second, Stream: math.MaxInt64}
+var stalledAfter = [...]time.Duration{Body: time.Second, SharedBody: time.Second, Reader: 3 * time.Second, Stream: math.MaxInt64}
 
-// ErrCut is the answer to a request that was cut short.
-var ErrCut = problem.Overloaded.New("the request was ended to make room for others: it had stalled, or its caller held more than its share")
+// Why a request is cut short.
+var (
+	ErrStalled   = problem.Overloaded.New("the request had stalled, and was ended to make room for others")
+	errOverShare = problem.Overloaded.New("the request was ended to make room for others, because its caller holds more than its share")
+)
 
 // Awaited is what a paused request waits for. It decides when the request may be cut short.
 type Awaited int
 
 const (
 	// Body is the rest of a request's body. Nothing is written yet, so little is lost by a cut.
-	Body Awaited = iota
+	Body Awaited = iota + 1
+	// SharedBody is a Body on a connection that carries other requests too.
+	SharedBody
 	// Reader is a caller that takes its reply. A cut hides what became of its records, so it
 	// comes only after a stall.
 	Reader
@@ -36,7 +41,7 @@ type pause struct {
 	cutter  Cutter
 	since   time.Duration
 	element *list.Element
-	isCut   bool
+	cut     error // why it was cut short, or nil
 	cutDone chan struct{}
 }
 
@@ -65,30 +70,43 @@ func (b *Budget) progress(r *Reservation) {
 	}
 }
 
-// Resume ends a pause, and reports whether the request was cut short.
-func (r *Reservation) Resume() (wasCut bool) {
+// Resume ends a pause. If the request was cut short, it returns why, as a problem.Overloaded.
+func (r *Reservation) Resume() error {
 	b := r.budget
 	b.mu.Lock()
 	ended := r.pause
 	b.paused.Remove(ended.element)
 	r.pause = pause{}
 	b.mu.Unlock()
-	if ended.isCut {
+	if ended.cut != nil {
 		<-ended.cutDone
 	}
-	return ended.isCut
+	return ended.cut
 }
 
-// FreeConnections is called while new connections wait. It cuts short every request that has
-// stalled. If bodies that are arriving still hold most connections, it cuts the slowest of the callers that have many.
+// FreeConnections is called while new connections wait. If paused requests hold over half of the
+// connections, it cuts short those that have stalled. Over three quarters, it also cuts the slowest
+// uploads of a caller that is not alone. A caller that has fewer requests open than others is spared.
 func (b *Budget) FreeConnections() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.cutWhile(func() bool { return true }, b.hasStalled)
-	b.cutWhile(
-		func() bool { return int64(b.paused.Len()) > b.usual(running) },
-		func(r *Reservation) bool { return r.pause.awaited == Body && !b.hasFewOpen(r.account) },
-	)
+	holdsOne := func(r *Reservation) bool {
+		return r.waits == 0 && (r.pause.awaited == Body || r.pause.awaited == Reader)
+	}
+	held, cutsBefore := int64(0), b.counts.Cuts
+	for paused := b.paused.Front(); paused != nil; paused = paused.Next() {
+		if holdsOne(paused.Value.(*Reservation)) {
+			held++
+		}
+	}
+	cutDownTo := func(most int64, mayGo func(*Reservation) bool) {
+		b.cutWhile(
+			func() bool { return held-(b.counts.Cuts-cutsBefore) > most },
+			func(r *Reservation) bool { return holdsOne(r) && !b.hasFewOpen(r.account) && mayGo(r) },
+		)
+	}
+	cutDownTo(b.usual(open)/2, b.hasStalled)
+	cutDownTo(b.usual(running), func(r *Reservation) bool { return r.pause.awaited == Body && !b.isAlone(r.account) })
 }
 
 // cutFor cuts requests short until what they hold covers what a caller waits for. Those that
@@ -120,7 +138,9 @@ func (b *Budget) cutWhile(lacking func() bool, mayGo func(*Reservation) bool) {
 		b.paused.Remove(r.pause.element)
 		b.counts.Cuts++
 		b.setLeaving(r, r.held)
-		r.pause.isCut, r.pause.cutDone = true, make(chan struct{})
+		if r.pause.cut, r.pause.cutDone = errOverShare, make(chan struct{}); b.hasStalled(r) {
+			r.pause.cut = ErrStalled
+		}
 		go func(p pause) {
 			defer close(p.cutDone)
 			p.cutter.Cut(p.awaited)

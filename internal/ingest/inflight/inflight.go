@@ -43,6 +43,8 @@ const (
 	open
 	// running counts the requests that are checking or writing records.
 	running
+	// scratch is the memory that checks of large records need for a moment. It has a budget of its own.
+	scratch
 	resources
 )
 
@@ -53,6 +55,7 @@ var errFull = [resources]error{
 	kept:    problem.Overloaded.New("the open streams hold all the memory that limits.in_flight_bytes allows them"),
 	open:    problem.Overloaded.New("more requests are open at once than limits.connections allows"),
 	running: problem.Overloaded.New("as many requests are in progress as limits.connections allows"),
+	scratch: problem.Overloaded.New("too many large records are waiting to be checked"),
 }
 
 // Budget is one gateway's. It is safe for concurrent use.
@@ -72,9 +75,13 @@ type Budget struct {
 	shedding  *rate.Limiter
 	turns     turns
 	counts    Counts
-	// vainWait is when the latest wait for memory began that came to nothing, and largeEnded when
-	// a large request last ended without a refusal.
-	vainWait, largeEnded time.Duration
+	// timedOutSince is the start of the latest wait for memory that timed out.
+	timedOutSince time.Duration
+	// largeEnded is when a large request last ended without a refusal.
+	largeEnded time.Duration
+	// lastCaller was the latest to be active, at lastActive. Any other was last active at otherActive, or never if that is zero.
+	lastCaller              string
+	lastActive, otherActive time.Duration
 }
 
 // account is what one caller holds and waits for.
@@ -137,6 +144,23 @@ func (b *Budget) hasFewOpen(a *account) bool {
 	return a.held[open] < b.held[open]/int64(len(b.accounts))
 }
 
+func (b *Budget) noteActive(a *account, now time.Duration) {
+	if a.caller != b.lastCaller {
+		b.lastCaller, b.otherActive = a.caller, b.lastActive
+	}
+	b.lastActive = now
+}
+
+// isAlone reports whether no other caller has been active lately.
+func (b *Budget) isAlone(a *account) bool {
+	const lately = 2 * time.Second
+	other := b.otherActive
+	if a.caller != b.lastCaller {
+		other = b.lastActive
+	}
+	return other == 0 || b.now()-other > lately
+}
+
 // usual is how much of a resource is there for any request, whoever sends it.
 func (b *Budget) usual(what resource) int64 {
 	limits := &b.config.Now().Limits
@@ -147,6 +171,8 @@ func (b *Budget) usual(what resource) int64 {
 		return int64(limits.InFlightBytes / 2)
 	case running: // The rest is for health checks and operators, who must not wait behind Kafka.
 		return int64(limits.Connections - limits.Connections/4)
+	case scratch:
+		return int64(limits.InFlightBytes)
 	default:
 		return int64(limits.Connections)
 	}
@@ -161,8 +187,10 @@ func (b *Budget) withinShare(a *account, what resource, more int64) bool {
 func (b *Budget) shortfall(r *Reservation, what resource, more int64) int64 {
 	held, ceiling := b.held[what]+more, b.usual(what)
 	switch what {
-	case open:
-		return held - ceiling
+	case scratch: // A record that needs all of it must not wait for ever for smaller ones.
+		if b.held[scratch] <= ceiling/6 {
+			return 0
+		}
 	case kept: // Only other streams count, so that a lone one is never refused.
 		return b.held[kept] - r.held[kept] + 1 - ceiling
 	case memory:
@@ -171,7 +199,7 @@ func (b *Budget) shortfall(r *Reservation, what resource, more int64) int64 {
 			return held - int64(b.config.Now().Limits.InFlightBytes)
 		}
 	}
-	// Half of the last quarter is for callers that hold little, so that they need not wait for one that holds much.
+	// There is some more for callers that hold little, so that they need not wait for one that holds much.
 	if b.withinShare(r.account, what, more) {
 		ceiling += ceiling / 6
 	}

@@ -187,7 +187,7 @@ type pausedRequest struct{ *Reservation }
 
 func (p pausedRequest) Cut(Awaited) {
 	go func() {
-		p.Resume()
+		_ = p.Resume() // It says why.
 		p.Release()
 	}()
 }
@@ -227,18 +227,97 @@ func TestWhoIsCutShortToMakeRoom(t *testing.T) {
 	}
 }
 
-func TestABodyThatMakesProgressIsNotStalled(t *testing.T) {
+func TestWhoIsCutShortToFreeConnections(t *testing.T) {
+	for name, test := range map[string]struct {
+		awaited           Awaited
+		uploads           int
+		stall, otherCalls bool
+		cuts              int64
+	}{
+		"stalled uploads, down to half":             {Body, 900, true, false, 401},
+		"none while they hold few connections":      {Body, 400, true, true, 0},
+		"none on shared connections":                {SharedBody, 900, true, true, 0},
+		"no moving upload of a lone caller":         {Body, 900, false, false, 0},
+		"moving uploads, if another caller is here": {Body, 900, false, true, 151},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				budget := newBudget()
+				modest, uploads := opened(t, budget, "modest"), make([]*Reservation, test.uploads)
+				pauseAll([]*Reservation{modest}, Body)
+				for i := range uploads {
+					uploads[i] = opened(t, budget, "many")
+				}
+				pauseAll(uploads, test.awaited)
+				time.Sleep(3 * time.Second)
+				for i := 0; i < len(uploads) && !test.stall; i++ {
+					uploads[i].Progress()
+				}
+				if test.otherCalls {
+					opened(t, budget, "other").Release()
+				}
+				if budget.FreeConnections(); budget.Counts().Cuts != test.cuts || modest.Resume() != nil {
+					t.Errorf("%d were cut, want %d and not the modest caller's", budget.Counts().Cuts, test.cuts)
+				}
+			})
+		})
+	}
+}
+
+func TestABodyOnASharedConnectionWaitsOnlyForCuts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := newBudget()
-		slow, stalled := opened(t, budget, "a"), opened(t, budget, "a")
-		pauseAll([]*Reservation{slow, stalled}, Body)
-		for range 10 {
-			time.Sleep(900 * time.Millisecond)
-			slow.Progress()
-			budget.FreeConnections()
+		held, upload := fill(t, budget, "a", limit/16), opened(t, budget, "a")
+		upload.Pause(SharedBody, pausedRequest{upload})
+		var err error
+		if took := timed(func() { err = upload.Expect(limit / 4) }); err == nil || took > 0 {
+			t.Errorf("with nothing to cut, it got %v after %v", err, took)
 		}
-		if wasCut, cuts := slow.Resume(), budget.Counts().Cuts; wasCut || cuts != 1 {
-			t.Errorf("%d were cut; the slow one was among them: %v", cuts, wasCut)
+		pauseAll(held, Body)
+		time.Sleep(time.Second)
+		upload.Progress()
+		if err := upload.Expect(limit / 4); err != nil {
+			t.Errorf("beside stalled uploads, it got %v", err)
+		}
+	})
+}
+
+func TestAnEarlierLargeRequestDoesNotMakeALaterOneWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := newBudget()
+		opened(t, budget, "victim")
+		take(t, budget, "victim", limit/2, true).Release()
+		pauseAll(fill(t, budget, "hog", limit/16), Body)
+		time.Sleep(time.Second)
+		if took := timed(func() { take(t, budget, "victim", limit/5, true) }); took > 0 {
+			t.Errorf("it waited %v", took)
+		}
+	})
+}
+
+func TestCallersTakeTurnsWithLargeRecords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all sync.WaitGroup
+		budget := newBudget()
+		check := func(caller string, bytes int) {
+			reservation := opened(t, budget, caller)
+			defer reservation.Release()
+			if err := reservation.Borrow(bytes); err != nil {
+				t.Error(err)
+			}
+			time.Sleep(100 * time.Millisecond)
+			reservation.Repay()
+		}
+		started := time.Now()
+		for range 20 {
+			all.Go(func() { check("hog", 2*limit) })
+		}
+		synctest.Wait()
+		if modest, large := timed(func() { check("other", limit/8) }), timed(func() { check("other", limit) }); modest > 100*time.Millisecond || large > 300*time.Millisecond {
+			t.Errorf("another caller's records took %v and %v", modest, large)
+		}
+		if all.Wait(); time.Since(started) < 2*time.Second {
+			t.Errorf("twenty checks that each need all the memory took only %v", time.Since(started))
 		}
 	})
 }

@@ -25,18 +25,26 @@ type need struct {
 	amount int64
 	// onlyExpected asks whether the amount would fit. It is taken only after a wait.
 	onlyExpected bool
+	// credit is the part of the amount that the request does not use yet.
+	credit int64
 }
 
 // isAdmitted reports whether refusing the request would waste what it has cost so far.
-func (n need) isAdmitted() bool { return n.what == memory && n.r.held[memory] > SmallBytes }
+func (n need) isAdmitted() bool {
+	return n.what == scratch || n.what == memory && n.r.held[memory] > SmallBytes
+}
 
-// afterWait is how much a need gets once it has had to wait. A large request gets all the memory
-// that it is likely to need. Otherwise the room would be spread over many requests that all wait again.
-func (n need) afterWait() int64 {
-	if held := n.r.held[memory]; n.what == memory && held+n.amount > SmallBytes && n.r.held[kept] == 0 {
-		return max(n.amount, n.r.account.usualPeak-held)
+// inLine returns what a need becomes when it joins a queue. Behind others, a large request asks for all the
+// memory that it is likely to need. Otherwise the room would be spread over many requests that all wait again.
+func (n need) inLine(q *queue) need {
+	if n.onlyExpected {
+		n.credit, n.onlyExpected = n.amount, false
 	}
-	return n.amount
+	if total := n.r.held[memory] + n.amount; n.what == memory && total > SmallBytes && len(q.waiters) > 0 && !n.r.isStream() {
+		more := max(n.r.account.usualPeak-total, 0)
+		n.amount, n.credit = n.amount+more, n.credit+more
+	}
+	return n
 }
 
 // acquire meets a need, or refuses it. It lets go of b.mu while it waits.
@@ -52,7 +60,7 @@ func (b *Budget) acquire(n need) error {
 		}
 	}
 	surplus := b.isSurplus(n)
-	if !surplus && b.grant(n) || !(surplus && b.sheds(n)) && b.await(n) {
+	if !surplus && b.grant(n) || b.mayWait(n, surplus) && b.await(n) {
 		n.r.notePeak()
 		return nil
 	}
@@ -72,17 +80,28 @@ func (b *Budget) isSurplus(n need) bool {
 	return n.what != memory || n.r.held[memory]+n.amount > SmallBytes || b.shortfall(n.r, memory, n.amount) > 0
 }
 
-// sheds reports whether a surplus request is refused at once. In a line that is stuck, it would only hold a connection.
-func (b *Budget) sheds(n need) bool {
+// mayWait reports whether a request that cannot go on joins a line. If not, it is refused at once.
+func (b *Budget) mayWait(n need, surplus bool) bool {
+	if n.blocksOthers() {
+		if !surplus {
+			b.cutFor(n, n.amount)
+		}
+		return !surplus && b.leaving[n.what] > 0
+	}
+	// In a line that is stuck, a surplus request would only hold a connection.
 	a := n.r.account
-	return b.now()-a.finished > standstill || int64(len(a.queues[n.what].waiters)) >= b.usual(open) || b.shedding.Allow()
+	return !surplus || b.now()-a.finished <= standstill && int64(len(a.queues[n.what].waiters)) < b.usual(open) && !b.shedding.Allow()
 }
+
+// blocksOthers reports whether the request's wait could hold up others on its connection. In HTTP/2, bytes
+// that are not read use up the whole connection's window. Such a request waits only for others to be cut short.
+func (n need) blocksOthers() bool { return n.what == open || n.r.pause.awaited == SharedBody }
 
 func (b *Budget) grant(n need) bool {
 	fits, outside := b.fits(n.r, n.what, n.amount)
 	if fits && !n.onlyExpected {
 		b.add(n.r, n.what, n.amount)
-		if outside {
+		if n.r.credit += n.credit; outside {
 			b.outside = n.r
 		}
 	}
@@ -93,11 +112,11 @@ func (b *Budget) grant(n need) bool {
 func (b *Budget) await(n need) bool {
 	b.endTurn(n.r) // Those that can give room back may need the processor.
 	q := &n.r.account.queues[n.what]
-	w := b.lines[n.what].join(q, n, n.r.opened)
+	w := b.lines[n.what].join(q, n.inLine(q), n.r.opened)
 	w.since = b.now()
 	n.r.waits++
 	if w == q.waiters[0] {
-		b.cutFor(n, q.amount)
+		b.cutFor(w.need, q.amount)
 		b.serve(n.what)
 	}
 	if !b.isLooking {
@@ -120,7 +139,7 @@ func (b *Budget) look() {
 	for what := range resources {
 		for _, q := range slices.Clone(b.lines[what]) {
 			for _, w := range slices.Clone(q.waiters) {
-				if b.isInVain(w) {
+				if b.mustGiveUp(w) {
 					b.lines[what].leave(q, w)
 					close(w.wake)
 				}
@@ -137,20 +156,20 @@ func (b *Budget) look() {
 	}
 }
 
-func (b *Budget) isInVain(w *waiter) bool {
+func (b *Budget) mustGiveUp(w *waiter) bool {
 	waited, patience := b.now()-w.since, longestWait
 	if w.isAdmitted() {
 		patience = longestWaitOfAdmitted
 	}
 	if w.what == memory && waited >= patience {
-		b.vainWait = max(b.vainWait, w.since)
+		b.timedOutSince = max(b.timedOutSince, w.since)
 	}
-	return waited >= patience || waited >= lookEvery && b.isStuck(w.what) || w.r.pause.isCut
+	return waited >= patience || waited >= lookEvery && (b.isStuck(w.what) || w.blocksOthers()) || w.r.pause.cut != nil
 }
 
-// isStuck reports whether no large request has ended since one began to wait in vain. That is
-// usual while Kafka is away. Others then wait only long enough for stalled requests to be cut.
-func (b *Budget) isStuck(what resource) bool { return what == memory && b.vainWait > b.largeEnded }
+// isStuck reports whether a wait for memory has timed out, and no large request has ended since it began.
+// That is usual while Kafka is away. Others then wait only long enough for stalled requests to be cut.
+func (b *Budget) isStuck(what resource) bool { return what == memory && b.timedOutSince > b.largeEnded }
 
 // takeBack frees what a reservation gives, and hands it to those that wait.
 func (b *Budget) takeBack(r *Reservation, given amounts) {
@@ -169,15 +188,9 @@ func (b *Budget) takeBack(r *Reservation, given amounts) {
 
 func (b *Budget) serve(what resource) {
 	b.lines[what].serve(
-		func(n need) bool { fits, _ := b.fits(n.r, what, n.afterWait()); return fits },
+		func(n need) bool { fits, _ := b.fits(n.r, what, n.amount); return fits },
 		func(x, y need) int { return cmp.Compare(x.r.account.held[what], y.r.account.held[what]) },
-		func(n need) {
-			granted := n.afterWait()
-			if n.r.credit += granted; !n.onlyExpected {
-				n.r.credit -= n.amount
-			}
-			b.grant(need{r: n.r, what: what, amount: granted})
-		},
+		func(n need) { b.grant(n) },
 	)
 }
 
@@ -228,7 +241,9 @@ func (l *line) serve(fits func(need) bool, order func(x, y need) int, grant func
 			return
 		}
 		w := first.waiters[0]
-		l.leave(first, w)
+		if l.leave(first, w); len(first.waiters) > 0 { // Among equals, the queue that was served goes last.
+			*l = append(slices.DeleteFunc(*l, func(q *queue) bool { return q == first }), first)
+		}
 		grant(w.need)
 		w.served = true
 		close(w.wake)

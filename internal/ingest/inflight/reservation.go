@@ -37,6 +37,7 @@ func (r *Reservation) Open(b *Budget, caller string) error {
 	}
 	a.reservations++
 	*r = Reservation{budget: b, account: a, opened: b.now()}
+	b.noteActive(a, r.opened)
 	return b.acquire(need{r: r, what: open, amount: 1})
 }
 
@@ -73,6 +74,21 @@ func (r *Reservation) Keep(bytes int) error {
 // Give returns memory that was taken.
 func (r *Reservation) Give(bytes int) { r.give(amounts{memory: int64(bytes)}) }
 
+func (r *Reservation) isStream() bool { return r.held[kept] > 0 }
+
+// Borrow reserves what the check of one large record needs for a moment, until Repay.
+func (r *Reservation) Borrow(bytes int) error {
+	return r.acquire(need{what: scratch, amount: min(int64(bytes), r.budget.usual(scratch))})
+}
+
+// Repay returns what Borrow reserved.
+func (r *Reservation) Repay() {
+	b := r.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.takeBack(r, amounts{scratch: r.held[scratch]})
+}
+
 // Run counts the request among those that check or write records, until Stop.
 func (r *Reservation) Run() error { return r.acquire(need{what: running, amount: 1}) }
 
@@ -81,6 +97,9 @@ func (r *Reservation) Stop(bytes int) {
 	b := r.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if r.isStream() { // Its next records are new work, and must not go before that of every younger request.
+		r.opened, r.turn.worked = b.now(), 0
+	}
 	unused := r.credit
 	r.credit = 0
 	b.takeBack(r, amounts{running: r.held[running], memory: int64(bytes) + unused})

@@ -20,13 +20,11 @@ import (
 //   - A caller's time goes mostly to finishing its oldest request. Its new requests get a part,
 //     so that a small one does not wait for a large one.
 //
-// Turns also bound the memory that checks need for a moment, which no reservation counts.
+// Turns also bound the memory that checks of small records need for a moment, which no reservation counts.
 const (
 	timeSlice = 2 * time.Millisecond
 	// How many turns there are for each CPU, and how many of them a caller may have that is alone.
 	turnsOfCPU, loneTurnsOfCPU = 3, 2
-	// aloneAfter is how long no other caller must have had a turn, for a caller to count as alone.
-	aloneAfter = 2 * time.Second
 	// finishingWeight is how much more time a caller's begun requests get than its new ones.
 	finishingWeight = 5
 	// How long a new request waits for a turn, and how long one that has begun.
@@ -39,9 +37,6 @@ var errNoTurn = problem.Overloaded.New("too many costly records are waiting to b
 type turns struct {
 	cpus, taken int
 	line        line
-	// lastCaller had the latest turn, and has had all of them since changed.
-	lastCaller string
-	changed    time.Duration
 }
 
 // callerTurns is the state of one caller's.
@@ -56,14 +51,15 @@ type callerTurns struct {
 
 // turn is the state of one request's.
 type turn struct {
-	// since is when the request got the turn that it has, or zero. worked is how long its earlier
-	// turns lasted. Both are read for each record, without the lock.
-	since, worked atomic.Int64
+	// since is when the request got the turn that it has, or zero. It is read for each record, without the lock.
+	since atomic.Int64
+	// worked is how long its earlier turns lasted.
+	worked time.Duration
 	// pacedSince is when a loop that calls Pace began. Only that loop's goroutine uses it.
 	pacedSince time.Duration
 }
 
-func (t *turn) hasBegun() bool { return t.worked.Load() >= int64(timeSlice) }
+func (t *turn) hasBegun() bool { return t.worked >= timeSlice }
 
 // TakeTurn blocks until the request may use the processor. Call it before each piece of
 // work: it costs little while the turn lasts. Call EndTurn before waiting for the network.
@@ -137,11 +133,6 @@ func (r *Reservation) Pace(index int) {
 	}
 }
 
-// Worked returns how long the request's finished turns have lasted.
-func (r *Reservation) Worked() time.Duration {
-	return time.Duration(r.turn.worked.Load())
-}
-
 func (b *Budget) endTurn(r *Reservation) {
 	b.chargeTurn(r)
 	b.serveTurns()
@@ -163,7 +154,7 @@ func (b *Budget) chargeTurn(r *Reservation) {
 	} else {
 		own.owedToNew = max(own.owedToNew-took, -timeSlice)
 	}
-	r.turn.worked.Add(int64(took))
+	r.turn.worked += took
 }
 
 func (b *Budget) mayHaveTurn(n need) bool {
@@ -171,7 +162,7 @@ func (b *Budget) mayHaveTurn(n need) bool {
 	switch {
 	case a.turns.taken == 0:
 		return t.taken < turnsOfCPU*t.cpus
-	case a.caller == t.lastCaller && (t.changed == 0 || b.now()-t.changed > aloneAfter):
+	case b.isAlone(a):
 		return t.taken < loneTurnsOfCPU*t.cpus
 	default:
 		return t.taken < t.cpus-1
@@ -180,10 +171,7 @@ func (b *Budget) mayHaveTurn(n need) bool {
 
 func (b *Budget) grantTurn(n need) {
 	t, a, now := &b.turns, n.r.account, b.now()
-	if a.caller != t.lastCaller && t.lastCaller != "" {
-		t.changed = now
-	}
-	t.lastCaller = a.caller
+	b.noteActive(a, now)
 	t.taken++
 	a.turns.taken++
 	n.r.turn.since.Store(int64(now))

@@ -1,6 +1,7 @@
 package inflight
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -99,5 +100,31 @@ func TestACallersOldestRequestIsFinishedFirstAndASmallOneStillPasses(t *testing.
 			t.Errorf("a small request took %v", took)
 		}
 		all.Wait()
+	})
+}
+
+func TestACallersStreamsAllGetTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all sync.WaitGroup
+		budget, batches, end := withCPUs(2), make([]int, 12), time.Now().Add(3*time.Second)
+		for i := range batches {
+			stream := opened(t, budget, "a")
+			if err := stream.Keep(1); err != nil {
+				t.Fatal(err)
+			}
+			all.Go(func() {
+				for ; time.Now().Before(end); batches[i]++ {
+					for step := 0; step < 10 && stream.TakeTurn(t.Context()) == nil; step++ {
+						time.Sleep(time.Millisecond)
+					}
+					stream.EndTurn()
+					stream.Stop(0)
+				}
+			})
+			time.Sleep(time.Millisecond)
+		}
+		if all.Wait(); slices.Min(batches) < slices.Max(batches)*8/10 {
+			t.Errorf("the streams finished %v batches", batches)
+		}
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"schemagate/internal/ingest"
-	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/problem"
 )
 
@@ -22,15 +21,15 @@ type frames struct {
 	taken, start int64
 	// reserved is the largest size that the decoder's buffer has had. It stays reserved until the request ends.
 	reserved int
-	memory   *inflight.Reservation
+	reserve  func(bytes int) error
 }
 
 var errFrameTooLarge = errors.New("the value is too large")
 
 // newFrames blocks until the body has begun. A value may have up to limit bytes.
-func newFrames(body io.Reader, limit int, memory *inflight.Reservation) *frames {
+func newFrames(body io.Reader, limit int, reserve func(bytes int) error) *frames {
 	const byteOrderMark = "\uFEFF"
-	f := &frames{source: bufio.NewReader(body), limit: limit, memory: memory}
+	f := &frames{source: bufio.NewReader(body), limit: limit, reserve: reserve}
 	// If reading fails here, it fails again in next, which reports it.
 	if first, _ := f.source.Peek(1); string(first) == byteOrderMark[:1] {
 		if mark, _ := f.source.Peek(len(byteOrderMark)); string(mark) == byteOrderMark {
@@ -53,7 +52,7 @@ func (f *frames) Read(p []byte) (int, error) {
 		return 0, errFrameTooLarge
 	}
 	if buffer := int(f.taken-f.start) + len(p); buffer > f.reserved {
-		if err := f.memory.Keep(buffer - f.reserved); err != nil {
+		if err := f.reserve(buffer - f.reserved); err != nil {
 			return 0, err
 		}
 		f.reserved = buffer

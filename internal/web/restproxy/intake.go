@@ -85,7 +85,7 @@ func (in *intake) read(request *http.Request, limit int) error {
 		return err
 	}
 	defer plain.Close()
-	values := newFrames(plain, limit, in.memory)
+	values := newFrames(plain, limit, in.memory.Keep)
 	for empty := true; ; empty = false {
 		value, err := values.next()
 		switch {

@@ -75,7 +75,7 @@ func mustBlameCaller(t *testing.T, err error) {
 }
 
 func allFrames(body io.Reader) (all []string) {
-	for values := newFrames(body, 300, newReservation()); ; {
+	for values := newFrames(body, 300, newReservation().Take); ; {
 		value, err := values.next()
 		if err != nil {
 			return append(all, map[bool]string{true: "end", false: "fault"}[errors.Is(err, io.EOF)])

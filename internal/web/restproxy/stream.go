@@ -1,6 +1,7 @@
 package restproxy
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -110,8 +111,8 @@ func (s *stream) run() error {
 		case <-s.Serving.Done():
 		case <-s.intake.ready:
 		}
-		switch wasCut := s.memory.Resume(); {
-		case wasCut:
+		switch cut := s.memory.Resume(); {
+		case cut != nil:
 			return errCut
 		case isIdle:
 			return errIdle
@@ -198,9 +199,7 @@ func (s *stream) write(replies []byte) error {
 	if err == nil {
 		err = s.control.Flush()
 	}
-	if s.memory.Resume() {
-		err = errCut
-	}
+	err = cmp.Or(s.memory.Resume(), err)
 	if !cancel() {
 		<-hurried
 	}

@@ -80,7 +80,7 @@ func entryCost(text []byte) int { return 1<<10 + 2*len(text) }
 func parseEntries(body []byte, count *entryCount) ([]entry, error) {
 	defer count.headers.Memory.EndTurn()
 	var entries []entry
-	for values := newFrames(bytes.NewReader(body), len(body), count.headers.Memory); ; {
+	for values := newFrames(bytes.NewReader(body), len(body), count.headers.Memory.Take); ; {
 		value, err := values.next()
 		switch {
 		case errors.Is(err, io.EOF) && entries == nil:
