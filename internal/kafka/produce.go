@@ -186,7 +186,6 @@ func (p *producer) withdraw(call *call) {
 				firstTimeout = err
 			}
 			run.partition.setTimingOut(true)
-			topic.lastTimeout = time.Now()
 		}
 	}
 	recovered := topic.logged && topic.timingOut == 0

@@ -21,9 +21,8 @@ type topicQueues struct {
 	sticky int
 	// timingOut counts the partitions whose last write timed out. logged is set from when
 	// the log reports timeouts on this topic until it reports that they have ended.
-	timingOut   int
-	logged      bool
-	lastTimeout time.Time
+	timingOut int
+	logged    bool
 	// stalledWeight is this topic's part of producer.stalledWeight.
 	stalledWeight int64
 	// stampsRecords is set if the broker was last seen to put its own time on the records.
@@ -50,8 +49,11 @@ type partition struct {
 	lastError error
 	timingOut bool
 	// waitingSince is when the partition was first tried after its last outcome, which is an
-	// acknowledgement or a refusal. It is zero if it has not been. A timeout is no outcome.
+	// acknowledgement or a refusal. It is zero if it has not been. It stays set when a call
+	// times out, because that does not show that the partition works again.
 	waitingSince time.Time
+	// idleSince is when the partition was last released while it still had no outcome.
+	idleSince time.Time
 	// slow is set when the partition has kept a request waiting, until a batch is quick again.
 	slow bool
 }
@@ -104,7 +106,8 @@ func (t *topicQueues) pickKeyless(layout *layout, now time.Time) int {
 		if layout.leaders[id] == "" {
 			continue
 		}
-		// An idle partition that was stalled is tried again, but only when the call is sure to be admitted.
+		// Only a write shows that a stall is over. So an idle partition that was stalled gets one
+		// call, unless another call already waits for a stalled partition of this topic.
 		p := t.partitions[id]
 		if !p.busy && (p.waitingSince.IsZero() || t.stalledWeight == 0) || p.busy && p.failures == 0 && p.waited(now) < slowAfter {
 			t.sticky = id

@@ -80,7 +80,9 @@ func (p *producer) schedule(part *partition) {
 
 // release takes a partition back from its sender, and schedules it again at once.
 func (p *producer) release(part *partition) {
-	part.busy = false
+	if part.busy = false; !part.waitingSince.IsZero() {
+		part.idleSince = time.Now()
+	}
 	p.schedule(part)
 }
 

@@ -79,29 +79,32 @@ func (c *call) longestWaiting(now time.Time) (longest *partition) {
 }
 
 // admit decides whether a new call, whose runs are not scheduled yet, may wait for its partitions.
+// An idle partition may have recovered, so it takes one call even past the bound of reserveStalled.
 func (p *producer) admit(call *call, now time.Time) error {
-	// A stall that no call has met for a whole delivery timeout may be long over.
-	if topic := call.topic(); topic.stalledWeight == 0 && now.Sub(topic.lastTimeout) > 2*p.requestTimeout {
-		for i := range call.runs {
-			if part := call.runs[i].partition; !part.busy {
-				part.waitingSince = time.Time{}
-			}
+	meetsStall := false
+	for i := range call.runs {
+		if part := call.runs[i].partition; part.busy {
+			meetsStall = meetsStall || part.waited(now) >= p.stallAfter
+		} else if now.Sub(part.idleSince) > 2*p.requestTimeout {
+			// A stall that no call has met for a whole delivery timeout may be long over.
+			part.waitingSince = time.Time{}
 		}
 	}
 	part := call.longestWaiting(now)
 	switch waited := part.waited(now); {
 	case waited >= slowAfter && p.queued > 0 && p.queued+call.weight > p.capacity/4*3:
 		return ErrQueueFull // The last quarter is kept for the healthy partitions.
-	case waited >= p.stallAfter && !p.reserveStalled(call):
+	case waited >= p.stallAfter && !p.reserveStalled(call) && meetsStall:
 		return part.stalledError(now)
 	}
 	return nil
 }
 
 // reserveStalled reports whether there is room for a call to wait for a stalled partition.
-// All such calls share a quarter of the queue. A topic may hold as much of that as it leaves
-// free, so one that stays stalled does not keep the next from waiting for a new leader. One
-// call of each topic may always wait, because only a write shows that the stall is over.
+// All such calls share a quarter of the queue. A topic may hold at most half of what the other
+// topics have left of that, so one that stays stalled does not keep the next from waiting for a
+// new leader. One call of each topic may always wait, because only a write shows that the stall
+// is over.
 // None of this applies while the callers have room to spare.
 func (p *producer) reserveStalled(call *call) bool {
 	topic := call.topic()

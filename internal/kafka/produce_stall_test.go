@@ -280,3 +280,42 @@ func TestASlowPartitionLeavesRoomInTheQueue(t *testing.T) {
 	resume()
 	wantOutcomes(t, waiting(), Written)
 }
+
+func TestAPartitionThatRecoveredWhileIdleIsNotRefusedForItsNeighbour(t *testing.T) {
+	t.Parallel()
+	cluster := fakeCluster(t, kfake.NumBrokers(1))
+	topic, client := cluster.topic(2), stallClient(cluster, Config{QueueBytes: roomFor(1)})
+	resume := devbroker.Stall(cluster.fake, topic, 0)
+	defer resume()
+	var callers crowd
+	callers.join(t, client, topic, 1)
+	awaitWaited(t, client, topic, defaultStallAfter)
+	callers.join(t, client, topic, 3)
+	testenv.Eventually(t, "the bound is full", func() bool { return callers.failed.Load() == 2 })
+
+	p := client.producer
+	p.mu.Lock()
+	recovered := p.topics[topic].partitions[1]
+	recovered.waitingSince, recovered.idleSince = time.Now().Add(-time.Minute), time.Now()
+	p.mu.Unlock()
+	produceAll(t, client, topic, []Record{{Partition: 1}})
+	resume()
+	callers.calls.Wait()
+}
+
+func TestAnIdlePartitionForgetsItsStallWhateverItsNeighboursDo(t *testing.T) {
+	now := time.Now()
+	p := &producer{capacity: roomFor(1), stalledWeight: roomFor(1), stallAfter: defaultStallAfter, requestTimeout: 5 * time.Second}
+	for idle, wantAdmitted := range map[time.Duration]int{time.Second: 1, time.Minute: 3} {
+		part := &partition{topic: &topicQueues{stalledWeight: p.stalledWeight}, waitingSince: now.Add(-time.Hour), idleSince: now.Add(-idle)}
+		admitted := 0
+		for range 3 {
+			if p.admit(&call{runs: []run{{partition: part, length: 1}}}, now) == nil {
+				admitted, part.busy = admitted+1, true
+			}
+		}
+		if admitted != wantAdmitted {
+			t.Errorf("after %v without a call, %d of 3 were admitted, want %d", idle, admitted, wantAdmitted)
+		}
+	}
+}
