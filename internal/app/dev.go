@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -105,7 +106,7 @@ func onStack(settings config.Config, stack *dev.Stack) config.Config {
 	settings.Kafka.Brokers, settings.Registry.URL = []string{stack.Broker.Addr()}, stack.Registry.URL()
 	settings.Kafka.KafkaSecurity, settings.Registry.RegistrySecurity = config.KafkaSecurity{}, config.RegistrySecurity{}
 	settings.Kafka.CreateTopics, settings.Kafka.ReplicationFactor = true, 0
-	settings.Topics = settings.Topics.With(config.Topic{Name: "*", TopicSettings: settings.Defaults})
+	settings.Topics = append(slices.Clip(settings.Topics), config.Topic{Name: "*", TopicSettings: settings.Defaults})
 	return settings
 }
 

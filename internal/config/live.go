@@ -36,6 +36,7 @@ func (l *Live) Since() time.Time { return l.current.Load().since }
 
 // Replace puts another configuration in force.
 func (l *Live) Replace(settings Config) {
+	settings.buildIndexes()
 	if old := l.current.Swap(&edition{settings, time.Now(), make(chan struct{})}); old != nil {
 		close(old.replaced)
 	}

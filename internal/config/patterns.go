@@ -37,22 +37,38 @@ func NewPatterns(list []string) *Patterns {
 
 // add must be called in the order of the positions. Several patterns may share one.
 func (p *Patterns) add(pattern string, position int) {
-	if _, repeated := p.names[pattern]; repeated {
-		return
-	}
-	if p.names == nil {
-		p.names, p.globs = map[string]int{}, map[ends][]glob{}
-	}
-	p.names[pattern] = position // A glob matches its own text too, since a producer's name may have a bracket in it.
 	first := strings.IndexAny(pattern, `*?[\`)
 	if first < 0 {
+		p.addName(pattern, position)
 		return
 	}
 	plain := ends{pattern[:first], pattern[strings.LastIndexAny(pattern, `*?[]\`)+1:]}
+	if slices.ContainsFunc(p.globs[plain], func(g glob) bool { return g.pattern == pattern }) {
+		return
+	}
+	if p.globs == nil {
+		p.globs = map[ends][]glob{}
+	}
 	p.globs[plain] = append(p.globs[plain], glob{pattern, position})
 	if lengths := [2]int{len(plain.prefix), len(plain.suffix)}; !slices.Contains(p.lengths, lengths) {
 		p.lengths = append(p.lengths, lengths)
 	}
+}
+
+func (p *Patterns) addName(name string, position int) {
+	if p.names == nil {
+		p.names = map[string]int{}
+	}
+	if _, repeated := p.names[name]; !repeated {
+		p.names[name] = position
+	}
+}
+
+// addProducer is add for teams and quotas. There a glob also matches its own text, because a
+// producer's name may have a bracket in it.
+func (p *Patterns) addProducer(pattern string, position int) {
+	p.addName(hideSlashes(pattern), position)
+	p.add(hideSlashes(pattern), position)
 }
 
 // First returns the position of the first pattern that matches a name.
@@ -72,23 +88,4 @@ func (p *Patterns) First(name string) (position int, found bool) {
 		}
 	}
 	return position, found
-}
-
-// listIndex is what the first entry of a list holds for the whole list. The list thus stays
-// a plain slice, which can be decoded, compared and ranged over. A list that was made or
-// extended in code has no index that fits it, and builds one at each look-up.
-type listIndex[T any] struct {
-	entries int
-	index   *T
-}
-
-// buildIndexes must come after the last change of the lists, and before they are shared.
-func (c *Config) buildIndexes() {
-	c.Topics.buildIndex()
-	if len(c.Teams) > 0 {
-		c.Teams[0].list = listIndex[Patterns]{len(c.Teams), c.Teams.index()}
-	}
-	if len(c.Quotas) > 0 {
-		c.Quotas[0].list = listIndex[Patterns]{len(c.Quotas), c.quotaIndex()}
-	}
 }

@@ -34,12 +34,16 @@ func (c *Config) QuotaOf(producer string) *Quota {
 }
 
 func (c *Config) quotaIndex() *Patterns {
-	if c.Quotas[0].list.entries == len(c.Quotas) {
+	if c.Quotas[0].list.fits(len(c.Quotas)) {
 		return c.Quotas[0].list.index
 	}
+	return c.newQuotaIndex()
+}
+
+func (c *Config) newQuotaIndex() *Patterns {
 	index := new(Patterns)
 	for i := range c.Quotas {
-		index.add(hideSlashes(c.Quotas[i].Producer), i)
+		index.addProducer(c.Quotas[i].Producer, i)
 	}
 	return index
 }

@@ -50,13 +50,17 @@ func (teams Teams) Of(producer string) string {
 }
 
 func (teams Teams) index() *Patterns {
-	if teams[0].list.entries == len(teams) {
+	if teams[0].list.fits(len(teams)) {
 		return teams[0].list.index
 	}
+	return teams.newIndex()
+}
+
+func (teams Teams) newIndex() *Patterns {
 	index := new(Patterns)
 	for i := range teams {
 		for _, pattern := range teams[i].Producers {
-			index.add(hideSlashes(pattern), i)
+			index.addProducer(pattern, i)
 		}
 	}
 	return index

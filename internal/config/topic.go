@@ -1,7 +1,6 @@
 package config
 
 import (
-	"slices"
 	"strings"
 
 	"schemagate/internal/problem"
@@ -115,28 +114,19 @@ type Topics []Topic
 type topicIndex struct{ names, deadLetterTopics Patterns }
 
 func (topics Topics) index() *topicIndex {
-	if len(topics) > 0 && topics[0].list.entries == len(topics) {
+	if len(topics) > 0 && topics[0].list.fits(len(topics)) {
 		return topics[0].list.index
 	}
+	return topics.newIndex()
+}
+
+func (topics Topics) newIndex() *topicIndex {
 	index := new(topicIndex)
 	for i := range topics {
 		index.names.add(topics[i].Name, i)
 		index.deadLetterTopics.add(topics[i].DeadLetterTopicOf(topics[i].Name), i)
 	}
 	return index
-}
-
-func (topics Topics) buildIndex() {
-	if len(topics) > 0 {
-		topics[0].list = listIndex[topicIndex]{len(topics), topics.index()}
-	}
-}
-
-// With returns a copy of the list with one more entry at its end.
-func (topics Topics) With(last Topic) Topics {
-	longer := append(slices.Clip(topics), last)
-	longer.buildIndex()
-	return longer
 }
 
 // Find returns the entry for a topic that producers may post to.
