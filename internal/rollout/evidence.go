@@ -42,13 +42,22 @@ func (r *rollout) evidenceOn(ctx context.Context, c *contract.Contract) evidence
 	totals.Counts = slices.DeleteFunc(totals.Counts, func(count stats.Count) bool {
 		return count.PinnedID != 0 && !r.isOfSubject(ctx, count.PinnedID)
 	})
+	totals.Counts = append(totals.Counts, r.withoutTopic(stats.ShadowFailed)...)
 	return weigh(totals, r.settings.Alerts.Window, now)
+}
+
+// withoutTopic returns the counts whose topic the stats had no room for. They may be of any
+// topic and version, so they count against every candidate, and never for one.
+func (r *rollout) withoutTopic(outcome stats.Outcome) []stats.Count {
+	since := r.options.Stats.Clock().Now().Add(-evidenceKept)
+	return r.options.Stats.OfTopic(stats.Other).Total(stats.Hours, since, time.Time{}, func(s stats.Series) bool { return s.Outcome == outcome }).Counts
 }
 
 // weigh finds the producers that a version would still break. A producer is fixed if
 // it has sent a passing or pinned record since its last failure, and has not failed
 // for a while. That is one window, or twice the mean time between its failures if this
 // is longer. One that began to pin its version after its last failure is fixed at once.
+// stats.Other may be anyone, so its failures are never fixed, and its pins may be a producer's first.
 func weigh(totals stats.Totals, window time.Duration, now time.Time) evidence {
 	e := evidence{Totals: stats.Totals{Groups: totals.Groups}, pins: map[string]stats.Tally{}, breaking: []string{}}
 	passes, failures := map[string]stats.Tally{}, map[string]stats.Tally{}
@@ -68,7 +77,8 @@ func weigh(totals stats.Totals, window time.Duration, now time.Time) evidence {
 		pinned := e.pins[producer]
 		meanGap := failed.Last().Sub(failed.First()) / time.Duration(max(failed.Count-1, 1))
 		fixed := max(passes[producer].LastMS, pinned.LastMS) > failed.LastMS && now.Sub(failed.Last()) >= max(window, 2*meanGap)
-		if !fixed && pinned.FirstMS <= failed.LastMS {
+		beganToPin := pinned.Count > 0 && pinned.Plus(e.pins[stats.Other]).FirstMS > failed.LastMS
+		if producer == stats.Other || !fixed && !beganToPin {
 			e.breaking = append(e.breaking, producer)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"schemagate/internal/access"
 	"schemagate/internal/contract"
 	"schemagate/internal/problem"
+	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
 	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/pipelinetest"
@@ -142,6 +143,41 @@ func TestAStagedTopicStaysOnItsFirstVersionUntilAPromotion(t *testing.T) {
 	// A rollback goes to the version that was active before, and not to the next older one.
 	f.want(spell(r.rollback()), "3 by rollback, 5 is held")
 	f.want(fmt.Sprint(r.send("p", "1"), f.start().send("p", "1")), "3 3")
+}
+
+func TestAFailedCheckThatLostItsTopicBlocksAPromotion(t *testing.T) {
+	f := newFleet(t, "rollout: staged", 1)
+	r := f.start()
+	f.want(spell(r.status()), "1 by first_use")
+	f.register(2)
+	f.want(spell(r.status()), "1 by first_use, 2 waits")
+	r.parts.Stats.Add(stats.Series{Topic: stats.Other, Producer: stats.Other, Outcome: stats.ShadowFailed}, 1)
+	f.want(spell(r.promote(rollout.Promotion{})), "candidate-failing")
+	f.want(spell(r.promote(rollout.Promotion{Force: true})), "2 by promote")
+}
+
+func TestAWriterThatLostItsNameIsTriedOnStoredRecords(t *testing.T) {
+	for _, lost := range []string{"producer", "topic"} {
+		t.Run(lost, func(t *testing.T) {
+			f := newFleet(t, "rollout: staged", 1)
+			r := f.start()
+			if lost == "producer" {
+				r.send(stats.Other, "99")
+			} else {
+				folded := stats.Series{Topic: stats.Other, Producer: stats.Other, Outcome: stats.Accepted}
+				r.parts.Stats.Add(folded, 1)
+				r.send("checked", "99")
+				r.parts.Stats.Add(folded, 1)
+			}
+			f.register(2)
+			status, err := r.status()
+			f.must(err)
+			for _, producer := range []string{"checked", stats.Other} {
+				r.parts.Stats.Add(stats.Series{Topic: f.Topic, Producer: producer, Outcome: stats.ShadowPassed, SchemaID: status.Candidate.ID}, 1)
+			}
+			f.want(spell(r.promote(rollout.Promotion{})), "candidate-failing")
+		})
+	}
 }
 
 func TestARollbackHoldsUnderAutoUntilANewerVersion(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 	"schemagate/internal/report"
+	"schemagate/internal/report/stats"
 	"schemagate/registry"
 )
 
@@ -110,6 +111,8 @@ func (r *rollout) objection(ctx context.Context, c *contract.Contract) error {
 	cure := fmt.Sprintf("A producer counts as fixed once its records pass and none has failed for at least %v, or once it pins ?version=", r.settings.Alerts.Window)
 	if c != r.Candidate {
 		cure = "They failed while it was the newest version, and live records are not checked against it any more"
+	} else if slices.Contains(e.breaking, stats.Other) {
+		cure += ". Failures under " + stats.Other + " have lost their producer's name, and block for a day"
 	}
 	return problem.CandidateFailing.New("version %d would refuse records from %s. %s; force promotes anyway", c.Version, listed(named), cure)
 }

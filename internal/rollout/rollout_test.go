@@ -55,3 +55,22 @@ func TestWhenAProducerCountsAsFixed(t *testing.T) {
 		}
 	}
 }
+
+func TestCountsWithoutAProducerFixNothing(t *testing.T) {
+	now := time.Now()
+	count := func(producer string, outcome stats.Outcome, pinnedID int, ago time.Duration) stats.Count {
+		at := now.Add(-ago).UnixMilli()
+		return stats.Count{Series: stats.Series{Producer: producer, Outcome: outcome, PinnedID: pinnedID}, Tally: stats.Tally{Count: 1, FirstMS: at, LastMS: at}}
+	}
+	for name, counts := range map[string][]stats.Count{
+		"a later pass": {count(stats.Other, stats.ShadowFailed, 0, time.Hour), count(stats.Other, stats.ShadowPassed, 0, 0)},
+		"a later pin":  {count(stats.Other, stats.ShadowFailed, 0, time.Hour), count(stats.Other, stats.ShadowPassed, 1, 0)},
+		"an earlier pin": {
+			count(stats.Other, stats.ShadowPassed, 1, time.Hour), count("p", stats.ShadowFailed, 0, time.Second), count("p", stats.ShadowPassed, 1, 0),
+		},
+	} {
+		if got := weigh(stats.Totals{Counts: counts}, time.Minute, now).breaking; len(got) != 1 {
+			t.Errorf("%s: breaking is %v", name, got)
+		}
+	}
+}

@@ -26,6 +26,7 @@ func (r *rollout) writersOf(ctx context.Context, e evidence, shadowed bool) writ
 	w := writers{excused: map[string]bool{}, slowestWrite: r.settings.Kafka.DeliveryTimeout}
 	r.options.Stats.OfTopic(r.topic).Each(stats.Hours, time.Now().Add(-evidenceKept), r.accepted, func(_ time.Time, count stats.Count) { w.counts = append(w.counts, count) })
 	w.counts = slices.DeleteFunc(w.counts, func(count stats.Count) bool { return !r.isOfSubject(ctx, count.SchemaID) })
+	w.counts = append(w.counts, r.withoutTopic(stats.Accepted)...)
 
 	latest := map[string]int64{}
 	for _, count := range w.counts {
@@ -39,6 +40,7 @@ func (r *rollout) writersOf(ctx context.Context, e evidence, shadowed bool) writ
 			w.excused[count.Producer] = true
 		}
 	}
+	delete(w.excused, stats.Other) // It stands for many producers, and only some may be excused.
 	return w
 }
 
@@ -71,7 +73,7 @@ func (w writers) excuse(schemaID int, written time.Time) bool {
 // writing names the producers that may have written a record, if that took at most the given time.
 func (w writers) writing(schemaID int, written time.Time, took time.Duration) (producers []string) {
 	for _, count := range w.counts {
-		if (schemaID == 0 || schemaID == count.SchemaID) && !written.After(count.Last()) && !written.Before(count.First().Add(-took)) {
+		if (schemaID == 0 || schemaID == count.SchemaID || count.Topic == stats.Other) && !written.After(count.Last()) && !written.Before(count.First().Add(-took)) {
 			producers = append(producers, count.Producer)
 		}
 	}

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -25,6 +26,8 @@ const (
 	leastMinutesKept = 2 * time.Hour
 	// abandonedAfter is the age at which an open page may be taken for that of a killed replica.
 	abandonedAfter = time.Hour
+	// windowsInQuestion covers the windows that decide whether an alert fires or resolves.
+	windowsInQuestion = 3
 
 	namesFolded = "the rarest producers and faults are counted under " + Other
 )
@@ -71,7 +74,7 @@ func (h *history) warn(now time.Time, effect string) {
 // foldRareNames moves the tallies of the rarest names to names with Other, and reports
 // whether there were any.
 func (h *history) foldRareNames() bool {
-	rare := h.names.rarest()
+	rare := h.names.rarest(h.newest.Add(-windowsInQuestion * h.tiers[Windows].length))
 	heirs, span := h.names.heirsOf(rare), usage{}
 	for _, id := range rare {
 		span.include(h.names.all[id].usage)
@@ -95,40 +98,71 @@ func (h *history) foldRareNames() bool {
 
 // rarest returns the sorted ids of about a quarter of the names, by their size. It picks
 // those that were counted in the fewest buckets, and of these the oldest. So names that a
-// caller makes up go before those that are in steady use. A group's buckets are divided by
-// the number of groups in its series, so that a producer with countless kinds of fault loses
-// its own names first. A series takes its groups with it.
-func (ns *names) rarest() []nameID {
+// caller makes up go before those that are in steady use. A name's buckets are divided by
+// the number of names in its topic, and a group's also by the number of groups in its series.
+// So a topic with countless producers, or a producer with countless kinds of fault, loses its
+// own names first. A series takes its groups with it.
+//
+// Alerts and rollouts compare a topic's good records with its bad ones. So a topic is picked
+// only as a whole, once none of its producers has a name.
+func (ns *names) rarest(recent time.Time) []nameID {
 	groupsOf := make([]int, len(ns.all))
 	for i := range ns.all {
 		if n := &ns.all[i]; n.fault != nil {
 			groupsOf[n.series]++
 		}
 	}
-	worth := func(n *name) float64 {
-		if n.fault != nil {
-			return float64(n.buckets) / float64(groupsOf[n.series])
+	var candidates []candidate
+	for topic, ids := range ns.byTopic {
+		before := len(candidates)
+		for i, id := range ids {
+			n := &ns.all[id]
+			worth := float64(n.buckets) / float64(len(ids))
+			if n.fault == nil && n.Producer != Other {
+				candidates = append(candidates, candidate{ids[i : i+1], worth, n.lastMS})
+			} else if n.fault != nil && n.fault.code != OtherCode {
+				candidates = append(candidates, candidate{ids[i : i+1], worth / float64(groupsOf[n.series]), n.lastMS})
+			}
 		}
-		return float64(n.buckets)
+		if len(candidates) == before && topic != Other {
+			candidates = append(candidates, ns.wholeTopic(ids, recent))
+		}
 	}
-	candidates := ns.ids(func(n *name) bool {
-		if n.fault != nil {
-			return n.fault.code != OtherCode
-		}
-		return n.Series != n.vaguer()
-	})
-	slices.SortStableFunc(candidates, func(a, b nameID) int {
-		first, second := &ns.all[a], &ns.all[b]
-		return cmp.Or(cmp.Compare(worth(first), worth(second)), cmp.Compare(first.lastMS, second.lastMS))
+	slices.SortFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(a.worth, b.worth), cmp.Compare(a.lastMS, b.lastMS), cmp.Compare(a.ids[0], b.ids[0]))
 	})
 	picked, bytes := map[*name]bool{}, 0
-	for _, id := range candidates {
-		picked[&ns.all[id]] = true
-		if bytes += ns.all[id].bytes(); bytes >= ns.bytes/4 {
+	for _, c := range candidates {
+		for _, id := range c.ids {
+			picked[&ns.all[id]] = true
+			bytes += ns.all[id].bytes()
+		}
+		if bytes >= ns.bytes/4 {
 			break
 		}
 	}
 	return ns.ids(func(n *name) bool { return picked[n] || picked[&ns.all[n.series]] })
+}
+
+// candidate is names that can be folded together.
+type candidate struct {
+	ids    []nameID
+	worth  float64
+	lastMS int64
+}
+
+// wholeTopic makes one candidate of a topic's names. It goes last if an alert or a rollout
+// may depend on it: if it has recent records, or has failed a shadow check.
+func (ns *names) wholeTopic(ids []nameID, recent time.Time) candidate {
+	c := candidate{ids: ids}
+	for _, id := range ids {
+		n := &ns.all[id]
+		c.worth, c.lastMS = max(c.worth, float64(n.buckets)), max(c.lastMS, n.lastMS)
+		if n.lastMS >= recent.UnixMilli() || n.Outcome == ShadowFailed {
+			c.worth = math.Inf(1)
+		}
+	}
+	return c
 }
 
 // heirsOf returns, for each of the sorted ids, the name that takes over its tallies. No heir is one of them.

@@ -10,10 +10,12 @@ type caps struct {
 	groupsOfSeries int
 	// groupBytes limits the text of the groups: their paths, messages and hints.
 	groupBytes int
+	// shared limits each topic to half of the room that the other topics have left.
+	shared bool
 }
 
 var (
-	bucketCaps = caps{series: 8000, groups: 3000, groupsOfSeries: 60, groupBytes: 512 << 10}
+	bucketCaps = caps{series: 8000, groups: 3000, groupsOfSeries: 60, groupBytes: 512 << 10, shared: true}
 	sampleCaps = caps{series: 1500, groups: 300, groupsOfSeries: 60, groupBytes: 512 << 10}
 	totalCaps  = caps{series: 20_000, groups: 10_000, groupsOfSeries: 500, groupBytes: 8 << 20}
 )
@@ -25,9 +27,26 @@ type counter struct {
 	counts map[unique.Handle[Series]]*seriesEntry
 	groups map[unique.Handle[GroupKey]]*groupEntry
 	// order has the series in the order in which they were first counted.
-	order []*seriesEntry
-	// These are compared with the caps. They leave out the entries under Other.
-	namedSeries, namedGroups, groupBytes int
+	order   []*seriesEntry
+	named   used
+	byTopic map[string]used // empty unless the caps are shared
+}
+
+// used is compared with the caps. It leaves out the entries under Other.
+type used struct{ series, groups, groupBytes int }
+
+func (u used) plus(other used) used {
+	return used{u.series + other.series, u.groups + other.groups, u.groupBytes + other.groupBytes}
+}
+
+// usedFor counts a topic's own entries twice, which is what limits it to half of the room.
+func (c *counter) usedFor(topic string) used { return c.named.plus(c.byTopic[topic]) }
+
+func (c *counter) use(of *seriesEntry, more used) {
+	c.named = c.named.plus(more)
+	if topic := of.key.Value().Topic; c.caps.shared {
+		c.byTopic[topic] = c.byTopic[topic].plus(more)
+	}
 }
 
 type seriesEntry struct {
@@ -44,29 +63,39 @@ type groupEntry struct {
 }
 
 func newCounter(caps caps) *counter {
-	return &counter{caps: caps, counts: map[unique.Handle[Series]]*seriesEntry{}, groups: map[unique.Handle[GroupKey]]*groupEntry{}}
+	return &counter{caps: caps, counts: map[unique.Handle[Series]]*seriesEntry{}, groups: map[unique.Handle[GroupKey]]*groupEntry{}, byTopic: map[string]used{}}
 }
 
-// seriesEntry returns the entry in which a series is counted. Beyond the cap, the
-// producer becomes Other. A quarter further, the topic does too.
+// seriesEntry returns the entry in which a series is counted, under a vaguer name if need be.
 func (c *counter) seriesEntry(series Series) *seriesEntry {
-	for {
+	for ; ; series = series.vaguer() {
 		key := unique.Make(series)
 		if entry := c.counts[key]; entry != nil {
 			return entry
 		}
-		switch {
-		case series.Producer != Other && c.namedSeries < c.caps.series:
-			c.namedSeries++
-		case series.Producer == Other && (series == series.vaguer() || len(c.order) < c.caps.series+c.caps.series/4):
-		default:
-			series = series.vaguer()
-			continue
+		if c.hasRoomFor(series) {
+			entry := &seriesEntry{key: key, position: len(c.order)}
+			c.counts[key], c.order = entry, append(c.order, entry)
+			if series.Producer != Other {
+				c.use(entry, used{series: 1})
+			}
+			return entry
 		}
-		entry := &seriesEntry{key: key, position: len(c.order)}
-		c.counts[key], c.order = entry, append(c.order, entry)
-		return entry
 	}
+}
+
+// hasRoomFor lets series without a producer go a quarter past the cap. Failures may go twice
+// as far, because alerts and rollouts need their topic most.
+func (c *counter) hasRoomFor(series Series) bool {
+	switch {
+	case series.Producer != Other:
+		return c.usedFor(series.Topic).series < c.caps.series
+	case series == series.vaguer():
+		return true
+	case series.Outcome.isFailure():
+		return len(c.order) < c.caps.series+c.caps.series/2
+	}
+	return len(c.order) < c.caps.series+c.caps.series/4
 }
 
 var otherWording = wording{"other faults, of too many kinds to list", "the replies and dead letters list each record's faults"}
@@ -77,7 +106,8 @@ func (c *counter) groupEntry(of *seriesEntry, group GroupKey, words wording) *gr
 	group.Series = of.key.Value()
 	key := unique.Make(group)
 	entry := c.groups[key]
-	full := c.namedGroups >= c.caps.groups || c.groupBytes >= c.caps.groupBytes || len(of.groups) >= c.caps.groupsOfSeries
+	taken := c.usedFor(group.Topic)
+	full := taken.groups >= c.caps.groups || taken.groupBytes >= c.caps.groupBytes || len(of.groups) >= c.caps.groupsOfSeries
 	if group.Code == OtherCode || entry == nil && full {
 		group, words = otherGroupOf(group.Series), otherWording
 		key = unique.Make(group)
@@ -87,8 +117,7 @@ func (c *counter) groupEntry(of *seriesEntry, group GroupKey, words wording) *gr
 		entry = &groupEntry{key: key, wording: unique.Make(words)}
 		c.groups[key], of.groups = entry, append(of.groups, entry)
 		if group.Code != OtherCode {
-			c.namedGroups++
-			c.groupBytes += len(group.Path) + len(words.message) + len(words.hint)
+			c.use(of, used{groups: 1, groupBytes: len(group.Path) + len(words.message) + len(words.hint)})
 		}
 	} else if earlier := entry.wording.Value(); earlier != words {
 		entry.wording = unique.Make(earlier.with(words))

@@ -31,6 +31,9 @@ const (
 // so for errant records, trials and shadow checks.
 func (o Outcome) Invalid() bool { return o == Rejected || o == DeadLettered || o == Dropped }
 
+// isFailure reports whether the records can raise an alert or block a promotion.
+func (o Outcome) isFailure() bool { return o.Invalid() || o == Errant || o == ShadowFailed }
+
 // Series is the records that have the same topic, producer, outcome and schema version.
 type Series struct {
 	Topic    string  `json:"topic"`
