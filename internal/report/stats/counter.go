@@ -25,7 +25,7 @@ var (
 type counter struct {
 	caps   caps
 	counts map[unique.Handle[Series]]*seriesEntry
-	groups map[unique.Handle[GroupKey]]*groupEntry
+	groups map[groupID]*groupEntry
 	// order has the series in the order in which they were first counted.
 	order   []*seriesEntry
 	named   used
@@ -56,6 +56,23 @@ type seriesEntry struct {
 	groups   []*groupEntry
 }
 
+type groupID struct {
+	series *seriesEntry
+	hash   uint64
+}
+
+// sighting is a violation that is ready to be counted. Making it is most of the work, and needs no counter.
+type sighting struct {
+	group GroupKey // without its series
+	hash  uint64
+	wording
+}
+
+func newSighting(group GroupKey, words wording) sighting {
+	group.Series = Series{}
+	return sighting{group, hashOf(group), words}
+}
+
 type groupEntry struct {
 	Tally
 	key     unique.Handle[GroupKey]
@@ -63,7 +80,7 @@ type groupEntry struct {
 }
 
 func newCounter(caps caps) *counter {
-	return &counter{caps: caps, counts: map[unique.Handle[Series]]*seriesEntry{}, groups: map[unique.Handle[GroupKey]]*groupEntry{}, byTopic: map[string]used{}}
+	return &counter{caps: caps, counts: map[unique.Handle[Series]]*seriesEntry{}, groups: map[groupID]*groupEntry{}, byTopic: map[string]used{}}
 }
 
 // seriesEntry returns the entry in which a series is counted, under a vaguer name if need be.
@@ -100,29 +117,32 @@ func (c *counter) hasRoomFor(series Series) bool {
 
 var otherWording = wording{"other faults, of too many kinds to list", "the replies and dead letters list each record's faults"}
 
+var otherSighting = newSighting(otherGroupOf(Series{}), otherWording)
+
 // groupEntry returns the entry in which a group of a series is counted, and adds the
 // wording to it. If there is no room, that is the entry of the series' other faults.
-func (c *counter) groupEntry(of *seriesEntry, group GroupKey, words wording) *groupEntry {
-	group.Series = of.key.Value()
-	key := unique.Make(group)
-	entry := c.groups[key]
-	taken := c.usedFor(group.Topic)
-	full := taken.groups >= c.caps.groups || taken.groupBytes >= c.caps.groupBytes || len(of.groups) >= c.caps.groupsOfSeries
-	if group.Code == OtherCode || entry == nil && full {
-		group, words = otherGroupOf(group.Series), otherWording
-		key = unique.Make(group)
-		entry = c.groups[key]
+func (c *counter) groupEntry(of *seriesEntry, seen *sighting) *groupEntry {
+	entry := c.groups[groupID{of, seen.hash}]
+	if seen.group.Code == OtherCode || entry == nil && !c.hasRoomForGroup(of) {
+		seen, entry = &otherSighting, c.groups[groupID{of, otherSighting.hash}]
 	}
 	if entry == nil {
-		entry = &groupEntry{key: key, wording: unique.Make(words)}
-		c.groups[key], of.groups = entry, append(of.groups, entry)
+		group := seen.group
+		group.Series = of.key.Value()
+		entry = &groupEntry{key: unique.Make(group), wording: unique.Make(seen.wording)}
+		c.groups[groupID{of, seen.hash}], of.groups = entry, append(of.groups, entry)
 		if group.Code != OtherCode {
-			c.use(of, used{groups: 1, groupBytes: len(group.Path) + len(words.message) + len(words.hint)})
+			c.use(of, used{groups: 1, groupBytes: len(group.Path) + len(seen.message) + len(seen.hint)})
 		}
-	} else if earlier := entry.wording.Value(); earlier != words {
-		entry.wording = unique.Make(earlier.with(words))
+	} else if earlier := entry.wording.Value(); earlier != seen.wording {
+		entry.wording = unique.Make(earlier.with(seen.wording))
 	}
 	return entry
+}
+
+func (c *counter) hasRoomForGroup(of *seriesEntry) bool {
+	taken := c.usedFor(of.key.Value().Topic)
+	return len(of.groups) < c.caps.groupsOfSeries && taken.groups < c.caps.groups && taken.groupBytes < c.caps.groupBytes
 }
 
 func (c *counter) add(totals Totals) {
@@ -131,7 +151,7 @@ func (c *counter) add(totals Totals) {
 		entry.Tally = entry.Plus(count.Tally)
 	}
 	for _, group := range totals.Groups {
-		entry := c.groupEntry(c.seriesEntry(group.Series), group.GroupKey, wording{group.Message, group.Hint})
+		entry := c.groupEntry(c.seriesEntry(group.Series), new(newSighting(group.GroupKey, wording{group.Message, group.Hint})))
 		entry.Tally = entry.Plus(group.Tally)
 	}
 }

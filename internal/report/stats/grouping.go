@@ -14,25 +14,33 @@ const maxPathBytes, maxWordingBytes = 200, 500
 
 // addRecords counts records, and returns the entry of their series. They count once in
 // each group, even if several of their violations belong to it.
-func (c *counter) addRecords(series Series, tally Tally, violations []validate.Violation) *seriesEntry {
+func (c *counter) addRecords(series Series, tally Tally, violations []sighting) *seriesEntry {
 	entry := c.seriesEntry(series)
 	entry.Tally = entry.Plus(tally)
-	var counted []*groupEntry
-	for _, violation := range violations {
-		if group := c.groupEntry(entry, groupOf(series, violation), wordingOf(violation)); !slices.Contains(counted, group) {
+	counted := make([]*groupEntry, 0, 64) // on the stack
+	for i := range violations {
+		if group := c.groupEntry(entry, &violations[i]); !slices.Contains(counted, group) {
 			counted, group.Tally = append(counted, group), group.Plus(tally)
 		}
 	}
 	return entry
 }
 
-// groupOf returns the group that a violation is counted in.
-func groupOf(series Series, violation validate.Violation) GroupKey {
+func sightingsOf(violations []validate.Violation) []sighting {
+	sightings := make([]sighting, len(violations))
+	for i, violation := range violations {
+		sightings[i] = newSighting(groupOf(violation), wordingOf(violation))
+	}
+	return sightings
+}
+
+// groupOf returns the group that a violation is counted in, without its series.
+func groupOf(violation validate.Violation) GroupKey {
 	if violation.Stage == validate.StageConsumer {
-		return GroupKey{Series: series, Code: ErrantCode, Rule: violation.Rule} // Rule is the consumer group
+		return GroupKey{Code: ErrantCode, Rule: violation.Rule} // Rule is the consumer group
 	}
 	path := jsonpointer.WithoutIndexes(violation.Path)
-	return GroupKey{Series: series, Part: violation.Part, Path: Clip(path, maxPathBytes), Code: violation.Code, Rule: violation.Rule}
+	return GroupKey{Part: violation.Part, Path: Clip(path, maxPathBytes), Code: violation.Code, Rule: violation.Rule}
 }
 
 var (
@@ -47,7 +55,7 @@ func wordingOf(violation validate.Violation) wording {
 		return wording{strings.TrimSpace("consumer group "+violation.Rule) + " gave up on the record", "the dead letters have the consumer's error"}
 	}
 	general := violation.WithoutValues()
-	if strings.Contains(general.Message, "[") && general.Path != groupOf(Series{}, general).Path {
+	if strings.Contains(general.Message, "[") && general.Path != groupOf(general).Path {
 		general.Message = indexInName.ReplaceAllString(general.Message, "[*]")
 	}
 	if strings.HasSuffix(general.Message, ")") {
@@ -65,7 +73,7 @@ func NewGrouper() *Grouper { return &Grouper{newCounter(sampleCaps)} }
 
 // Add takes one invalid record, which was produced at the given time.
 func (g *Grouper) Add(series Series, at time.Time, violations []validate.Violation) {
-	g.counter.addRecords(series, Tally{1, at.UnixMilli(), at.UnixMilli()}, violations)
+	g.counter.addRecords(series, Tally{1, at.UnixMilli(), at.UnixMilli()}, sightingsOf(violations))
 }
 
 // Totals returns what was added.

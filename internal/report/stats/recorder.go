@@ -27,7 +27,7 @@ func (s *Stats) Add(series Series, records int) { s.recorder.add(series, records
 // AddInvalid counts one invalid record, and adds it once to the group of each of
 // its violations. It keeps their wording, but no value from the record.
 func (s *Stats) AddInvalid(series Series, violations []validate.Violation) {
-	s.recorder.add(series, 1, violations)
+	s.recorder.add(series, 1, sightingsOf(violations))
 }
 
 // recorder holds this replica's buckets until their final totals are stored.
@@ -63,7 +63,8 @@ type flush struct {
 	final     bool
 }
 
-func (r *recorder) add(series Series, records int, violations []validate.Violation) {
+// add holds a lock that every request needs, so the violations come ready to be counted.
+func (r *recorder) add(series Series, records int, violations []sighting) {
 	now := r.clock.Now()
 	tally := Tally{int64(records), now.UnixMilli(), now.UnixMilli()}
 	r.mu.Lock()

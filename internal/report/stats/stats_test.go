@@ -179,6 +179,39 @@ func TestWhatCallersMakeUpIsCountedUnderOther(t *testing.T) {
 	})
 }
 
+func TestCountingAKnownViolationAllocatesNothingUnderTheLock(t *testing.T) {
+	s, sightings := New(Config{Window: time.Minute, Clock: NewManualClock()}), sightingsOf(misspelt(50))
+	if allocations := testing.AllocsPerRun(10, func() { s.recorder.add(rejected, 1, sightings) }); allocations != 0 {
+		t.Errorf("a record made %v allocations", allocations)
+	}
+	deliver(t, s, 1)
+	if groups := s.Total(Hours, time.Time{}, time.Time{}, nil).Groups; len(groups) != 50 || groups[49].Count != 11 || groups[49].Series != rejected {
+		t.Errorf("got %+v", groups)
+	}
+}
+
+func misspelt(fields int) (violations []validate.Violation) {
+	for i := range fields {
+		violations = append(violations, validate.Violation{Path: fmt.Sprint("/field", i), Code: validate.CodeUnknownField, Message: fmt.Sprint("field", i, " is unknown")})
+	}
+	return violations
+}
+
+// BenchmarkInvalidRecordUnderLock reports the part of AddInvalid that holds the recorder's lock.
+func BenchmarkInvalidRecordUnderLock(b *testing.B) {
+	s, violations := offline(time.Minute), misspelt(50)
+	sightings, whole, locked := sightingsOf(violations), time.Hour, time.Hour
+	for b.Loop() {
+		started := time.Now()
+		s.AddInvalid(rejected, violations)
+		between := time.Now()
+		s.recorder.add(rejected, 1, sightings)
+		whole, locked = min(whole, between.Sub(started)), min(locked, time.Since(between))
+	}
+	b.ReportMetric(float64(locked), "ns-locked")
+	b.ReportMetric(float64(locked)/float64(whole), "share-locked")
+}
+
 func TestStoredFormatOneIsRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := offline(time.Minute)
