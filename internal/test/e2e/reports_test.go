@@ -8,6 +8,7 @@ import (
 	"schemagate/client"
 	"schemagate/internal/report"
 	"schemagate/internal/test/gatewaytest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -82,9 +83,17 @@ func TestReportsCountEachRecordOnceAndHoldNoValues(t *testing.T) {
 	equal(t, "the last group", fmt.Sprintln(last.Trial, last.Code, last.Share), "true syntax 0.5\n")
 	owner := fleetReport(t, g, "team=shop").Groups
 	equal(t, "what the owner hears", fmt.Sprintln(len(owner), owner[0].Message, owner[0].Share), "1 consumer group billing gave up on the record 1\n")
+	var written string
+	testenv.Eventually(t, "the last count is in the stats topic", func() bool {
+		written = ""
+		for _, record := range g.Stored("_" + g.Topic + ".stats") {
+			written += string(record.Value)
+		}
+		return strings.Contains(written, "errant")
+	})
 	for _, text := range []string{
 		g.Get("/v1/reports").Body, g.Get("/v1/reports?format=csv").Body, g.Get("/v1/reports?format=markdown").Body, g.Get("/metrics").Body, g.Log(),
-		string(g.Stored("_" + g.Topic + ".stats")[0].Value),
+		written,
 	} {
 		if strings.Contains(text, "hunter2") {
 			t.Errorf("a value is in:\n%s", text)
