@@ -172,14 +172,26 @@ func (b backup) hasVersionOf(subject string) bool {
 	return latest.Number != 0
 }
 
-// isRefutedBy reports whether a subject's latest version is neither the saved one nor a later one.
-func (b backup) isRefutedBy(subject string, latest *Version) bool {
-	saved, _ := b.latest(subject)
-	if saved.Number != latest.Number || saved.ID != latest.ID {
-		return saved.Number >= latest.Number
-	}
-	version, ok := loadSaved[savedVersion](b, versionName(subject, pin{saved.Number, saved.ID}))
-	return ok && !version.Unusable && version.Text != latest.Source.Text
+// pin finds the version that an id or a text was last known to stand for.
+func (b backup) pin(a alias) (pin, bool) {
+	spelling := a.spelling()
+	name, ok := b.find(subjectPrefix(a.subject), func(name savedName) bool {
+		return name.last == spelling || name.last == "" && name.id == a.id
+	})
+	return name.pin, ok
+}
+
+// conflictsWith reports whether the version's number is saved with another id or text. A saved
+// version with a higher number is no conflict: it was deleted, or another cache has just saved it.
+func (b backup) conflictsWith(v *Version) bool {
+	_, found := b.find(subjectPrefix(v.Subject), func(name savedName) bool {
+		if name.last != "" || name.number != v.Number {
+			return false
+		}
+		saved, ok := loadSaved[savedVersion](b, name.whole)
+		return name.id != v.ID || ok && !saved.Unusable && saved.Text != v.Source.Text
+	})
+	return found
 }
 
 func save[T any](b backup, fact Fact, value T) {

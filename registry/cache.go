@@ -44,7 +44,7 @@ type Config struct {
 	// HTTPClient is optional, and the place for TLS settings and tokens.
 	HTTPClient *http.Client
 	// Backup is optional. It answers for what is not cached while the registry is
-	// away, or while more is asked for than the budget allows.
+	// away, and for latest versions also while more is asked for than the budget allows.
 	Backup Backup
 	// Logger is optional.
 	Logger *slog.Logger
@@ -138,10 +138,12 @@ func (c *Cache) Invalidate(subject string) {
 	c.markStale(func(k key) bool { return k.subject == subject })
 }
 
-// markStale needs c.mu.
+// markStale also drops all that came from the backup, which may be older than
+// whatever has changed. It needs c.mu.
 func (c *Cache) markStale(matches func(key) bool) {
 	ticket := c.tickets.Add(1)
 	c.lastInvalidated.Store(ticket)
+	c.dropRestored()
 	for _, entries := range []*table[key, *entry]{&c.entries, &c.absent} {
 		for k, e := range entries.all {
 			if matches(k) {

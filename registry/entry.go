@@ -33,6 +33,9 @@ type answer struct {
 // restored reports whether the answer is the backup's and not the registry's.
 func (a *answer) restored() bool { return a.ticket == 0 }
 
+// serves reports whether the answer can stand in for the registry's. A "no" can only for Optional.
+func (a *answer) serves(optional bool) bool { return optional || !errors.Is(a.err, ErrNotFound) }
+
 func (a *answer) result() (*Version, error) {
 	if a.version != nil {
 		return a.version, nil
@@ -54,11 +57,24 @@ func (c *Cache) get(ctx context.Context, k key, l lane) (*Version, error) {
 }
 
 // askOrRestore fetches a key that is not cached, and falls back on the backup.
+//
+// While the budget is crowded, as when a cache starts under load, the backup goes
+// first. What it gives is due for a refresh at once, so the registry still has the last word.
 func (c *Cache) askOrRestore(ctx context.Context, k key, l lane, optional bool) (*Version, error) {
-	got, err := orRestored(ctx, c, k.subject, func(ctx context.Context) (*answer, error) {
+	if c.client.budget.crowded() {
+		if saved, ok := c.restoreLatest(k, optional); ok {
+			return saved.result()
+		}
+	}
+	got, err := orRestored(ctx, c, func(ctx context.Context) (*answer, error) {
 		version, err := c.ask(ctx, k, l, optional)
 		return &answer{version: version}, err
 	}, func() (*answer, bool) { return c.restore(k, optional) })
+	if errors.Is(err, errBudgetSpent) {
+		if saved, ok := c.restoreLatest(k, optional); ok {
+			return saved.result()
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -244,8 +260,9 @@ func (c *Cache) followLatest(subject string, before, got *answer, stale uint64) 
 		}
 	}
 	// Producers may still name the version that was the latest until now. It
-	// stays cached for them, and is checked at once in case it was deleted.
-	if old := before.version; old != nil && old != got.version && old.Number < now {
+	// stays cached for them, and is checked at once in case it was deleted. The backup's
+	// does not stay, since the registry has never confirmed it.
+	if old := before.version; old != nil && !before.restored() && old != got.version && old.Number < now {
 		k := key{subject: subject, number: old.Number}
 		e := c.newEntry(k, &answer{version: old, ticket: got.ticket})
 		e.due = time.Now()

@@ -60,7 +60,7 @@ func (c *Cache) Versions(ctx context.Context, subject string) ([]int, error) {
 	if !restorable {
 		return ask(ctx)
 	}
-	return orRestored(ctx, c, subject, ask, func() ([]int, bool) { return saved, true })
+	return orRestored(ctx, c, ask, func() ([]int, bool) { return saved, true })
 }
 
 func (c *Cache) askVersions(ctx context.Context, subject string) ([]int, error) {

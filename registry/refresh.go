@@ -173,15 +173,22 @@ func (c *Cache) refreshAbsent() (answered bool) {
 
 // findAliasesUntilClosed asks for absent subjects by name, with spare requests,
 // since the listing would never show one that has become an alias. It skips
-// those that a caller may have made up, unless they are still in use.
+// those that a caller may have made up, unless they are still in use. A "no" from
+// the backup may be much older than a refresh, so it does not wait for one.
 func (c *Cache) findAliasesUntilClosed() {
-	for due := c.nextRefresh(key{}); c.waitFor(time.After(time.Until(due))); {
-		due = c.nextRefresh(key{})
-		for k, e := range c.absent.all {
-			wanted := e.used.Swap(false) || c.hasValueSubject(k.subject)
-			if wanted && c.client.health.outage() == nil && c.awaitSpareIn(c.lifetime, c.chores) == nil {
-				_, _ = c.fetch(k, lanePaid) // The entry has the outcome.
-			}
+	for due := c.nextRefresh(key{}); c.waitFor(time.After(min(time.Until(due), restoredRetry))); {
+		c.askAbsent(func(_ key, e *entry) bool { return e.answer.Load().restored() && e.used.Swap(false) })
+		if !time.Now().Before(due) {
+			due = c.nextRefresh(key{})
+			c.askAbsent(func(k key, e *entry) bool { return e.used.Swap(false) || c.hasValueSubject(k.subject) })
+		}
+	}
+}
+
+func (c *Cache) askAbsent(wanted func(key, *entry) bool) {
+	for k, e := range c.absent.all {
+		if c.client.health.outage() == nil && wanted(k, e) && c.awaitSpareIn(c.lifetime, c.chores) == nil {
+			_, _ = c.fetch(k, lanePaid) // The entry has the outcome.
 		}
 	}
 }

@@ -13,26 +13,14 @@ const silenceCheck = 100 * time.Millisecond
 
 var errWasUnusable = errors.New("it did not compile when the registry last answered")
 
-// orRestored asks the registry about a subject, and turns to the backup if that fails
-// or has been silent for shortWait. What the backup lacks is waited for in full.
-//
-// While the budget is crowded, as when a cache starts under load, the backup goes
-// first. What it gives is due for a refresh at once, so the registry still has the last word.
-func orRestored[T any](ctx context.Context, c *Cache, subject string, ask func(context.Context) (T, error), restore func() (T, bool)) (T, error) {
+// orRestored asks the registry, and turns to the backup if that fails or has been
+// silent for shortWait. What the backup lacks is waited for in full.
+func orRestored[T any](ctx context.Context, c *Cache, ask func(context.Context) (T, error), restore func() (T, bool)) (T, error) {
 	if c.backup.store == nil {
 		return ask(ctx)
 	}
-	if c.client.budget.crowded() && c.trustsBackup(subject) {
-		if restored, ok := restore(); ok {
-			return restored, nil
-		}
-	}
 	insteadOf := func(err error) (restored T, ok bool) {
-		switch {
-		case ctx.Err() != nil:
-		case errors.Is(err, errBudgetSpent) && c.trustsBackup(subject):
-			return restore()
-		case isAway(err):
+		if ctx.Err() == nil && isAway(err) {
 			if restored, ok = restore(); ok {
 				c.restorations.Do(func() { c.logger.Warn("the schema registry does not answer; the last good schemas stand in") })
 			}
@@ -56,11 +44,28 @@ func orRestored[T any](ctx context.Context, c *Cache, subject string, ask func(c
 	return result, err
 }
 
+// restoreLatest is restore for a registry that is there, while the budget is short. It gives
+// only a subject's latest version, since running replicas keep only that fresh in the backup.
+// An older version may have been deleted long ago.
+func (c *Cache) restoreLatest(k key, optional bool) (*answer, bool) {
+	if !k.isLatest() || !c.trustsBackup(k.subject) {
+		return nil, false
+	}
+	saved := c.savedAnswer(k, optional)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if saved == nil || c.lastInvalidated.Load() != 0 { // A reset may have been found meanwhile.
+		return nil, false
+	}
+	known := c.keepRestored(k, saved)
+	return known, known.serves(optional)
+}
+
 // trustsBackup reports whether the backup may answer for a subject although the registry is
 // there. It may not if the list of subjects contradicts it, nor after any invalidation: the
-// backup may be older than that. An id has no subject, and is never needed to accept a record.
+// backup may be older than that.
 func (c *Cache) trustsBackup(subject string) bool {
-	if !askable(subject) || c.lastInvalidated.Load() != 0 {
+	if c.backup.store == nil || !askable(subject) || c.lastInvalidated.Load() != 0 {
 		return false
 	}
 	listed := c.listing.Load()
@@ -73,23 +78,35 @@ func (c *Cache) trustsBackup(subject string) bool {
 	return !listed.lacks(subject)
 }
 
-// checkBackup compares the registry's first answer for a subject with the backup's. If the subject
-// has gone back, the registry may have been reset since the backup was filled. Records under
-// the backup's ids would then be unreadable, so all that came from there is invalidated.
+// checkBackup compares the registry's first answer for a subject with the backup. If they
+// conflict, the registry may have been reset since the backup was filled. Records under
+// the backup's ids would then be unreadable, so all that came from there is dropped.
 func (c *Cache) checkBackup(k key, got *Version) {
-	if got == nil || !k.isLatest() || c.lastInvalidated.Load() != 0 {
+	if got == nil || !k.isLatest() || c.lastInvalidated.Load() != 0 || c.Confirmed(k.subject) || !c.backup.conflictsWith(got) {
 		return
 	}
-	if e := c.entryFor(k); e != nil && !e.answer.Load().restored() || !c.backup.isRefutedBy(k.subject, got) {
-		return
-	}
-	c.logger.Warn("the registry has lost a version of the last good schemas, so those stand in only during an outage", "subject", k.subject)
+	c.logger.Warn("the registry and the last good schemas differ on a version, so those stand in only during an outage",
+		"subject", k.subject, "version", got.Number)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.markStale(func(other key) bool {
-		e := c.entryFor(other)
-		return e != nil && e.answer.Load().restored()
-	})
+	c.markStale(func(key) bool { return false })
+}
+
+// dropRestored forgets all that came from the backup. To mark it stale would not do, since
+// a stale entry still answers when the budget has no room. It needs c.mu.
+func (c *Cache) dropRestored() {
+	for _, entries := range []*table[key, *entry]{&c.entries, &c.absent} {
+		for k, e := range entries.all {
+			if e.answer.Load().restored() {
+				entries.delete(k)
+			}
+		}
+	}
+	for id, known := range c.compiled.all {
+		if known.unconfirmed.Load() {
+			c.compiled.delete(id)
+		}
+	}
 }
 
 func (c *Cache) onSilence(ctx context.Context, then func()) {
@@ -115,7 +132,9 @@ func isAway(err error) bool {
 func (c *Cache) restore(k key, optional bool) (*answer, bool) {
 	if c.entryFor(k) == nil {
 		if saved := c.savedAnswer(k, optional); saved != nil {
+			c.mu.Lock()
 			c.keepRestored(k, saved)
+			c.mu.Unlock()
 		}
 	}
 	e := c.entryFor(k)
@@ -123,23 +142,24 @@ func (c *Cache) restore(k key, optional bool) (*answer, bool) {
 		return nil, false
 	}
 	known := e.answer.Load()
-	return known, optional || !errors.Is(known.err, ErrNotFound)
+	return known, known.serves(optional)
 }
 
-func (c *Cache) keepRestored(k key, saved *answer) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.entryFor(k) != nil {
-		return
+// keepRestored returns the answer that holds, which is the registry's if that came first. It needs c.mu.
+func (c *Cache) keepRestored(k key, saved *answer) *answer {
+	if e := c.entryFor(k); e != nil {
+		return e.answer.Load()
 	}
 	e := &entry{due: time.Now(), lastUsed: time.Now()}
 	e.answer.Store(saved)
 	if errors.Is(saved.err, ErrNotFound) {
+		e.used.Store(true)
 		c.absent.put(k, e)
 		c.absenceRestored.Store(true)
 	} else {
 		c.entries.put(k, e)
 	}
+	return saved
 }
 
 // savedAnswer returns nil if the backup has none. Its ticket is zero, so any
@@ -212,16 +232,12 @@ func (c *Cache) savedCompilation(id schemaKey, saved savedVersion, p pin) *compi
 	return restored
 }
 
-// restorePin finds the version that an id or a text was last known to stand for.
 func (c *Cache) restorePin(a alias) (pin, bool) {
-	spelling := a.spelling()
-	name, ok := c.backup.find(subjectPrefix(a.subject), func(name savedName) bool {
-		return name.last == spelling || name.last == "" && name.id == a.id
-	})
+	saved, ok := c.backup.pin(a)
 	if ok {
-		c.numbers.put(a, name.pin)
+		c.numbers.put(a, saved)
 	}
-	return name.pin, ok
+	return saved, ok
 }
 
 // restoreVersions answers only for a subject that is itself served from the backup.

@@ -67,6 +67,13 @@ func (c *Cache) keepAbsent(k key, no error) {
 	}
 }
 
+// Confirmed reports whether a subject's latest version is cached, and came from the
+// registry and not from the Backup. It never asks the registry.
+func (c *Cache) Confirmed(subject string) bool {
+	e, ok := c.entries.get(key{subject: subject})
+	return ok && !e.answer.Load().restored()
+}
+
 // Problem returns the *UnusableError of a subject whose latest version cannot
 // be used, whether or not an earlier one stands in. It never asks the registry.
 func (c *Cache) Problem(subject string) error {

@@ -140,12 +140,33 @@ func (c *Cache) byAlias(ctx context.Context, a alias, find func() (pin, error)) 
 	if !askable(a.subject) {
 		return nil, notFound(a)
 	}
+	if version, err := c.bySavedPin(ctx, a); !errors.Is(err, ErrNotFound) {
+		return version, err
+	}
 	ask := func(ctx context.Context) (pin, error) { return c.askPin(ctx, a, find) }
-	found, err := orRestored(ctx, c, a.subject, ask, func() (pin, bool) { return c.restorePin(a) })
+	found, err := orRestored(ctx, c, ask, func() (pin, bool) { return c.restorePin(a) })
 	if err != nil {
 		return nil, err
 	}
 	return c.pinned(ctx, a, found)
+}
+
+// bySavedPin saves requests while the budget is crowded. The backup only says which version
+// to ask for, and so that the alias is not made up. The registry says whether that version
+// is live. ErrNotFound means that the alias must be looked up.
+func (c *Cache) bySavedPin(ctx context.Context, a alias) (*Version, error) {
+	if !c.client.budget.crowded() || !c.trustsBackup(a.subject) {
+		return nil, ErrNotFound
+	}
+	saved, ok := c.backup.pin(a)
+	if !ok {
+		return nil, ErrNotFound
+	}
+	version, err := c.pinned(ctx, a, saved)
+	if err == nil {
+		c.numbers.put(a, saved)
+	}
+	return version, err
 }
 
 func (c *Cache) askPin(ctx context.Context, a alias, find func() (pin, error)) (pin, error) {
