@@ -41,12 +41,14 @@ type loading struct {
 	enough bool
 	// answered is when the registry first answered.
 	started, answered time.Time
-	// done says that every named topic was loaded, or has a trouble of its own.
+	// done says that every named topic was loaded, apart from those whose subject is missing, unusable or denied.
 	done bool
 	// failure is why the last ping or the last pass over the topics failed.
 	failure error
-	// denial is a value subject's. granted says that some topic may be served all the same.
-	denial  error
+	// denial is the last 403 that the registry gave for a topic's value subject.
+	denial error
+	// granted is true if the registry has answered for at least one value subject, or if
+	// the config has a glob, whose subjects are not known yet.
 	granted bool
 }
 

@@ -159,9 +159,16 @@ func (m *Manager) sync(ctx context.Context, t *tracker) (selection, error) {
 			return selection{}, problem.NotReady.New("%v", err)
 		}
 		serving, current := t.serving.Load(), m.decisions.of(t.place)
+		// This is read first, so that it cannot vouch for an answer that came after newest.
+		confirmed := m.options.Registry.Confirmed(t.subject)
 		newest, err := m.options.Finder.Newest(ctx, valuesOf(t.entry, t.subject))
 		if err != nil && (current == nil || errors.Is(err, registry.ErrNotFound)) {
 			return selection{}, err
+		}
+		if current == nil && serving == nil && !confirmed {
+			// The last good schemas may be behind, and a first use binds the whole fleet.
+			// So the newest version serves, and maintain stores it once the registry has answered.
+			return selection{Versions: contract.Versions{Active: newest}, newest: newest}, nil
 		}
 		active, needed, err := m.findActive(ctx, t, current, newest)
 		switch {

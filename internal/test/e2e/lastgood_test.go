@@ -254,6 +254,23 @@ func TestTheActiveVersionOutlastsAnOutage(t *testing.T) {
 	}
 }
 
+func TestAStaleCopyDoesNotSetTheFirstActiveVersion(t *testing.T) {
+	b := newBackend(t)
+	front := withRegistryFront(t, b)
+	v1 := b.Register(b.Topic+"-value", validate.Avro, orderV1)
+	first := b.Start(rolloutConfig("rollout: auto"))
+	awaitKept(t, b, "TOPIC-value/latest", "TOPIC-key/latest")
+	equal(t, "the drain's error", first.Drain(), nil)
+	v2 := b.Register(b.Topic+"-value", validate.Avro, orderV2)
+
+	g, endOutage := front.startInOutage(quickRefresh("rollout: staged"))
+	awaitSchemaID(t, v1, g)
+	equal(t, "a first use is stored", strings.Contains(g.Log(), "the active version is set"), false)
+	endOutage()
+	testenv.Eventually(t, "a first use is stored", func() bool { return strings.Contains(g.Log(), "the active version is set") })
+	awaitSchemaID(t, v2, g, b.Start(rolloutConfig("rollout: staged")))
+}
+
 func TestRecordSubjectsAndTheirRulesAreKeptButNotMadeUpNames(t *testing.T) {
 	b := newBackend(t)
 	r := withLaxRegistry(t, b, "")
