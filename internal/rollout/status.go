@@ -69,6 +69,18 @@ func versionOf(v *registry.Version) Version {
 // Kafka does not answer within a second, it gives what this replica knows. If the
 // topic cannot use its active version, the error is a problem.SchemaUnusable.
 func (m *Manager) Status(ctx context.Context, settings *config.Config, scope access.Scope, target contract.Target) (Status, error) {
+	status, err := m.Survey(ctx, settings, scope, target)
+	if status.Candidate != nil && status.Candidate.Failing {
+		// Once someone has been shown a failure, no replica may promote for lack of knowing it.
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_ = m.options.Stats.Flush(brief) // If it fails, the counts are written later.
+	}
+	return status, err
+}
+
+// Survey is Status for work that goes through all topics. It never makes the replica write its counts.
+func (m *Manager) Survey(ctx context.Context, settings *config.Config, scope access.Scope, target contract.Target) (Status, error) {
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	if m.options.State.Sync(brief) == nil {

@@ -180,7 +180,7 @@ func (p *poller) pollSchema(ctx context.Context, settings *config.Config, topic 
 	var status rollout.Status
 	err := p.options.Judge.Warm(ctx, settings, topic)
 	if err == nil && topicSettings.SubjectStrategy == config.ByTopic {
-		status, err = p.options.Rollout.Status(ctx, settings, access.Everything(), contract.Target{Topic: topic})
+		status, err = p.options.Rollout.Survey(ctx, settings, access.Everything(), contract.Target{Topic: topic})
 	}
 	schema := pollResult{kind: SchemaUnusable, topic: topic}
 	switch {

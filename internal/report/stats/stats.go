@@ -150,6 +150,9 @@ func (s *Stats) Sync(ctx context.Context) error {
 // Loaded reports whether this replica has read the stats topic to its end at least once.
 func (s *Stats) Loaded() bool { return s.store.Ready() == nil }
 
+// Flush writes what has changed now, so that other replicas need not wait for it.
+func (s *Stats) Flush(ctx context.Context) error { return s.flush(ctx, false) }
+
 // flush writes the pages that have changed. last also closes the current bucket.
 func (s *Stats) flush(ctx context.Context, last bool) error {
 	return s.whileNotFlushing(ctx, func() error { return s.writeChanges(ctx, last) })

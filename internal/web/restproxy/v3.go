@@ -92,7 +92,7 @@ func parseEntries(body []byte, count *entryCount) ([]entry, error) {
 		case len(entries) == count.most:
 			return nil, ingest.TooManyRecords(count.most)
 		case err != nil:
-			return append(entries, entry{err: err}), nil //nolint:nilerr // the entries before it are still produced
+			return append(entries, entry{err: err}), nil // The entries before it are still produced.
 		}
 		entries = append(entries, parseEntry(value, entryFields))
 		if err := count.add(&entries[len(entries)-1], value); err != nil {
