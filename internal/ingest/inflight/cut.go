@@ -14,7 +14,7 @@ var stalledAfter = [...]time.Duration{Body: time.Second, SharedBody: time.Second
 
 // Why a request is cut short.
 var (
-	ErrStalled   = problem.Overloaded.New("the request had stalled, and was ended to make room for others")
+	ErrStalled   = problem.Overloaded.New("the request was ended to make room for others, because less than 16 KiB of its body came in a second")
 	errOverShare = problem.Overloaded.New("the request was ended to make room for others, because its caller holds more than its share")
 )
 
@@ -115,12 +115,25 @@ func (b *Budget) cutFor(n need, wanted int64) {
 	what, own := n.what, n.r.account
 	missing := b.shortfall(n.r, what, n.amount) + wanted - n.amount
 	lacking := func() bool { return b.leaving[what] < missing }
-	b.cutWhile(lacking, func(r *Reservation) bool { return r.held[what] > 0 && b.hasStalled(r) })
+	b.cutWhile(lacking, func(r *Reservation) bool { return b.hasStalled(r) && b.mustYieldTo(r, n) })
 	b.cutWhile(lacking, func(r *Reservation) bool {
 		a := r.account
 		return r.held[what] > 0 && r.pause.awaited != Reader &&
 			!b.withinShare(a, what, -a.leaving[what]) && a.held[what]-a.leaving[what]-r.held[what] >= own.held[what]+wanted
 	})
+}
+
+// mustYieldTo reports whether a stalled request is cut short for a need. It may only be slow, so it is
+// spared if that would gain little, or if its caller holds less than the one that needs room.
+func (b *Budget) mustYieldTo(r *Reservation, n need) bool {
+	switch what := n.what; {
+	case r.held[what] == 0, what == memory && r.held[memory] <= SmallBytes && n.r.held[memory]+n.amount > SmallBytes:
+		return false
+	case r.account == n.r.account: // On a shared connection, the caller's other requests can be the cause of a stall.
+		return r.pause.awaited != SharedBody
+	default:
+		return r.account.held[what] > n.r.account.held[what]
+	}
 }
 
 // hasStalled is false while the request waits in a line, since it cannot make progress there.

@@ -209,6 +209,7 @@ func TestWhoIsCutShortToMakeRoom(t *testing.T) {
 		"a body that stalls while one waits":      {Body, 0, "holder", true, false},
 		"a body past its share, for another":      {Body, 0, "other", true, true},
 		"a stream past its share, for another":    {Stream, 0, "other", true, true},
+		"no shared body, for its own caller":      {SharedBody, time.Second, "holder", false, false},
 		"no idle stream, for its own caller":      {Stream, time.Hour, "holder", false, false},
 		"no reply that has not stalled":           {Reader, 0, "other", false, false},
 		"a reply that nobody takes, for anyone's": {Reader, 3 * time.Second, "holder", true, true},
@@ -278,6 +279,20 @@ func TestABodyOnASharedConnectionWaitsOnlyForCuts(t *testing.T) {
 		upload.Progress()
 		if err := upload.Expect(limit / 4); err != nil {
 			t.Errorf("beside stalled uploads, it got %v", err)
+		}
+	})
+}
+
+func TestAFloodDoesNotCutAnotherCallersSlowUploads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := newBudget()
+		slow := []*Reservation{take(t, budget, "slow", limit/4, true), take(t, budget, "flood", SmallBytes, true)}
+		pauseAll(slow, Body)
+		take(t, budget, "flood", limit/3, true)
+		take(t, budget, "flood", limit, true)
+		time.Sleep(time.Second)
+		if take(t, budget, "flood", limit/2, false); budget.Counts().Cuts > 0 {
+			t.Error("an upload was cut short for the caller that holds most")
 		}
 	})
 }

@@ -77,6 +77,9 @@ func (b *Budget) isSurplus(n need) bool {
 	if len(q.waiters) == 0 || n.isAdmitted() || b.withinShare(n.r.account, n.what, q.amount+n.amount) {
 		return false
 	}
+	if n.what == memory && n.blocksOthers() { // It can wait only once its body is read, so a burst needs room for its bodies.
+		return q.holding > b.usual(memory)/4
+	}
 	return n.what != memory || n.r.held[memory]+n.amount > SmallBytes || b.shortfall(n.r, memory, n.amount) > 0
 }
 
@@ -200,12 +203,14 @@ type line []*queue
 // queue is some of one caller's waiting requests, in the order in which they are served.
 type queue struct {
 	waiters []*waiter
-	amount  int64 // what they need together
+	// What they need together, and the memory that they held when they joined.
+	amount, holding int64
 }
 
 type waiter struct {
 	need
 	rank, since time.Duration
+	holding     int64
 	served      bool
 	wake        chan struct{} // closed when its wait is over
 }
@@ -215,15 +220,16 @@ func (l *line) join(q *queue, n need, rank time.Duration) *waiter {
 	if len(q.waiters) == 0 {
 		*l = append(*l, q)
 	}
-	w := &waiter{need: n, rank: rank, wake: make(chan struct{})}
+	w := &waiter{need: n, rank: rank, holding: n.r.held[memory], wake: make(chan struct{})}
 	at, _ := slices.BinarySearchFunc(q.waiters, rank+1, func(w *waiter, rank time.Duration) int { return cmp.Compare(w.rank, rank) })
-	q.waiters, q.amount = slices.Insert(q.waiters, at, w), q.amount+n.amount
+	q.waiters, q.amount, q.holding = slices.Insert(q.waiters, at, w), q.amount+n.amount, q.holding+w.holding
 	return w
 }
 
 func (l *line) leave(q *queue, w *waiter) {
 	at := slices.Index(q.waiters, w)
-	if q.waiters, q.amount = slices.Delete(q.waiters, at, at+1), q.amount-w.amount; len(q.waiters) == 0 {
+	q.waiters, q.amount, q.holding = slices.Delete(q.waiters, at, at+1), q.amount-w.amount, q.holding-w.holding
+	if len(q.waiters) == 0 {
 		*l = slices.DeleteFunc(*l, func(other *queue) bool { return other == q })
 	}
 }

@@ -84,7 +84,9 @@ func (h *Handlers) serveStream(c *web.Context) (err error) {
 
 	cause := s.run()
 	if cause != nil && !c.Response().Committed {
-		closeUnlessRead(s.c, s.intake.body.ended.Load())
+		if closeUnlessRead(s.c, s.intake.body.ended.Load()); ingest.TurnedAway(cause) {
+			return problem.Genuine(cause) // Stopping the intake cancels the request's context, as a hang-up does.
+		}
 		return cause
 	}
 	if cause != nil {
