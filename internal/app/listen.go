@@ -116,7 +116,8 @@ func (a *App) listen(secure *tls.Config) error {
 	serving, endStreams := context.WithCancel(context.Background())
 	router := a.newRouter(serving)
 	a.main = a.newListener(socket, router, secure)
-	if a.main.connections.budget = a.budget; monitoring != nil {
+	a.main.connections.budget = a.budget
+	if monitoring != nil {
 		a.monitoring = a.newListener(monitoring, a.metricsRoutes(router), nil)
 	}
 	a.main.server.RegisterOnShutdown(endStreams)

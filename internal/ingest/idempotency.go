@@ -143,7 +143,8 @@ func (w *idempotencyWindow) evict(now time.Time) {
 		w.remove(a)
 	}
 	for a := w.kept.surplus(); a != nil; a = w.kept.surplus() {
-		if w.remove(a); w.onEviction != nil {
+		w.remove(a)
+		if w.onEviction != nil {
 			w.onEviction(a.producer.Value(), a.stored)
 		}
 	}

@@ -94,15 +94,16 @@ func (b *Body) receive(r *http.Request, limit int) error {
 	if errors.Is(cut, inflight.ErrStalled) || cut == nil && b.arrival.brokeOff {
 		b.upload.Abandon()
 	}
-	if b.owner.bodyIsOver = err == nil || cut != nil || timedOut; cut != nil {
-		b.owner.CloseAfterReply()
+	if cut == nil && !timedOut {
+		b.owner.bodyIsOver = err == nil
+		return readProblem(err, limit)
+	}
+	b.owner.bodyIsOver = true
+	b.owner.CloseAfterReply()
+	if cut != nil {
 		return problem.Genuine(cut) // The cut cancels the request's context, as a hang-up does.
 	}
-	if timedOut {
-		b.owner.CloseAfterReply()
-		return problem.RequestTimeout.New("the body did not come whole within timeouts.read; nothing was written")
-	}
-	return readProblem(err, limit)
+	return problem.RequestTimeout.New("the body did not come whole within timeouts.read; nothing was written")
 }
 
 // expect refuses a body unread if its stated length shows that it cannot pass.

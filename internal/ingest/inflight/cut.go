@@ -151,7 +151,8 @@ func (b *Budget) cutWhile(lacking func() bool, mayGo func(*Reservation) bool) {
 		b.paused.Remove(r.pause.element)
 		b.counts.Cuts++
 		b.setLeaving(r, r.held)
-		if r.pause.cut, r.pause.cutDone = errOverShare, make(chan struct{}); b.hasStalled(r) {
+		r.pause.cut, r.pause.cutDone = errOverShare, make(chan struct{})
+		if b.hasStalled(r) {
 			r.pause.cut = ErrStalled
 		}
 		go func(p pause) {

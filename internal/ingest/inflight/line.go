@@ -64,7 +64,8 @@ func (b *Budget) acquire(n need) error {
 		n.r.notePeak()
 		return nil
 	}
-	if n.r.wasRefused = true; n.what == memory || n.what == kept {
+	n.r.wasRefused = true
+	if n.what == memory || n.what == kept {
 		b.counts.Refusals++
 	}
 	return errFull[n.what]
@@ -85,15 +86,18 @@ func (b *Budget) isSurplus(n need) bool {
 
 // mayWait reports whether a request that cannot go on joins a line. If not, it is refused at once.
 func (b *Budget) mayWait(n need, surplus bool) bool {
-	if n.blocksOthers() {
-		if !surplus {
-			b.cutFor(n, n.amount)
-		}
-		return !surplus && b.leaving[n.what] > 0
+	switch a := n.r.account; {
+	case n.blocksOthers() && surplus:
+		return false
+	case n.blocksOthers():
+		b.cutFor(n, n.amount)
+		return b.leaving[n.what] > 0
+	case !surplus:
+		return true
+	case b.now()-a.finished > standstill, int64(len(a.queues[n.what].waiters)) >= b.usual(open):
+		return false // In a line that is stuck or full, it would only hold a connection.
 	}
-	// In a line that is stuck, a surplus request would only hold a connection.
-	a := n.r.account
-	return !surplus || b.now()-a.finished <= standstill && int64(len(a.queues[n.what].waiters)) < b.usual(open) && !b.shedding.Allow()
+	return !b.shedding.Allow()
 }
 
 // blocksOthers reports whether the request's wait could hold up others on its connection. In HTTP/2, bytes
@@ -104,7 +108,8 @@ func (b *Budget) grant(n need) bool {
 	fits, outside := b.fits(n.r, n.what, n.amount)
 	if fits && !n.onlyExpected {
 		b.add(n.r, n.what, n.amount)
-		if n.r.credit += n.credit; outside {
+		n.r.credit += n.credit
+		if outside {
 			b.outside = n.r
 		}
 	}
@@ -177,7 +182,8 @@ func (b *Budget) isStuck(what resource) bool { return what == memory && b.timedO
 // takeBack frees what a reservation gives, and hands it to those that wait.
 func (b *Budget) takeBack(r *Reservation, given amounts) {
 	if given[open]+given[running] > 0 && !r.wasRefused {
-		if r.account.finished = b.now(); r.held[memory] > SmallBytes {
+		r.account.finished = b.now()
+		if r.held[memory] > SmallBytes {
 			b.largeEnded = r.account.finished
 		}
 	}

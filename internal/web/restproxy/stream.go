@@ -84,7 +84,8 @@ func (h *Handlers) serveStream(c *web.Context) (err error) {
 
 	cause := s.run()
 	if cause != nil && !c.Response().Committed {
-		if closeUnlessRead(s.c, s.intake.body.ended.Load()); ingest.TurnedAway(cause) {
+		closeUnlessRead(s.c, s.intake.body.ended.Load())
+		if ingest.TurnedAway(cause) {
 			return problem.Genuine(cause) // Stopping the intake cancels the request's context, as a hang-up does.
 		}
 		return cause
