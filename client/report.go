@@ -43,13 +43,15 @@ type Report struct {
 // ReportCounts are records by outcome.
 type ReportCounts struct {
 	Accepted int64 `json:"accepted"`
-	// Invalid is the sum of Rejected, DeadLettered and Dropped.
+	// Invalid is the sum of Rejected, DeadLettered, Dropped and Observed.
 	Invalid int64 `json:"invalid"`
 	// InvalidShare is Invalid's part of Accepted and Invalid together, from 0 to 1.
 	InvalidShare float64 `json:"invalid_share"`
 	Rejected     int64   `json:"rejected"`
 	DeadLettered int64   `json:"dead_lettered"`
 	Dropped      int64   `json:"dropped"`
+	// Observed records were written to their topic all the same, under on_invalid: observe.
+	Observed int64 `json:"observed"`
 	// Errant records were accepted, and a consumer then gave up on them.
 	Errant int64 `json:"errant"`
 	// Trials are dry runs that asked to be reported. They are in no other count.

@@ -7,9 +7,11 @@ type Status string
 const (
 	// Accepted is written, and acknowledged by Kafka.
 	Accepted Status = "accepted"
+	// Observed is invalid, and written all the same, as the topic's policy says. Do not resend it.
+	Observed Status = "observed"
 	// Rejected is invalid, and not written.
 	Rejected Status = "rejected"
-	// Skipped is valid, but not written because another record was rejected.
+	// Skipped is not written, only because another record was rejected.
 	Skipped Status = "skipped"
 	// DeadLettered is invalid, and kept on the dead-letter topic. Do not resend it.
 	DeadLettered Status = "dead_lettered"
@@ -35,7 +37,7 @@ type Result struct {
 	// Index is the record's place in the call, from 0.
 	Index  int    `json:"index"`
 	Status Status `json:"status"`
-	// Partition and Offset place an accepted record.
+	// Partition and Offset place an accepted or observed record.
 	Partition   int   `json:"partition"`
 	Offset      int64 `json:"offset"`
 	SchemaID    int   `json:"schema_id,omitempty"`

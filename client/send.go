@@ -35,7 +35,7 @@ type SendOptions struct {
 
 // Send sends one record of JSON text, and blocks until Kafka has it. An invalid
 // record comes back with its violations: as Rejected with a *Problem, or, if
-// the topic takes invalid records, as DeadLettered or Dropped with no error.
+// the topic takes invalid records, as DeadLettered, Dropped or Observed with no error.
 func (c *Client) Send(ctx context.Context, topic string, value []byte, options *SendOptions) (Result, error) {
 	full := *cmp.Or(options, &SendOptions{})
 	full.Minimal = false

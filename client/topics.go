@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 )
 
 // ErrIncomplete is matched by the error that comes with a list that lacks
@@ -17,8 +18,8 @@ var ErrIncomplete = errors.New("the list is incomplete")
 // or incomplete, and is named in Unavailable.
 type Topic struct {
 	Name string `json:"name"`
-	// OnInvalid is "reject", "dead_letter", "drop" or "halt". It and the fields
-	// down to Rules are the topic's settings in the gateway's config.
+	// OnInvalid is "reject", "dead_letter", "drop", "halt" or "observe". It and the
+	// fields down to Rules are the topic's settings in the gateway's config.
 	OnInvalid       string   `json:"on_invalid"`
 	HaltScope       string   `json:"halt_scope"`
 	Ordered         bool     `json:"ordered"`
@@ -34,14 +35,41 @@ type Topic struct {
 	Protovalidate   string   `json:"protovalidate,omitzero"`
 	Rules           []string `json:"rules,omitzero"`
 
+	// Unprotected says that the policy writes invalid records to the topic. Only then is WouldRefuse given.
+	Unprotected bool         `json:"unprotected,omitzero"`
+	WouldRefuse *WouldRefuse `json:"would_refuse,omitzero"`
+
 	Partitions int    `json:"partitions,omitzero"`
 	Halts      []Halt `json:"halts,omitzero"`
 	// Dropped counts on the replica that answered, since it started. Only operators are told.
 	Dropped        int64           `json:"dropped"`
 	DeadLetters    *Backlog        `json:"dead_letters,omitzero"`
 	ConsumerGroups []ConsumerGroup `json:"consumer_groups,omitzero"`
-	// Unavailable says why, under "partitions", "halts", "dead_letters" or "consumer_groups".
+	// Unavailable says why, under "partitions", "halts", "would_refuse", "dead_letters" or "consumer_groups".
 	Unavailable map[string]string `json:"unavailable,omitzero"`
+}
+
+// WouldRefuse is what a topic would have refused in the last day, if it were enforced.
+type WouldRefuse struct {
+	Since   time.Time `json:"since"`
+	Sent    int64     `json:"sent"`
+	Invalid int64     `json:"invalid"`
+	// Producers sent invalid records. Those that sent most come first, and MoreProducers are left out.
+	Producers     []RefusedProducer `json:"producers"`
+	MoreProducers int64             `json:"more_producers,omitzero"`
+	// OwnTeamOnly says that the caller may not see other teams' records, so they are left out.
+	OwnTeamOnly bool `json:"own_team_only,omitzero"`
+	// Stale says that the gateway could not reach Kafka, so the newest records are missing.
+	Stale bool `json:"stale,omitzero"`
+}
+
+// RefusedProducer is one producer's part of a WouldRefuse.
+type RefusedProducer struct {
+	Name        string    `json:"name"`
+	Team        string    `json:"team,omitzero"`
+	Sent        int64     `json:"sent"`
+	Invalid     int64     `json:"invalid"`
+	LastInvalid time.Time `json:"last_invalid"`
 }
 
 // Backlog is a topic's open dead letters.

@@ -63,8 +63,8 @@ groups:
           summary: "The newest schema of {{ $labels.topic }} cannot be used"
       - alert: SchemagateManyInvalidRecords
         expr: |
-          sum by (topic) (rate(schemagate_records_total{outcome=~"rejected|dead_lettered|dropped"}[10m]))
-            / sum by (topic) (rate(schemagate_records_total{outcome=~"accepted|rejected|dead_lettered|dropped"}[10m])) > 0.05
+          sum by (topic) (rate(schemagate_records_total{outcome=~"rejected|dead_lettered|dropped|observed"}[10m]))
+            / sum by (topic) (rate(schemagate_records_total{outcome=~"accepted|rejected|dead_lettered|dropped|observed"}[10m])) > 0.05
         for: 15m
         labels: {severity: warning}
         annotations:

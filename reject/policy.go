@@ -17,4 +17,7 @@ const (
 	// PolicyHalt rejects like PolicyReject, and then stops the topic, or the
 	// producer, until an operator resumes it.
 	PolicyHalt Policy = "halt"
+	// PolicyObserve writes invalid records to the topic too, with a header that marks
+	// them. It dead-letters those that cannot be encoded or are past a limit.
+	PolicyObserve Policy = "observe"
 )

@@ -136,6 +136,7 @@ func verdict(run *codec.Run) Result {
 // AppendField appends, as JSON, the value that a JSON Pointer names in a valid
 // payload. It appends nothing if there is none. An Avro or Protobuf value is
 // spelled by its type, however it was sent, so the result can serve as a key.
+// In an invalid payload it may find nothing.
 //
 // record is the JSON text that Encode made the payload from, or nil. It can
 // spare decoding the payload.

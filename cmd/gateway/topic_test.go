@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -35,5 +37,37 @@ func TestTopicCommands(t *testing.T) {
 		if status != step.status || !strings.Contains(strings.ReplaceAll(printed, g.Topic, "TOPIC"), step.want) || strings.Contains(printed, "\x1b") {
 			t.Errorf("%q: got %d %q\nwant %d %q", step.line, status, printed, step.status, step.want)
 		}
+	}
+}
+
+func TestCommandsOnAnObservedTopic(t *testing.T) {
+	t.Parallel()
+	g := gatewaytest.Start(t, validate.JSONSchema, `{"required":["n"]}`, "on_invalid: observe")
+	folder := t.TempDir()
+	file, rejects := filepath.Join(folder, "records.ndjson"), filepath.Join(folder, "rejects.ndjson")
+	if err := os.WriteFile(file, []byte("{\"n\":1}\n{}\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct {
+		line   string
+		status int
+		want   string
+	}{
+		{"topic list", 0, "TOPIC: 0 of 0 records\n"},
+		{"send TOPIC " + file + " --producer checkout --rejects " + rejects, 1, "1 written, 1 written although invalid"},
+		{"topic list", 0, "observe (not protected)"},
+		{"topic list", 0, "TOPIC: 1 of 2 records, from checkout (1)\n"},
+		{"topic show TOPIC", 0, "checkout  -     2     1 "},
+		{"tail TOPIC", 0, "{}\n    marked invalid: required\n"},
+		{"report", 0, "ERRANT  OBSERVED  INVALID"},
+		{"report --format markdown", 0, "| Errant | Observed |"},
+	} {
+		printed, status := runRecordCommand(t, strings.ReplaceAll(step.line, "TOPIC", g.Topic)+" --url "+g.URL)
+		if status != step.status || !strings.Contains(strings.ReplaceAll(printed, g.Topic, "TOPIC"), step.want) {
+			t.Errorf("%q: got %d %q\nwant %d %q", step.line, status, printed, step.status, step.want)
+		}
+	}
+	if toFix, _ := os.ReadFile(rejects); len(toFix) > 0 {
+		t.Errorf("a record that is on the topic is also in the rejects file: %s", toFix)
 	}
 }

@@ -53,7 +53,7 @@ func (a *App) setLogLevel(level slog.Level) {
 }
 
 func warningsOf(settings *config.Config) []string {
-	return append(settings.ExposureWarnings(), settings.AlertWarnings()...)
+	return slices.Concat(settings.ExposureWarnings(), settings.PolicyWarnings(), settings.AlertWarnings())
 }
 
 func (a *App) logWarnings(alreadyLogged []string) {

@@ -78,7 +78,7 @@ func (a *App) assemble() []func(context.Context) {
 		CountErrant: a.pipeline.CountInvalid,
 		Logger:      logger,
 	})
-	a.overview = &overview.Reader{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters}
+	a.overview = &overview.Reader{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters, Reporter: a.reporter}
 	a.alerts = alerts.New(alerts.Options{
 		Config: a.config, Kafka: a.kafka, Registry: a.registry, State: a.state, Stats: a.stats,
 		Halts: a.halts, Judge: a.judge, Rollout: a.rollout, DeadLetters: a.deadLetters, Logger: logger,

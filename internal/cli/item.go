@@ -62,8 +62,8 @@ func (it *item) final() bool {
 	return true
 }
 
-// needsFixing reports whether the record belongs in the rejects file. A dead letter does not:
-// it is stored already, and would be written twice if it were both sent again and replayed.
+// needsFixing reports whether the record belongs in the rejects file. A dead letter or an observed
+// record does not: it is stored already, and could be written twice if it were sent again.
 func (it *item) needsFixing() bool {
 	status := it.result.Status
 	return status == client.Rejected || status == client.Dropped || status == statusTooLarge

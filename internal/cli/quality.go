@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"schemagate/client"
@@ -59,6 +60,9 @@ func printQuality(out io.Writer, r client.Report) error {
 	const layout = "2006-01-02 15:04"
 	printLine(out, "From %s to %s UTC: %s accepted, %s invalid (%s).", r.Since.Format(layout), r.Until.Format(layout),
 		number(int(r.Accepted)), number(int(r.Invalid)), report.Percent(r.InvalidShare))
+	if r.Observed > 0 {
+		printLine(out, "Observed, which are invalid and were written all the same: %s.", number(int(r.Observed)))
+	}
 	if r.TrialValid+r.TrialInvalid > 0 {
 		printLine(out, "Trials, which wrote nothing: %s valid, %s invalid.", number(int(r.TrialValid)), number(int(r.TrialInvalid)))
 	}
@@ -79,13 +83,17 @@ func printQuality(out io.Writer, r client.Report) error {
 }
 
 func printQualityRows(out io.Writer, kind, teamIs string, rows []client.ReportRow) error {
-	table := [][]string{{kind, teamIs, "TRAFFIC", "ACCEPTED", "REJECTED", "DEAD-LETTERED", "DROPPED", "ERRANT", "INVALID"}}
+	header := []string{kind, teamIs, "TRAFFIC", "ACCEPTED", "REJECTED", "DEAD-LETTERED", "DROPPED", "ERRANT"}
+	if slices.ContainsFunc(rows, func(row client.ReportRow) bool { return row.Observed > 0 }) {
+		header = append(header, "OBSERVED")
+	}
+	table := [][]string{append(header, "INVALID")}
 	for _, row := range rows {
 		cells := []string{row.Name, cmp.Or(row.Team, "-"), report.Percent(row.Share)}
-		for _, count := range []int64{row.Accepted, row.Rejected, row.DeadLettered, row.Dropped, row.Errant} {
+		for _, count := range []int64{row.Accepted, row.Rejected, row.DeadLettered, row.Dropped, row.Errant, row.Observed} {
 			cells = append(cells, number(int(count)))
 		}
-		table = append(table, append(cells, report.Percent(row.InvalidShare)))
+		table = append(table, append(cells[:len(header)], report.Percent(row.InvalidShare)))
 	}
 	fmt.Fprintln(out)
 	return printColumns(out, table)

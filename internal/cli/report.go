@@ -74,7 +74,7 @@ func (r *sendReport) passed() bool {
 
 var statusWords = map[client.Status]string{
 	client.Accepted: "written", client.Valid: "valid", client.Rejected: "rejected", client.DeadLettered: "dead-lettered",
-	client.Dropped: "dropped", statusTooLarge: "too large", client.Unknown: "perhaps written",
+	client.Dropped: "dropped", statusTooLarge: "too large", client.Unknown: "perhaps written", client.Observed: "written although invalid",
 }
 
 func (r *sendReport) print(output Output) error {
@@ -101,7 +101,7 @@ func (r *sendReport) print(output Output) error {
 
 func (r *sendReport) printCounts(out io.Writer) {
 	var counts []string
-	for _, status := range []client.Status{client.Accepted, client.Valid, client.Rejected, client.DeadLettered, client.Dropped, statusTooLarge, client.Unknown} {
+	for _, status := range []client.Status{client.Accepted, client.Observed, client.Valid, client.Rejected, client.DeadLettered, client.Dropped, statusTooLarge, client.Unknown} {
 		if r.Counts[status] > 0 {
 			counts = append(counts, number(r.Counts[status])+" "+statusWords[status])
 		}
@@ -122,6 +122,9 @@ func (r *sendReport) printRejects(out io.Writer) {
 	}
 	if r.Rejects.LeftOut > 0 {
 		printLine(out, "%s lacks %s of over %d MiB.", r.Rejects.File, counted(r.Rejects.LeftOut, "record"), maxRecordBytes>>20)
+	}
+	if r.Counts[client.Observed] > 0 {
+		printLine(out, "Records that were written although invalid are on the topic, not in %s.", r.Rejects.File)
 	}
 	if r.Counts[client.DeadLettered] > 0 {
 		printLine(out, "Dead-lettered records are on the dead-letter topic, not in %s.", r.Rejects.File)

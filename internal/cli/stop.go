@@ -59,7 +59,7 @@ func (s *stopPoint) print(out io.Writer, dryRun bool) {
 		printLine(out, "No later record was written. To go on from there, add --skip %d.", s.Done)
 		return
 	}
-	for _, status := range []client.Status{client.Accepted, client.DeadLettered, client.Unknown} {
+	for _, status := range []client.Status{client.Accepted, client.Observed, client.DeadLettered, client.Unknown} {
 		printRanges(out, s.Beyond, status)
 	}
 	printLine(out, "No other record was written. --skip %d goes on without loss, but may write these twice.", s.Done)

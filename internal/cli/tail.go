@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"schemagate/client"
+	"schemagate/internal/contract"
 )
 
 // Tail prints a topic's newest records.
@@ -111,6 +112,11 @@ func (r tailedRecord) print(out io.Writer) {
 		}
 	}
 	printLine(out, "partition %d  offset %d  key %s  %s", r.Partition, r.Offset, key, value)
+	for _, header := range r.Headers {
+		if header.Name == contract.InvalidHeader && header.Value != nil {
+			printLine(out, "    marked invalid: %s", *header.Value)
+		}
+	}
 	if r.Error != "" {
 		printLine(out, "    cannot be decoded: %s", r.Error)
 	}

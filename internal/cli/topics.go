@@ -39,6 +39,7 @@ func (t Topics) List(ctx context.Context) error {
 		rows = append(rows, []string{topic.Name, policyWords(topic), stateWords(topic), partitionCount(topic), openCount(topic), groups, lag})
 	}
 	err = errors.Join(err, printColumns(t.Results, rows))
+	printUnprotected(t.Results, topics)
 	if i := slices.IndexFunc(topics, func(topic client.Topic) bool { return len(topic.Unavailable) > 0 }); i >= 0 {
 		printLine(t.Notices, `Some figures could not be read; "gateway topic show %s" says why.`, topics[i].Name)
 	}
@@ -56,7 +57,7 @@ func (t Topics) Show(ctx context.Context, name string) error {
 	}
 	err = printColumns(t.Results, topicFacts(&topic))
 	printHalts(t.Results, topic.Halts)
-	err = errors.Join(err, printConsumerGroups(t.Results, &topic))
+	err = errors.Join(err, printWouldRefuse(t.Results, &topic), printConsumerGroups(t.Results, &topic))
 	for _, part := range slices.Sorted(maps.Keys(topic.Unavailable)) {
 		printLine(t.Results, "Could not read the %s: %s", strings.ReplaceAll(part, "_", " "), topic.Unavailable[part])
 	}
@@ -93,6 +94,9 @@ func policyWords(topic *client.Topic) string {
 	}
 	if topic.Ordered {
 		words += ", ordered"
+	}
+	if topic.Unprotected {
+		words += " (not protected)"
 	}
 	return words
 }

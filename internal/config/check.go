@@ -102,7 +102,7 @@ func (f *file) checkTopicName(key string, c *Config, index int) {
 func (f *file) checkSettings(section string, s TopicSettings) {
 	atLeast(f, section+".partitions", s.Partitions, 1)
 	oneOf(f, section+".partitioner", s.Partitioner, "murmur2", "crc32")
-	oneOf(f, section+".on_invalid", s.OnInvalid, reject.PolicyReject, reject.PolicyDeadLetter, reject.PolicyDrop, reject.PolicyHalt)
+	oneOf(f, section+".on_invalid", s.OnInvalid, reject.PolicyReject, reject.PolicyDeadLetter, reject.PolicyDrop, reject.PolicyHalt, reject.PolicyObserve)
 	oneOf(f, section+".halt_scope", s.HaltScope, HaltTopic, HaltProducer)
 	f.checkOrdered(section, s)
 	oneOf(f, section+".framing", s.Framing, FramingConfluent, FramingNone)

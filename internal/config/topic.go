@@ -20,7 +20,7 @@ type Topic struct {
 type TopicSettings struct {
 	Partitions      int                    `yaml:"partitions"`        // Used only when `gateway dev` creates the topic.
 	Partitioner     string                 `yaml:"partitioner"`       // `murmur2` (as the Java client) or `crc32` (as librdkafka).
-	OnInvalid       reject.Policy          `yaml:"on_invalid"`        // The policy: `reject`, `dead_letter`, `drop` or `halt`.
+	OnInvalid       reject.Policy          `yaml:"on_invalid"`        // The policy: `reject`, `dead_letter`, `drop`, `halt` or `observe`.
 	DeadLetterTopic string                 `yaml:"dead_letter_topic"` // Where dead letters go. Topics may share one.
 	HaltScope       HaltScope              `yaml:"halt_scope"`        // What an invalid record stops under `halt`: the `topic`, or its `producer`.
 	Ordered         bool                   `yaml:"ordered"`           // Refuses whatever lets a record overtake an earlier one.

@@ -104,8 +104,8 @@ func (c *Check) pass(ctx context.Context, checkAll func() error) error {
 	return checkAll()
 }
 
-// Record checks one record, and fills in verdict, which must be empty. If the record
-// is valid, it returns the key and value as they are to be written. index is only for
+// Record checks one record, and fills in verdict, which must be empty. If the verdict is
+// Writable, it returns the key and value as they are to be written. index is only for
 // error messages. Run reads record and may change verdict, so keep both until it returns.
 // Record may wait for a turn at the processor, and for a schema that the record names.
 func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *Verdict) (key, value []byte, err error) {
@@ -119,10 +119,10 @@ func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *
 	switch {
 	case err != nil:
 		return nil, nil, c.noVerdict(index, err)
+	case verdict.Writable() && Size(key, value, record.Headers) > c.request.Settings.Limits.RecordBytes:
+		return nil, nil, c.noVerdict(index, validate.ErrTooLarge)
 	case verdict.Invalid():
 		c.invalid = append(c.invalid, invalidRecord{record, verdict})
-	case Size(key, value, record.Headers) > c.request.Settings.Limits.RecordBytes:
-		return nil, nil, c.noVerdict(index, validate.ErrTooLarge)
 	}
 	return key, value, nil
 }
@@ -136,8 +136,10 @@ func (c *Check) checkParts(ctx context.Context, record *Record, verdict *Verdict
 			return nil, nil, err
 		}
 		c.addToVerdict(verdict, Value, &value)
-		if value.result.Valid() && topic.Key != "" && sentKey.isNull() && !c.request.KeepKeys {
-			sentKey = c.keyFromValue(record.Value, &value, verdict)
+		if topic.Key != "" && sentKey.isNull() && !c.request.KeepKeys {
+			if sentKey, err = c.keyFromValue(ctx, record, &value, verdict); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
 	if tombstone && sentKey.isNull() {
@@ -146,6 +148,7 @@ func (c *Check) checkParts(ctx context.Context, record *Record, verdict *Verdict
 		return nil, nil, err
 	}
 	c.addToVerdict(verdict, Key, &key)
+	verdict.Observable = verdict.Invalid() && c.observes() && key.writable() && value.writable()
 	verdict.Key.Size, verdict.Value.Size = sizeOrNull(key.encoded), sizeOrNull(value.encoded)
 	return key.encoded, value.encoded, nil
 }

@@ -16,7 +16,9 @@ func (c *Check) checkKey(ctx context.Context, key Datum, headers []reject.Header
 	case key.isNull():
 		return checkedPart{}, nil
 	case c.key == nil && Key.SchemaHeader(headers) != nil:
-		return invalidPart(keyHasNoSubject), nil
+		checked := invalidPart(keyHasNoSubject)
+		checked.encoded = key.Stored()
+		return checked, nil
 	case c.key == nil:
 		return c.plainKey(key), nil
 	case key.Encoding == Binary:
@@ -64,24 +66,41 @@ func (c *Check) plainKey(key Datum) checkedPart {
 	return checkedPart{encoded: notNil(c.encoded.chunk[start:])}
 }
 
-// keyFromValue reads the field that the topic takes its keys from. In Avro and
-// Protobuf, one record can be spelled in several ways: with wrapped unions, omitted
-// defaults, camelCase names, or a time in any zone. All of them must get the same
-// key, so the field is read back from the encoded value.
-func (c *Check) keyFromValue(sent Datum, value *checkedPart, verdict *Verdict) Datum {
+// keyFromValue reads the field that the topic takes its keys from. A value that will not be written gets no key.
+func (c *Check) keyFromValue(ctx context.Context, record *Record, value *checkedPart, verdict *Verdict) (Datum, error) {
+	switch {
+	case value.result.Valid():
+		return c.keyInPayload(value.contract.compiled, value.payload, record.Value, c.optionsFor(value.contract), verdict), nil
+	case c.observes() && value.writable():
+		return c.keyFromInvalidValue(ctx, record, value, verdict)
+	}
+	return Datum{}, nil
+}
+
+// keyInPayload reads the key back from the encoded value. In Avro and Protobuf, one record
+// can be spelled in several ways: with wrapped unions, omitted defaults, camelCase names,
+// or a time in any zone. All of them must get the same key.
+func (c *Check) keyInPayload(schema *validate.Schema, payload []byte, sent Datum, options validate.Options, verdict *Verdict) Datum {
 	var text []byte
 	if sent.Encoding == JSON {
 		text = bytes.TrimPrefix(sent.Bytes, byteOrderMark)
 	}
-	start, pointer := len(c.encoded.chunk), c.request.Topic.Key
-	c.encoded.chunk = value.contract.compiled.AppendField(c.encoded.chunk, value.payload, text, pointer, c.optionsFor(value.contract))
-	found := jsontext.Value(c.encoded.chunk[start:])
-	if len(found) == 0 {
-		// The key may be in a field that the schema does not have, and that was dropped.
-		found = jsonpointer.Find(text, jsontext.Pointer(pointer))
+	start := len(c.encoded.chunk)
+	c.encoded.chunk = schema.AppendField(c.encoded.chunk, payload, text, c.request.Topic.Key, options)
+	if found := c.encoded.chunk[start:]; len(found) > 0 {
+		return c.foundKey(found, verdict)
 	}
+	// The key may be in a field that the schema does not have, and that was dropped.
+	return c.keyInText(text, verdict)
+}
+
+func (c *Check) keyInText(text []byte, verdict *Verdict) Datum {
+	return c.foundKey(jsonpointer.Find(bytes.TrimPrefix(text, byteOrderMark), jsontext.Pointer(c.request.Topic.Key)), verdict)
+}
+
+func (c *Check) foundKey(found jsontext.Value, verdict *Verdict) Datum {
 	if found == nil || found.Kind() == 'n' {
-		verdict.Warnings = append(verdict.Warnings, missingKey(pointer))
+		verdict.Warnings = append(verdict.Warnings, missingKey(c.request.Topic.Key))
 		return Datum{}
 	}
 	return Datum{Encoding: JSON, Bytes: found}

@@ -33,17 +33,24 @@ func (c *Check) encode(contract *Contract, text []byte) (checkedPart, error) {
 	if contract.encryptingRule != "" {
 		return checkedPart{}, contract.refusePlaintext()
 	}
-	start, buffer := len(c.encoded.chunk), c.encoded.chunk
-	if contract.framed {
-		buffer = validate.AppendFrame(buffer, contract.ID)
-	}
+	start, buffer := len(c.encoded.chunk), contract.appendPrefix(c.encoded.chunk)
 	payloadStart := len(buffer)
 	buffer, result, err := contract.compiled.Encode(buffer, text, c.optionsFor(contract))
 	if err != nil || !result.Valid() {
+		if err == nil && c.observes() {
+			return c.encodeInvalid(contract, text, result)
+		}
 		return checkedPart{contract: contract, result: result}, err
 	}
 	c.encoded.chunk = buffer
 	return checkedPart{contract: contract, result: result, encoded: buffer[start:], payload: buffer[payloadStart:]}, nil
+}
+
+func (c *Contract) appendPrefix(dst []byte) []byte {
+	if c.framed {
+		return validate.AppendFrame(dst, c.ID)
+	}
+	return dst
 }
 
 // optionsFor adds what the request says to what the topic says.
@@ -68,25 +75,25 @@ func (c *Check) checkSerialized(ctx context.Context, contract *Contract, sent []
 	case contract.encryptingRule != "":
 		return checkedPart{}, contract.refusePlaintext()
 	case frame.Header != nil:
-		return invalidPart(badSchemaHeader), nil
+		return c.badFrame(contract, sent, headers, badSchemaHeader), nil
 	default:
-		return invalidPart(notFramed), nil
+		return c.badFrame(contract, sent, headers, notFramed), nil
 	}
 	if frame.SchemaName != (SchemaName{ID: contract.ID}) {
 		chosen := c.choiceOf(contract.part) != (SchemaChoice{})
 		if chosen && frame.GUID == "" {
-			return invalidPart(otherVersion(frame.SchemaName, contract.SchemaVersion)), nil
+			return c.badFrame(contract, sent, headers, otherVersion(frame.SchemaName, contract.SchemaVersion)), nil
 		}
 		c.endTurn()
 		version, err := frame.version(ctx, c.judge.options.Registry, contract.Subject)
 		switch {
 		case errors.Is(err, registry.ErrNotFound):
-			return invalidPart(foreignID(frame.SchemaName, contract.SchemaVersion)), nil
+			return c.badFrame(contract, sent, headers, foreignID(frame.SchemaName, contract.SchemaVersion)), nil
 		case err != nil:
 			return checkedPart{}, RegistryProblem(contract.Subject, err)
 		case version.ID == contract.ID:
 		case chosen:
-			return invalidPart(otherVersion(frame.SchemaName, contract.SchemaVersion)), nil
+			return c.badFrame(contract, sent, headers, otherVersion(frame.SchemaName, contract.SchemaVersion)), nil
 		default:
 			if contract, err = c.allowedContract(ctx, contract.part, version, false); err != nil {
 				return checkedPart{}, err
@@ -95,7 +102,7 @@ func (c *Check) checkSerialized(ctx context.Context, contract *Contract, sent []
 	}
 	payload, err := frame.payload(contract.Format)
 	if err != nil {
-		return invalidPart(badSchemaHeader), nil //nolint:nilerr // bad data is a verdict, not an error
+		return c.badFrame(contract, sent, headers, badSchemaHeader), nil //nolint:nilerr // bad data is a verdict, not an error
 	}
 	if err := c.takeTurn(ctx, len(sent)); err != nil {
 		return checkedPart{}, err

@@ -8,11 +8,16 @@ type Verdict struct {
 	Violations []validate.Violation
 	// Truncated says that the record has more violations than are listed.
 	Truncated bool
-	Warnings  []validate.Violation
+	// Observable says that the record is invalid, and that its topic's policy writes it all the same.
+	Observable bool
+	Warnings   []validate.Violation
 }
 
 // Invalid reports whether the record broke its schema or a rule.
 func (v *Verdict) Invalid() bool { return len(v.Violations) > 0 }
+
+// Writable reports whether the record may go to its topic.
+func (v *Verdict) Writable() bool { return !v.Invalid() || v.Observable }
 
 // SchemaID returns the id that the value was checked against, or 0.
 func (v *Verdict) SchemaID() int {

@@ -25,8 +25,9 @@ type batch struct {
 
 	check    contract.Check
 	results  []Result
-	outgoing []kafka.Record // the valid records, encoded
+	outgoing []kafka.Record // the records for the topic, encoded: valid ones, and those to be observed
 	sources  []int          // for each of them, its index in the request
+	rejected int            // how many records the check has kept off the topic
 
 	// The memory that is reserved for the encoded records and for the violations.
 	reservedWork, reservedResults int
@@ -63,14 +64,14 @@ func (b *batch) storedEarlier(index int) bool {
 	return b.earlier != nil && b.earlier[index].mayBeStored()
 }
 
-// checkRecords gives each record the status Valid or Rejected, and collects the valid
-// ones. It runs again from the start if the judge finds a newer schema.
+// checkRecords collects the records for the topic and gives them the status Valid, and the
+// others Rejected. It runs again from the start if the judge finds a newer schema.
 func (b *batch) checkRecords(ctx context.Context) error {
 	if err := b.checkPartitions(ctx); err != nil {
 		return err
 	}
 	clear(b.outgoing)
-	b.outgoing, b.sources = b.outgoing[:0], b.sources[:0]
+	b.outgoing, b.sources, b.rejected = b.outgoing[:0], b.sources[:0], 0
 	if b.results = b.request.RoomForResults; b.results == nil {
 		b.results = make([]Result, len(b.request.Records))
 	}
@@ -92,7 +93,8 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		key, value, err := b.check.Record(ctx, i, record, &result.Verdict)
 		if err != nil {
 			return err
-		} else if result.Invalid() {
+		} else if result.Invalid() && (!result.Observable || b.request.DryRun) {
+			b.rejected++ // A dry run says whether records are valid, whatever the policy.
 			continue
 		}
 		if encodedBytes += contract.Size(key, value, record.Headers); encodedBytes > mostEncodedBytes {
@@ -101,6 +103,9 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		out := kafka.Record{Key: key, Value: value, Headers: headersWithID(record), Time: record.Time, Partition: kafka.AnyPartition}
 		if record.Partition != nil {
 			out.Partition = *record.Partition
+		}
+		if result.Observable {
+			out.Headers = append(slices.Clip(out.Headers), result.Mark())
 		}
 		result.Status, b.outgoing, b.sources = Valid, append(b.outgoing, out), append(b.sources, i)
 	}
@@ -143,9 +148,9 @@ func (b *batch) mark(from, to Status) {
 	}
 }
 
-// invalidError returns nil if all records are valid.
+// invalidError returns nil if no record is rejected.
 func (b *batch) invalidError(consequence string) error {
-	switch invalid, total := b.check.Invalid(), len(b.results); {
+	switch invalid, total := b.rejected, len(b.results); {
 	case invalid == 0:
 		return nil
 	case total == 1:

@@ -64,6 +64,8 @@ func (b *batch) outcomeOf(status Status) stats.Outcome {
 	switch {
 	case status == Accepted:
 		return stats.Accepted
+	case status == Observed:
+		return stats.Observed
 	case status == DeadLettered:
 		return stats.DeadLettered
 	case status == Dropped:

@@ -19,7 +19,7 @@ const deadLetterGroupBytes = 4 << 20
 // that is not wholly written, and leaves the rest failed.
 func (b *batch) writeDeadLetters(ctx context.Context) error {
 	now := time.Now()
-	group, sources, size := make([]kafka.Record, 0, b.check.Invalid()), make([]int, 0, b.check.Invalid()), 0
+	group, sources, size := make([]kafka.Record, 0, b.rejected), make([]int, 0, b.rejected), 0
 	defer b.request.Memory.EndTurn()
 	for i := range b.results {
 		b.request.Memory.Pace(i)

@@ -89,14 +89,14 @@ func (p *Pipeline) attempt(ctx context.Context, settings *config.Config, topic *
 	}
 
 	var handling config.Handling // A replayed record that is still invalid is only rejected.
-	if b.check.Invalid() > 0 && !request.Replay {
+	if b.rejected > 0 && !request.Replay {
 		handling = topic.Handling()
 	}
 	var err error
 	switch {
 	case request.DryRun:
 		err = b.invalidError("this was a dry run")
-	case b.check.Invalid() > 0 && !handling.WritesValid(request.Partial):
+	case b.rejected > 0 && !handling.WritesValid(request.Partial):
 		err = b.refuse(ctx, handling)
 	default:
 		// Checking can take seconds, and a halt may have come meanwhile.
@@ -126,7 +126,7 @@ func (b *batch) refuse(ctx context.Context, handling config.Handling) error {
 	return b.pipeline.options.Halts.AfterInvalid(ctx, b.settings, b.request.Topic, wanted, b.producerScope(), refusal)
 }
 
-// write stores the valid records, and does with the invalid ones what the policy says.
+// write stores the outgoing records, and does with the rejected ones what the policy says.
 func (b *batch) write(ctx context.Context, handling config.Handling) error {
 	if !handling.TakesInvalid() {
 		return b.writeValid(ctx)

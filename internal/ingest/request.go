@@ -63,8 +63,9 @@ type Status string
 // The statuses.
 const (
 	Accepted     Status = "accepted"
+	Observed     Status = "observed" // invalid, and written all the same
 	Rejected     Status = "rejected"
-	Skipped      Status = "skipped" // valid, but not written because another record is invalid
+	Skipped      Status = "skipped" // not written, only because another record is rejected
 	DeadLettered Status = "dead_lettered"
 	Dropped      Status = "dropped"
 	Failed       Status = "failed" // surely not written
@@ -72,12 +73,15 @@ const (
 	Valid        Status = "valid" // in a dry run
 )
 
+// OnTopic reports whether Kafka has acknowledged the record on its topic.
+func (s Status) OnTopic() bool { return s == Accepted || s == Observed }
+
 // Result is the verdict on one record, and what became of it.
 type Result struct {
 	contract.Verdict
 	Status Status
-	// Partition, Offset and Time place an accepted record. An unknown one
-	// that is valid has its Partition.
+	// Partition, Offset and Time place an accepted or observed record. An unknown one
+	// that was sent to the topic has its Partition.
 	Partition int
 	Offset    int64
 	Time      time.Time
@@ -89,7 +93,7 @@ type Result struct {
 
 // mayBeStored reports whether writing the record again could store it twice.
 func (r *Result) mayBeStored() bool {
-	return r.Status == Accepted || r.Status == DeadLettered || r.Status == Unknown
+	return r.Status.OnTopic() || r.Status == DeadLettered || r.Status == Unknown
 }
 
 // Counts returns how many records have each status.

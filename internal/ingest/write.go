@@ -11,8 +11,8 @@ import (
 	"schemagate/internal/problem"
 )
 
-// writeValid writes the valid records. If any is not surely written, it returns
-// the problem of the first.
+// writeValid writes the valid records, with the observed ones in their places among them. If any is not
+// surely written, it returns the problem of the first.
 func (b *batch) writeValid(ctx context.Context) error {
 	if len(b.outgoing) == 0 {
 		return nil
@@ -27,6 +27,9 @@ func (b *batch) writeValid(ctx context.Context) error {
 		result.Partition = receipt.Partition
 		if receipt.Outcome == kafka.Written {
 			result.Status, result.Offset, result.Time = Accepted, receipt.Offset, receipt.Time
+			if result.Observable {
+				result.Status = Observed
+			}
 			continue
 		}
 		result.Status, result.Err = unwrittenStatus(receipt), writeProblem(receipt, b.destinationProblem(topic, receipt.Err))

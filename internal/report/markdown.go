@@ -22,6 +22,9 @@ func (r Report) Markdown() []byte {
 	}
 	fmt.Fprintf(&out, "\n\nFrom %s to %s UTC: %d accepted, %d invalid (%s).\n",
 		r.Since.Format(minuteLayout), r.Until.Format(minuteLayout), r.Accepted, r.Invalid, Percent(r.InvalidShare))
+	if r.Observed > 0 {
+		fmt.Fprintf(&out, "Observed, which are invalid and were written all the same: %d.\n", r.Observed)
+	}
 	if r.Errant > 0 {
 		fmt.Fprintf(&out, "Errant, as consumers gave up on them: %d.\n", r.Errant)
 	}
@@ -33,9 +36,9 @@ func (r Report) Markdown() []byte {
 	}
 	writeFindings(&out, "Faults", r.Groups, false)
 	writeFindings(&out, "Faults in trials", r.Groups, true)
-	writeRows(&out, "Team", r.Teams)
-	writeRows(&out, "Producer", r.Producers)
-	writeRows(&out, "Topic", r.Topics)
+	writeRows(&out, "Team", r.Teams, r.Observed > 0)
+	writeRows(&out, "Producer", r.Producers, r.Observed > 0)
+	writeRows(&out, "Topic", r.Topics, r.Observed > 0)
 	return out.Bytes()
 }
 
@@ -52,15 +55,20 @@ func writeFindings(out *bytes.Buffer, title string, findings []Finding, trial bo
 	writeTable(out, title, []string{"Records", "Share", "Team", "Producer", "Topic", "Field", "Fault", "Fix", "First seen", "Last seen"}, lines)
 }
 
-func writeRows(out *bytes.Buffer, kind string, rows []Row) {
+func writeRows(out *bytes.Buffer, kind string, rows []Row, withObserved bool) {
+	header := []string{kind, "Share of traffic", "Accepted", "Invalid", "Invalid share", "Rejected", "Dead-lettered", "Dropped", "Errant"}
+	if withObserved {
+		header = append(header, "Observed")
+	}
 	var lines [][]string
 	for _, row := range rows {
-		lines = append(lines, []string{
+		line := []string{
 			cmp.Or(row.Name, "(none)"), Percent(row.Share), decimal(row.Accepted), decimal(row.Invalid), Percent(row.InvalidShare),
-			decimal(row.Rejected), decimal(row.DeadLettered), decimal(row.Dropped), decimal(row.Errant),
-		})
+			decimal(row.Rejected), decimal(row.DeadLettered), decimal(row.Dropped), decimal(row.Errant), decimal(row.Observed),
+		}
+		lines = append(lines, line[:len(header)])
 	}
-	writeTable(out, kind+"s", []string{kind, "Share of traffic", "Accepted", "Invalid", "Invalid share", "Rejected", "Dead-lettered", "Dropped", "Errant"}, lines)
+	writeTable(out, kind+"s", header, lines)
 }
 
 func writeTable(out *bytes.Buffer, title string, header []string, lines [][]string) {

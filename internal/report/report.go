@@ -33,13 +33,15 @@ type Report struct {
 // Counts are records by outcome.
 type Counts struct {
 	Accepted int64 `json:"accepted"`
-	// Invalid is the sum of Rejected, DeadLettered and Dropped.
+	// Invalid is the sum of Rejected, DeadLettered, Dropped and Observed.
 	Invalid int64 `json:"invalid"`
 	// InvalidShare is Invalid's part of Accepted and Invalid together, from 0 to 1.
 	InvalidShare float64 `json:"invalid_share"`
 	Rejected     int64   `json:"rejected"`
 	DeadLettered int64   `json:"dead_lettered"`
 	Dropped      int64   `json:"dropped"`
+	// Observed records were written to their topic all the same, under on_invalid: observe.
+	Observed int64 `json:"observed"`
 	// Errant records were accepted, and a consumer then gave up on them.
 	Errant int64 `json:"errant"`
 	// Trials are dry runs that asked to be reported. They are in no other count.
@@ -60,6 +62,8 @@ func (c *Counts) add(outcome stats.Outcome, records int64) {
 		c.DeadLettered += records
 	case stats.Dropped:
 		c.Dropped += records
+	case stats.Observed:
+		c.Observed += records
 	case stats.Errant:
 		c.Errant += records
 	case stats.TrialValid:
@@ -68,7 +72,7 @@ func (c *Counts) add(outcome stats.Outcome, records int64) {
 		c.TrialInvalid += records
 	default: // the records of shadow checks are already counted as accepted
 	}
-	c.Invalid = c.Rejected + c.DeadLettered + c.Dropped
+	c.Invalid = c.Rejected + c.DeadLettered + c.Dropped + c.Observed
 	c.InvalidShare = share(c.Invalid, c.Sent())
 }
 

@@ -36,7 +36,7 @@ func (r *Reporter) Report(ctx context.Context, settings *config.Config, q Query)
 	report.Topics = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Topic }, ownersOf(settings))
 	acceptedBy := map[string]int64{}
 	if report.Errant > 0 {
-		accepted := func(s stats.Series) bool { return s.Outcome == stats.Accepted }
+		accepted := func(s stats.Series) bool { return s.Outcome == stats.Accepted || s.Outcome == stats.Observed }
 		for _, count := range r.Stats.OfTopic(q.Topic).Total(resolution, report.Since, time.Time{}, accepted).Counts {
 			acceptedBy[count.Topic] += count.Count
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -64,7 +65,7 @@ func warningsOf(settings *config.Config) []string {
 			warnings = append(warnings, "on this machine the gateway would not start: "+err.Error())
 		}
 	}
-	return append(warnings, settings.AlertWarnings()...)
+	return slices.Concat(warnings, settings.PolicyWarnings(), settings.AlertWarnings())
 }
 
 // WriteText prints a good file's report as a shell script, in which every line but the commands is a comment.

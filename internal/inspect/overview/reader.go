@@ -16,6 +16,7 @@ import (
 	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
 	"schemagate/internal/kafka"
+	"schemagate/internal/report"
 )
 
 // topicsAtOnce is how many of a page's topics are being read at a time.
@@ -27,6 +28,7 @@ type Reader struct {
 	Drops       *Drops
 	Halts       *halt.Board
 	DeadLetters *deadletter.Store
+	Reporter    *report.Reporter
 
 	groups groupCache
 }
@@ -55,13 +57,13 @@ func (r *Reader) List(ctx context.Context, settings *config.Config, scope access
 		names, page.Cursor = names[:limit], names[limit-1]
 	}
 	page.Topics = make([]Topic, len(names))
-	groups := r.groupsOnce(ctx)
+	shared := r.sharedParts(ctx, settings, scope)
 	var reading errgroup.Group
 	reading.SetLimit(topicsAtOnce)
 	for i, name := range names {
 		topic, _ := settings.Topics.Find(name)
 		reading.Go(func() error {
-			page.Topics[i], _ = r.read(ctx, settings, scope, name, topic, groups)
+			page.Topics[i], _ = r.read(ctx, settings, scope, name, topic, shared)
 			return nil
 		})
 	}
@@ -99,24 +101,30 @@ func (r *Reader) Topic(ctx context.Context, settings *config.Config, scope acces
 	}
 	ctx, cancel := context.WithTimeout(ctx, settings.Kafka.DeliveryTimeout)
 	defer cancel()
-	topic, missing := r.read(ctx, settings, scope, name, entry, r.groupsOnce(ctx))
+	topic, missing := r.read(ctx, settings, scope, name, entry, r.sharedParts(ctx, settings, scope))
 	if missing && entry.IsGlob() && len(topic.Halts) == 0 {
 		return Topic{}, kafka.Problem(name, kafka.ErrUnknownTopic)
 	}
 	return topic, nil
 }
 
-type groupSource func() ([]kafka.Group, error)
+// sharedParts make a whole page cost one reading of the groups, however long it takes, and one wait for the counts.
+type sharedParts struct {
+	groups      func() ([]kafka.Group, error)
+	wouldRefuse func(topic string) (*report.WouldRefuse, error)
+}
 
-// groupsOnce makes a whole page cost one reading of the groups, however long it takes.
-func (r *Reader) groupsOnce(ctx context.Context) groupSource {
-	return sync.OnceValues(func() ([]kafka.Group, error) { return r.groups.get(ctx, r.Kafka) })
+func (r *Reader) sharedParts(ctx context.Context, settings *config.Config, scope access.Scope) sharedParts {
+	return sharedParts{
+		groups:      sync.OnceValues(func() ([]kafka.Group, error) { return r.groups.get(ctx, r.Kafka) }),
+		wouldRefuse: r.Reporter.WouldRefuse(ctx, settings, scope),
+	}
 }
 
 // read asks for the parts side by side, so that a slow one does not use up the
 // others' time. It also reports whether Kafka is known not to have the topic.
-func (r *Reader) read(ctx context.Context, settings *config.Config, scope access.Scope, name string, entry *config.Topic, groups groupSource) (_ Topic, missing bool) {
-	topic := Topic{Name: name, Settings: settingsOf(entry, name), Unavailable: map[string]string{}}
+func (r *Reader) read(ctx context.Context, settings *config.Config, scope access.Scope, name string, entry *config.Topic, shared sharedParts) (_ Topic, missing bool) {
+	topic := Topic{Name: name, Settings: settingsOf(entry, name), Unprotected: entry.Handling().Observes, Unavailable: map[string]string{}}
 	if scope.HasEveryone() {
 		topic.Dropped = new(r.Drops.of(name))
 	}
@@ -148,10 +156,16 @@ func (r *Reader) read(ctx context.Context, settings *config.Config, scope access
 		return err
 	})
 	readPart("consumer_groups", func() error {
-		all, err := groups()
+		all, err := shared.groups()
 		topic.ConsumerGroups, err = r.groupsOf(ctx, name, all, err)
 		return err
 	})
+	if topic.Unprotected {
+		readPart("would_refuse", func() (err error) {
+			topic.WouldRefuse, err = shared.wouldRefuse(name)
+			return err
+		})
+	}
 	parts.Wait()
 	return topic, missing
 }

@@ -3,6 +3,7 @@ package overview
 import (
 	"schemagate/internal/config"
 	"schemagate/internal/halt"
+	"schemagate/internal/report"
 	"schemagate/reject"
 	"schemagate/validate"
 )
@@ -12,8 +13,11 @@ import (
 type Topic struct {
 	Name string `json:"name"`
 	Settings
-	Partitions int         `json:"partitions,omitzero"`
-	Halts      []halt.Halt `json:"halts,omitzero"`
+	// Unprotected says that the policy writes invalid records to the topic. Only then is WouldRefuse given.
+	Unprotected bool                `json:"unprotected,omitzero"`
+	WouldRefuse *report.WouldRefuse `json:"would_refuse,omitzero"`
+	Partitions  int                 `json:"partitions,omitzero"`
+	Halts       []halt.Halt         `json:"halts,omitzero"`
 	// Dropped counts on this replica alone, since it started. It includes every
 	// team's records, so only operators get it.
 	Dropped        *int64       `json:"dropped,omitzero"`

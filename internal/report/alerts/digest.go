@@ -17,6 +17,8 @@ type digest struct {
 	Until    time.Time `json:"until"`
 	Accepted int64     `json:"accepted"`
 	Invalid  int64     `json:"invalid"`
+	// Observed is the part of Invalid that was written all the same.
+	Observed int64 `json:"observed,omitzero"`
 	// Errant records are counted for the topics that the team owns.
 	Errant int64 `json:"errant"`
 	// Groups count within the period, but their FirstSeen looks back a week.
@@ -66,7 +68,8 @@ func (e *evaluation) writeDigest(team string, since time.Time, every time.Durati
 	totals := e.options.Stats.Total(e.resolutionFor(since, until), since, until, e.digestFilter(team))
 	d := &digest{
 		ID: id, Kind: "digest", Team: team, Since: since, Until: until, URL: e.consoleURL("teams", team), Accepted: totals.Records(stats.Accepted),
-		Invalid: totals.Records(stats.Rejected, stats.DeadLettered, stats.Dropped), Errant: totals.Records(stats.Errant),
+		Invalid:  totals.Records(stats.Rejected, stats.DeadLettered, stats.Dropped, stats.Observed),
+		Observed: totals.Records(stats.Observed), Errant: totals.Records(stats.Errant),
 	}
 	if d.Invalid+d.Errant > 0 {
 		groups := report.Groups(e.settings.Teams, totals)

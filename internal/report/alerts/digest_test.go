@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"strings"
 	"testing"
 
 	"schemagate/internal/report/stats"
@@ -52,4 +53,24 @@ func TestADigestIsNotRepeatedIfItsSenderStoppedBeforeStoringTheCursor(t *testing
 	s.count(hour+2*minute, "checkout", stats.Rejected, 2)
 	s.wantAt(2*hour + minute)
 	s.wantAt(2*hour+2*minute, "/shop digest 1h0m0s to 2h0m0s: 2 invalid, 0 accepted")
+}
+
+func TestAlertsAndDigestsSayThatObservedRecordsWereWritten(t *testing.T) {
+	s := startSender(t, `{topics: [{name: orders, on_invalid: observe, alert_above: 1}], teams: [{name: shop, producers: [checkout], webhook: HOOKS/shop, digest: 1h}]}`)
+	s.wantAt(10 * second)
+	s.count(minute, "checkout", stats.Observed, 2)
+	s.check(s.evaluate(t.Context()))
+	s.setClock(hour + minute)
+	s.check(s.evaluate(t.Context()))
+	var said string
+	for _, to := range s.destinations(s.options.Config.Now()) {
+		for _, m := range s.queueOf(to) {
+			said += strings.Join(m.text().paragraphs, "\n")
+		}
+	}
+	for _, want := range []string{"so invalid records are written to it.\nCounted: 2 records", "2 invalid, 0 accepted.\nInvalid, and written all the same under on_invalid: observe: 2 records."} {
+		if !strings.Contains(said, want) {
+			t.Errorf("want %q in:\n%s", want, said)
+		}
+	}
 }

@@ -83,6 +83,9 @@ func (e *evaluation) checkRate(topic string, limit config.AlertSettings, windows
 	if n == nil {
 		if len(confirmed) > 0 {
 			alert := fullAlert{Alert: Alert{Kind: InvalidRate, Topic: topic, WindowStart: confirmed[0].Start, Message: e.overLimitMessage(limit, "invalid records")}}
+			if settings, open := e.settings.Topics.Find(topic); open && settings.Handling().Observes {
+				alert.Message += " The topic has on_invalid: observe, so invalid records are written to it."
+			}
 			e.fire(cause, e.withCounts(alert, confirmed[len(confirmed)-1].Start.Add(e.window)))
 		}
 		return

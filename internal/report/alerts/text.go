@@ -57,6 +57,9 @@ func (d *digest) text() text {
 			d.Since.Format(timeLayout), d.Until.Format(timeLayout), d.Invalid, d.Accepted)},
 		url: d.URL,
 	}
+	if d.Observed > 0 {
+		t.paragraphs[0] += fmt.Sprintf("\nInvalid, and written all the same under on_invalid: observe: %s.", recordCount(d.Observed))
+	}
 	if d.Errant > 0 {
 		t.paragraphs[0] += fmt.Sprintf("\nConsumers gave up on %s of the team's topics.", recordCount(d.Errant))
 	}

@@ -51,7 +51,7 @@ func New() *Metrics {
 		Name: "schemagate_records_total", Help: "Records, by what became of them.",
 	}, []string{"topic", "producer", "outcome"})
 	violations := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "schemagate_violations_total", Help: "Rejected, dead-lettered and dropped records that have a violation with this code.",
+		Name: "schemagate_violations_total", Help: "Rejected, dead-lettered, dropped and observed records that have a violation with this code.",
 	}, []string{"topic", "code"})
 	overQuota := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "schemagate_quota_refusals_total", Help: "Requests that were refused because their producer was over its quota.",

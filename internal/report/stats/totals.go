@@ -17,6 +17,8 @@ const (
 	Rejected     Outcome = "rejected"
 	DeadLettered Outcome = "dead_lettered"
 	Dropped      Outcome = "dropped"
+	// Observed records are invalid, and were written to their topic all the same.
+	Observed Outcome = "observed"
 	// Errant records were accepted, and a consumer then reported that it cannot process them.
 	Errant Outcome = "errant"
 	// Trials are dry runs that asked to be reported.
@@ -27,9 +29,11 @@ const (
 	ShadowFailed Outcome = "shadow_failed"
 )
 
-// Invalid reports whether the gateway refused the records as invalid. That is not
+// Invalid reports whether the gateway found the records invalid. That is not
 // so for errant records, trials and shadow checks.
-func (o Outcome) Invalid() bool { return o == Rejected || o == DeadLettered || o == Dropped }
+func (o Outcome) Invalid() bool {
+	return o == Rejected || o == DeadLettered || o == Dropped || o == Observed
+}
 
 // isFailure reports whether the records can raise an alert or block a promotion.
 func (o Outcome) isFailure() bool { return o.Invalid() || o == Errant || o == ShadowFailed }

@@ -32,7 +32,7 @@ func awaitRefusalOfJSON(t *testing.T, g *gatewaytest.Gateway, saying string) {
 
 func TestAVersionThatEncryptsTakesOnlyWireFormat(t *testing.T) {
 	t.Parallel()
-	for _, policy := range []string{"reject", "dead_letter", "drop", "halt"} {
+	for _, policy := range []string{"reject", "dead_letter", "drop", "halt", "observe"} {
 		t.Run(policy, func(t *testing.T) {
 			b := newBackend(t)
 			b.CreateTopic(b.Topic+".dlq", 1, nil)

@@ -156,7 +156,7 @@ func newRecordResult(index int, result *ingest.Result) recordResult {
 		Truncated:  result.Truncated,
 		Warnings:   result.Warnings,
 	}
-	if result.Status == ingest.Accepted {
+	if result.Status.OnTopic() {
 		entry.Partition, entry.Offset = &result.Partition, &result.Offset
 	}
 	if result.Value.Schema != nil {
@@ -176,7 +176,7 @@ func statusOf(counts map[ingest.Status]int) int {
 	switch {
 	case counts[ingest.Rejected] > 0:
 		return http.StatusMultiStatus
-	case counts[ingest.DeadLettered] > 0, counts[ingest.Dropped] > 0:
+	case counts[ingest.Observed] > 0, counts[ingest.DeadLettered] > 0, counts[ingest.Dropped] > 0:
 		return http.StatusAccepted
 	}
 	return http.StatusOK

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"schemagate/internal/config"
 	"schemagate/internal/deadletter"
 	"schemagate/validate"
 )
@@ -51,10 +52,11 @@ type lettersPage struct {
 	// First and Next are links, or empty where there is no such page.
 	First, Next string
 	OnInvalid   string
+	Handling    config.Handling
 }
 
 func (h *Handlers) showLetters(v *visit) error {
-	page := lettersPage{Filter: filterOf(v.form), OnInvalid: string(v.entry.OnInvalid)}
+	page := lettersPage{Filter: filterOf(v.form), OnInvalid: string(v.entry.OnInvalid), Handling: v.entry.Handling()}
 	filter, err := page.Filter.parse()
 	if err != nil {
 		return err

@@ -46,6 +46,9 @@ func (h *Handlers) produceBatch(c *web.Context) error {
 func (b *batchReply) add(answer v3Reply) {
 	// The reply is held in memory. Once it lists this many violations, each further record lists only its first.
 	const mostListed = 50_000
+	if b.listed += len(answer.Violations); b.listed > mostListed && len(answer.Violations) > 1 {
+		answer.Violations, answer.Truncated = []violation{answer.Violations[0]}, true
+	}
 	if answer.placement != nil {
 		if b.listed += len(answer.Warnings); b.listed > mostListed && len(answer.Warnings) > 1 {
 			answer.Warnings = []violation{answer.Warnings[0]}
@@ -53,9 +56,6 @@ func (b *batchReply) add(answer v3Reply) {
 		answer.Code = 0
 		b.Successes = append(b.Successes, answer)
 		return
-	}
-	if b.listed += len(answer.Violations); b.listed > mostListed && len(answer.Violations) > 1 {
-		answer.Violations, answer.Truncated = []violation{answer.Violations[0]}, true
 	}
 	b.Failures = append(b.Failures, answer)
 }

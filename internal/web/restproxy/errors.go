@@ -35,7 +35,7 @@ type errorReply struct {
 	diagnosis
 }
 
-// diagnosis is what the gateway adds to REST Proxy's errors.
+// diagnosis is what the gateway adds to REST Proxy's errors, and to the success of an observed record.
 type diagnosis struct {
 	Status     ingest.Status `json:"status,omitzero"`
 	DeadLetter string        `json:"dead_letter,omitzero"`
@@ -57,6 +57,9 @@ func appendViolations(list []violation, index int, found []validate.Violation) [
 }
 
 func diagnose(index int, result *ingest.Result) diagnosis {
+	if result.Status == ingest.Accepted {
+		return diagnosis{}
+	}
 	return diagnosis{result.Status, result.DeadLetter, appendViolations(nil, index, result.Violations), result.Truncated}
 }
 
@@ -72,7 +75,7 @@ func explain(result *ingest.Result) string {
 		return fmt.Sprintf("the record is invalid and was kept as dead letter %s, so do not send it again: %s", result.DeadLetter, firstViolation(result))
 	case result.Status == ingest.Dropped:
 		return "the record is invalid and was dropped, as the topic's policy says: " + firstViolation(result)
-	case result.Invalid():
+	case !result.Writable():
 		return "the record is invalid: " + firstViolation(result)
 	}
 	return "the record was not written, because another record of the request is invalid"

@@ -86,13 +86,13 @@ func (s *sequence) runLength(entries []entry) int {
 	return length
 }
 
-// validLength ends a run before its first invalid record, which then goes alone. Without
-// partial writes, that record would fail its whole run, and which records are in a run depends
+// validLength ends a run before the first record that the topic would not take, which then goes alone.
+// Without partial writes, that record would fail its whole run, and which records are in a run depends
 // on timing.
 func (s *sequence) validLength(ctx context.Context, run []entry) int {
 	results, release, err := s.ingest(ctx, run, true)
 	release()
-	if first := slices.IndexFunc(results, func(r ingest.Result) bool { return r.Invalid() }); first >= 0 {
+	if first := slices.IndexFunc(results, func(r ingest.Result) bool { return !r.Writable() }); first >= 0 {
 		return max(first, 1)
 	}
 	if ingest.TurnedAway(err) {
@@ -177,7 +177,7 @@ func (s *sequence) stopAfter(result *ingest.Result) error {
 	switch {
 	case problem.Is(result.Err, problem.Halted, problem.OverQuota):
 		return result.Err
-	case stopsSequence(result), s.topic.Ordered && result.Status != ingest.Accepted:
+	case stopsSequence(result), s.topic.Ordered && !result.Status.OnTopic():
 		return errNotSent
 	}
 	return nil

@@ -95,13 +95,13 @@ func pathPartition(c *web.Context) (int, error) {
 
 func noneStored(results []ingest.Result) bool {
 	counts := ingest.Counts(results)
-	return counts[ingest.Accepted]+counts[ingest.DeadLettered]+counts[ingest.Unknown] == 0
+	return counts[ingest.Accepted]+counts[ingest.Observed]+counts[ingest.DeadLettered]+counts[ingest.Unknown] == 0
 }
 
 func invalidRequest(cause error, results []ingest.Result) errorReply {
 	answer := errorReply{Code: http.StatusBadRequest}
 	for i := range results {
-		if result := &results[i]; result.Invalid() {
+		if result := &results[i]; !result.Writable() {
 			if answer.Violations == nil {
 				answer.Message = fmt.Sprintf("Bad Request: %v. records[%d]: %s", cause, i, firstViolation(result))
 			}
@@ -123,8 +123,8 @@ func newV2Reply(results []ingest.Result) (int, v2Reply) {
 		if schema := result.Value.Schema; schema != nil && answer.ValueSchemaID == nil {
 			answer.ValueSchemaID = &schema.ID
 		}
-		if result.Status == ingest.Accepted {
-			offset.Partition, offset.Offset = &result.Partition, &result.Offset
+		if result.Status.OnTopic() {
+			offset.Partition, offset.Offset, offset.diagnosis = &result.Partition, &result.Offset, diagnose(i, result)
 			offset.Warnings = appendViolations(nil, i, result.Warnings)
 			continue
 		}

@@ -39,12 +39,12 @@ type v3Part struct {
 }
 
 func (s *sequence) newReply(e *entry, result *ingest.Result) v3Reply {
-	if result.Status != ingest.Accepted {
+	if !result.Status.OnTopic() {
 		answer := v3Error(result)
 		answer.ID, answer.diagnosis = e.id, diagnose(s.answered, result)
 		return answer
 	}
-	return v3Reply{ID: e.id, Code: http.StatusOK, placement: &placement{
+	return v3Reply{ID: e.id, Code: http.StatusOK, diagnosis: diagnose(s.answered, result), placement: &placement{
 		ClusterID: s.cluster,
 		Topic:     s.common.Topic,
 		Partition: result.Partition,

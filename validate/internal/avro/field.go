@@ -21,7 +21,9 @@ func (s *schema) AppendField(dst, payload, _ []byte, pointer jsontext.Pointer, r
 		return dst
 	}
 	if n.kind == kindString { // The usual key needs no writer, which would be allocated.
-		dst, _ = jsontext.AppendQuote(dst, r.scalar(n).bytes) // A valid payload's text is UTF-8.
+		if text := r.scalar(n).bytes; !r.lost {
+			dst, _ = jsontext.AppendQuote(dst, text) // A valid payload's text is UTF-8.
+		}
 		return dst
 	}
 	w := newJSONWriter(dst, run.Limits)

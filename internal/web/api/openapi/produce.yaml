@@ -45,7 +45,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/ProduceReply"}
         "202":
-          description: The valid records were written and the invalid ones dead-lettered or dropped. Do not resend.
+          description: The valid records were written and the invalid ones dead-lettered, dropped or observed. Do not resend.
           content: *produceReply
         "207":
           description: With `partial`, the valid records were written and the invalid ones rejected.
@@ -166,9 +166,10 @@ components:
           items: {$ref: "#/components/schemas/Result"}
     Status:
       description: >-
-        `skipped` is valid but not written, because another record sank the request. `failed` is
+        `observed` is invalid, and written all the same, with the header `gateway.invalid`.
+        `skipped` is not written, only because another record sank the request. `failed` is
         surely not written. `unknown` may have been. `valid` appears only in a dry run.
-      enum: [accepted, rejected, skipped, dead_lettered, dropped, failed, unknown, valid]
+      enum: [accepted, observed, rejected, skipped, dead_lettered, dropped, failed, unknown, valid]
     Counts:
       description: How many records have each status. A status that none has is left out.
       type: object

@@ -46,11 +46,12 @@ components:
         until: {type: string, format: date-time}
         stale: {type: boolean, description: "Kafka could not be reached, so the newest records are missing."}
         accepted: {type: integer}
-        invalid: {type: integer, description: "Rejected, dead-lettered and dropped together."}
+        invalid: {type: integer, description: "Rejected, dead-lettered, dropped and observed together."}
         invalid_share: {type: number, description: "Of accepted and invalid together, from 0 to 1."}
         rejected: {type: integer}
         dead_lettered: {type: integer}
         dropped: {type: integer}
+        observed: {type: integer, description: "Invalid, and written all the same under `on_invalid: observe`."}
         errant: {type: integer, description: "Accepted, and then given up on by a consumer."}
         trial_valid: {type: integer, description: Trials are in no other count.}
         trial_invalid: {type: integer}
@@ -75,11 +76,12 @@ components:
         team: {type: string, description: "A producer's team, or a topic's owner."}
         share: {type: number, description: Of the report's accepted and invalid records together.}
         accepted: {type: integer}
-        invalid: {type: integer, description: "Rejected, dead-lettered and dropped together."}
+        invalid: {type: integer, description: "Rejected, dead-lettered, dropped and observed together."}
         invalid_share: {type: number, description: "Of accepted and invalid together, from 0 to 1."}
         rejected: {type: integer}
         dead_lettered: {type: integer}
         dropped: {type: integer}
+        observed: {type: integer, description: "Invalid, and written all the same under `on_invalid: observe`."}
         errant: {type: integer, description: "Accepted, and then given up on by a consumer."}
         trial_valid: {type: integer, description: Trials are in no other count.}
         trial_invalid: {type: integer}

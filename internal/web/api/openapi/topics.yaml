@@ -103,7 +103,8 @@ components:
       required: [name, on_invalid, halt_scope, ordered, dead_letter_topic]
       properties:
         name: {type: string}
-        on_invalid: {enum: [reject, dead_letter, drop, halt]}
+        on_invalid: {enum: [reject, dead_letter, drop, halt, observe]}
+        unprotected: {const: true, description: The policy writes invalid records to the topic.}
         halt_scope: {enum: [topic, producer]}
         ordered: {type: boolean}
         dead_letter_topic: {type: string}
@@ -122,6 +123,7 @@ components:
           type: array
           items: {$ref: "#/components/schemas/Halt"}
         dropped: {type: integer, minimum: 0, description: "Invalid records thrown away by the replica that answered, since it started. Only operators are told."}
+        would_refuse: {$ref: "#/components/schemas/WouldRefuse"}
         dead_letters:
           type: object
           required: [open]
@@ -141,8 +143,31 @@ components:
         unavailable:
           description: Why a part is missing or incomplete, by the part's name.
           type: object
-          propertyNames: {enum: [partitions, halts, dead_letters, consumer_groups]}
+          propertyNames: {enum: [partitions, halts, would_refuse, dead_letters, consumer_groups]}
           additionalProperties: {type: string}
+    WouldRefuse:
+      description: What an unprotected topic would have refused in the last day, if it were enforced.
+      type: object
+      required: [since, sent, invalid, producers]
+      properties:
+        since: {type: string, format: date-time, description: A whole hour.}
+        sent: {type: integer, minimum: 0}
+        invalid: {type: integer, minimum: 0}
+        producers:
+          description: The 20 that sent most invalid records, most first.
+          type: array
+          items:
+            type: object
+            required: [name, sent, invalid, last_invalid]
+            properties:
+              name: {type: string}
+              team: {type: string}
+              sent: {type: integer, minimum: 1}
+              invalid: {type: integer, minimum: 1}
+              last_invalid: {type: string, format: date-time}
+        more_producers: {type: integer, minimum: 1, description: How many others sent invalid records.}
+        own_team_only: {const: true, description: "The caller is no operator, so other teams' records are left out."}
+        stale: {const: true, description: "Kafka could not be reached, so the newest records are missing."}
     ConsumerGroup:
       description: A group that reads the topic, or has committed offsets on it.
       type: object
