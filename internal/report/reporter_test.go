@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"testing"
@@ -61,5 +62,26 @@ func TestRatesHaveEveryMinuteOfEachTopic(t *testing.T) {
 		if err != nil || len(rates) != 2 || len(rates["orders"]) != minutes || sum != (Period{Accepted: 7, Invalid: 3}) {
 			t.Errorf("since %v: %d topics, %d minutes, in all %+v, error %v", since, len(rates), len(rates["orders"]), sum, err)
 		}
+	}
+}
+
+func TestWouldRefuseNamesTheWorstProducersAndCountsAll(t *testing.T) {
+	reporter := Reporter{Stats: startStats(t)}
+	for n := 1; n <= 23; n++ {
+		reporter.Stats.Add(stats.Series{Topic: "orders", Producer: fmt.Sprint("p", n), Outcome: stats.Observed}, n)
+	}
+	reporter.Stats.Add(stats.Series{Topic: "orders", Producer: "p23", Outcome: stats.Accepted}, 7)
+	reporter.Stats.Add(stats.Series{Topic: "orders", Producer: "reader", Outcome: stats.Errant}, 100)
+	reporter.Stats.Add(stats.Series{Topic: "views", Producer: "p1", Outcome: stats.Observed}, 100)
+	if err := reporter.Stats.Sync(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	found, err := reporter.WouldRefuse(t.Context(), &config.Config{}, access.Everything())("orders")
+	if err != nil {
+		t.Fatal(err)
+	}
+	worst := found.Producers[0]
+	if got, want := fmt.Sprint(found.Invalid, found.Sent, len(found.Producers), found.MoreProducers, " ", worst.Name, " ", worst.Sent), "276 283 20 3 p23 30"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

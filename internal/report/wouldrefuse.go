@@ -41,7 +41,12 @@ type RefusedProducer struct {
 // concurrent use, and its errors are *problem.Error.
 func (r *Reporter) WouldRefuse(ctx context.Context, settings *config.Config, scope access.Scope) func(topic string) (*WouldRefuse, error) {
 	const mostProducers = 20
-	catchUp := sync.OnceValues(func() (bool, error) { return r.catchUp(ctx, settings) })
+	catchUp := sync.OnceValues(func() (bool, error) {
+		// The wait is short, since it holds up the other parts of the topics' status, which metrics need too.
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		return r.catchUp(ctx, settings)
+	})
 	return func(topic string) (*WouldRefuse, error) {
 		stale, err := catchUp()
 		if err != nil {

@@ -298,6 +298,8 @@ func TestAnObservedTopicShowsEachTeamWhoWouldBeRefused(t *testing.T) {
 			equal(t, page+" names crawler", strings.Contains(body, "crawler"), caller == asAna)
 		}
 	}
+	letters := fetch(t, g, "/console/topics/TOPIC/dead-letters", asKiosk).Body
+	equal(t, "the page says what is dead-lettered", strings.Contains(letters, "only invalid records that cannot be written"), true)
 	vault := g.Get("/v1/topics/TOPIC-vault", asAna).Body
 	equal(t, "an enforced topic has these fields", strings.Contains(vault, "unprotected") || strings.Contains(vault, "would_refuse"), false)
 	equal(t, "the log warns", strings.Contains(g.Log(), "invalid records are written to: "+g.Topic+`"`), true)
