@@ -12,7 +12,7 @@ import (
 
 func newSchemaCommand() *cobra.Command {
 	cmd := newGroup("schema", "Register schemas and roll them out",
-		newSchemaPushCommand(), newSchemaCheckCommand(), newSchemaStatusCommand(), newSchemaPromoteCommand(), newSchemaRollbackCommand())
+		newSchemaInferCommand(), newSchemaPushCommand(), newSchemaCheckCommand(), newSchemaStatusCommand(), newSchemaPromoteCommand(), newSchemaRollbackCommand())
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			return fmt.Errorf("unknown command %q; see %s --help", args[0], cmd.CommandPath())
