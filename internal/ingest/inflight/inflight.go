@@ -6,7 +6,8 @@
 //   - A request waits for room in a line (line.go). The caller that holds least is served
 //     first, and of one caller's requests the oldest. So what was admitted is finished.
 //   - A caller that is over its share, and has requests waiting, gets no new ones
-//     admitted. They wait or are refused before they have cost anything.
+//     admitted. They wait if their line will serve them in time, and are otherwise
+//     refused before they have cost anything.
 //   - A request that waits for someone outside the gateway can be cut short, if it has
 //     stalled or if its caller holds more than the one who needs room (cut.go).
 //   - One request at a time may stand outside the memory budget, where only the limits on a

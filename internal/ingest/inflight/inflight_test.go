@@ -2,6 +2,7 @@ package inflight
 
 import (
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -146,10 +147,47 @@ func TestNobodyWaitsLongWhileNothingEnds(t *testing.T) {
 		first, second := refusal(), refusal()
 		held[0].Release()
 		time.Sleep(time.Millisecond)
-		if afterAnEnd := refusal(); first != longestWait || second != lookEvery || afterAnEnd != longestWait {
+		if afterAnEnd := refusal(); first != usualWait || second != lookEvery || afterAnEnd != usualWait {
 			t.Errorf("the refusals took %v, %v and %v", first, second, afterAnEnd)
 		}
 	})
+}
+
+func TestALineRefusesOnlyWhatItCannotServeInTime(t *testing.T) {
+	const part, every = limit / 4, 20 * time.Millisecond
+	const servedInTime = int64(longestWait / every)
+	for _, waiting := range []int64{servedInTime * 4 / 5, servedInTime * 3} {
+		synctest.Test(t, func(t *testing.T) {
+			budget := newBudget()
+			held := make(chan *Reservation, 10)
+			for _, reservation := range fill(t, budget, "a", part) {
+				held <- reservation
+			}
+			var served, refused, refusedLate atomic.Int64
+			for range waiting {
+				go func() {
+					reservation, started := opened(t, budget, "a"), time.Now()
+					if reservation.Take(part) == nil {
+						served.Add(1)
+						held <- reservation
+						return
+					}
+					if refused.Add(1); time.Since(started) > usualWait+lookEvery {
+						refusedLate.Add(1)
+					}
+					reservation.Release()
+				}()
+			}
+			for synctest.Wait(); served.Load()+refused.Load() < waiting; synctest.Wait() {
+				time.Sleep(every)
+				(<-held).Release()
+			}
+			// A burst has no pace yet, so a few of it are refused at once.
+			if least := min(waiting, servedInTime) - shedsASecond/10; served.Load() < least || refusedLate.Load() > 5 {
+				t.Errorf("of %d, %d were served, and %d refused after more than the usual wait", waiting, served.Load(), refusedLate.Load())
+			}
+		})
+	}
 }
 
 func TestFreedRoomGoesToTheCallerThatHoldsLeast(t *testing.T) {

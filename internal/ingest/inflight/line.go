@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	// How long a request waits for room. One that holds much has cost much, so it waits longer.
-	longestWait, longestWaitOfAdmitted = 2 * time.Second, 5 * time.Second
+	// How long a request waits for room. It waits longer if it holds much, and so has cost much, or if
+	// its line moves fast enough to serve it in that time.
+	usualWait, longestWait = 2 * time.Second, 5 * time.Second
 	// lookEvery is how often the lines are looked after.
 	lookEvery = 100 * time.Millisecond
 	// standstill is how long none of a caller's requests must have ended, for its line to count as stuck.
@@ -86,7 +87,7 @@ func (b *Budget) isSurplus(n need) bool {
 
 // mayWait reports whether a request that cannot go on joins a line. If not, it is refused at once.
 func (b *Budget) mayWait(n need, surplus bool) bool {
-	switch a := n.r.account; {
+	switch a, q := n.r.account, &n.r.account.queues[n.what]; {
 	case n.blocksOthers() && surplus:
 		return false
 	case n.blocksOthers():
@@ -94,8 +95,10 @@ func (b *Budget) mayWait(n need, surplus bool) bool {
 		return b.leaving[n.what] > 0
 	case !surplus:
 		return true
-	case b.now()-a.finished > standstill, int64(len(a.queues[n.what].waiters)) >= b.usual(open):
+	case b.now()-a.finished > standstill, int64(len(q.waiters)) >= b.usual(open):
 		return false // In a line that is stuck or full, it would only hold a connection.
+	case q.serves(len(q.waiters), q.waiters[0], b.now(), longestWait):
+		return true // A refusal would only add to the work, since its caller would come back.
 	}
 	return !b.shedding.Allow()
 }
@@ -146,11 +149,14 @@ func (b *Budget) look() {
 	b.isLooking = false
 	for what := range resources {
 		for _, q := range slices.Clone(b.lines[what]) {
+			ahead := 0
 			for _, w := range slices.Clone(q.waiters) {
-				if b.mustGiveUp(w) {
-					b.lines[what].leave(q, w)
-					close(w.wake)
+				if !b.mustGiveUp(q, w, ahead) {
+					ahead++
+					continue
 				}
+				b.lines[what].leave(q, w)
+				close(w.wake)
 			}
 			if len(q.waiters) > 0 {
 				b.cutFor(q.waiters[0].need, q.amount)
@@ -164,10 +170,11 @@ func (b *Budget) look() {
 	}
 }
 
-func (b *Budget) mustGiveUp(w *waiter) bool {
-	waited, patience := b.now()-w.since, longestWait
-	if w.isAdmitted() {
-		patience = longestWaitOfAdmitted
+func (b *Budget) mustGiveUp(q *queue, w *waiter, ahead int) bool {
+	now := b.now()
+	waited, patience := now-w.since, usualWait
+	if w.isAdmitted() || q.serves(ahead, w, now, longestWait-waited) {
+		patience = longestWait
 	}
 	if w.what == memory && waited >= patience {
 		b.timedOutSince = max(b.timedOutSince, w.since)
@@ -211,14 +218,23 @@ type queue struct {
 	waiters []*waiter
 	// What they need together, and the memory that they held when they joined.
 	amount, holding int64
+	// served counts all the requests that it has ever served.
+	served int
 }
 
 type waiter struct {
 	need
-	rank, since time.Duration
-	holding     int64
-	served      bool
-	wake        chan struct{} // closed when its wait is over
+	rank, since  time.Duration
+	holding      int64
+	servedBefore int // the queue's count when this one joined
+	served       bool
+	wake         chan struct{} // closed when its wait is over
+}
+
+// serves reports whether a request with so many ahead of it would be served within some time,
+// if the queue keeps the pace that it has had since a waiter joined.
+func (q *queue) serves(ahead int, pacedBy *waiter, now, within time.Duration) bool {
+	return (now-pacedBy.since)*time.Duration(ahead+1) < within*time.Duration(q.served-pacedBy.servedBefore)
 }
 
 // join puts a need behind those in the queue that have no higher rank.
@@ -226,7 +242,7 @@ func (l *line) join(q *queue, n need, rank time.Duration) *waiter {
 	if len(q.waiters) == 0 {
 		*l = append(*l, q)
 	}
-	w := &waiter{need: n, rank: rank, holding: n.r.held[memory], wake: make(chan struct{})}
+	w := &waiter{need: n, rank: rank, holding: n.r.held[memory], servedBefore: q.served, wake: make(chan struct{})}
 	at, _ := slices.BinarySearchFunc(q.waiters, rank+1, func(w *waiter, rank time.Duration) int { return cmp.Compare(w.rank, rank) })
 	q.waiters, q.amount, q.holding = slices.Insert(q.waiters, at, w), q.amount+n.amount, q.holding+w.holding
 	return w
@@ -257,6 +273,7 @@ func (l *line) serve(fits func(need) bool, order func(x, y need) int, grant func
 			*l = append(slices.DeleteFunc(*l, func(q *queue) bool { return q == first }), first)
 		}
 		grant(w.need)
+		first.served++
 		w.served = true
 		close(w.wake)
 	}
