@@ -28,6 +28,7 @@ type batch struct {
 	outgoing []kafka.Record // the records for the topic, encoded: valid ones, and those to be observed
 	sources  []int          // for each of them, its index in the request
 	rejected int            // how many records the check has kept off the topic
+	ids      idHeaders
 
 	// The memory that is reserved for the encoded records and for the violations.
 	reservedWork, reservedResults int
@@ -50,12 +51,12 @@ func (p *Pipeline) newBatch(settings *config.Config, topic *config.Topic, reques
 // release keeps the batch's buffers for another request, unless they are unusually large.
 func (b *batch) release() {
 	const mostKeptRecords = 2000
-	if cap(b.outgoing) > mostKeptRecords {
+	if max(cap(b.outgoing), len(b.ids.headers)) > mostKeptRecords {
 		return
 	}
 	clear(b.outgoing)
 	b.check.Reset()
-	*b = batch{check: b.check, outgoing: b.outgoing[:0], sources: b.sources[:0]}
+	*b = batch{check: b.check, outgoing: b.outgoing[:0], sources: b.sources[:0], ids: b.ids.emptied()}
 	batches.Put(b)
 }
 
@@ -71,7 +72,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		return err
 	}
 	clear(b.outgoing)
-	b.outgoing, b.sources, b.rejected = b.outgoing[:0], b.sources[:0], 0
+	b.outgoing, b.sources, b.rejected, b.ids = b.outgoing[:0], b.sources[:0], 0, b.ids.emptied()
 	if b.results = b.request.RoomForResults; b.results == nil {
 		b.results = make([]Result, len(b.request.Records))
 	}
@@ -100,7 +101,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		if encodedBytes += contract.Size(key, value, record.Headers); encodedBytes > mostEncodedBytes {
 			return problem.TooLarge.New("once encoded, the records are over %d bytes, twice limits.body_bytes; send fewer at a time", mostEncodedBytes)
 		}
-		out := kafka.Record{Key: key, Value: value, Headers: headersWithID(record), Time: record.Time, Partition: kafka.AnyPartition}
+		out := kafka.Record{Key: key, Value: value, Headers: b.ids.headersOf(record), Time: record.Time, Partition: kafka.AnyPartition}
 		if record.Partition != nil {
 			out.Partition = *record.Partition
 		}
@@ -110,14 +111,6 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		result.Status, b.outgoing, b.sources = Valid, append(b.outgoing, out), append(b.sources, i)
 	}
 	return b.reserveGrowth(encodedBytes)
-}
-
-func headersWithID(record *contract.Record) []kafka.Header {
-	if record.ID == "" {
-		return record.Headers
-	}
-	// Records may share one slice of headers, so never append in place.
-	return append(slices.Clip(record.Headers), kafka.Header{Key: contract.IDHeader, Value: []byte(record.ID)})
 }
 
 // checkPartitions refuses a partition that does not exist before anything is stored,

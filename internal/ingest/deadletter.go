@@ -70,5 +70,5 @@ func (b *batch) deadLetter(record *contract.Record, result *Result, now time.Tim
 		Timestamp:              record.Time,
 		DecimalStringsAreBytes: b.request.DecimalStringsAreBytes,
 	}
-	return deadletter.NewRecord(letter, key.Stored(), record.Value.Stored(), headersWithID(record))
+	return deadletter.NewRecord(letter, key.Stored(), record.Value.Stored(), b.ids.headersOf(record))
 }

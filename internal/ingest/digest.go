@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"strconv"
+	"strings"
 
 	"schemagate/internal/contract"
 )
@@ -88,7 +89,12 @@ func requestDigest(request *Request) digest {
 func assignIDs(request *Request, key, content digest) {
 	whole := sha256.Sum256(append(key[:], content[:]...))
 	prefix := hex.EncodeToString(whole[:16]) + "-"
+	var ids strings.Builder // One allocation holds them all.
+	ids.Grow(len(request.Records) * (len(prefix) + len(strconv.Itoa(len(request.Records)))))
 	for i := range request.Records {
-		request.Records[i].ID = prefix + strconv.Itoa(i)
+		start := ids.Len()
+		ids.WriteString(prefix)
+		ids.WriteString(strconv.Itoa(i))
+		request.Records[i].ID = ids.String()[start:]
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"schemagate/internal/contract"
+	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
 )
 
@@ -52,4 +53,29 @@ func checkHeaders(index int, record *contract.Record) error {
 		*named = true
 	}
 	return nil
+}
+
+// idHeaders holds the headers that carry records' ids, so that they need no allocation for each record.
+type idHeaders struct {
+	headers []kafka.Header
+	values  []byte
+}
+
+// headersOf returns a record's own headers and that of its id, if it has one. They are good until emptied is called.
+func (h *idHeaders) headersOf(record *contract.Record) []kafka.Header {
+	if record.ID == "" {
+		return record.Headers
+	}
+	h.values = append(h.values, record.ID...)
+	id := kafka.Header{Key: contract.IDHeader, Value: h.values[len(h.values)-len(record.ID):]}
+	if len(record.Headers) > 0 { // Records may share one slice of headers, so never append in place.
+		return append(slices.Clip(record.Headers), id)
+	}
+	h.headers = append(h.headers, id)
+	return slices.Clip(h.headers[len(h.headers)-1:])
+}
+
+func (h *idHeaders) emptied() idHeaders {
+	clear(h.headers)
+	return idHeaders{h.headers[:0], h.values[:0]}
 }

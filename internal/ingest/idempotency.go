@@ -111,17 +111,24 @@ func (w *idempotencyWindow) run(current, previous *attempt, try func([]Result) (
 	// If try panics, nobody knows what it wrote, so this answer stands.
 	current.err = problem.Internal.New("the first request with this Idempotency-Key failed inside the gateway")
 	defer w.finish(current)
-	current.results, current.err = try(current.results)
-	return current.results, current.err
+	results, err := try(current.results)
+	current.keep(results, err)
+	return results, err
+}
+
+// keep copies an answer, because its results may be in a buffer that the caller uses again.
+func (a *attempt) keep(results []Result, err error) {
+	a.stored, a.err = slices.ContainsFunc(results, func(r Result) bool { return r.mayBeStored() }), err
+	if a.results = nil; err == nil {
+		a.packed = pack(results)
+	}
+	if a.packed == nil {
+		a.results = slices.Clone(results)
+	}
 }
 
 func (w *idempotencyWindow) finish(a *attempt) {
-	a.stored = problem.Is(a.err, problem.Internal) || slices.ContainsFunc(a.results, func(r Result) bool { return r.mayBeStored() })
-	if a.err == nil {
-		if a.packed = pack(a.results); a.packed != nil {
-			a.results = nil
-		}
-	}
+	a.stored = a.stored || problem.Is(a.err, problem.Internal)
 	a.bytes = attemptBytes(a)
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -14,7 +14,6 @@ type Request struct {
 	Producer string
 	Records  []contract.Record
 	// RoomForResults, if it is set, has an entry for each record, and is where the results are put.
-	// A request with an idempotency key must have none, since its results are kept.
 	RoomForResults []Result
 
 	ValueSchema, KeySchema contract.SchemaChoice

@@ -63,9 +63,7 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader) error {
 	if body.Memory().EndTurn(); err != nil {
 		return web.BadBody(err, "; nothing was written")
 	}
-	if request.Records = list.records; request.IdempotencyKey == "" {
-		request.RoomForResults = list.roomForResults()
-	}
+	request.Records, request.RoomForResults = list.records, list.roomForResults()
 
 	results, err := h.Pipeline.Ingest(c.Request().Context(), c.Settings, request)
 	if results == nil && err != nil {
