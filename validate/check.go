@@ -84,7 +84,7 @@ func (s *Schema) Check(payload []byte, options Options) (Result, error) {
 	if len(payload) > run.Limits.RecordBytes {
 		return Result{}, ErrTooLarge
 	}
-	err := s.codec.Check(payload, run)
+	err := s.check(payload, run)
 	if err == nil && passed(run) {
 		err = s.applyRules(payload, nil, &options, run)
 	}
@@ -92,6 +92,16 @@ func (s *Schema) Check(payload []byte, options Options) (Result, error) {
 		return Result{}, err
 	}
 	return verdict(run), nil
+}
+
+func (s *Schema) check(payload []byte, run *codec.Run) error {
+	if s.skimmer != nil {
+		if valid, err := s.skimmer.CheckAtOnce(payload, run); err != nil || valid && passed(run) && !run.Warnings.Any() {
+			return err
+		}
+		run.Reset(run.Limits)
+	}
+	return s.codec.Check(payload, run)
 }
 
 // AppendJSON appends a payload to dst as JSON that Encode accepts. It fails if

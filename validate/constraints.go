@@ -32,7 +32,7 @@ func (s *Schema) CompileConstraints() error {
 // applyRules runs the business rules and the constraints on a payload that fits
 // the schema. sent is the JSON that it was made from, or nil for binary input.
 func (s *Schema) applyRules(payload, sent []byte, options *Options, run *codec.Run) error {
-	err := options.Rules.evaluate(s, payload, sent, run)
+	err := options.Rules.evaluate(s, payload, sent, options.Now, run)
 	switch {
 	case err != nil || s.constraints == nil || run.Exhausted():
 		return err

@@ -1,4 +1,6 @@
 package validate
 
-// IndexedOnly returns the schema without its one-pass way, which must change no result.
-func (s *Schema) IndexedOnly() *Schema { return &Schema{format: s.format, codec: s.codec} }
+// IndexedOnly returns the schema without its one-pass ways, which must change no result.
+func (s *Schema) IndexedOnly() *Schema {
+	return &Schema{format: s.format, codec: s.codec, constraints: s.constraints}
+}

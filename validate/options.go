@@ -2,6 +2,7 @@ package validate
 
 import (
 	"cmp"
+	"time"
 
 	"schemagate/validate/internal/codec"
 	"schemagate/validate/internal/jsonschema"
@@ -26,7 +27,9 @@ type Options struct {
 	// Protovalidate runs a Protobuf schema's buf.validate constraints.
 	Protovalidate Protovalidate
 	// Rules are run on a record that fits the schema.
-	Rules  *Rules
+	Rules *Rules
+	// Now is the time that Rules see as "now". Zero means the present.
+	Now    time.Time
 	Limits Limits
 }
 

@@ -1,6 +1,8 @@
 package validate
 
 import (
+	"time"
+
 	"schemagate/validate/internal/celrule"
 	"schemagate/validate/internal/codec"
 	"schemagate/validate/internal/fault"
@@ -80,15 +82,18 @@ func (r *Rules) TestingNull() []string {
 // evaluate reads the payload, not the JSON that was sent, so that rules see
 // what consumers will: defaults filled in and unknown fields gone. sent is that
 // JSON, which is nil for binary input.
-func (r *Rules) evaluate(s *Schema, payload, sent []byte, run *codec.Run) error {
+func (r *Rules) evaluate(s *Schema, payload, sent []byte, now time.Time, run *codec.Run) error {
 	if r == nil {
 		return nil
+	}
+	if now.IsZero() {
+		now = time.Now()
 	}
 	input, err := r.set.Read(s.codec, payload, run)
 	if err != nil || !passed(run) {
 		return err
 	}
-	return r.set.Run(input, s.locator(sent, run), run)
+	return r.set.Run(input, now, s.locator(sent, run), run)
 }
 
 // locator finds a rule's field in the JSON that was sent, which may spell it

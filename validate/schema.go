@@ -46,6 +46,7 @@ type Schema struct {
 	format      Format
 	codec       codec.Codec
 	onePass     codec.OnePass   // nil if the codec has no such way
+	skimmer     codec.Skimmer   // nil only in tests
 	constraints *constraint.Set // nil unless it is Protobuf and has some
 }
 
@@ -83,7 +84,7 @@ func Compile(source Source) (schema *Schema, err error) {
 		return nil, err
 	}
 	onePass, _ := compiled.(codec.OnePass)
-	schema = &Schema{format: source.Format, codec: compiled, onePass: onePass}
+	schema = &Schema{format: source.Format, codec: compiled, onePass: onePass, skimmer: compiled.(codec.Skimmer)}
 	if file, ok := compiled.(*protobuf.Schema); ok {
 		schema.constraints = file.Constraints()
 	}

@@ -86,7 +86,7 @@ func (s *Set) Read(schema codec.Codec, payload []byte, run *codec.Run) (input In
 }
 
 // Run adds a violation, or a warning, for each rule that a record fails.
-func (s *Set) Run(input Input, locate codec.PointerTo, run *codec.Run) error {
+func (s *Set) Run(input Input, now time.Time, locate codec.PointerTo, run *codec.Run) error {
 	planned, err := s.planFor(uint64(max(run.Limits.Steps/stepsPerUnit, 1)))
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (s *Set) Run(input Input, locate codec.PointerTo, run *codec.Run) error {
 		set:      s,
 		input:    input,
 		warnings: &run.Warnings,
-		now:      types.Timestamp{Time: time.Now().UTC()},
+		now:      types.Timestamp{Time: now.UTC()},
 		limit:    planned.limit,
 		locate:   locate,
 	}

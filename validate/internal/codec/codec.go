@@ -49,6 +49,14 @@ type OnePass interface {
 	EncodeAtOnce(dst, record []byte, run *Run) (encoded []byte, valid bool, err error)
 }
 
+// Skimmer is a Codec with a quicker way to check most valid payloads.
+type Skimmer interface {
+	// CheckAtOnce reports whether Check would find no violation, provided that the run then has
+	// no violation, no warning and steps left. Otherwise the payload may still be valid: reset
+	// the run and call Check.
+	CheckAtOnce(payload []byte, run *Run) (valid bool, err error)
+}
+
 // FieldReader is a codec whose records have more than one spelling in JSON.
 type FieldReader interface {
 	// AppendField appends the JSON of the value at pointer in a valid payload,

@@ -12,16 +12,32 @@ import (
 
 // EncodeAtOnce implements codec.OnePass.
 func (s *schema) EncodeAtOnce(dst, record []byte, run *codec.Run) (encoded []byte, valid bool, err error) {
+	text, valid, err := s.streamWhole(record, run)
+	if !valid {
+		return dst, false, err
+	}
+	return text.AppendCompact(dst), true, nil
+}
+
+// CheckAtOnce implements codec.Skimmer.
+func (s *schema) CheckAtOnce(payload []byte, run *codec.Run) (valid bool, err error) {
+	if _, marked := jsontape.ByteOrderMark(payload); !marked {
+		_, valid, err = s.streamWhole(payload, run)
+	}
+	return valid, err
+}
+
+func (s *schema) streamWhole(record []byte, run *codec.Run) (_ *jsontape.Stream, valid bool, err error) {
 	if s.root.streamed == 0 {
-		return dst, false, nil
+		return nil, false, nil
 	}
 	w := startWalk(run)
 	defer w.end(&valid, &err)
 	text, at := run.Stream(record)
 	if !text.Ends(w.stream(s.root, text, at, 0)) || w.halted() || run.Tape.HasNameOver(maxNameBytes) {
-		return dst, false, w.err
+		return nil, false, w.err
 	}
-	return text.AppendCompact(dst), true, nil
+	return text, true, nil
 }
 
 // streamedTypes returns the types of value to which n can be applied as they are read.

@@ -36,6 +36,11 @@ func (s *Schema) Check(payload []byte, run *codec.Run) error {
 // check returns the payload's message and binary, which are of use only if the
 // run has no faults.
 func (s *Schema) check(payload []byte, run *codec.Run) (*record, []byte, error) {
+	return s.read(payload, run, func(r *reader, m *message) { r.message(m, []occurrence{{end: len(r.payload)}}) })
+}
+
+// read finds the payload's message, and has a reader go through it.
+func (s *Schema) read(payload []byte, run *codec.Run, through func(*reader, *message)) (*record, []byte, error) {
 	wanted, err := s.pick(run.Record)
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +55,7 @@ func (s *Schema) check(payload []byte, run *codec.Run) (*record, []byte, error) 
 	}
 	r := readers.Get().(*reader)
 	r.schema, r.run, r.payload = s, run, binary
-	r.message(found.message, []occurrence{{end: len(binary)}})
+	through(r, found.message)
 	const keptOccurrences = 4 << 10
 	if cap(r.occurrences) <= keptOccurrences {
 		*r = reader{occurrences: r.occurrences[:0], path: r.path[:0]}
