@@ -1,6 +1,6 @@
 // Package kafka is the gateway's only way to Kafka. A file's prefix names its part: conn
 // (connections, TLS and SASL), metadata (the cache of topics and leaders), produce, read,
-// admin and election.
+// admin, election and follow (a consumer group).
 //
 // The producer is the gateway's own. It is idempotent, keeps order, uses acks=all, and says
 // of each record whether it was written, was not, or may have been. It uses kafka-go's
@@ -65,6 +65,7 @@ type Config struct {
 // Client talks to one Kafka cluster. It is safe for concurrent use.
 type Client struct {
 	timeout  time.Duration
+	seeds    []string
 	pool     *pool
 	metadata *metadata
 	producer *producer
@@ -104,6 +105,7 @@ func New(config Config) (*Client, error) {
 	metadata := newMetadata(pool, config.Brokers, cmp.Or(config.refreshEvery, defaultRefreshEvery))
 	return &Client{
 		timeout:  config.DeliveryTimeout,
+		seeds:    config.Brokers,
 		pool:     pool,
 		metadata: metadata,
 		producer: newProducer(config, codec, pool, metadata),

@@ -17,12 +17,12 @@ import (
 // It gets its connections from the pool, already encrypted and signed in. So it
 // uses the same rotating credentials as the producer, and a broker that cannot
 // be reached is logged once, with the same advice.
-func newKgo(brokers []string, pool *pool) (*kgo.Client, error) {
+func newKgo(brokers []string, pool *pool, more ...kgo.Opt) (*kgo.Client, error) {
 	// Later versions give committed offsets by topic id. If franz-go then fails to
 	// look up the names, a group seems to have committed nothing.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
-	return kgo.NewClient(
+	return kgo.NewClient(append(more,
 		kgo.MaxVersions(versions),
 		kgo.SeedBrokers(brokers...),
 		kgo.ClientID(clientID),
@@ -32,7 +32,7 @@ func newKgo(brokers []string, pool *pool) (*kgo.Client, error) {
 		kgo.RetryBackoffFn(backoff),
 		kgo.MaxDecompressBatchBytes(maxInflatedBytes),
 		kgo.DisableClientMetrics(),
-	)
+	)...)
 }
 
 func (p *pool) dialForKgo(ctx context.Context, _, address string) (net.Conn, error) {

@@ -53,7 +53,7 @@ func newCall(records []Record, partitioner Partitioner, layout *layout, now time
 		c.weight += int64(payloadSize(record)) + recordOverhead
 		c.hasEarlyTime = c.hasEarlyTime || c.timestamp(int32(i)) < 0
 		if receipt.Partition = record.Partition; record.Partition == AnyPartition {
-			receipt.Partition = partitioner.pick(record.Key, layout.ids)
+			receipt.Partition = partitioner.Pick(record.Key, layout.ids)
 		}
 		if i > 0 && receipt.Partition != c.receipts[i-1].Partition {
 			changes++

@@ -25,8 +25,8 @@ func (p Partitioner) check() error {
 	return nil
 }
 
-// pick returns a key's partition among ids, or AnyPartition for no key.
-func (p Partitioner) pick(key []byte, ids []int) int {
+// Pick returns a key's partition among ids, or AnyPartition for no key.
+func (p Partitioner) Pick(key []byte, ids []int) int {
 	switch {
 	case key == nil, p == CRC32 && len(key) == 0:
 		return AnyPartition

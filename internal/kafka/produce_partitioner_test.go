@@ -28,7 +28,7 @@ func TestMurmur2AgreesWithFranzGo(t *testing.T) {
 		for i := range key {
 			key[i] = byte(random.Uint32())
 		}
-		if got, want := Murmur2.pick(key, idsUpTo(count)), java.Partition(&kgo.Record{Key: key}, count); got != want {
+		if got, want := Murmur2.Pick(key, idsUpTo(count)), java.Partition(&kgo.Record{Key: key}, count); got != want {
 			t.Fatalf("%x goes to %d of %d, want %d", key, got, count, want)
 		}
 	}
@@ -36,14 +36,14 @@ func TestMurmur2AgreesWithFranzGo(t *testing.T) {
 
 func TestKeysThatPickNoPartition(t *testing.T) {
 	ids := idsUpTo(5)
-	if Murmur2.pick(nil, ids) != AnyPartition || CRC32.pick(nil, ids) != AnyPartition || CRC32.pick([]byte{}, ids) != AnyPartition {
+	if Murmur2.Pick(nil, ids) != AnyPartition || CRC32.Pick(nil, ids) != AnyPartition || CRC32.Pick([]byte{}, ids) != AnyPartition {
 		t.Error("a record without a key was hashed")
 	}
 }
 
 func TestCRC32TakesTheChecksumUnsigned(t *testing.T) {
 	// The standard check value of CRC-32, whose top bit is set.
-	if got, want := CRC32.pick([]byte("123456789"), idsUpTo(1000)), 0xCBF43926%1000; got != want {
+	if got, want := CRC32.Pick([]byte("123456789"), idsUpTo(1000)), 0xCBF43926%1000; got != want {
 		t.Errorf("got %d, want %d", got, want)
 	}
 }

@@ -34,44 +34,55 @@ type offsetRange struct{ first, end int64 }
 
 func from(offset int64) offsetRange { return offsetRange{offset, math.MaxInt64} }
 
-// decode returns the fetched records that are wanted, up to the batch with which they
+// undecoded is what is left to decode of a fetch from one partition.
+type undecoded struct {
+	partition int
+	rest      []byte
+	// A broker lists aborted transactions only for a read-committed fetch. Each of them
+	// lasts from its first offset to its producer's next control batch.
+	aborted   []kmsg.FetchResponseTopicPartitionAbortedTransaction
+	inAborted map[int64]bool // by producer id
+}
+
+func batchesOf(fetched *kmsg.FetchResponseTopicPartition) *undecoded {
+	slices.SortFunc(fetched.AbortedTransactions, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
+		return cmp.Compare(a.FirstOffset, b.FirstOffset)
+	})
+	return &undecoded{int(fetched.Partition), fetched.RecordBatches, fetched.AbortedTransactions, map[int64]bool{}}
+}
+
+// decode appends the next wanted records to room, up to the batch with which they
 // reach maxBytes. A bad batch that follows good ones ends the page, so that the error
-// comes from the Fetch that starts at it.
+// comes from the call that starts at it.
 //
 // It does not use kgo.ProcessFetchPartition, which skips a batch whose records it cannot
 // read, and changes timestamps after the year 2262. Stored ids are made from timestamps.
-func (c *Client) decode(fetched *kmsg.FetchResponseTopicPartition, wanted offsetRange, maxBytes int) (Page, error) {
-	// A broker lists aborted transactions only for a read-committed fetch. Each of them
-	// lasts from its first offset to its producer's next control batch.
-	aborted, inAborted := fetched.AbortedTransactions, map[int64]bool{}
-	slices.SortFunc(aborted, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
-		return cmp.Compare(a.FirstOffset, b.FirstOffset)
-	})
-	page, rest := Page{Next: wanted.first}, fetched.RecordBatches
-	for size := 0; len(rest) > 0 && page.Next < wanted.end && (size < maxBytes || page.Next == wanted.first); {
-		batch, records, err := c.decodeBatch(rest, int(fetched.Partition), offsetRange{page.Next, wanted.end})
+func (c *Client) decode(room []Stored, b *undecoded, wanted offsetRange, maxBytes int) (Page, error) {
+	page := Page{Records: room, Next: wanted.first}
+	for size := 0; len(b.rest) > 0 && page.Next < wanted.end && (size < maxBytes || page.Next == wanted.first); {
+		batch, records, err := c.decodeBatch(page.Records, b.rest, b.partition, offsetRange{page.Next, wanted.end})
 		if err != nil && page.Next == wanted.first {
 			return Page{}, err
 		} else if err != nil {
-			return page, nil //nolint:nilerr // the next Fetch starts at this batch, and gets the error
+			return page, nil //nolint:nilerr // the next call starts at this batch, and gets the error
 		}
 		end := batch.FirstOffset + int64(batch.LastOffsetDelta) + 1
-		for ; len(aborted) > 0 && aborted[0].FirstOffset < end; aborted = aborted[1:] {
-			inAborted[aborted[0].ProducerID] = true
+		for ; len(b.aborted) > 0 && b.aborted[0].FirstOffset < end; b.aborted = b.aborted[1:] {
+			b.inAborted[b.aborted[0].ProducerID] = true
 		}
 		if batch.Attributes&controlFlag != 0 {
-			delete(inAborted, batch.ProducerID)
-		} else if !inAborted[batch.ProducerID] {
-			page.Records = append(page.Records, records...)
+			delete(b.inAborted, batch.ProducerID)
+		} else if !b.inAborted[batch.ProducerID] {
+			page.Records = records
 		}
-		page.Next, size, rest = min(max(page.Next, end), wanted.end), size+len(batch.Records), rest[atLeaderEpoch+batch.Length:]
+		page.Next, size, b.rest = min(max(page.Next, end), wanted.end), size+len(batch.Records), b.rest[atLeaderEpoch+batch.Length:]
 	}
 	return page, nil
 }
 
-// decodeBatch decodes the first batch in stored. It leaves batch.Records decompressed.
+// decodeBatch appends the records of the first batch in stored. It leaves batch.Records decompressed.
 // It steps over the records that are not wanted, because a batch can hold thousands.
-func (c *Client) decodeBatch(stored []byte, partition int, wanted offsetRange) (batch kmsg.RecordBatch, records []Stored, err error) {
+func (c *Client) decodeBatch(records []Stored, stored []byte, partition int, wanted offsetRange) (batch kmsg.RecordBatch, _ []Stored, err error) {
 	if len(stored) > atMagic && stored[atMagic] != batchMagic {
 		return batch, nil, fmt.Errorf("%w, or older than Kafka 0.11: its format is %d", errCorruptBatch, stored[atMagic])
 	}
@@ -80,7 +91,7 @@ func (c *Client) decodeBatch(stored []byte, partition int, wanted offsetRange) (
 	}
 	// Compaction can leave a batch that names a codec, but has nothing to decompress.
 	if batch.NumRecords == 0 {
-		return batch, nil, nil
+		return batch, records, nil
 	}
 	if codec := kgo.CompressionCodecType(batch.Attributes & codecMask); codec == kgo.CodecZstd {
 		batch.Records, err = inflateZstd(batch.Records)

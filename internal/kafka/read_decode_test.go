@@ -21,7 +21,7 @@ func decoder(t testing.TB) func(offset int64, batches ...[]byte) (Page, error) {
 	client := must(New(Config{Brokers: []string{"never-dialled.invalid:9092"}}))
 	t.Cleanup(client.Close)
 	return func(offset int64, batches ...[]byte) (Page, error) {
-		return client.decode(&kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(batches...)}, from(offset), 1000)
+		return client.decode(nil, batchesOf(&kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(batches...)}), from(offset), 1000)
 	}
 }
 
@@ -146,9 +146,9 @@ func TestOnlyAProducersAbortedTransactionsAreLeftOut(t *testing.T) {
 		stored = append(stored, resealed(batch)...)
 	}
 	// A broker need not list them in order.
-	page := must(client.decode(&kmsg.FetchResponseTopicPartition{RecordBatches: stored, AbortedTransactions: []kmsg.FetchResponseTopicPartitionAbortedTransaction{
+	page := must(client.decode(nil, batchesOf(&kmsg.FetchResponseTopicPartition{RecordBatches: stored, AbortedTransactions: []kmsg.FetchResponseTopicPartitionAbortedTransaction{
 		{ProducerID: 1, FirstOffset: 7}, {ProducerID: 2, FirstOffset: 1}, {ProducerID: 1, FirstOffset: 0},
-	}}, from(0), 1000))
+	}}), from(0), 1000))
 	if summary(page.Records) != "3:c 8:f" || page.Next != 10 {
 		t.Errorf("got %q, and %d is next", summary(page.Records), page.Next)
 	}

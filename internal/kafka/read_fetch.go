@@ -76,15 +76,35 @@ func (c *Client) FetchUncommitted(ctx context.Context, topic string, partition i
 func (c *Client) fetch(
 	ctx context.Context, isolation kafkago.IsolationLevel, topic string, partition int, wanted offsetRange, maxBytes int, maxWait time.Duration,
 ) (Page, error) {
-	offset := wanted.first
-	if offset < 0 {
-		return Page{}, ErrOffsetOutOfRange
+	maxBytes = min(max(maxBytes, 1), maxPageBytes)
+	fetched, err := c.fetchBatches(ctx, isolation, topic, partition, wanted.first, maxBytes, max(maxWait, 0))
+	if err != nil {
+		return Page{}, err
 	}
-	maxBytes, maxWait = min(max(maxBytes, 1), maxPageBytes), max(maxWait, 0)
+	page, err := c.decode(nil, batchesOf(fetched), wanted, maxBytes)
+	if err != nil {
+		return Page{}, unreadableAt(topic, partition, wanted.first, err)
+	}
+	if page.End = fetched.HighWatermark; isolation == kafkago.ReadCommitted {
+		page.End = fetched.LastStableOffset
+	}
+	return page, nil
+}
+
+func unreadableAt(topic string, partition int, offset int64, err error) error {
+	return fmt.Errorf("reading partition %d of %s at offset %d: %w", partition, topic, offset, err)
+}
+
+func (c *Client) fetchBatches(
+	ctx context.Context, isolation kafkago.IsolationLevel, topic string, partition int, offset int64, maxBytes int, maxWait time.Duration,
+) (*kmsg.FetchResponseTopicPartition, error) {
+	if offset < 0 {
+		return nil, ErrOffsetOutOfRange
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout+maxWait)
 	defer cancel()
 	if err := c.fetches.Acquire(ctx, 1); err != nil {
-		return Page{}, unavailable(err)
+		return nil, unavailable(err)
 	}
 	defer c.fetches.Release(1)
 
@@ -122,17 +142,7 @@ func (c *Client) fetch(
 		}
 		return err
 	})
-	if err != nil {
-		return Page{}, err
-	}
-	page, err := c.decode(fetched, wanted, maxBytes)
-	if err != nil {
-		return Page{}, fmt.Errorf("reading partition %d of %s at offset %d: %w", partition, topic, offset, err)
-	}
-	if page.End = fetched.HighWatermark; isolation == kafkago.ReadCommitted {
-		page.End = fetched.LastStableOffset
-	}
-	return page, nil
+	return fetched, err
 }
 
 func onlyPartition(response *kmsg.FetchResponse) (*kmsg.FetchResponseTopicPartition, error) {

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/listoffsets"
@@ -56,6 +57,18 @@ func (c *Client) HighWatermarks(ctx context.Context, topic string) (byPartition 
 	defer cancel()
 	err = c.withLayout(ctx, topic, func(layout *layout) (err error) {
 		byPartition, err = c.listOffsets(ctx, layout, kafkago.LastOffset, kafkago.ReadUncommitted)
+		return err
+	})
+	return byPartition, err
+}
+
+// OffsetsSince returns the first offset in each partition whose record has this time or a
+// later one. It is negative where there is no such record.
+func (c *Client) OffsetsSince(ctx context.Context, topic string, since time.Time) (byPartition map[int]int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	err = c.withLayout(ctx, topic, func(layout *layout) (err error) {
+		byPartition, err = c.listOffsets(ctx, layout, max(since.UnixMilli(), 0), kafkago.ReadCommitted)
 		return err
 	})
 	return byPartition, err
