@@ -107,6 +107,7 @@ func (f *file) checkSettings(section string, s TopicSettings) {
 	f.checkOrdered(section, s)
 	oneOf(f, section+".framing", s.Framing, FramingConfluent, FramingNone)
 	oneOf(f, section+".subject_strategy", s.SubjectStrategy, ByTopic, ByRecord, ByTopicRecord)
+	f.checkRecords(section, s)
 	oneOf(f, section+".unknown_fields", s.UnknownFields, RejectUnknownFields, DropUnknownFields)
 	oneOf(f, section+".formats", s.Formats, AssertFormats, IgnoreFormats)
 	for i, name := range s.SkipFormats {
@@ -128,6 +129,17 @@ func (f *file) checkSettings(section string, s TopicSettings) {
 			f.report(key, "needs a name and an expr")
 		} else if slices.ContainsFunc(s.Rules[:i], func(earlier Rule) bool { return earlier.Name == rule.Name }) {
 			f.report(key+".name", "is the name of an earlier rule")
+		}
+	}
+}
+
+func (f *file) checkRecords(section string, s TopicSettings) {
+	if len(s.Records) > 0 && s.SubjectStrategy == ByTopic {
+		f.report(section+".records", "needs subject_strategy: record or topic_record, under which a record's name picks its subject")
+	}
+	for i, pattern := range s.Records {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+			f.report(fmt.Sprintf("%s.records[%d]", section, i), "must be a record's full name, or a valid glob")
 		}
 	}
 }

@@ -37,7 +37,7 @@ type Kafka struct {
 	QueueBytes        int64         `yaml:"queue_bytes"`         // The memory for records that wait for Kafka. At least twice `limits.body_bytes`.
 	CreateTopics      bool          `yaml:"create_topics"`       // Lets the gateway create its own topics. It never creates producers' topics.
 	ReplicationFactor int           `yaml:"replication_factor"`  // For the topics that the gateway creates. 0 is the broker's default.
-	Prefix            string        `yaml:"prefix"`              // Starts the names of a fleet's own topics and group. Two fleets on one cluster need different prefixes.
+	Prefix            string        `yaml:"prefix"`              // Starts the names of a fleet's own topics and groups. Two fleets on one cluster need different prefixes.
 	MaxStateStaleness time.Duration `yaml:"max_state_staleness"` // Fails `/readyz` while the replica has been unable to read the state topic for longer than this. At least 2s; 0 is never.
 
 	KafkaSecurity `yaml:",inline"`
@@ -51,6 +51,9 @@ func (k Kafka) StatsTopic() string { return k.Prefix + ".stats" }
 
 // SchemasTopic holds the last good schemas, for a replica that starts while the registry is away.
 func (k Kafka) SchemasTopic() string { return k.Prefix + ".schemas" }
+
+// AuditGroup is the consumer group in which replicas share the topics that have audit: true.
+func (k Kafka) AuditGroup() string { return k.Prefix + ".audit" }
 
 // Registry says how to reach Schema Registry, and how often.
 type Registry struct {

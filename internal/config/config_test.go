@@ -71,6 +71,8 @@ func TestMistakesGiveTheirLine(t *testing.T) {
 		"topics: [{name: a, ordered: true, on_invalid: drop}]":                    "line 2: topics[0].ordered cannot be true with on_invalid: drop",
 		"defaults: {on_invalid: dead_letter}\ntopics: [{name: a, ordered: true}]": "line 3: topics[0].ordered cannot be true with on_invalid: dead_letter",
 		"defaults: {ordered: true}\ntopics: [{name: a, on_invalid: dead_letter}]": "line 3: topics[0].ordered cannot be true",
+		"topics: [{name: a, records: [shop.A]}]":                                  "topics[0].records needs subject_strategy",
+		"topics: [{name: a, subject_strategy: record, records: ['[']}]":           "topics[0].records[0] must be",
 		"topics: [orders]":                          "line 2: topics[0] must be a mapping",
 		"topics: [{key: /id}]":                      "line 2: topics[0].name is required",
 		"topics: [{name: a, key: id}]":              "line 2: topics[0].key must be a JSON Pointer",

@@ -26,6 +26,8 @@ type file struct {
 	unfilled []string
 	// reloading says that the file is for a gateway that already runs.
 	reloading bool
+	// skipped names the sections that are not read.
+	skipped []string
 }
 
 type mistake struct {

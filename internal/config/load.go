@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -19,6 +20,14 @@ func Load(path string, base Config) (Config, error) { return (&file{name: path})
 // because refusing that file would leave the last API key working.
 func Reload(path string, base Config) (Config, error) {
 	return (&file{name: path, reloading: true}).load(base)
+}
+
+// LoadCluster is Load for a command that reads Kafka and the registry itself. It skips the
+// sections that only a running gateway uses, so that the command needs none of their secrets.
+func LoadCluster(path string) (Config, error) {
+	base := Default()
+	base.Auth.Disabled = true
+	return (&file{name: path, skipped: []string{"listen", "tls", "metrics", "auth", "quotas", "teams", "alerts"}}).load(base)
 }
 
 func (f *file) load(base Config) (Config, error) {
@@ -39,6 +48,7 @@ func (f *file) parse(text []byte, base Config) (Config, error) {
 	config := base
 	root, err := parseDocument(markVariables(text))
 	if root != nil {
+		f.skipSections(root)
 		f.inspect(root, reflect.TypeFor[Config](), "")
 		err = decode(root, &config)
 	}
@@ -54,6 +64,14 @@ func (f *file) parse(text []byte, base Config) (Config, error) {
 		f.checkValues(&config)
 	}
 	return config, f.verdict()
+}
+
+func (f *file) skipSections(root *yaml.Node) {
+	for i := len(root.Content) - 2; i >= 0 && root.Kind == yaml.MappingNode; i -= 2 {
+		if slices.Contains(f.skipped, root.Content[i].Value) {
+			root.Content = slices.Delete(root.Content, i, i+2)
+		}
+	}
 }
 
 // parseDocument returns nil for a file with nothing in it.

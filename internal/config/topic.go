@@ -1,6 +1,8 @@
 package config
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"schemagate/internal/problem"
@@ -28,12 +30,14 @@ type TopicSettings struct {
 	Tombstones      bool                   `yaml:"tombstones"`        // Writes a null value with a key as a tombstone. Otherwise null is checked like any value.
 	Framing         Framing                `yaml:"framing"`           // `confluent`, or `none` for plain JSON with no schema id, which needs a JSON Schema.
 	SubjectStrategy SubjectStrategy        `yaml:"subject_strategy"`  // How the subject is named: `topic`, `record` or `topic_record`.
+	Records         []string               `yaml:"records"`           // Under the record strategies, the record names that the topic takes; globs are allowed. Without it, any that is registered.
 	UnknownFields   UnknownFields          `yaml:"unknown_fields"`    // For Avro and Protobuf: `reject`, or `drop` with a warning.
 	Formats         Formats                `yaml:"formats"`           // Whether JSON Schema's `format` is checked: `assert` or `ignore`.
 	SkipFormats     []string               `yaml:"skip_formats"`      // The JSON Schema formats not to check, such as `duration`.
 	Protovalidate   validate.Protovalidate `yaml:"protovalidate"`     // What `buf.validate` constraints do: `warn`, `enforce` or `off`.
 	Rules           []Rule                 `yaml:"rules"`
 	SkipRules       []string               `yaml:"skip_rules"` // The names of the registry's rules not to run.
+	Audit           bool                   `yaml:"audit"`      // Keeps checking what lands on the topic, whoever wrote it.
 
 	RolloutSettings `yaml:",inline"`
 	AlertSettings   `yaml:",inline"`
@@ -101,6 +105,14 @@ func defaultTopicSettings() TopicSettings {
 
 // IsGlob reports whether the entry can stand for several topics.
 func (t *Topic) IsGlob() bool { return strings.ContainsAny(t.Name, "*?[") }
+
+// TakesRecord reports whether the records setting allows a record name.
+func (t *Topic) TakesRecord(name string) bool {
+	return len(t.Records) == 0 || slices.ContainsFunc(t.Records, func(pattern string) bool {
+		matches, _ := path.Match(pattern, name) // The pattern was checked when the config was loaded.
+		return matches || pattern == name
+	})
+}
 
 // DeadLetterTopicOf returns where the invalid records of a matching topic go.
 func (t *Topic) DeadLetterTopicOf(name string) string {

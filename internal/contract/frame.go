@@ -3,8 +3,8 @@ package contract
 import (
 	"context"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -85,11 +85,17 @@ func Split(part Part, data []byte, headers []reject.Header) (frame Frame, ok boo
 	return frame, ok && data != nil
 }
 
+// Start returns a copy that has at most so many bytes of the data, and shares no memory with the record.
+func (f Frame) Start(bytes int) Frame {
+	f.Header, f.afterName, f.body = slices.Clone(f.Header), slices.Clone(f.afterName), slices.Clone(f.body[:min(len(f.body), bytes)])
+	return f
+}
+
 func cutName(data []byte) (name SchemaName, rest []byte, ok bool) {
 	const guidMark, guidBytes = 1, 16
 	if len(data) > guidBytes && data[0] == guidMark {
-		guid := data[1 : 1+guidBytes]
-		name.GUID = fmt.Sprintf("%x-%x-%x-%x-%x", guid[:4], guid[4:6], guid[6:8], guid[8:10], guid[10:])
+		guid := hex.EncodeToString(data[1 : 1+guidBytes])
+		name.GUID = guid[:8] + "-" + guid[8:12] + "-" + guid[12:16] + "-" + guid[16:20] + "-" + guid[20:]
 		return name, data[1+guidBytes:], true
 	}
 	name.ID, rest, ok = validate.SplitFrame(data)

@@ -96,6 +96,10 @@ func (c *Check) allowedContract(ctx context.Context, part Part, version *registr
 			return nil, err
 		}
 	}
+	return c.contractOf(part, version)
+}
+
+func (c *Check) contractOf(part Part, version *registry.Version) (*Contract, error) {
 	contract, err := c.judge.contracts.get(contractKey{c.request.Topic, version, part}, c.request.Settings, c.judge.options.Logger)
 	if err != nil {
 		return nil, problem.SchemaUnusable.New("%v", err)

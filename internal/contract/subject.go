@@ -45,6 +45,8 @@ func (t Target) Subject(topic *config.Topic) (string, error) {
 	case name == "":
 		return "", problem.BadRequest.New("topic %s has subject_strategy: %s, so name the record with ?record=FULL_NAME",
 			t.Topic, topic.SubjectStrategy)
+	case !topic.TakesRecord(name):
+		return "", problem.UnknownSchema.New("topic %s takes no record named %q: its records are %s", t.Topic, name, strings.Join(topic.Records, ", "))
 	case topic.SubjectStrategy == config.ByRecord:
 		return name, nil
 	default:

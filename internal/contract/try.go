@@ -2,6 +2,7 @@ package contract
 
 import (
 	"errors"
+	"time"
 
 	"schemagate/internal/config"
 	"schemagate/validate"
@@ -13,6 +14,8 @@ type Sample struct {
 	Bytes                  []byte
 	RecordName             string
 	DecimalStringsAreBytes bool
+	// Time is what rules see as "now". Zero means the present.
+	Time time.Time
 
 	writer *validate.Schema // nil for JSON
 	// serialized is set if the value is known to come from a serializer, and not from JSON.
@@ -44,7 +47,7 @@ func (c *Contract) Try(sample Sample, limits validate.Limits) ([]validate.Violat
 		return []validate.Violation{needsSerializer(c.encryptingRule)}, nil
 	}
 	options, text := c.options, sample.Bytes
-	options.Limits, options.Record = limits, sample.RecordName
+	options.Limits, options.Record, options.Now = limits, sample.RecordName, sample.Time
 	if writer := sample.writer; writer == nil {
 		options.DecimalStringsAreBytes = sample.DecimalStringsAreBytes
 	} else {

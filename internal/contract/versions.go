@@ -17,6 +17,20 @@ type Rollouts interface {
 	FreshVersions(ctx context.Context, entry *config.Topic, topic, subject string) (Versions, error)
 }
 
+// Newest is the Rollouts of a judge that has no state topic: the newest usable version is always the active one.
+type Newest struct{ Finder *VersionFinder }
+
+// Versions implements Rollouts.
+func (n Newest) Versions(ctx context.Context, entry *config.Topic, _, subject string) (Versions, error) {
+	active, err := n.Finder.Newest(ctx, Usage{entry, subject, Value})
+	return Versions{Active: active}, err
+}
+
+// FreshVersions implements Rollouts.
+func (n Newest) FreshVersions(ctx context.Context, entry *config.Topic, topic, subject string) (Versions, error) {
+	return n.Versions(ctx, entry, topic, subject)
+}
+
 // Versions is which versions of a subject a topic takes at one moment.
 type Versions struct {
 	Active *registry.Version

@@ -22,6 +22,18 @@ var (
 		Message:  "the record is not in Confluent's wire format",
 		Hint:     "serialize it with a Schema Registry client, or send JSON as application/json",
 	}
+	storedWithoutID = validate.Violation{
+		Stage:   validate.StageParse,
+		Code:    validate.CodeSchemaID,
+		Message: "the record has no schema id, so a Schema Registry client cannot read it",
+		Hint:    "write it with a Schema Registry serializer, or through the gateway",
+	}
+	storedWithPrefix = validate.Violation{
+		Stage:   validate.StageParse,
+		Code:    validate.CodeSchemaID,
+		Message: "the record starts with a schema id, but the topic has plain JSON",
+		Hint:    "write plain JSON, not through a Schema Registry serializer; in the gateway, set framing: none",
+	}
 	badSchemaHeader = validate.Violation{
 		Stage:    validate.StageParse,
 		Code:     validate.CodeSchemaID,
@@ -53,6 +65,16 @@ func foreignID(id SchemaName, active SchemaVersion) validate.Violation {
 		Got:      id.String(),
 		Message:  "the record carries a schema id that is not a version of subject " + active.Subject,
 		Hint:     fmt.Sprintf("check the serializer's topic and registry; the active version has id %d", active.ID),
+	}
+}
+
+func storedForeignID(id SchemaName, subjects string) validate.Violation {
+	return validate.Violation{
+		Stage:   validate.StageSchema,
+		Code:    validate.CodeSchemaID,
+		Got:     id.String(),
+		Message: "the record carries a schema id that is not a version of " + subjects,
+		Hint:    "check the serializer's topic, subject strategy and registry, and whether the version was deleted",
 	}
 }
 
