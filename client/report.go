@@ -38,6 +38,8 @@ type Report struct {
 	Topics    []ReportRow    `json:"topics"`
 	// Groups come largest first, with those of trials after the rest.
 	Groups []ReportGroup `json:"groups"`
+	// AuditGroups are the faults that audits found, largest first.
+	AuditGroups []ReportGroup `json:"audit_groups,omitempty"`
 }
 
 // ReportCounts are records by outcome.
@@ -57,6 +59,11 @@ type ReportCounts struct {
 	// Trials are dry runs that asked to be reported. They are in no other count.
 	TrialValid   int64 `json:"trial_valid"`
 	TrialInvalid int64 `json:"trial_invalid"`
+	// Audited records were checked on their topic, whoever wrote them, and AuditedInvalid is a part
+	// of them. AuditUnchecked ones got no verdict. None is in any other count.
+	Audited        int64 `json:"audited"`
+	AuditedInvalid int64 `json:"audited_invalid"`
+	AuditUnchecked int64 `json:"audit_unchecked"`
 }
 
 // ReportPeriod is one minute or hour.

@@ -19,7 +19,7 @@ var ErrIncomplete = errors.New("the list is incomplete")
 type Topic struct {
 	Name string `json:"name"`
 	// OnInvalid is "reject", "dead_letter", "drop", "halt" or "observe". It and the
-	// fields down to Rules are the topic's settings in the gateway's config.
+	// fields down to Audit are the topic's settings in the gateway's config.
 	OnInvalid       string   `json:"on_invalid"`
 	HaltScope       string   `json:"halt_scope"`
 	Ordered         bool     `json:"ordered"`
@@ -34,10 +34,17 @@ type Topic struct {
 	SkipFormats     []string `json:"skip_formats,omitzero"`
 	Protovalidate   string   `json:"protovalidate,omitzero"`
 	Rules           []string `json:"rules,omitzero"`
+	Records         []string `json:"records,omitzero"`
+	Audit           bool     `json:"audit,omitzero"`
 
 	// Unprotected says that the policy writes invalid records to the topic. Only then is WouldRefuse given.
 	Unprotected bool         `json:"unprotected,omitzero"`
 	WouldRefuse *WouldRefuse `json:"would_refuse,omitzero"`
+
+	// Warnings say where the settings do not match the records that the topic holds.
+	Warnings []string `json:"warnings,omitzero"`
+	// AuditLag counts the offsets that the audit has yet to check. It is nil until the audit has begun.
+	AuditLag *int64 `json:"audit_lag,omitzero"`
 
 	Partitions int    `json:"partitions,omitzero"`
 	Halts      []Halt `json:"halts,omitzero"`

@@ -64,6 +64,7 @@ Exit status: 0 if all is well, 1 for invalid data, 2 if the command could not ru
 		newDevCommand(),
 		newServeCommand(),
 		newGroup("config", "Check the gateway's config file", newConfigCheckCommand()),
+		newAuditCommand(),
 		newSendCommand(),
 		newValidateCommand(),
 		newTailCommand(),

@@ -244,9 +244,9 @@ func startWithEveryMetric(m *markdown) *gatewaytest.Gateway {
 	b := gatewaytest.NewBackend(m.t)
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object"}`)
-	g := b.Start(`{topics: [{name: TOPIC, on_invalid: dead_letter}], quotas: [{producer: anonymous, records_per_second: 0.001}],
+	g := b.Start(`{topics: [{name: TOPIC, on_invalid: dead_letter, audit: true}], quotas: [{producer: anonymous, records_per_second: 0.001}],
 		idempotency: {memory_bytes: 1048576}}`)
-	testenv.Eventually(m.t, "the gateway is ready", func() bool { return g.Get("/readyz").Status == 200 })
+	testenv.Eventually(m.t, "the gateway is ready and audits", func() bool { return g.Get("/readyz").Status == 200 && strings.Contains(g.Log(), "auditing") })
 	g.Want(g.Post("/v1/topics/TOPIC/records?split=true", "[{},1]"), 202, "accepted dead_lettered")
 	g.Want(g.Post("/v1/topics/TOPIC/records", "{}"), 429, "")
 	for _, key := range []string{"a", "b"} { // The two answers do not fit in the window together.

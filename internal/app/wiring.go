@@ -11,6 +11,7 @@ import (
 	"schemagate/internal/ingest"
 	"schemagate/internal/ingest/inflight"
 	"schemagate/internal/ingest/quota"
+	"schemagate/internal/inspect/audit"
 	"schemagate/internal/inspect/overview"
 	"schemagate/internal/inspect/schemacheck"
 	"schemagate/internal/inspect/tail"
@@ -78,12 +79,32 @@ func (a *App) assemble() []func(context.Context) {
 		CountErrant: a.pipeline.CountInvalid,
 		Logger:      logger,
 	})
-	a.overview = &overview.Reader{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters, Reporter: a.reporter}
+	follower := &audit.Follower{
+		Config: a.config, Kafka: a.kafka, Judge: a.judge, Counters: []audit.Counter{a.stats, a.metrics},
+		Flush: a.stats.Flush, HasRequests: a.budget.HasRequests, Logger: logger,
+	}
+	sampler := &audit.Sampler{Auditor: &audit.Auditor{Kafka: a.kafka, Registry: a.registry, Judge: a.judge}, Logger: logger}
+	a.overview = &overview.Reader{Kafka: a.kafka, Drops: drops, Halts: a.halts, DeadLetters: a.deadLetters, Reporter: a.reporter, Sampler: sampler}
 	a.alerts = alerts.New(alerts.Options{
 		Config: a.config, Kafka: a.kafka, Registry: a.registry, State: a.state, Stats: a.stats,
 		Halts: a.halts, Judge: a.judge, Rollout: a.rollout, DeadLetters: a.deadLetters, Logger: logger,
 	})
-	return []func(context.Context){a.state.Run, a.lastGood.Run, a.stats.Run, a.rollout.Run, a.deadLetters.Run, a.alerts.Run}
+	return []func(context.Context){
+		a.state.Run, a.lastGood.Run, a.rollout.Run, a.deadLetters.Run, a.alerts.Run, a.underEachConfig(sampler.Run),
+		outlasting(a.stats.Run, follower.Run), // The audit's last counts must still be written.
+	}
+}
+
+// outlasting runs two pieces of work, and stops the outer one only once the inner one has returned.
+func outlasting(outer, inner func(context.Context)) func(context.Context) {
+	return func(ctx context.Context) {
+		longer, stop := context.WithCancel(context.WithoutCancel(ctx))
+		go func() {
+			defer stop()
+			inner(ctx)
+		}()
+		outer(longer)
+	}
 }
 
 func (a *App) sampler() *schemacheck.Sampler {

@@ -34,12 +34,31 @@ func newProgress(out io.Writer, sources []source) *progress {
 		}
 	}
 	if total != 0 {
-		p.bar = progressbar.NewOptions64(total,
-			progressbar.OptionSetWriter(out), progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(16),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
-			progressbar.OptionSpinnerType(14), progressbar.OptionSetSpinnerChangeInterval(0))
+		p.bar = newBar(out, total, progressbar.OptionShowBytes(true))
 	}
 	return p
+}
+
+func newBar(out io.Writer, total int64, more progressbar.Option) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(total, more,
+		progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(16),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
+		progressbar.OptionSpinnerType(14), progressbar.OptionSetSpinnerChangeInterval(0))
+}
+
+// showOffsets returns a function that draws how much of a topic has been read.
+func (p *progress) showOffsets(label string) func(read, of int64) {
+	if !isTerminal(p.out) {
+		return nil
+	}
+	return func(read, of int64) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.bar == nil || p.bar.IsFinished() {
+			p.bar = newBar(p.out, of, progressbar.OptionSetDescription(label))
+		}
+		_ = p.bar.Set64(read)
+	}
 }
 
 func isTerminal(stream io.Writer) bool {
@@ -47,7 +66,7 @@ func isTerminal(stream io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// A bar that cannot be drawn is no reason to stop sending, so its errors are ignored.
+// A bar that cannot be drawn is no reason to stop the work, so its errors are ignored.
 
 func (p *progress) show(batch []*item, report *sendReport) {
 	p.mu.Lock()

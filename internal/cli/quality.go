@@ -66,6 +66,10 @@ func printQuality(out io.Writer, r client.Report) error {
 	if r.TrialValid+r.TrialInvalid > 0 {
 		printLine(out, "Trials, which wrote nothing: %s valid, %s invalid.", number(int(r.TrialValid)), number(int(r.TrialInvalid)))
 	}
+	if r.Audited+r.AuditUnchecked > 0 {
+		printLine(out, "Audited on their topics, whoever wrote them: %s, of which %s invalid. Not checked: %s.",
+			number(int(r.Audited)), number(int(r.AuditedInvalid)), number(int(r.AuditUnchecked)))
+	}
 	if r.Stale {
 		printLine(out, "The gateway could not reach Kafka, so the newest records are missing.")
 	}
@@ -77,12 +81,18 @@ func printQuality(out io.Writer, r client.Report) error {
 		return err
 	}
 	for _, group := range r.Groups {
-		printReportGroup(out, group)
+		printReportGroup(out, group, "record")
+	}
+	for _, group := range r.AuditGroups {
+		printReportGroup(out, group, "audited record")
 	}
 	return nil
 }
 
 func printQualityRows(out io.Writer, kind, teamIs string, rows []client.ReportRow) error {
+	if len(rows) == 0 { // Audited records have a topic, but no producer.
+		return nil
+	}
 	header := []string{kind, teamIs, "TRAFFIC", "ACCEPTED", "REJECTED", "DEAD-LETTERED", "DROPPED", "ERRANT"}
 	if slices.ContainsFunc(rows, func(row client.ReportRow) bool { return row.Observed > 0 }) {
 		header = append(header, "OBSERVED")
@@ -99,8 +109,7 @@ func printQualityRows(out io.Writer, kind, teamIs string, rows []client.ReportRo
 	return printColumns(out, table)
 }
 
-func printReportGroup(out io.Writer, g client.ReportGroup) {
-	noun := "record"
+func printReportGroup(out io.Writer, g client.ReportGroup, noun string) {
 	if g.Trial {
 		noun = "trial"
 	}

@@ -40,6 +40,9 @@ func (t Topics) List(ctx context.Context) error {
 	}
 	err = errors.Join(err, printColumns(t.Results, rows))
 	printUnprotected(t.Results, topics)
+	for i := range topics {
+		printMismatches(t.Notices, &topics[i])
+	}
 	if i := slices.IndexFunc(topics, func(topic client.Topic) bool { return len(topic.Unavailable) > 0 }); i >= 0 {
 		printLine(t.Notices, `Some figures could not be read; "gateway topic show %s" says why.`, topics[i].Name)
 	}
@@ -56,12 +59,19 @@ func (t Topics) Show(ctx context.Context, name string) error {
 		return printJSON(t.Results, topic)
 	}
 	err = printColumns(t.Results, topicFacts(&topic))
+	printMismatches(t.Results, &topic)
 	printHalts(t.Results, topic.Halts)
 	err = errors.Join(err, printWouldRefuse(t.Results, &topic), printConsumerGroups(t.Results, &topic))
 	for _, part := range slices.Sorted(maps.Keys(topic.Unavailable)) {
 		printLine(t.Results, "Could not read the %s: %s", strings.ReplaceAll(part, "_", " "), topic.Unavailable[part])
 	}
 	return err
+}
+
+func printMismatches(out io.Writer, topic *client.Topic) {
+	for _, warning := range topic.Warnings {
+		printLine(out, "warning: the config does not match what %s holds: %s", topic.Name, warning)
+	}
 }
 
 func topicFacts(topic *client.Topic) [][]string {
@@ -76,6 +86,11 @@ func topicFacts(topic *client.Topic) [][]string {
 	}
 	if len(topic.Rules) > 0 {
 		facts = append(facts, []string{"Rules", strings.Join(topic.Rules, ", ")})
+	}
+	if topic.Audit && topic.AuditLag == nil {
+		facts = append(facts, []string{"Audit", "on, lag " + notKnown})
+	} else if topic.Audit {
+		facts = append(facts, []string{"Audit", "on, lag " + number(int(*topic.AuditLag))})
 	}
 	if topic.Dropped > 0 {
 		facts = append(facts, []string{"Dropped", number(int(topic.Dropped)) + " by this replica since it started"})

@@ -25,7 +25,7 @@ func rows(counts []stats.Count, sent int64, nameOf func(stats.Series) string, te
 			row.Share = share(row.Sent(), sent)
 		}
 		slices.SortFunc(list, func(a, b Row) int {
-			return cmp.Or(cmp.Compare(b.Invalid, a.Invalid), cmp.Compare(b.Sent(), a.Sent()), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(cmp.Compare(b.Invalid, a.Invalid), cmp.Compare(b.AuditedInvalid, a.AuditedInvalid), cmp.Compare(b.Sent(), a.Sent()), cmp.Compare(a.Name, b.Name))
 		})
 		return list
 	}
@@ -52,15 +52,40 @@ func findings(teams config.Teams, totals stats.Totals, trial bool, acceptedBy ma
 		}
 	}
 	totals.Groups = slices.DeleteFunc(slices.Clone(totals.Groups), func(g stats.Group) bool { return isTrial(g.Outcome) != trial })
-	groups := Groups(teams, totals)
+	return withShares(Groups(teams, totals), all, trial, func(group Group) int64 {
+		if group.Code == stats.ErrantCode {
+			return acceptedBy[group.Topic]
+		}
+		return sent[source{group.Topic, group.Producer}]
+	})
+}
 
+// withoutAudits takes out what audits counted, which belongs to no producer or team, and returns their findings.
+func withoutAudits(totals stats.Totals) (rest stats.Totals, _ []Finding) {
+	var audited stats.Totals
+	checked, all := map[string]int64{}, int64(0)
+	for _, count := range totals.Counts {
+		if !count.Outcome.IsAudit() {
+			rest.Counts = append(rest.Counts, count)
+		} else if count.Outcome != stats.AuditUnchecked {
+			checked[count.Topic], all = checked[count.Topic]+count.Count, all+count.Count
+		}
+	}
+	for _, group := range totals.Groups {
+		if group.Outcome.IsAudit() {
+			audited.Groups = append(audited.Groups, group)
+		} else {
+			rest.Groups = append(rest.Groups, group)
+		}
+	}
+	return rest, withShares(Groups(nil, audited), all, false, func(group Group) int64 { return checked[group.Topic] })
+}
+
+// withShares sums the groups past maxGroups into one, whose share is of all.
+func withShares(groups []Group, all int64, trial bool, wholeOf func(Group) int64) []Finding {
 	findings := make([]Finding, 0, min(len(groups), maxGroups+1))
 	for _, group := range groups[:min(len(groups), maxGroups)] {
-		whole := sent[source{group.Topic, group.Producer}]
-		if group.Code == stats.ErrantCode {
-			whole = acceptedBy[group.Topic]
-		}
-		findings = append(findings, Finding{group, share(group.Count, whole), trial})
+		findings = append(findings, Finding{group, share(group.Count, wholeOf(group)), trial})
 	}
 	if len(groups) > maxGroups {
 		other := otherGroup(groups[maxGroups:])

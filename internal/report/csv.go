@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +14,7 @@ import (
 // CSV has a header, and a line for each group.
 func (r Report) CSV() []byte {
 	lines := [][]string{{"team", "producer", "topic", "part", "path", "code", "rule", "count", "share", "trial", "first_seen", "last_seen", "message", "hint"}}
-	for _, g := range r.Groups {
+	for _, g := range slices.Concat(r.Groups, r.AuditGroups) {
 		lines = append(lines, []string{
 			cell(g.Team), cell(g.Producer), cell(g.Topic), g.Part, cell(g.Path), string(g.Code), cell(g.Rule),
 			strconv.FormatInt(g.Count, 10), strconv.FormatFloat(g.Share, 'f', 6, 64), strconv.FormatBool(g.Trial),

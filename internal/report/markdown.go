@@ -31,11 +31,15 @@ func (r Report) Markdown() []byte {
 	if r.TrialValid+r.TrialInvalid > 0 {
 		fmt.Fprintf(&out, "Trials, which wrote nothing: %d valid, %d invalid.\n", r.TrialValid, r.TrialInvalid)
 	}
+	if r.Audited+r.AuditUnchecked > 0 {
+		fmt.Fprintf(&out, "Audited on their topics, whoever wrote them: %d, of which %d invalid. Not checked: %d.\n", r.Audited, r.AuditedInvalid, r.AuditUnchecked)
+	}
 	if r.Stale {
 		out.WriteString("Kafka could not be reached, so the newest records are missing.\n")
 	}
 	writeFindings(&out, "Faults", r.Groups, false)
 	writeFindings(&out, "Faults in trials", r.Groups, true)
+	writeFindings(&out, "Faults that audits found", r.AuditGroups, false)
 	writeRows(&out, "Team", r.Teams, r.Observed > 0)
 	writeRows(&out, "Producer", r.Producers, r.Observed > 0)
 	writeRows(&out, "Topic", r.Topics, r.Observed > 0)

@@ -18,7 +18,7 @@ import (
 // Query picks records from those that Scope may see. Any other field that is empty picks all.
 type Query struct {
 	Scope access.Scope
-	// Team picks what the team's producers sent, and the errant records of the
+	// Team picks what the team's producers sent, and the errant and audited records of the
 	// topics that it owns.
 	Topic, Team, Producer string
 	// Owner picks all that was sent, by anyone, to the topics that a team owns.
@@ -119,9 +119,9 @@ func (q Query) filter(settings *config.Config) stats.Filter {
 	return func(s stats.Series) bool {
 		return s.Outcome != stats.ShadowPassed && s.Outcome != stats.ShadowFailed && inScope(s) &&
 			(q.Topic == "" || s.Topic == q.Topic) &&
-			(q.Producer == "" || s.Producer == q.Producer) &&
+			(q.Producer == "" || s.Producer == q.Producer && !s.Outcome.IsAudit()) &&
 			(q.Owner == "" || ownerOf(s.Topic) == q.Owner) &&
-			(q.Team == "" || teamOf(s.Producer) == q.Team || s.Outcome == stats.Errant && ownerOf(s.Topic) == q.Team)
+			(q.Team == "" || teamOf(s.Producer) == q.Team && !s.Outcome.IsAudit() || concernsOwner(s.Outcome) && ownerOf(s.Topic) == q.Team)
 	}
 }
 
@@ -130,10 +130,13 @@ func (q Query) filter(settings *config.Config) stats.Filter {
 func scopeFilter(scope access.Scope, ownerOf func(topic string) string) stats.Filter {
 	hasTopic, hasProducer := cached(scope.HasTopic), cached(scope.HasProducer)
 	return func(s stats.Series) bool {
-		return hasTopic(s.Topic) && (scope.HasEveryone() || s.Producer != stats.Other && hasProducer(s.Producer) ||
-			s.Outcome == stats.Errant && scope.HasTeam(ownerOf(s.Topic)))
+		return hasTopic(s.Topic) && (scope.HasEveryone() || s.Producer != stats.Other && !s.Outcome.IsAudit() && hasProducer(s.Producer) ||
+			concernsOwner(s.Outcome) && scope.HasTeam(ownerOf(s.Topic)))
 	}
 }
+
+// concernsOwner reports whether records count for the team that owns their topic, whoever sent them.
+func concernsOwner(outcome stats.Outcome) bool { return outcome == stats.Errant || outcome.IsAudit() }
 
 // ownersOf returns a function that gives the team that owns a topic, or "".
 func ownersOf(settings *config.Config) func(topic string) string {

@@ -28,6 +28,8 @@ type Report struct {
 	Topics    []Row `json:"topics"`
 	// Groups come largest first, with those of trials after the rest.
 	Groups []Finding `json:"groups"`
+	// AuditGroups are the faults that audits found, largest first.
+	AuditGroups []Finding `json:"audit_groups,omitempty"`
 }
 
 // Counts are records by outcome.
@@ -47,6 +49,11 @@ type Counts struct {
 	// Trials are dry runs that asked to be reported. They are in no other count.
 	TrialValid   int64 `json:"trial_valid"`
 	TrialInvalid int64 `json:"trial_invalid"`
+	// Audited records were checked on their topic, whoever wrote them, and AuditedInvalid is a part
+	// of them. AuditUnchecked ones got no verdict. None is in any other count.
+	Audited        int64 `json:"audited"`
+	AuditedInvalid int64 `json:"audited_invalid"`
+	AuditUnchecked int64 `json:"audit_unchecked"`
 }
 
 // Sent is how many records producers sent. It leaves out trials.
@@ -70,6 +77,12 @@ func (c *Counts) add(outcome stats.Outcome, records int64) {
 		c.TrialValid += records
 	case stats.TrialInvalid:
 		c.TrialInvalid += records
+	case stats.AuditValid:
+		c.Audited += records
+	case stats.AuditInvalid:
+		c.Audited, c.AuditedInvalid = c.Audited+records, c.AuditedInvalid+records
+	case stats.AuditUnchecked:
+		c.AuditUnchecked += records
 	default: // the records of shadow checks are already counted as accepted
 	}
 	c.Invalid = c.Rejected + c.DeadLettered + c.Dropped + c.Observed
@@ -92,7 +105,7 @@ type Finding struct {
 	Group
 	// Share is the group's part of what its producer sent to its topic. For
 	// trials it is the part of that producer's trials. For errant records it is the
-	// part of all that the topic accepted.
+	// part of all that the topic accepted, and for an audit of all that it checked there.
 	Share float64 `json:"share"`
 	Trial bool    `json:"trial,omitzero"`
 }

@@ -30,10 +30,11 @@ func (r *Reporter) Report(ctx context.Context, settings *config.Config, q Query)
 	for _, count := range totals.Counts {
 		report.add(count.Outcome, count.Count)
 	}
+	report.Topics = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Topic }, ownersOf(settings))
+	totals, report.AuditGroups = withoutAudits(totals)
 	teamOf := cached(settings.Teams.Of)
 	report.Teams = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return teamOf(s.Producer) }, func(string) string { return "" })
 	report.Producers = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Producer }, teamOf)
-	report.Topics = rows(totals.Counts, report.Sent(), func(s stats.Series) string { return s.Topic }, ownersOf(settings))
 	acceptedBy := map[string]int64{}
 	if report.Errant > 0 {
 		accepted := func(s stats.Series) bool { return s.Outcome == stats.Accepted || s.Outcome == stats.Observed }

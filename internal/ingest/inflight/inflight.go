@@ -133,6 +133,14 @@ func (b *Budget) HasRoomToSpare() bool {
 	return b.held[memory] < b.usual(memory)*2/3 && b.held[running] < b.usual(running)*2/3
 }
 
+// HasRequests reports whether a request has begun, or had a turn, in the last moments.
+func (b *Budget) HasRequests() bool {
+	const lately = 100 * time.Millisecond
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lastActive != 0 && b.now()-b.lastActive < lately
+}
+
 // IsCrowdedOut reports whether many requests are open, and this caller has fewer than others.
 func (b *Budget) IsCrowdedOut(caller string) bool {
 	b.mu.Lock()

@@ -15,6 +15,7 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/deadletter"
 	"schemagate/internal/halt"
+	"schemagate/internal/inspect/audit"
 	"schemagate/internal/kafka"
 	"schemagate/internal/report"
 )
@@ -29,6 +30,7 @@ type Reader struct {
 	Halts       *halt.Board
 	DeadLetters *deadletter.Store
 	Reporter    *report.Reporter
+	Sampler     *audit.Sampler
 
 	groups groupCache
 }
@@ -125,6 +127,7 @@ func (r *Reader) sharedParts(ctx context.Context, settings *config.Config, scope
 // others' time. It also reports whether Kafka is known not to have the topic.
 func (r *Reader) read(ctx context.Context, settings *config.Config, scope access.Scope, name string, entry *config.Topic, shared sharedParts) (_ Topic, missing bool) {
 	topic := Topic{Name: name, Settings: settingsOf(entry, name), Unprotected: entry.Handling().Observes, Unavailable: map[string]string{}}
+	topic.Warnings = r.Sampler.Warnings(name, entry)
 	if scope.HasEveryone() {
 		topic.Dropped = new(r.Drops.of(name))
 	}
@@ -158,6 +161,13 @@ func (r *Reader) read(ctx context.Context, settings *config.Config, scope access
 	readPart("consumer_groups", func() error {
 		all, err := shared.groups()
 		topic.ConsumerGroups, err = r.groupsOf(ctx, name, all, err)
+		// The audit may fall behind on purpose, so it is not among the consumers.
+		if i := slices.IndexFunc(topic.ConsumerGroups, func(g Group) bool { return g.Name == settings.Kafka.AuditGroup() }); i >= 0 {
+			if entry.Audit {
+				topic.AuditLag = topic.ConsumerGroups[i].Lag
+			}
+			topic.ConsumerGroups = slices.Delete(topic.ConsumerGroups, i, i+1)
+		}
 		return err
 	})
 	if topic.Unprotected {

@@ -16,8 +16,12 @@ type Topic struct {
 	// Unprotected says that the policy writes invalid records to the topic. Only then is WouldRefuse given.
 	Unprotected bool                `json:"unprotected,omitzero"`
 	WouldRefuse *report.WouldRefuse `json:"would_refuse,omitzero"`
-	Partitions  int                 `json:"partitions,omitzero"`
-	Halts       []halt.Halt         `json:"halts,omitzero"`
+	// Warnings say where the settings do not match the records that the topic holds.
+	Warnings []string `json:"warnings,omitempty"`
+	// AuditLag counts the offsets that the audit has yet to check. It is nil until the audit has begun.
+	AuditLag   *int64      `json:"audit_lag,omitzero"`
+	Partitions int         `json:"partitions,omitzero"`
+	Halts      []halt.Halt `json:"halts,omitzero"`
 	// Dropped counts on this replica alone, since it started. It includes every
 	// team's records, so only operators get it.
 	Dropped        *int64       `json:"dropped,omitzero"`
@@ -38,11 +42,13 @@ type Settings struct {
 	Tombstones      bool                   `json:"tombstones"`
 	Framing         config.Framing         `json:"framing"`
 	SubjectStrategy config.SubjectStrategy `json:"subject_strategy"`
+	Records         []string               `json:"records,omitempty"`
 	UnknownFields   config.UnknownFields   `json:"unknown_fields"`
 	Formats         config.Formats         `json:"formats"`
 	SkipFormats     []string               `json:"skip_formats,omitempty"`
 	Protovalidate   validate.Protovalidate `json:"protovalidate"`
 	Rules           []string               `json:"rules,omitzero"`
+	Audit           bool                   `json:"audit,omitzero"`
 }
 
 // DeadLetters is a topic's backlog.
@@ -71,6 +77,8 @@ func settingsOf(topic *config.Topic, name string) Settings {
 		Tombstones:      topic.Tombstones,
 		Framing:         topic.Framing,
 		SubjectStrategy: topic.SubjectStrategy,
+		Records:         topic.Records,
+		Audit:           topic.Audit,
 		UnknownFields:   topic.UnknownFields,
 		Formats:         topic.Formats,
 		SkipFormats:     topic.SkipFormats,

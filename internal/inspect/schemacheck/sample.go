@@ -18,11 +18,7 @@ import (
 	"schemagate/validate"
 )
 
-const (
-	sampleSize = 1000
-	// unknownProducer is the producer of every group, because a stored record does not say who sent it.
-	unknownProducer = "(unknown)"
-)
+const sampleSize = 1000
 
 // unreadable is why stored records cannot be tried, and what to do about it. It quotes nothing of a record.
 type unreadable string
@@ -69,7 +65,7 @@ func (s *Sampler) TryRecent(ctx context.Context, request rollout.SampleRequest) 
 		}
 		if len(violations) > 0 {
 			result.WouldReject++
-			groups.Add(stats.Series{Topic: request.Target.Topic, Producer: unknownProducer, Outcome: stats.ShadowFailed}, record.Time, violations)
+			groups.Add(stats.Series{Topic: request.Target.Topic, Producer: stats.UnknownWriter, Outcome: stats.ShadowFailed}, record.Time, violations)
 		}
 	}
 	result.Groups = report.Groups(request.Settings.Teams, groups.Totals())

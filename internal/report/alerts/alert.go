@@ -17,6 +17,7 @@ type Kind string
 // The kinds.
 const (
 	InvalidRate         Kind = "invalid_rate"
+	AuditInvalid        Kind = "audit_invalid"
 	Halted              Kind = "halted"
 	DeadLettersExpiring Kind = "dead_letters_expiring"
 	CandidateFailing    Kind = "candidate_failing"

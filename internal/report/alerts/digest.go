@@ -88,7 +88,7 @@ func (e *evaluation) digestFilter(team string) stats.Filter {
 			topic, open := e.settings.Topics.Find(series.Topic)
 			return open && topic.Team == team
 		}
-		return isSent(series.Outcome) && e.teamOf(series.Producer) == team
+		return sentRate.whole(series) && e.teamOf(series.Producer) == team
 	}
 }
 

@@ -47,7 +47,8 @@ func (ev *evaluator) evaluate(ctx context.Context) error {
 	}
 	ev.noteIfSlow(now)
 	e := ev.newEvaluation(now)
-	e.checkRates()
+	e.checkRates(&sentRate)
+	e.checkRates(&auditRate)
 	e.checkWatchedTopics(ctx)
 	if err := e.checkHalts(ctx); err != nil {
 		return err

@@ -11,13 +11,45 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// isInvalidOrErrant reports whether records count towards the limit of an alert.
-func isInvalidOrErrant(outcome stats.Outcome) bool {
-	return outcome.Invalid() || outcome == stats.Errant
+// rate is a kind of alert that fires when a topic has too many bad records in a window.
+type rate struct {
+	kind Kind
+	// bad records count towards the limit, and their share is of the whole.
+	bad, whole stats.Filter
+	// hasProducers says that the teams that sent the records are known, and so are told.
+	hasProducers bool
+	// limit returns a topic's limit, and the message of an alert that is over it.
+	limit func(*evaluation, *config.Topic) (config.AlertSettings, string)
 }
 
-// isSent leaves out errant records, because they were already counted as accepted.
-func isSent(outcome stats.Outcome) bool { return outcome.Invalid() || outcome == stats.Accepted }
+var sentRate = rate{
+	kind: InvalidRate, hasProducers: true,
+	bad: func(s stats.Series) bool { return s.Outcome.Invalid() || s.Outcome == stats.Errant },
+	// Errant records were already counted as accepted.
+	whole: func(s stats.Series) bool { return s.Outcome.Invalid() || s.Outcome == stats.Accepted },
+	limit: func(e *evaluation, topic *config.Topic) (config.AlertSettings, string) {
+		message := e.overLimitMessage(topic.AlertSettings, "invalid records")
+		if topic.Handling().Observes {
+			message += " The topic has on_invalid: observe, so invalid records are written to it."
+		}
+		return topic.AlertSettings, message
+	},
+}
+
+// auditRate leaves out the records that the gateway has observed, because sentRate has those.
+var auditRate = rate{
+	kind: AuditInvalid,
+	bad: func(s stats.Series) bool {
+		return s.Outcome == stats.AuditInvalid && s.Producer != stats.ObservingGateway
+	},
+	whole: func(s stats.Series) bool { return s.Outcome == stats.AuditInvalid || s.Outcome == stats.AuditValid },
+	limit: func(e *evaluation, topic *config.Topic) (config.AlertSettings, string) {
+		if topic.Handling().Observes {
+			return topic.AlertSettings, e.overLimitMessage(topic.AlertSettings, "invalid records that did not come through the gateway")
+		}
+		return config.AlertSettings{}, "The audit found invalid records on a topic where the gateway refuses them, so a producer writes to Kafka directly."
+	},
+}
 
 // windowCount is one topic's records in one window.
 type windowCount struct {
@@ -34,10 +66,9 @@ func (w windowCount) exceeds(limit config.AlertSettings) bool {
 
 // windowsByTopic returns the windows, oldest first, of the topics that have had invalid
 // records. No other topic can be over its limit.
-func (e *evaluation) windowsByTopic() map[string][]windowCount {
+func (e *evaluation) windowsByTopic(r *rate) map[string][]windowCount {
 	since, byTopic := e.now.Add(-e.lookback()), map[string][]windowCount{}
-	invalid := func(series stats.Series) bool { return isInvalidOrErrant(series.Outcome) }
-	e.options.Stats.Each(stats.Windows, since, invalid, func(_ time.Time, count stats.Count) { byTopic[count.Topic] = nil })
+	e.options.Stats.Each(stats.Windows, since, r.bad, func(_ time.Time, count stats.Count) { byTopic[count.Topic] = nil })
 	ofTheseTopics := func(series stats.Series) bool {
 		_, listed := byTopic[series.Topic]
 		return listed
@@ -49,58 +80,58 @@ func (e *evaluation) windowsByTopic() map[string][]windowCount {
 			byTopic[count.Topic] = windows
 		}
 		w := &windows[len(windows)-1]
-		if isSent(count.Outcome) {
+		if r.whole(count.Series) {
 			w.sent += count.Count
 		}
-		if isInvalidOrErrant(count.Outcome) {
-			w.Invalid, w.producers = w.Invalid+count.Count, append(w.producers, count.Producer)
+		if r.bad(count.Series) {
+			if w.Invalid += count.Count; r.hasProducers {
+				w.producers = append(w.producers, count.Producer)
+			}
 		}
 	})
 	return byTopic
 }
 
 // checkRates also checks the topics that fire but have no recent records, so that they can resolve.
-func (e *evaluation) checkRates() {
-	byTopic := e.windowsByTopic()
+func (e *evaluation) checkRates(r *rate) {
+	byTopic := e.windowsByTopic(r)
 	for cause, n := range e.firing {
-		if topic := n.Firing.Topic; cause == causeOf(InvalidRate, topic, "") && byTopic[topic] == nil {
+		if topic := n.Firing.Topic; cause == causeOf(r.kind, topic, "") && byTopic[topic] == nil {
 			byTopic[topic] = []windowCount{}
 		}
 	}
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
 		if settings, open := e.settings.Topics.Find(topic); open {
-			e.checkRate(topic, settings.AlertSettings, byTopic[topic])
+			limit, message := r.limit(e, settings)
+			e.checkRate(r, topic, limit, message, byTopic[topic])
 		} else {
-			e.checkRate(topic, config.AlertSettings{}, nil)
+			e.checkRate(r, topic, config.AlertSettings{}, "", nil)
 		}
 	}
 }
 
-func (e *evaluation) checkRate(topic string, limit config.AlertSettings, windows []windowCount) {
-	cause := causeOf(InvalidRate, topic, "")
+func (e *evaluation) checkRate(r *rate, topic string, limit config.AlertSettings, message string, windows []windowCount) {
+	cause := causeOf(r.kind, topic, "")
 	over, n := e.windowsOver(cause, limit, windows), e.firing[cause]
 	confirmed := e.confirmed(limit, over)
 	if n == nil {
 		if len(confirmed) > 0 {
-			alert := fullAlert{Alert: Alert{Kind: InvalidRate, Topic: topic, WindowStart: confirmed[0].Start, Message: e.overLimitMessage(limit, "invalid records")}}
-			if settings, open := e.settings.Topics.Find(topic); open && settings.Handling().Observes {
-				alert.Message += " The topic has on_invalid: observe, so invalid records are written to it."
-			}
-			e.fire(cause, e.withCounts(alert, confirmed[len(confirmed)-1].Start.Add(e.window)))
+			alert := fullAlert{Alert: Alert{Kind: r.kind, Topic: topic, WindowStart: confirmed[0].Start, Message: message}}
+			e.fire(cause, e.withCounts(r, alert, confirmed[len(confirmed)-1].Start.Add(e.window)))
 		}
 		return
 	}
 	// If another team starts to send invalid records while the alert fires, add it, so that it is told too.
 	if slices.ContainsFunc(confirmed, func(w windowCount) bool { return e.hasNewTeam(n.Firing, w) }) {
 		wider := *n
-		wider.Firing = new(e.withCounts(*n.Firing, confirmed[len(confirmed)-1].Start.Add(e.window)))
+		wider.Firing = new(e.withCounts(r, *n.Firing, confirmed[len(confirmed)-1].Start.Add(e.window)))
 		if len(wider.Firing.Teams) > len(n.Firing.Teams) {
 			e.store(wider)
 			return
 		}
 	}
 	if until := e.completeUntil(); e.canResolve(until, n, over) {
-		e.resolve(*n, e.withCounts(*n.Firing, until), backUnderLimit, until)
+		e.resolve(*n, e.withCounts(r, *n.Firing, until), backUnderLimit, until)
 	}
 }
 
@@ -151,14 +182,16 @@ func (e *evaluation) hasNewTeam(alert *fullAlert, w windowCount) bool {
 }
 
 // withCounts returns the alert with the invalid records from its first window up to until.
-func (e *evaluation) withCounts(alert fullAlert, until time.Time) fullAlert {
-	totals := e.options.Stats.OfTopic(alert.Topic).Total(e.finestSince(alert.WindowStart), alert.WindowStart, until, func(series stats.Series) bool {
-		return isInvalidOrErrant(series.Outcome)
-	})
-	alert.Count, alert.Teams, alert.Groups = 0, map[string]int64{}, largest(report.Groups(e.settings.Teams, totals))
+func (e *evaluation) withCounts(r *rate, alert fullAlert, until time.Time) fullAlert {
+	totals := e.options.Stats.OfTopic(alert.Topic).Total(e.finestSince(alert.WindowStart), alert.WindowStart, until, r.bad)
+	var teams config.Teams
+	if r.hasProducers {
+		teams = e.settings.Teams
+	}
+	alert.Count, alert.Teams, alert.Groups = 0, map[string]int64{}, largest(report.Groups(teams, totals))
 	for _, count := range totals.Counts {
 		alert.Count += count.Count
-		if team := e.teamOf(count.Producer); team != "" {
+		if team := e.teamOf(count.Producer); team != "" && r.hasProducers {
 			alert.Teams[team] += count.Count
 		}
 	}

@@ -23,6 +23,7 @@ type text struct {
 
 var titles = map[Kind]string{
 	InvalidRate:         "Invalid records on %s",
+	AuditInvalid:        "Invalid records have landed on %s",
 	Halted:              "Halt on %s",
 	DeadLettersExpiring: "Dead letters of %s are about to expire",
 	CandidateFailing:    "The next schema of %s fails live records",
@@ -39,7 +40,7 @@ func (m message) text() text {
 		paragraphs: []string{oneLine(alert.Message)},
 		url:        alert.URL,
 	}
-	if alert.Kind == InvalidRate {
+	if alert.Kind == InvalidRate || alert.Kind == AuditInvalid {
 		t.paragraphs[0] += fmt.Sprintf("\nCounted: %s since %s.", recordCount(alert.Count), alert.WindowStart.Format(timeLayout))
 	} else if alert.Count > 0 && alert.State == Firing {
 		t.paragraphs[0] += fmt.Sprintf("\nCounted: %s.", recordCount(alert.Count))

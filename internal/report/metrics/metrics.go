@@ -21,6 +21,7 @@ type Metrics struct {
 	registry   *prometheus.Registry
 	names      names
 	records    *children[recordsKey, prometheus.Counter]
+	audited    *children[recordsKey, prometheus.Counter]
 	violations *children[violationsKey, prometheus.Counter]
 	requests   *children[requestKey, requestMetrics]
 	overQuota  *children[source, prometheus.Counter]
@@ -50,6 +51,9 @@ func New() *Metrics {
 	records := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "schemagate_records_total", Help: "Records, by what became of them.",
 	}, []string{"topic", "producer", "outcome"})
+	audited := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "schemagate_audited_records_total", Help: "Records that this replica has read from a topic with audit: true, by their verdict.",
+	}, []string{"topic", "verdict"})
 	violations := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "schemagate_violations_total", Help: "Rejected, dead-lettered, dropped and observed records that have a violation with this code.",
 	}, []string{"topic", "code"})
@@ -59,7 +63,7 @@ func New() *Metrics {
 	evictions := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "schemagate_idempotency_evictions_total", Help: "Answers that left the idempotency window early, because idempotency.memory_bytes was full.",
 	}, []string{"producer", "stored"})
-	registry.MustRegister(records, violations, overQuota, evictions)
+	registry.MustRegister(records, audited, violations, overQuota, evictions)
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return &Metrics{
 		registry: registry,
@@ -67,6 +71,9 @@ func New() *Metrics {
 		evicted:  newNames(),
 		records: newChildren(func(key recordsKey) prometheus.Counter {
 			return records.WithLabelValues(label(key.topic), label(key.producer), string(key.outcome))
+		}),
+		audited: newChildren(func(key recordsKey) prometheus.Counter {
+			return audited.WithLabelValues(label(key.topic), strings.TrimPrefix(string(key.outcome), "audit_"))
 		}),
 		violations: newChildren(func(key violationsKey) prometheus.Counter {
 			return violations.WithLabelValues(label(key.topic), string(key.code))
@@ -86,13 +93,21 @@ func label(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
 // Add counts records that have no violation.
 func (m *Metrics) Add(series stats.Series, records int) {
-	m.records.get(recordsKey{m.names.labelsFor(source{series.Topic, series.Producer}), series.Outcome}).Add(float64(records))
+	m.counterOf(m.names.labelsFor(source{series.Topic, series.Producer}), series.Outcome).Add(float64(records))
+}
+
+// counterOf keeps audited records apart, since those that came through the gateway are counted already.
+func (m *Metrics) counterOf(from source, outcome stats.Outcome) prometheus.Counter {
+	if outcome.IsAudit() {
+		return m.audited.get(recordsKey{source{topic: from.topic}, outcome})
+	}
+	return m.records.get(recordsKey{from, outcome})
 }
 
 // AddInvalid counts one invalid record, and each of its codes once.
 func (m *Metrics) AddInvalid(series stats.Series, violations []validate.Violation) {
 	from := m.names.labelsFor(source{series.Topic, series.Producer})
-	m.records.get(recordsKey{from, series.Outcome}).Inc()
+	m.counterOf(from, series.Outcome).Inc()
 	if !series.Outcome.Invalid() {
 		return
 	}

@@ -28,6 +28,7 @@ var (
 	schemaUnusable  = prometheus.NewDesc("schemagate_schema_unusable", "1 if the topic's newest schema cannot be used.", byTopic, nil)
 	openDeadLetters = prometheus.NewDesc("schemagate_dead_letters_open", "Dead letters that are neither replayed nor discarded.", byTopic, nil)
 	consumerLag     = prometheus.NewDesc("schemagate_consumer_lag_max", "The lag, in offsets, of the consumer group that is furthest behind.", byTopic, nil)
+	auditLag        = prometheus.NewDesc("schemagate_audit_lag", "The offsets that the audit has yet to check.", byTopic, nil)
 )
 
 type gauges struct {
@@ -39,7 +40,7 @@ type gauges struct {
 }
 
 func (g *gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{ready, halts, schemaUnusable, openDeadLetters, consumerLag} {
+	for _, desc := range []*prometheus.Desc{ready, halts, schemaUnusable, openDeadLetters, consumerLag, auditLag} {
 		out <- desc
 	}
 }
@@ -58,6 +59,9 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		}
 		if topic.DeadLetters != nil {
 			set(openDeadLetters, float64(topic.DeadLetters.Open), topic.Name)
+		}
+		if topic.AuditLag != nil {
+			set(auditLag, float64(*topic.AuditLag), topic.Name)
 		}
 		most := int64(-1)
 		for _, group := range topic.ConsumerGroups {

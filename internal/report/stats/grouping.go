@@ -34,6 +34,12 @@ func sightingsOf(violations []validate.Violation) []sighting {
 	return sightings
 }
 
+// GroupOf returns the group of one violation as reports word it, without a series or a tally.
+func GroupOf(violation validate.Violation) Group {
+	words := wordingOf(violation)
+	return Group{GroupKey: groupOf(violation), Message: words.message, Hint: words.hint}
+}
+
 // groupOf returns the group that a violation is counted in, without its series.
 func groupOf(violation validate.Violation) GroupKey {
 	if violation.Stage == validate.StageConsumer {

@@ -27,16 +27,32 @@ const (
 	// Shadow checks try accepted records against a candidate version.
 	ShadowPassed Outcome = "shadow_passed"
 	ShadowFailed Outcome = "shadow_failed"
+	// An audit reads records from their topic, whoever wrote them. Unchecked ones got no verdict.
+	AuditValid     Outcome = "audit_valid"
+	AuditInvalid   Outcome = "audit_invalid"
+	AuditUnchecked Outcome = "audit_unchecked"
 )
 
+// A stored record does not say who wrote it, so these stand for its producer.
+const (
+	UnknownWriter = "(unknown)"
+	// ObservingGateway wrote an invalid record under on_invalid: observe.
+	ObservingGateway = "(observed)"
+)
+
+// IsAudit reports whether the records were counted on their topic, and not on their way in.
+func (o Outcome) IsAudit() bool { return o == AuditValid || o == AuditInvalid || o == AuditUnchecked }
+
 // Invalid reports whether the gateway found the records invalid. That is not
-// so for errant records, trials and shadow checks.
+// so for errant records, trials, shadow checks and audits.
 func (o Outcome) Invalid() bool {
 	return o == Rejected || o == DeadLettered || o == Dropped || o == Observed
 }
 
 // isFailure reports whether the records can raise an alert or block a promotion.
-func (o Outcome) isFailure() bool { return o.Invalid() || o == Errant || o == ShadowFailed }
+func (o Outcome) isFailure() bool {
+	return o.Invalid() || o == Errant || o == ShadowFailed || o == AuditInvalid
+}
 
 // Series is the records that have the same topic, producer, outcome and schema version.
 type Series struct {

@@ -15,8 +15,9 @@ func TestMetricsShowTrafficAndAllThatTheRulesAndDocsName(t *testing.T) {
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	b.CreateTopic(b.Topic+"-other", 1, nil)
 	b.Register(b.Topic+"-other-value", validate.JSONSchema, itemJSON)
-	g := b.Start(`{quotas: [` + allowing("hasty", 1) + `], idempotency: {memory_bytes: 1048576}, topics: [{name: TOPIC, on_invalid: dead_letter}, {name: TOPIC-other}]}`)
+	g := b.Start(`{quotas: [` + allowing("hasty", 1) + `], idempotency: {memory_bytes: 1048576}, topics: [{name: TOPIC, on_invalid: dead_letter, audit: true}, {name: TOPIC-other}]}`)
 	waitForReadiness(t, g, 200)
+	awaitAuditLag(t, g, 0)
 	g.Want(g.Post(records, lines(good, good, `{"sku":1,"qty":"x"}`), ndjson, "Gateway-Producer: checkout"), 202, "accepted accepted dead_lettered")
 	g.Want(g.Post(records+"?dry_run=true", good, fromProducer("hasty")), 200, "valid")
 	g.Want(g.Post(records, good, fromProducer("hasty")), 429, "")
@@ -28,12 +29,14 @@ func TestMetricsShowTrafficAndAllThatTheRulesAndDocsName(t *testing.T) {
 	g.Get("/v1/topics/made-up")
 	g.Get("/made-up")
 
+	awaitAuditLag(t, g, 0)
 	scraped := strings.ReplaceAll(g.Get("/metrics").Body, g.Topic, "T")
 	for _, line := range []string{
 		`schemagate_records_total{outcome="accepted",producer="checkout",topic="T"} 2`,
 		`schemagate_violations_total{code="type",topic="T"} 1`,
 		`schemagate_http_requests_total{method="POST",route="/v1/topics/:topic/records",status="423"} 1`,
 		`schemagate_http_requests_total{method="GET",route="/v1/topics/:topic",status="404"} 1`,
+		`schemagate_audited_records_total{topic="T",verdict="valid"} 2`, `schemagate_audit_lag{topic="T"} 0`,
 		`schemagate_halts{topic="T"} 1`, `schemagate_dead_letters_open{topic="T"} 1`, `schemagate_ready 1`, `schemagate_registry_up 1`,
 	} {
 		if !strings.Contains(scraped, "\n"+line+"\n") {

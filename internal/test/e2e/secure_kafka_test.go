@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"schemagate/client"
+	"schemagate/internal/cli"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
@@ -112,8 +113,9 @@ func unsignedToken(user string, life time.Duration) string {
 func TestSecuredKafkaNeedsOnlyTheDocumentedACLs(t *testing.T) {
 	k := withSecuredKafka(t)
 	k.grantDocumented(k.Topic)
-	g := k.Start(k.newUser() + ownAlertsTopic + "topics: [{name: TOPIC, on_invalid: dead_letter, alert_above: 0}]")
+	g := k.Start(k.newUser() + ownAlertsTopic + "topics: [{name: TOPIC, on_invalid: dead_letter, alert_above: 0, audit: true}]")
 	waitForReadiness(t, g, 200)
+	awaitAuditLag(t, g, 0)
 
 	g.Want(g.Post(records, good), 200, "accepted")
 	g.Want(g.Post(replayRoute, byIDs(renamePatch, sendRenamed(t, g, 1, 1)...)), 200, "replayed")
@@ -122,6 +124,7 @@ func TestSecuredKafkaNeedsOnlyTheDocumentedACLs(t *testing.T) {
 	wantPayloads(t, g, good, sku(1))
 	values, _ := readValues(t, g, records)
 	equal(t, "records read", len(values), 2)
+	awaitAudited(t, g, 2, 0)
 
 	var offsets kadm.Offsets
 	offsets.AddOffset(g.Topic, 0, 1, -1)
@@ -142,6 +145,17 @@ func TestSecuredKafkaNeedsOnlyTheDocumentedACLs(t *testing.T) {
 		})
 	}
 	equal(t, "a denial or the password is in the log", strings.Contains(g.Log(), "ACLs deny") || strings.Contains(g.Log(), "wörd"), false)
+}
+
+func TestSecuredKafkaIsAuditedWithOnlyTheRightToRead(t *testing.T) {
+	k := withSecuredKafka(t)
+	k.grant(k.Topic, "--topic "+k.Topic+" --operation Read")
+	store(t, k.Backend, valued(good, bad)...)
+	settings := k.newUser()
+	command, _ := auditCommand(t, k.Config(settings))
+	testenv.Eventually(t, "the broker knows the user", func() bool { return command.Kafka.Ping(t.Context()) == nil })
+	since := func(a *cli.Audit) { a.Period.Since = time.Now().Add(-time.Hour) }
+	equal(t, "the faults", faultsOf(audited(t, k.Backend, settings, since)), "1 /sku type at 0:1")
 }
 
 func TestSecuredKafkaTakesEveryMechanismAndOutlivesSessions(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 type traffic struct {
 	report.Report
 	Chart *chart
-	// Largest are the largest of the report's groups.
-	Largest []report.Finding
+	// These are the largest of the report's groups, and of its audits'.
+	Largest, LargestAudited []report.Finding
 	// Markdown and CSV are links to the whole report.
 	Markdown, CSV string
 	// Missing says why there is no report.
@@ -38,7 +38,8 @@ func (h *Handlers) readTraffic(v *visit, query report.Query, defaultPeriod strin
 	base := "?period=" + shown.Name + "&format="
 	return traffic{
 		Report: found, Chart: chartOf(shown, now, rates), Largest: found.Groups[:min(len(found.Groups), groupsShown)],
-		Markdown: base + "markdown", CSV: base + "csv", Missing: whyMissing(err), failure: err,
+		LargestAudited: found.AuditGroups[:min(len(found.AuditGroups), groupsShown)],
+		Markdown:       base + "markdown", CSV: base + "csv", Missing: whyMissing(err), failure: err,
 	}, nil
 }
 

@@ -19,13 +19,13 @@ def order_class():
     return message_factory.GetMessageClass(file.message_types_by_name["Order"])
 
 
-def serializer(schema_format, registry, schema):
+def serializer(schema_format, registry, schema, conf=None):
     if schema_format == "AVRO":
-        return AvroSerializer(registry, schema)
+        return AvroSerializer(registry, schema, conf=conf)
     if schema_format == "JSON":
-        return JSONSerializer(schema, registry)
+        return JSONSerializer(schema, registry, conf=conf)
     order = order_class()
-    serialize = ProtobufSerializer(order, registry)
+    serialize = ProtobufSerializer(order, registry, conf)
     return lambda value, context: serialize(json_format.ParseDict(value, order()), context)
 
 

@@ -55,12 +55,16 @@ components:
         errant: {type: integer, description: "Accepted, and then given up on by a consumer."}
         trial_valid: {type: integer, description: Trials are in no other count.}
         trial_invalid: {type: integer}
+        audited: {type: integer, description: "Checked on their topic under `audit: true`, whoever wrote them. They are in no other count."}
+        audited_invalid: {type: integer, description: A part of `audited`.}
+        audit_unchecked: {type: integer, description: "Read by the audit, which could give no verdict."}
         minutes: {type: array, items: {$ref: "#/components/schemas/ReportPeriod"}}
         hours: {type: array, items: {$ref: "#/components/schemas/ReportPeriod"}}
         teams: {type: array, items: {$ref: "#/components/schemas/ReportRow"}}
         producers: {type: array, items: {$ref: "#/components/schemas/ReportRow"}}
         topics: {type: array, items: {$ref: "#/components/schemas/ReportRow"}}
         groups: {type: array, items: {$ref: "#/components/schemas/ReportFinding"}}
+        audit_groups: {type: array, items: {$ref: "#/components/schemas/ReportFinding"}, description: The faults that audits found.}
     ReportPeriod:
       type: object
       required: [start, accepted, invalid]
@@ -85,6 +89,9 @@ components:
         errant: {type: integer, description: "Accepted, and then given up on by a consumer."}
         trial_valid: {type: integer, description: Trials are in no other count.}
         trial_invalid: {type: integer}
+        audited: {type: integer, description: "Checked on their topic under `audit: true`, whoever wrote them. They are in no other count."}
+        audited_invalid: {type: integer, description: A part of `audited`.}
+        audit_unchecked: {type: integer, description: "Read by the audit, which could give no verdict."}
     ReportFinding:
       description: The records of one producer on one topic that have one fault.
       type: object

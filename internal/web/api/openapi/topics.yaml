@@ -113,11 +113,15 @@ components:
         tombstones: {type: boolean}
         framing: {enum: [confluent, none]}
         subject_strategy: {enum: [topic, record, topic_record]}
+        records: {type: array, items: {type: string}, description: The record names and globs that the topic takes.}
         unknown_fields: {enum: [reject, drop]}
         formats: {enum: [assert, ignore]}
         skip_formats: {type: array, items: {type: string}, description: JSON Schema formats that are not asserted.}
         protovalidate: {enum: [warn, enforce, "off"]}
         rules: {type: array, items: {type: string}, description: The names of the config's business rules.}
+        audit: {const: true, description: The gateway keeps checking what lands on the topic.}
+        audit_lag: {type: integer, minimum: 0, description: The offsets that the audit has yet to check. Absent until the audit has begun.}
+        warnings: {type: array, items: {type: string}, description: Where the settings do not match a sample of the topic's records.}
         partitions: {type: integer, minimum: 1}
         halts:
           type: array
