@@ -66,6 +66,12 @@ func (p *Process) Exited() <-chan struct{} { return p.exited }
 // Output returns the end of what the child has printed, on both streams.
 func (p *Process) Output() string { return p.output.String() }
 
+// Wait blocks until the child ends by itself, and returns all the CPU time that it used. The error says that its exit status was not 0.
+func (p *Process) Wait() (cpu time.Duration, _ error) {
+	<-p.exited
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime(), p.failure()
+}
+
 // Signal sends the child a signal, such as SIGSTOP.
 func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
 
