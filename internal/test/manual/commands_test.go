@@ -42,7 +42,9 @@ func TestTheREADMEAndTheGuidesWorkAsWritten(t *testing.T) {
 func followPage(t *testing.T, name, installed string) {
 	r := newReader(t, installed)
 	for _, b := range readPage(t, name).blocks(t) {
-		if !t.Run(fmt.Sprint("line ", b.line), func(t *testing.T) { followBlock(t, r, b) }) {
+		if slices.Contains(b.options, "setup") {
+			followBlock(t, r, b)
+		} else if !t.Run(fmt.Sprint("line ", b.line), func(t *testing.T) { followBlock(t, r, b) }) {
 			return // later blocks depend on this one
 		}
 	}
@@ -78,7 +80,7 @@ func followBlock(t *testing.T, r *reader, b block) {
 func (b block) compare(status int, printed string) string {
 	want := "exit=0"
 	for _, option := range b.options {
-		if option != "retry" {
+		if option != "retry" && option != "setup" {
 			want = option
 		}
 	}

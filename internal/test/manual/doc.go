@@ -7,6 +7,7 @@
 //	sh exit=1       must end with that exit status
 //	sh retry        is run until it passes, because the gateway needs a moment to notice something
 //	python, js, go  is run as a program
+//	python setup    is needed by the later blocks, so they are skipped if it is
 //	yaml            must be a config that "gateway dev" takes
 //	text, json      is what the block before it prints
 //
