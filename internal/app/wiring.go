@@ -63,7 +63,7 @@ func (a *App) assemble() []func(context.Context) {
 		Kafka:                a.kafka,
 		Halts:                a.halts,
 		Rollout:              a.rollout,
-		Counters:             []ingest.Counter{a.stats, a.metrics, drops},
+		Counters:             []stats.Counter{a.stats, a.metrics, drops},
 		Quotas:               quota.New(a.config),
 		Budget:               a.budget,
 		Idempotency:          settings.Idempotency,
@@ -80,7 +80,7 @@ func (a *App) assemble() []func(context.Context) {
 		Logger:      logger,
 	})
 	follower := &audit.Follower{
-		Config: a.config, Kafka: a.kafka, Judge: a.judge, Counters: []audit.Counter{a.stats, a.metrics},
+		Config: a.config, Kafka: a.kafka, Judge: a.judge, Counters: []stats.Counter{a.stats, a.metrics},
 		Flush: a.stats.Flush, HasRequests: a.budget.HasRequests, Logger: logger,
 	}
 	sampler := &audit.Sampler{Auditor: &audit.Auditor{Kafka: a.kafka, Registry: a.registry, Judge: a.judge}, Logger: logger}

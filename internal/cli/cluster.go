@@ -12,7 +12,6 @@ import (
 	"schemagate/internal/contract"
 	"schemagate/internal/inspect/audit"
 	"schemagate/internal/kafka"
-	"schemagate/registry"
 )
 
 // Cluster is Kafka and the registry, for the commands that read them with no gateway between.
@@ -63,14 +62,14 @@ func (c Cluster) isReserved(topic string) bool {
 // Samples returns the values of a topic as JSON. One that names a schema is read with that.
 func (c Cluster) Samples(ctx context.Context, topic string) iter.Seq2[Sample, error] {
 	return func(yield func(Sample, error) bool) {
-		decoder := valueDecoder{Cluster: c, exists: map[contract.SchemaName]bool{}}
+		reader := c.Judge.NewStoredCheck(c.Settings, &config.Topic{Name: topic}, topic, nil)
 		err := c.Period.Read(ctx, c.Kafka, topic, func(record *kafka.Stored) (err error) {
 			if record.Value == nil {
 				return nil
 			}
 			sample := Sample{JSON: record.Value, Where: fmt.Sprintf("partition %d offset %d", record.Partition, record.Offset)}
 			if frame, framed := contract.Split(contract.Value, record.Value, record.Headers); framed {
-				if sample.JSON, err = decoder.decode(ctx, frame); errors.Is(err, registry.ErrUnavailable) {
+				if sample.JSON, err = reader.JSON(ctx, frame); contract.IsOutage(err) {
 					return err
 				} else if err != nil {
 					sample.Unreadable = fmt.Sprintf("it cannot be read with schema id %v", frame.SchemaName)
@@ -85,27 +84,4 @@ func (c Cluster) Samples(ctx context.Context, topic string) iter.Seq2[Sample, er
 			yield(Sample{}, errors.New(err.Error())) // Only the text, since no advice about a gateway applies.
 		}
 	}
-}
-
-// valueDecoder reads values with the schemas that they name. Bytes that are not in wire format can
-// each seem to name another, so after several that the registry lacks, it asks for no new ones.
-type valueDecoder struct {
-	Cluster
-	exists map[contract.SchemaName]bool
-	misses int
-}
-
-func (d *valueDecoder) decode(ctx context.Context, frame contract.Frame) ([]byte, error) {
-	const mostMisses = 8
-	if exists, asked := d.exists[frame.SchemaName]; !exists && (asked || d.misses == mostMisses) {
-		return nil, registry.ErrNotFound
-	}
-	payload, err := frame.Open(ctx, d.Registry)
-	if d.exists[frame.SchemaName] = !errors.Is(err, registry.ErrNotFound); !d.exists[frame.SchemaName] {
-		d.misses++
-	}
-	if err != nil {
-		return nil, err
-	}
-	return payload.JSON(d.Settings.Limits.PerRecord(), config.DropUnknownFields)
 }

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -16,7 +17,7 @@ import (
 type StoredRecord struct {
 	Key, Value []byte
 	Headers    []reject.Header
-	// Time is what rules see as "now", since that is when the record had to meet them.
+	// Time is the record's timestamp.
 	Time time.Time
 }
 
@@ -24,7 +25,7 @@ type StoredRecord struct {
 // must already have the topic's framing. And any live version of the subject may be named, since
 // the rollout was perhaps elsewhere when the record was written.
 //
-// It remembers what the registry said for as long as it lives, and is for one goroutine.
+// It remembers what the registry said, and is for one goroutine.
 type StoredCheck struct {
 	check    Check
 	proposal *Contract
@@ -78,8 +79,10 @@ func (s *StoredCheck) checkValue(ctx context.Context, record *StoredRecord) (che
 		return invalidPart(badSchemaHeader), nil
 	case !framed && !plain:
 		return invalidPart(storedWithoutID), nil
+	case !framed && s.proposal != nil:
+		return s.try(Sample{Bytes: record.Value}, record)
 	case !framed:
-		return s.checkPlain(ctx, record)
+		return s.checkPlain(ctx, Value, record.Value, record)
 	case plain && frame.Header == nil:
 		return invalidPart(storedWithPrefix), nil
 	case s.proposal != nil:
@@ -95,23 +98,25 @@ func (s *StoredCheck) checkValue(ctx context.Context, record *StoredRecord) (che
 }
 
 func (s *StoredCheck) checkKey(ctx context.Context, record *StoredRecord) (checkedPart, error) {
-	hasSubject, err := s.hasKeySubject(ctx)
+	hasHeader := Key.SchemaHeader(record.Headers) != nil
+	hasSubject, err := s.hasKeySubject(ctx, hasHeader)
 	switch {
 	case err != nil:
 		return checkedPart{}, err
-	case !hasSubject && Key.SchemaHeader(record.Headers) != nil:
+	case !hasSubject && hasHeader:
 		return invalidPart(keyHasNoSubject), nil
 	case !hasSubject:
 		return checkedPart{}, nil
 	}
-	frame, framed := Split(Key, record.Key, record.Headers)
-	switch {
-	case !framed && frame.Header != nil:
+	switch frame, framed := Split(Key, record.Key, record.Headers); {
+	case framed:
+		return s.checkFramed(ctx, Key, s.keySubject, frame, record)
+	case hasHeader:
 		return invalidPart(badSchemaHeader), nil
-	case !framed:
-		return invalidPart(storedWithoutID), nil
+	case s.check.request.Topic.Framing == config.FramingNone:
+		return s.checkPlain(ctx, Key, record.Key, record)
 	}
-	return s.checkFramed(ctx, Key, s.keySubject, frame, record)
+	return invalidPart(storedWithoutID), nil
 }
 
 func (s *StoredCheck) checkFramed(ctx context.Context, part Part, subject string, frame Frame, record *StoredRecord) (checkedPart, error) {
@@ -128,30 +133,37 @@ func (s *StoredCheck) checkFramed(ctx context.Context, part Part, subject string
 	return s.checkPayload(contract, payload, record)
 }
 
+// checkPayload cannot know what "now" was for the rules when the record was written, because a
+// producer may set its timestamp. So a rule has failed only if it fails at that time and at the present.
 func (s *StoredCheck) checkPayload(contract *Contract, payload []byte, record *StoredRecord) (checkedPart, error) {
 	options := s.check.optionsFor(contract)
 	options.Now = record.Time
 	result, err := contract.compiled.Check(payload, options)
+	if !result.Valid() && result.Violations[0].Stage == validate.StageRule {
+		options.Now = time.Time{}
+		if present, err := contract.compiled.Check(payload, options); err == nil && present.Valid() {
+			result = present
+		}
+	}
 	return checkedPart{contract: contract, result: result}, err
 }
 
 // checkPlain judges JSON that names no version by the active one, as a request would be.
-func (s *StoredCheck) checkPlain(ctx context.Context, record *StoredRecord) (checkedPart, error) {
-	if s.proposal != nil {
-		return s.try(Sample{Bytes: record.Value}, record)
-	}
-	contract, err := s.activeContract(ctx, false)
+func (s *StoredCheck) checkPlain(ctx context.Context, part Part, text []byte, record *StoredRecord) (checkedPart, error) {
+	contract, err := s.activeContract(ctx, part, false)
 	if err != nil {
 		return checkedPart{}, err
+	} else if contract.framed { // Only a JSON Schema is written without an id.
+		return invalidPart(storedWithoutID), nil
 	}
-	checked, err := s.checkPayload(contract, record.Value, record)
+	checked, err := s.checkPayload(contract, text, record)
 	if err != nil || checked.result.Valid() {
 		return checked, err
 	}
-	if confirmed, err := s.activeContract(ctx, true); err != nil {
+	if confirmed, err := s.activeContract(ctx, part, true); err != nil {
 		return checkedPart{}, err
 	} else if confirmed != contract {
-		return s.checkPayload(confirmed, record.Value, record)
+		return s.checkPayload(confirmed, text, record)
 	}
 	return checked, nil
 }
@@ -184,14 +196,30 @@ func (s *StoredCheck) try(sample Sample, record *StoredRecord) (checkedPart, err
 	return checkedPart{result: validate.Result{Violations: violations}}, err
 }
 
+// JSON reads a value with whatever schema it names, and does not judge it. Unless its error IsOutage, the value cannot be read.
+func (s *StoredCheck) JSON(ctx context.Context, frame Frame) ([]byte, error) {
+	writer, err := s.writerOf(ctx, frame.SchemaName)
+	if writer == nil {
+		return nil, cmp.Or(err, registry.ErrNotFound)
+	}
+	payload, err := frame.payload(writer.Compiled.Format())
+	if err != nil {
+		return nil, err
+	}
+	return Payload{writer, payload}.JSON(s.check.limits, config.DropUnknownFields)
+}
+
 // StrategyOf returns the subject strategy under which the schema that a stored value names belongs
 // to a topic, or "" if there is none. If several fit, preferred is taken.
 func (j *Judge) StrategyOf(ctx context.Context, topic string, frame Frame, preferred config.SubjectStrategy, limits validate.Limits) (config.SubjectStrategy, error) {
+	isAway := func(err error) bool {
+		return errors.Is(err, registry.ErrUnavailable) && !errors.Is(err, registry.ErrDenied)
+	}
 	for _, strategy := range []config.SubjectStrategy{preferred, config.ByTopic, config.ByTopicRecord, config.ByRecord} {
 		target := Target{Topic: topic}
 		if strategy != config.ByTopic {
 			payload, err := frame.Open(ctx, j.options.Registry)
-			if errors.Is(err, registry.ErrUnavailable) {
+			if isAway(err) {
 				return "", RegistryProblem(Value.Subject(topic), err)
 			} else if err != nil {
 				continue
@@ -202,9 +230,9 @@ func (j *Judge) StrategyOf(ctx context.Context, topic string, frame Frame, prefe
 		if err != nil {
 			continue
 		}
-		if _, err := frame.version(ctx, j.options.Registry, subject); errors.Is(err, registry.ErrUnavailable) {
+		if _, err := frame.version(ctx, j.options.Registry, subject); isAway(err) {
 			return "", RegistryProblem(subject, err)
-		} else if !errors.Is(err, registry.ErrNotFound) {
+		} else if !errors.Is(err, registry.ErrNotFound) && !errors.Is(err, registry.ErrDenied) {
 			return strategy, nil
 		}
 	}

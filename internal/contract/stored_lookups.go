@@ -3,6 +3,9 @@ package contract
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"time"
 
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
@@ -13,32 +16,31 @@ import (
 // can look as if each record named another schema, and the registry cannot be asked millions of times.
 const maxMisses = 32
 
-var errTooManyMisses = problem.UnknownSchema.New("they name more than %d different schemas that the topic does not have, so the rest were not looked up", maxMisses)
+var (
+	errTooManyMisses = problem.UnknownSchema.New("they name more than %d different schemas that the topic does not have, so the rest were not looked up", maxMisses)
+	errNameDenied    = problem.UnknownSchema.New("the registry denies access to the schema that they name")
+	errNoRecordName  = problem.UnknownSchema.New("they carry no schema id, so it is not known which of the topic's subjects each belongs to")
+)
 
 // lookups is what a StoredCheck has learned from the registry. It is asked for each record, so it holds the answers that say "no" too.
 type lookups struct {
 	valueSubject, keySubject string
 	contracts                map[namedIn]answer[*Contract]
+	lastValue                *Contract // Most records name the same schema as the one before.
 	writers                  map[SchemaName]answer[*registry.Schema]
 	misses                   int
-	lastValue                *Contract          // Most records name the same schema as the one before.
-	listings                 map[string]listing // by subject
+	// By subject: its latest version when it was last confirmed, and all its schema ids if they were needed.
+	latest map[string]*registry.Version
+	ids    map[string]map[int]bool
 	recent
 }
 
-// recent is what may be out of date for records that were fetched after it was learned.
+// recent is what holds only for the records that were fetched before some time.
 type recent struct {
-	keySubjectExists *bool
-	active           *answer[*Contract]
-	activeConfirmed  bool
-	// rechecked is the subject whose listing is known to be up to date.
-	rechecked string
-}
-
-// listing has all the schema ids that a subject had while its latest version was this one.
-type listing struct {
-	latest *registry.Version
-	ids    map[int]bool
+	fetched                time.Time
+	confirmed              []string // subjects
+	keySubjectExists       *bool
+	activeValue, activeKey *activeAnswer
 }
 
 type namedIn struct {
@@ -51,19 +53,48 @@ type answer[Found any] struct {
 	err   error
 }
 
+type activeAnswer struct {
+	answer[*Contract]
+	isConfirmed bool
+}
+
 func newLookups(topic string) lookups {
 	return lookups{
-		valueSubject: Value.Subject(topic), keySubject: Key.Subject(topic),
-		contracts: map[namedIn]answer[*Contract]{}, writers: map[SchemaName]answer[*registry.Schema]{}, listings: map[string]listing{},
+		valueSubject: Value.Subject(topic), keySubject: Key.Subject(topic), recent: recent{fetched: time.Now()},
+		contracts: map[namedIn]answer[*Contract]{}, writers: map[SchemaName]answer[*registry.Schema]{},
+		latest: map[string]*registry.Version{}, ids: map[string]map[int]bool{},
 	}
 }
 
 // ExpectNewer says that the next records may have been written after the earlier ones were judged.
-func (s *StoredCheck) ExpectNewer() { s.recent = recent{} }
+func (s *StoredCheck) ExpectNewer() { s.recent = recent{fetched: time.Now()} }
 
 // IsOutage reports whether a record has no verdict only for now.
 func IsOutage(err error) bool {
 	return problem.Is(err, problem.RegistryUnavailable, problem.KafkaUnavailable)
+}
+
+// confirm comes before a record is blamed for what a subject lacks, since a producer may just have
+// registered it. Unlike a request, a stored record can wait, so in an outage nothing is confirmed.
+func (s *StoredCheck) confirm(ctx context.Context, subject string) error {
+	if slices.Contains(s.confirmed, subject) {
+		return nil
+	}
+	cache := s.check.judge.options.Registry
+	_, err := cache.Confirm(ctx, registry.Refusal{Subject: subject, Judged: s.fetched, Faults: []string{"a stored record"}, Eager: true})
+	if err == nil {
+		err = cache.Ping(ctx)
+	}
+	if err != nil {
+		return RegistryProblem(subject, err)
+	}
+	if latest, _ := cache.Latest(ctx, subject); latest != s.latest[subject] { // A subject that is missing has none.
+		s.latest[subject] = latest
+		delete(s.ids, subject)
+		maps.DeleteFunc(s.contracts, func(in namedIn, known answer[*Contract]) bool { return in.subject == subject && known.found == nil })
+	}
+	s.confirmed = append(s.confirmed, subject)
+	return nil
 }
 
 // subjectOf returns the subject that a framed value must belong to, or "" if it can belong to none.
@@ -89,32 +120,46 @@ func (s *StoredCheck) writerOf(ctx context.Context, name SchemaName) (*registry.
 		return nil, errTooManyMisses
 	}
 	schema, err := name.schema(ctx, s.check.judge.options.Registry)
-	if err = s.settle(s.valueSubject, err); !IsOutage(err) {
+	if err = s.noteMiss(s.valueSubject, err); !IsOutage(err) {
 		s.writers[name] = answer[*registry.Schema]{schema, err}
 	}
 	return schema, err
 }
 
-// settle counts a "not found" as a miss and not as an error.
-func (s *StoredCheck) settle(subject string, err error) error {
-	if errors.Is(err, registry.ErrNotFound) {
+// noteMiss takes "not found" for an answer. Nor is a denial an outage: it is usual for another
+// team's schema, and one such record must not hold up its partition for ever.
+func (s *StoredCheck) noteMiss(subject string, err error) error {
+	switch {
+	case errors.Is(err, registry.ErrNotFound):
 		s.misses++
-	} else if err != nil {
+	case errors.Is(err, registry.ErrDenied):
+		s.misses++
+		return errNameDenied
+	case err != nil:
 		return RegistryProblem(subject, err)
 	}
 	return nil
 }
 
 // namedContract returns nil if the name is not that of a live version of the subject.
-func (s *StoredCheck) namedContract(ctx context.Context, part Part, subject string, name SchemaName) (contract *Contract, _ error) {
+func (s *StoredCheck) namedContract(ctx context.Context, part Part, subject string, name SchemaName) (*Contract, error) {
 	if last := s.lastValue; last != nil && last.ID == name.ID && name.GUID == "" && last.Subject == subject {
 		return last, nil
 	}
-	if known, ok := s.contracts[namedIn{subject, name}]; ok {
+	in := namedIn{subject, name}
+	if known := s.contracts[in]; known.found != nil {
 		if part == Value {
 			s.lastValue = known.found
 		}
-		return known.found, known.err
+		return known.found, nil
+	}
+	if _, lacked := s.contracts[in]; lacked || s.misses >= maxMisses {
+		if err := s.confirm(ctx, subject); err != nil {
+			return nil, err
+		}
+	}
+	if known, ok := s.contracts[in]; ok {
+		return nil, known.err
 	}
 	if s.misses >= maxMisses {
 		if name.GUID != "" {
@@ -123,28 +168,32 @@ func (s *StoredCheck) namedContract(ctx context.Context, part Part, subject stri
 			return nil, err
 		}
 	}
-	version, err := name.version(ctx, s.check.judge.options.Registry, subject)
-	if err = s.settle(subject, err); version != nil {
-		contract, err = s.check.contractOf(part, version)
-	}
+	contract, err := s.lookUp(ctx, part, in)
 	if !IsOutage(err) {
-		s.contracts[namedIn{subject, name}] = answer[*Contract]{contract, err}
+		s.contracts[in] = answer[*Contract]{contract, err}
 	}
 	return contract, err
 }
 
+func (s *StoredCheck) lookUp(ctx context.Context, part Part, in namedIn) (*Contract, error) {
+	version, err := in.name.version(ctx, s.check.judge.options.Registry, in.subject)
+	if version != nil {
+		return s.check.contractOf(part, version)
+	}
+	if err = s.noteMiss(in.subject, err); errors.Is(err, errNameDenied) && in.name.GUID == "" {
+		if ids, listingErr := s.idsOf(ctx, in.subject); !ids[in.name.ID] {
+			return nil, listingErr
+		}
+	}
+	return nil, err
+}
+
 // idsOf costs a request for each version, and then settles any number of ids.
 func (s *StoredCheck) idsOf(ctx context.Context, subject string) (map[int]bool, error) {
+	if ids, listed := s.ids[subject]; listed {
+		return ids, nil
+	}
 	cache, ids := s.check.judge.options.Registry, map[int]bool{}
-	last, listed := s.listings[subject]
-	if listed && s.rechecked == subject {
-		return last.ids, nil
-	}
-	latest, _ := cache.Recheck(ctx, subject) // A subject that is missing has no ids.
-	if listed && latest == last.latest {
-		s.rechecked = subject
-		return last.ids, nil
-	}
 	numbers, err := cache.Versions(ctx, subject)
 	for i := 0; i < len(numbers) && !errors.Is(err, registry.ErrUnavailable); i++ {
 		var version *registry.Version
@@ -157,11 +206,12 @@ func (s *StoredCheck) idsOf(ctx context.Context, subject string) (map[int]bool, 
 	if errors.Is(err, registry.ErrUnavailable) {
 		return nil, RegistryProblem(subject, err)
 	}
-	s.listings[subject], s.rechecked = listing{latest, ids}, subject
+	s.ids[subject] = ids
 	return ids, nil
 }
 
-func (s *StoredCheck) hasKeySubject(ctx context.Context) (bool, error) {
+// hasKeySubject confirms a "no" if a key has shown that its producer knows of one.
+func (s *StoredCheck) hasKeySubject(ctx context.Context, expected bool) (bool, error) {
 	if s.keySubjectExists == nil {
 		latest, err := s.check.judge.options.Registry.Optional(ctx, s.keySubject)
 		if errors.Is(err, registry.ErrUnavailable) {
@@ -169,36 +219,56 @@ func (s *StoredCheck) hasKeySubject(ctx context.Context) (bool, error) {
 		}
 		s.keySubjectExists = new(latest != nil || err != nil)
 	}
+	if expected && !*s.keySubjectExists {
+		if err := s.confirm(ctx, s.keySubject); err != nil {
+			return false, err
+		}
+		*s.keySubjectExists = s.latest[s.keySubject] != nil
+	}
 	return *s.keySubjectExists, nil
 }
 
-// activeContract returns the contract for values that name no version. With confirm, it first
-// looks once for a version that has just been registered or promoted.
-func (s *StoredCheck) activeContract(ctx context.Context, confirm bool) (contract *Contract, _ error) {
-	if s.active != nil && (s.activeConfirmed || !confirm) {
-		return s.active.found, s.active.err
+// activeContract returns the contract for data that names no version. With confirmed, it first
+// looks for a version that has just been registered or promoted.
+func (s *StoredCheck) activeContract(ctx context.Context, part Part, confirmed bool) (contract *Contract, _ error) {
+	known, subject := &s.activeValue, s.valueSubject
+	if part == Key {
+		known, subject = &s.activeKey, s.keySubject
 	}
-	options, request := &s.check.judge.options, &s.check.request
-	find := options.Rollouts.Versions
-	if confirm {
-		_, _ = options.Registry.Recheck(ctx, s.valueSubject) // If that fails, what is cached holds.
-		find = options.Rollouts.FreshVersions
+	if *known != nil && ((*known).isConfirmed || !confirmed) {
+		return (*known).found, (*known).err
 	}
-	var versions Versions
-	err := problem.UnknownSchema.New("they carry no schema id, so it is not known which of the topic's subjects each belongs to")
-	if request.Topic.SubjectStrategy == config.ByTopic {
-		versions, err = find(ctx, request.Topic, request.Target.Topic, s.valueSubject)
+	if confirmed {
+		if err := s.confirm(ctx, subject); err != nil {
+			return nil, err
+		}
 	}
-	switch {
+	version, err := s.activeVersion(ctx, part, subject, confirmed)
+	switch request := &s.check.request; {
 	case errors.Is(err, registry.ErrNotFound):
-		err = request.Target.NotRegistered(request.Topic, s.valueSubject)
+		err = request.Target.NotRegistered(request.Topic, subject)
 	case err != nil:
-		err = RegistryProblem(s.valueSubject, err)
+		err = RegistryProblem(subject, err)
 	default:
-		contract, err = s.check.contractOf(Value, versions.Active)
+		contract, err = s.check.contractOf(part, version)
 	}
 	if !IsOutage(err) {
-		s.active, s.activeConfirmed = &answer[*Contract]{contract, err}, confirm
+		*known = &activeAnswer{answer[*Contract]{contract, err}, confirmed}
 	}
 	return contract, err
+}
+
+func (s *StoredCheck) activeVersion(ctx context.Context, part Part, subject string, fresh bool) (*registry.Version, error) {
+	options, request := &s.check.judge.options, &s.check.request
+	find := options.Rollouts.Versions
+	switch {
+	case part == Key: // Keys have no rollout.
+		return options.Finder.Newest(ctx, Usage{request.Topic, subject, Key})
+	case request.Topic.SubjectStrategy != config.ByTopic:
+		return nil, errNoRecordName
+	case fresh:
+		find = options.Rollouts.FreshVersions
+	}
+	versions, err := find(ctx, request.Topic, request.Target.Topic, subject)
+	return versions.Active, err
 }

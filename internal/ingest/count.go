@@ -8,12 +8,6 @@ import (
 	"schemagate/validate"
 )
 
-// Counter is told what became of records. Its methods must not block.
-type Counter interface {
-	Add(series stats.Series, records int)
-	AddInvalid(series stats.Series, violations []validate.Violation)
-}
-
 // count tells the counters what became of the records in this attempt. A record
 // counts once, however often its request is repeated under one idempotency key.
 // Records that an outage kept from being written do not count. Nor do replayed

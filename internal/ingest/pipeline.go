@@ -14,6 +14,7 @@ import (
 	"schemagate/internal/ingest/quota"
 	"schemagate/internal/kafka"
 	"schemagate/internal/problem"
+	"schemagate/internal/report/stats"
 	"schemagate/internal/rollout"
 )
 
@@ -24,7 +25,7 @@ type Options struct {
 	Halts *halt.Board
 	// Rollout is given accepted records, to try them against a newer version.
 	Rollout  *rollout.Manager
-	Counters []Counter
+	Counters []stats.Counter
 	Quotas   *quota.Ledger
 	// Budget is for requests that bring no reservation of their own.
 	Budget      *inflight.Budget

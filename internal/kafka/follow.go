@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -33,7 +35,7 @@ type Subscription struct {
 	// Visit gets committed records of one partition, in order, and returns how many it has dealt
 	// with. The others come again after a pause. The group cannot rebalance while it runs.
 	Visit func(topic string, records []Stored) (done int)
-	// BeforeCommit is called before the group's offsets are moved. If it fails, they stay.
+	// BeforeCommit is called before the group's offsets are moved, and never during Visit. If it fails, they stay.
 	BeforeCommit func(context.Context) error
 	// Failed is told of errors, after which reading goes on where it can.
 	Failed func(error)
@@ -72,7 +74,29 @@ func withEntry[Value any](byPartition map[int32]Value, partition int32, value Va
 //
 // It uses franz-go's consumer, on connections of its own, since all its partitions are read in one fetch.
 func (c *Client) Follow(ctx context.Context, s Subscription) error {
-	var consumer *kgo.Client
+	for {
+		recreated, err := c.followUntilRecreated(ctx, &s)
+		if err != nil || !Pause(ctx, followPause) {
+			return err
+		}
+		s.Starts = maps.Clone(s.Starts)
+		delete(s.Starts, recreated)
+	}
+}
+
+// followUntilRecreated ends early if a topic was deleted, because franz-go would never read a new one of that name.
+func (c *Client) followUntilRecreated(ctx context.Context, s *Subscription) (recreated string, _ error) {
+	var (
+		consumer   *kgo.Client
+		committing sync.Mutex
+	)
+	commit := func(ctx context.Context, consumer *kgo.Client, _ map[string][]int32) {
+		committing.Lock()
+		defer committing.Unlock()
+		if s.BeforeCommit(ctx) == nil {
+			_ = consumer.CommitMarkedOffsets(ctx) // What is not committed is at worst visited again.
+		}
+	}
 	made := make(chan struct{})
 	lifetime, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
@@ -82,29 +106,29 @@ func (c *Client) Follow(ctx context.Context, s Subscription) error {
 		kgo.MetadataMaxAge(30*time.Second),
 		// Without the markers of transactions, the group would stay behind the end of an idle partition.
 		kgo.KeepControlRecords(),
-		// Marks are committed below, and when partitions are given up.
-		kgo.AutoCommitMarks(), kgo.AutoCommitInterval(24*time.Hour),
+		// Marks need automatic commits to be on. Those are put off, since they would skip BeforeCommit.
+		kgo.AutoCommitMarks(), kgo.AutoCommitInterval(10*365*24*time.Hour),
+		kgo.OnPartitionsRevoked(commit), kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) {}),
 		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, found map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 			<-made
 			return s.commitStarts(ctx, consumer, found), nil
 		}),
 	)
 	if close(made); err != nil {
-		return err
+		return "", err
 	}
 	defer func() {
 		// Closing commits and leaves the group. A Kafka that does not answer must not hold up a shutdown.
 		defer time.AfterFunc(commitEvery, abort).Stop()
 		consumer.Close()
 	}()
-	for committed := time.Now(); ctx.Err() == nil; {
-		s.poll(ctx, consumer)
-		if time.Since(committed) >= commitEvery && s.BeforeCommit(ctx) == nil {
-			_ = consumer.CommitMarkedOffsets(ctx) // The next commit includes what this one could not store.
+	for committed := time.Now(); ctx.Err() == nil && recreated == ""; {
+		if recreated = s.poll(ctx, consumer); time.Since(committed) >= commitEvery {
+			commit(ctx, consumer, nil)
 			committed = time.Now()
 		}
 	}
-	return nil
+	return recreated, nil
 }
 
 // commitStarts stores where the group begins. Otherwise a quiet partition would have no offset,
@@ -123,13 +147,15 @@ func (s *Subscription) commitStarts(ctx context.Context, consumer *kgo.Client, f
 	return found
 }
 
-func (s *Subscription) poll(ctx context.Context, consumer *kgo.Client) {
+func (s *Subscription) poll(ctx context.Context, consumer *kgo.Client) (recreated string) {
 	waiting, cancel := context.WithTimeout(ctx, commitEvery)
 	defer cancel()
 	fetches := consumer.PollRecords(waiting, followRecords)
 	defer consumer.AllowRebalance()
 	fetches.EachError(func(topic string, _ int32, err error) {
-		if topic != "" {
+		if errors.Is(err, kerr.UnknownTopicID) {
+			recreated = topic
+		} else if topic != "" {
 			s.Failed(fmt.Errorf("topic %s: %w", topic, kgoError(err, "")))
 		} else if waiting.Err() == nil {
 			s.Failed(fmt.Errorf("group %s: %w", s.Group, kgoError(err, "")))
@@ -157,6 +183,7 @@ func (s *Subscription) poll(ctx context.Context, consumer *kgo.Client) {
 		}
 		consumer.MarkCommitRecords(p.Records[max(reached-1, 0):reached]...)
 	})
+	return recreated
 }
 
 func storedOfKgo(r *kgo.Record) Stored {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 )
@@ -13,6 +14,8 @@ const (
 	scanFetchBytes = 4 << 20
 	// scanPageBytes keeps a fetch from being decompressed all at once.
 	scanPageBytes = 64 << 10
+	// The records are there already, so a fetch waits only if the broker is slow to find them.
+	scanWait, mostEmptyFetches = time.Second, 3
 )
 
 // Scan calls visit with the committed records of a span, a page at a time and in order. It holds one
@@ -20,9 +23,9 @@ const (
 // removes meanwhile are left out. It stops at visit's first error, and returns that.
 func (c *Client) Scan(ctx context.Context, topic string, span Span, visit func(Page) error) error {
 	page := Page{Next: span.First}
-	for page.Next < span.End {
+	for empties := 0; page.Next < span.End; {
 		clear(page.Records[:cap(page.Records)]) // Aborted records can be left past its end.
-		fetched, err := c.fetchBatches(ctx, kafkago.ReadCommitted, topic, span.Partition, page.Next, scanFetchBytes, 0)
+		fetched, err := c.fetchBatches(ctx, kafkago.ReadCommitted, topic, span.Partition, page.Next, scanFetchBytes, scanWait)
 		if errors.Is(err, ErrOffsetOutOfRange) {
 			if page.Next, err = c.firstAfter(ctx, topic, span.Partition, page.Next); err == nil {
 				continue
@@ -45,14 +48,23 @@ func (c *Client) Scan(ctx context.Context, topic string, span Span, visit func(P
 			}
 			clear(page.Records) // A record that stays in the list would keep its batch, or its whole fetch, in memory.
 		}
-		// A leader that has just been elected may not show all that is committed yet.
-		if page.Next == started && fetched.LastStableOffset < span.End {
-			return unreadableAt(topic, span.Partition, started, errors.New("the partition is now shorter than it was; try again"))
-		} else if page.Next == started {
-			return nil // Compaction has removed the span's last records.
+		if page.Next > started {
+			empties = 0
+		} else if empties++; empties == mostEmptyFetches {
+			return c.confirmCompacted(ctx, topic, span, started)
 		}
 	}
 	return nil
+}
+
+// confirmCompacted is for a broker that sends nothing from an offset on. That is right only if compaction has
+// removed all the later records. A slow remote tier, or a leader that lags, must not pass for the span's end.
+func (c *Client) confirmCompacted(ctx context.Context, topic string, span Span, offset int64) error {
+	last, err := c.fetchBatches(ctx, kafkago.ReadCommitted, topic, span.Partition, span.End-1, 1, 0)
+	if err == nil && (len(last.RecordBatches) > 0 || last.LastStableOffset < span.End) {
+		return unreadableAt(topic, span.Partition, offset, errors.New("the broker has more records, but did not send them; try again"))
+	}
+	return err
 }
 
 // firstAfter returns where a partition starts, now that an offset is no longer in it.

@@ -104,7 +104,9 @@ type comparison struct {
 	peak                  uint64
 }
 
-func (c comparison) times(consumer time.Duration) float64 { return c.audit.Seconds() / consumer.Seconds() }
+func (c comparison) times(consumer time.Duration) float64 {
+	return c.audit.Seconds() / consumer.Seconds()
+}
 
 // compare returns the median round, with the highest peak of all.
 func (o options) compare(ctx context.Context, registryURL, topic string) (comparison, error) {

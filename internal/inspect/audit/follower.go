@@ -10,17 +10,10 @@ import (
 	"schemagate/internal/contract"
 	"schemagate/internal/kafka"
 	"schemagate/internal/report/stats"
-	"schemagate/validate"
 )
 
 // listEvery is how soon a new topic is followed.
 const listEvery = 5 * time.Second
-
-// Counter is told the verdicts. Its methods must not block.
-type Counter interface {
-	Add(series stats.Series, records int)
-	AddInvalid(series stats.Series, violations []validate.Violation)
-}
 
 // Follower keeps judging what lands on the topics that have audit: true. Replicas share
 // the partitions in a consumer group. It does nothing while no topic has the setting.
@@ -28,7 +21,7 @@ type Follower struct {
 	Config   *config.Live
 	Kafka    *kafka.Client
 	Judge    *contract.Judge
-	Counters []Counter
+	Counters []stats.Counter
 	// Flush stores the counts, so that they outlive a crash.
 	Flush func(context.Context) error
 	// HasRequests reports whether the gateway is serving producers.

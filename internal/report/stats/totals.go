@@ -67,6 +67,12 @@ type Series struct {
 	PinnedID int `json:"pinned_id,omitzero"`
 }
 
+// Counter is told what became of records, as Stats and the metrics are. Its methods must not block.
+type Counter interface {
+	Add(series Series, records int)
+	AddInvalid(series Series, violations []validate.Violation)
+}
+
 // GroupKey is what the violations of one group have in common. Array indexes in Path are "*".
 type GroupKey struct {
 	Series

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -116,7 +117,7 @@ func repeated(count int, value string) []*kgo.Record {
 
 func TestAuditJudgesKeysAndValuesByTheVersionsThatTheyName(t *testing.T) {
 	b := newBackend(t)
-	old := b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object","additionalProperties":false,"properties":{"sku":{"type":"string"}}}`)
+	old := b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
 	current := b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object","additionalProperties":false,"properties":{"sku":{"type":"string"},"qty":{"type":"integer"}}}`)
 	key := b.Register(b.Topic+"-key", validate.Avro, `"string"`)
 	all := valued(framed(old, good), framed(current, `{"qty":1}`), framed(old, `{"qty":1}`), framed(current, `{"sku":123456789}`),
@@ -251,8 +252,8 @@ func TestAuditReadsAPeriodAndJudgesRulesAtTheRecordsTime(t *testing.T) {
 
 func TestAuditStaysBoundedWhenEachRecordIsWrongInItsOwnWay(t *testing.T) {
 	b := newBackend(t)
-	old := b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object","additionalProperties":false}`)
-	current := b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object","additionalProperties":false,"properties":{"sku":{"type":"string"}}}`)
+	old := b.Register(b.Topic+"-value", validate.JSONSchema, noFields)
+	current := b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
 	var values []string
 	for i := range 3000 {
 		values = append(values, framed(1000+i, good), framed(current, fmt.Sprintf(`{"f%d":1}`, i)))
@@ -294,6 +295,34 @@ func TestAuditOnlyReadsAndItsPageKeepsTextAsText(t *testing.T) {
 	}
 	topics, err := kadm.NewClient(kafkaClient(t, b)).ListTopics(t.Context())
 	equal(t, "whether a topic was created", err != nil || topics.Has("missing"), false)
+}
+
+func TestAFetchWithoutRecordsIsNotTheEndOfAPartition(t *testing.T) {
+	t.Parallel()
+	b := gatewaytest.NewBackend(t)
+	cluster := b.UseFakeKafka()
+	b.CreateTopic(b.Topic, 1, nil)
+	id := b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+	store(t, b, valued(framed(id, bad))...)
+	store(t, b, valued(framed(id, good))...)
+	var empties atomic.Int64 // how many more fetches of the first record get none
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		if request.(*kmsg.FetchRequest).Topics[0].Partitions[0].FetchOffset > 0 || empties.Add(-1) < 0 {
+			return nil, nil, false
+		}
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.Topics = []kmsg.FetchResponseTopic{{Topic: b.Topic, Partitions: []kmsg.FetchResponseTopicPartition{{HighWatermark: 2, LastStableOffset: 2}}}}
+		return response, nil, true
+	})
+	empties.Store(2)
+	equal(t, "the faults", faultsOf(audited(t, b, "{}")), "1 /sku type at 0:0")
+
+	empties.Store(1000)
+	command, printed := auditCommand(t, b.Config("{}"))
+	if _, err := command.Run(t.Context(), []string{b.Topic}); err == nil || !strings.Contains(printed.String(), "did not send them") {
+		t.Errorf("the audit ended with %v, and printed %s", err, printed)
+	}
 }
 
 func TestASchemaIsInferredFromATopic(t *testing.T) {

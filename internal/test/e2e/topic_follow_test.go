@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"schemagate/client"
@@ -76,27 +77,102 @@ func TestReplicasShareTheAuditAndMissNothingAcrossRestarts(t *testing.T) {
 	awaitAudited(t, other, written+4, 7)
 }
 
-func TestTheAuditWaitsForTheRegistryAndHoldsUpNoOtherPartition(t *testing.T) {
-	b := newBackend(t)
-	id := b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object","additionalProperties":false}`)
-	var away atomic.Bool
+// failRegistry answers some requests to the registry with a status.
+func failRegistry(t *testing.T, b *gatewaytest.Backend, status int, fails func(*http.Request) bool) {
 	target, _ := url.Parse(b.RegistryURL)
 	forward := httputil.NewSingleHostReverseProxy(target)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if away.Load() {
-			w.WriteHeader(http.StatusBadGateway)
-			return
+		if fails(r) {
+			w.WriteHeader(status)
+		} else {
+			forward.ServeHTTP(w, r)
 		}
-		forward.ServeHTTP(w, r)
 	}))
 	t.Cleanup(proxy.Close)
 	b.RegistryURL = proxy.URL
+}
+
+const (
+	noFields = `{"type":"object","additionalProperties":false}`
+	onlySKU  = `{"type":"object","additionalProperties":false,"properties":{"sku":{"type":"string"}}}`
+)
+
+func TestTheAuditBlamesNothingThatTheGatewayWrote(t *testing.T) {
+	b := newBackend(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object","properties":{"at":{"type":"string"}}}`)
+	b.Register(b.Topic+"-key", validate.JSONSchema, `{"type":"string"}`)
+	g := b.Start(`topics: [{name: TOPIC, audit: true, framing: none, rules: [{name: past, expr: "timestamp(message.at) <= now"}]}]`)
+	awaitAuditLag(t, g, 0)
+	const at = "2026-03-14T09:26:53.123456Z" // Kafka keeps only the milliseconds of the timestamp.
+	g.Want(g.Post(batch, `{"records":[{"key":"a","value":{"at":"`+at+`"},"timestamp":"`+at+`"}]}`), 200, "accepted")
+	store(t, b, kgo.KeyStringRecord("7", `{"at":"`+at+`"}`))
+	equal(t, "the part that is invalid", awaitAudited(t, g, 2, 1).AuditGroups[0].Part, "key")
+}
+
+func TestTheAuditSeesWhatWasJustRegistered(t *testing.T) {
+	b := newBackend(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, noFields)
+	id := b.Register(b.Topic+"-other-value", validate.JSONSchema, onlySKU)
+	g := b.Start("{topics: [{name: TOPIC, audit: true}], registry: {refresh: 1h}}")
+	awaitAuditLag(t, g, 0)
+	store(t, b, kgo.KeyStringRecord("a", framed(id, good)))
+	awaitAudited(t, g, 1, 1)
+
+	b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
+	keyHeader := kgo.RecordHeader{Key: "__key_schema_id", Value: []byte(framed(b.Register(b.Topic+"-key", validate.Avro, `"string"`), ""))}
+	store(t, b, &kgo.Record{Key: []byte("\x02a"), Value: []byte(framed(id, good)), Headers: []kgo.RecordHeader{keyHeader}})
+	awaitAudited(t, g, 2, 1)
+}
+
+func TestTheAuditDoesNotRefuseByTheCacheInAnOutage(t *testing.T) {
+	b := newBackend(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, noFields)
+	var away atomic.Bool
+	failRegistry(t, b, http.StatusBadGateway, func(*http.Request) bool { return away.Load() })
+	g := b.Start("{topics: [{name: TOPIC, audit: true, framing: none}], registry: {refresh: 1h}}")
+	waitForReadiness(t, g, 200)
+	awaitAuditLag(t, g, 0)
+	away.Store(true)
+	testenv.Eventually(t, "the outage is known", func() bool { return strings.Contains(g.Get("/metrics").Body, "\nschemagate_registry_up 0") })
+	b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
+	store(t, b, valued(good)...)
+	testenv.Eventually(t, "the audit waits", func() bool { return strings.Contains(g.Log(), "the audit waits for the registry") })
+	away.Store(false)
+	awaitAudited(t, g, 1, 0)
+}
+
+func TestADeniedSchemaIDIsForeignAndHoldsUpNothing(t *testing.T) {
+	b := newBackend(t)
+	id := b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
+	failRegistry(t, b, http.StatusForbidden, func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/ids/77777") })
+	store(t, b, valued(framed(77777, good), framed(id, bad), framed(id, good))...)
+	equal(t, "the faults", faultsOf(audited(t, b, "{}")), "1 schema_id at 0:0, 1 /sku type at 0:1")
+}
+
+func TestATopicThatIsCreatedAgainIsAuditedFromItsStart(t *testing.T) {
+	b := newBackend(t)
+	id := b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
+	store(t, b, repeated(3, framed(id, good))...)
+	g := b.Start("topics: [{name: TOPIC, audit: true}]")
+	awaitAuditLag(t, g, 0)
+	_, err := kadm.NewClient(kafkaClient(t, b)).DeleteTopic(t.Context(), b.Topic)
+	equal(t, "deleting", err, nil)
+	b.CreateTopic(b.Topic, 3, nil)
+	store(t, b, repeated(5, framed(id, bad))...)
+	awaitAudited(t, g, 5, 5)
+}
+
+func TestTheAuditWaitsForTheRegistryAndHoldsUpNoOtherPartition(t *testing.T) {
+	b := newBackend(t)
+	id := b.Register(b.Topic+"-value", validate.JSONSchema, noFields)
+	var away atomic.Bool
+	failRegistry(t, b, http.StatusBadGateway, func(*http.Request) bool { return away.Load() })
 	g := b.Start("topics: [{name: TOPIC, audit: true}]")
 	waitForReadiness(t, g, 200)
 	awaitAuditLag(t, g, 0)
 
 	away.Store(true)
-	next := b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object","additionalProperties":false,"properties":{"sku":{"type":"string"}}}`)
+	next := b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
 	store(t, b, valued(framed(id, "{}"), framed(next, good), framed(next, bad))...)
 	awaitAudited(t, g, 1, 0)
 	store(t, b, &kgo.Record{Value: []byte(framed(id, "{}")), Partition: 1})

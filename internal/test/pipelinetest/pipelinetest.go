@@ -41,7 +41,7 @@ type Replica struct {
 
 // Start runs a replica on the config's Kafka and registry until the test ends.
 // It returns once the replica has read the state topic.
-func Start(t testing.TB, settings config.Config, counters ...ingest.Counter) *Replica {
+func Start(t testing.TB, settings config.Config, counters ...stats.Counter) *Replica {
 	t.Helper()
 	r := &Replica{Config: config.NewLive(settings), Logger: slog.New(slog.DiscardHandler)}
 	var err error
