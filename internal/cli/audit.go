@@ -38,12 +38,12 @@ func (a Audit) Run(ctx context.Context, patterns []string) (passed bool, err err
 	if err != nil {
 		return false, err
 	}
-	var page *os.File
-	if a.HTMLFile != "" { // A wrong path should not cost an hour of reading.
-		if page, err = os.Create(a.HTMLFile); err != nil {
+	if a.HTMLFile != "" { // A wrong path should not cost an hour of reading. An earlier page stays until there is a new one.
+		page, err := os.OpenFile(a.HTMLFile, os.O_WRONLY|os.O_CREATE, 0o666)
+		if err != nil {
 			return false, err
 		}
-		defer page.Close()
+		page.Close()
 	}
 
 	var all auditResults
@@ -61,11 +61,11 @@ func (a Audit) Run(ctx context.Context, patterns []string) (passed bool, err err
 	} else {
 		err = all.printSummary(a.Results)
 	}
-	if page != nil {
-		err = errors.Join(err, a.writePage(page, all), page.Close())
+	if a.HTMLFile != "" {
+		err = errors.Join(err, a.writePage(all))
 	}
 	if totals := all.Totals(); err == nil && totals.Invalid == 0 && totals.Unchecked+totals.Unread > 0 {
-		err = errors.New("no invalid record was found, but not all records could be checked")
+		err = errors.New("not all records could be checked")
 	}
 	return all.Totals().Invalid == 0, err
 }
@@ -77,7 +77,8 @@ func (a Audit) auditTopic(ctx context.Context, topic string, schema *validate.Sc
 		Settings: a.Settings, Topic: topic, Period: a.Period, Schema: schema, Values: a.Values, Progress: bar.showOffsets(label),
 	})
 	if err != nil {
-		return audit.Result{Topic: topic, Error: err.Error()}
+		result.Topic, result.Error = topic, err.Error()
+		return result
 	}
 	if _, listed := a.Settings.Topics.Find(topic); a.HasConfig && !listed {
 		result.Notes = append(result.Notes, "the config has no entry for this topic, so its records say how it is judged")

@@ -1,10 +1,11 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	_ "embed"
 	"html/template"
-	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -21,7 +22,7 @@ type auditPage struct {
 	Made time.Time
 }
 
-func (a Audit) writePage(out io.Writer, all auditResults) error {
+func (a Audit) writePage(all auditResults) error {
 	page, err := template.New("audit").Funcs(template.FuncMap{
 		"number":  func(n int64) string { return number(int(n)) },
 		"share":   shareWords,
@@ -32,7 +33,11 @@ func (a Audit) writePage(out io.Writer, all auditResults) error {
 	if err != nil {
 		return err
 	}
-	return page.Execute(out, auditPage{all, a, time.Now()})
+	var text bytes.Buffer
+	if err := page.Execute(&text, auditPage{all, a, time.Now()}); err != nil {
+		return err
+	}
+	return os.WriteFile(a.HTMLFile, text.Bytes(), 0o666)
 }
 
 // WorstFirst returns the topics with the most invalid records first.
@@ -42,12 +47,12 @@ func (p auditPage) WorstFirst() []audit.Result {
 	})
 }
 
-// auditChart has bars one unit wide, on a canvas that is Width wide and 100 high.
+// auditChart has bars one unit wide, on a canvas that starts at Left, and is Width wide and 100 high.
 type auditChart struct {
-	Bars        []auditBar
-	Width, Most int64
-	Step        string
-	From, Until time.Time
+	Bars              []auditBar
+	Left, Width, Most int64
+	Step              string
+	From, Until       time.Time
 	// HasGaps says that long times without records were shortened.
 	HasGaps bool
 }
@@ -60,7 +65,7 @@ type auditBar struct {
 
 func chartOf(timeline audit.Timeline) *auditChart {
 	// One record from 1970 must not squeeze all others into one bar.
-	const widestGap, leastHeight = 12, 1.5
+	const widestGap, leastWidth, leastHeight = 12, 24, 1.5
 	if len(timeline.Steps) == 0 {
 		return nil
 	}
@@ -80,6 +85,9 @@ func chartOf(timeline audit.Timeline) *auditChart {
 		chart.HasGaps, chart.Width = chart.HasGaps || gap > widestGap, chart.Width+min(gap, widestGap)
 		chart.Bars = append(chart.Bars, auditBar{step, chart.Width, height(step.Valid), height(step.Invalid)})
 		chart.Width, chart.Until = chart.Width+1, time.Unix(step.Start.Unix()+seconds, 0)
+	}
+	if lacking := leastWidth - chart.Width; lacking > 0 { // A few bars should not each fill the page.
+		chart.Left, chart.Width, chart.From = -lacking, leastWidth, time.Unix(chart.From.Unix()-lacking*seconds, 0)
 	}
 	return chart
 }

@@ -15,8 +15,10 @@ import (
 func printAuditResult(out io.Writer, r *audit.Result) {
 	defer fmt.Fprintln(out)
 	if r.Error != "" {
-		printLine(out, "%s: could not be read: %s", r.Topic, r.Error)
-		return
+		printLine(out, "%s: could not be read to its end: %s", r.Topic, r.Error)
+		if r.Records == 0 {
+			return
+		}
 	}
 	printLine(out, "%s: %s", r.Topic, auditCounts(r.Records, r.Valid, r.Invalid, r.Unchecked, r.Tombstones))
 	for _, group := range r.Groups[:min(len(r.Groups), shownGroups)] {

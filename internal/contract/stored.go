@@ -77,7 +77,7 @@ func (s *StoredCheck) checkValue(ctx context.Context, record *StoredRecord) (che
 	switch plain := topic.Framing == config.FramingNone; {
 	case !framed && frame.Header != nil:
 		return invalidPart(badSchemaHeader), nil
-	case !framed && !plain:
+	case !framed && !plain && (s.proposal != nil || topic.SubjectStrategy != config.ByTopic):
 		return invalidPart(storedWithoutID), nil
 	case !framed && s.proposal != nil:
 		return s.try(Sample{Bytes: record.Value}, record)
@@ -108,15 +108,12 @@ func (s *StoredCheck) checkKey(ctx context.Context, record *StoredRecord) (check
 	case !hasSubject:
 		return checkedPart{}, nil
 	}
-	switch frame, framed := Split(Key, record.Key, record.Headers); {
-	case framed:
+	if frame, framed := Split(Key, record.Key, record.Headers); framed {
 		return s.checkFramed(ctx, Key, s.keySubject, frame, record)
-	case hasHeader:
+	} else if hasHeader {
 		return invalidPart(badSchemaHeader), nil
-	case s.check.request.Topic.Framing == config.FramingNone:
-		return s.checkPlain(ctx, Key, record.Key, record)
 	}
-	return invalidPart(storedWithoutID), nil
+	return s.checkPlain(ctx, Key, record.Key, record)
 }
 
 func (s *StoredCheck) checkFramed(ctx context.Context, part Part, subject string, frame Frame, record *StoredRecord) (checkedPart, error) {
@@ -148,12 +145,12 @@ func (s *StoredCheck) checkPayload(contract *Contract, payload []byte, record *S
 	return checkedPart{contract: contract, result: result}, err
 }
 
-// checkPlain judges JSON that names no version by the active one, as a request would be.
+// checkPlain judges data that names no version by the active one, as a request would be. Without a subject, it is not known to be wrong.
 func (s *StoredCheck) checkPlain(ctx context.Context, part Part, text []byte, record *StoredRecord) (checkedPart, error) {
 	contract, err := s.activeContract(ctx, part, false)
 	if err != nil {
 		return checkedPart{}, err
-	} else if contract.framed { // Only a JSON Schema is written without an id.
+	} else if contract.framed {
 		return invalidPart(storedWithoutID), nil
 	}
 	checked, err := s.checkPayload(contract, text, record)

@@ -41,15 +41,23 @@ type Subscription struct {
 	Failed func(error)
 }
 
-// CommittedEnds returns where a read-committed reader of the topics would now find no more. It leaves out
-// the topics that do not exist or may not be described.
-func (c *Client) CommittedEnds(ctx context.Context, topics []string) (Offsets, error) {
+// StartsAtEnd returns the Starts for a group that is to read only what comes from now on. It leaves out the topics
+// in which the group has begun, since a partition of theirs that has no offset was added later, and is all new.
+func (c *Client) StartsAtEnd(ctx context.Context, group string, topics []string) (Offsets, error) {
 	ends := Offsets{}
-	if len(topics) == 0 { // franz-go would list all topics.
+	if len(topics) == 0 {
 		return ends, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
+	fetched, err := c.admin.FetchOffsets(ctx, group)
+	if err := groupError(group, err); err != nil {
+		return nil, err
+	}
+	begun := committed(fetched)
+	if topics = slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return begun[topic] != nil }); len(topics) == 0 {
+		return ends, nil // Given no topics, franz-go would list all.
+	}
 	listed, err := c.admin.ListCommittedOffsets(ctx, topics...)
 	listed.Each(func(end kadm.ListedOffset) {
 		if end.Err == nil {

@@ -49,6 +49,7 @@ type Request struct {
 }
 
 // Topic blocks until it has read all that the period held when it began. Its memory does not depend on the topic's size.
+// With an error, the result has what was counted before it.
 func (a *Auditor) Topic(ctx context.Context, request Request) (Result, error) {
 	whole, err := a.Kafka.Spans(ctx, request.Topic)
 	if err != nil {
@@ -78,22 +79,22 @@ func (a *Auditor) Topic(ctx context.Context, request Request) (Result, error) {
 	}
 	counted, err := a.judgeAll(ctx, &request, judged, spans)
 	if err != nil {
-		return Result{}, err
+		return counted.result(), err
 	}
 	counted.survey.keys = newest.keys // Older keys may be from when the topic had fewer partitions.
 	found, err := a.conclude(ctx, &request, entry, counted.survey)
 	if err != nil {
-		return Result{}, err
+		return counted.result(), err
 	}
 	if better := found.applyTo(entry); !configured && (better.Framing != judged.Framing || better.SubjectStrategy != judged.SubjectStrategy) {
 		surveyed := counted.survey
 		if counted, err = a.judgeAll(ctx, &request, better, spans); err != nil {
-			return Result{}, err
+			return counted.result(), err
 		}
 		judged, counted.survey = better, surveyed
 	}
 
-	result := counted.result(request.Topic)
+	result := counted.result()
 	if result.Suggested = found; found.SubjectStrategy == judged.SubjectStrategy && found.SubjectStrategy != config.ByTopic {
 		result.Suggested.Records = recordNames(judged, request.Topic, result.Versions)
 	}
@@ -105,16 +106,17 @@ func (a *Auditor) Topic(ctx context.Context, request Request) (Result, error) {
 }
 
 func (a *Auditor) judgeAll(ctx context.Context, request *Request, entry *config.Topic, spans []kafka.Span) (*tally, error) {
+	counted := newTally(request.Topic, request.Values)
 	var proposal *contract.Contract
 	if request.Schema != nil {
 		framed := *entry
 		framed.Framing = config.FramingConfluent // Plain JSON can be tried against any format.
 		var err error
 		if proposal, err = contract.CompileProposal(&framed, request.Schema); err != nil {
-			return nil, fmt.Errorf("topic %s could not use the schema: %w", request.Topic, err)
+			return counted, fmt.Errorf("topic %s could not use the schema: %w", request.Topic, err)
 		}
 	}
-	check, counted := a.Judge.NewStoredCheck(request.Settings, entry, request.Topic, proposal), newTally(request.Values)
+	check := a.Judge.NewStoredCheck(request.Settings, entry, request.Topic, proposal)
 	var verdict contract.Verdict
 	return counted, request.Period.scan(ctx, a.Kafka, request.Topic, spans, request.Progress, func(record *kafka.Stored) error {
 		if counted.survey.add(record); record.Value == nil {

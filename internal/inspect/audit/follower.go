@@ -43,15 +43,16 @@ func (f *Follower) Run(ctx context.Context) {
 		settings, replaced := f.Config.Watch()
 		wanted, exists, err := f.list(ctx, settings)
 		if err == nil && !slices.Equal(wanted, followed) {
-			if starts, err = f.startsOf(ctx, wanted, followed, existed, starts); err == nil {
+			group := settings.Kafka.AuditGroup()
+			if starts, err = f.startsOf(ctx, group, wanted, followed, existed, starts); err == nil {
 				stop()
-				followed, stop = wanted, f.start(ctx, kafka.Subscription{Group: settings.Kafka.AuditGroup(), Topics: wanted, Starts: starts})
+				followed, stop = wanted, f.start(ctx, kafka.Subscription{Group: group, Topics: wanted, Starts: starts})
 			}
 		}
 		if err == nil {
 			existed = exists
 		} else if ctx.Err() == nil {
-			warnings.log("the topics to audit cannot be listed", "", err)
+			warnings.log("the audit cannot begin", "", err)
 		}
 		select {
 		case <-replaced:
@@ -79,13 +80,13 @@ func (f *Follower) list(ctx context.Context, settings *config.Config) (wanted []
 
 // startsOf lets a topic start at its end when its audit is turned on. One that has just been
 // created gets no entry, so that its first records are not missed. After an error it returns earlier.
-func (f *Follower) startsOf(ctx context.Context, wanted, followed []string, existed map[string]bool, earlier kafka.Offsets) (kafka.Offsets, error) {
+func (f *Follower) startsOf(ctx context.Context, group string, wanted, followed []string, existed map[string]bool, earlier kafka.Offsets) (kafka.Offsets, error) {
 	isFollowed := func(topic string) bool {
 		_, found := slices.BinarySearch(followed, topic)
 		return found
 	}
 	turnedOn := slices.DeleteFunc(slices.Clone(wanted), func(topic string) bool { return isFollowed(topic) || existed != nil && !existed[topic] })
-	starts, err := f.Kafka.CommittedEnds(ctx, turnedOn)
+	starts, err := f.Kafka.StartsAtEnd(ctx, group, turnedOn)
 	if err != nil {
 		return earlier, err
 	}
@@ -107,7 +108,7 @@ func (f *Follower) start(ctx context.Context, subscription kafka.Subscription) (
 	subscription.Visit = func(topic string, records []kafka.Stored) int { return m.visit(ctx, topic, records) }
 	subscription.BeforeCommit = m.flushFaults
 	subscription.Failed = func(err error) { m.warnings.log("the audit cannot read", "", err) }
-	f.Logger.Info("auditing what lands from now on", "topics", len(subscription.Topics), "group", subscription.Group)
+	f.Logger.Info("auditing", "topics", len(subscription.Topics), "group", subscription.Group)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -137,6 +137,10 @@ func (w *warnings) log(message, topic string, cause error) {
 	}
 	if key := [2]string{message, topic}; !w.logged[key] {
 		w.logged[key] = true
-		w.logger.Warn(message, "topic", topic, "cause", cause)
+		about := w.logger
+		if topic != "" {
+			about = about.With("topic", topic)
+		}
+		about.Warn(message, "cause", cause)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // Result is what an audit found on one topic, as gateway audit --json prints it.
 type Result struct {
 	Topic string `json:"topic"`
-	// Error says why the topic could not be read. All else is then empty.
+	// Error says why the topic could not be read to its end. The counts are then of a part at most.
 	Error string `json:"error,omitzero"`
 	// Records is the sum of Valid, Invalid and Unchecked. It leaves out Tombstones.
 	Records    int64 `json:"records"`

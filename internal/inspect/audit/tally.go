@@ -22,6 +22,7 @@ var otherFaults = stats.Group{
 
 // tally adds up the verdicts on one topic, in bounded memory.
 type tally struct {
+	topic          string
 	keepsValues    bool
 	survey         *survey
 	valid, invalid int64
@@ -46,9 +47,9 @@ type groupTally struct {
 	lastRecord int64 // its number among the invalid ones
 }
 
-func newTally(keepsValues bool) *tally {
+func newTally(topic string, keepsValues bool) *tally {
 	return &tally{
-		keepsValues: keepsValues, survey: newSurvey(), groups: map[groupKey]*groupTally{}, unchecked: map[string]int64{},
+		topic: topic, keepsValues: keepsValues, survey: newSurvey(), groups: map[groupKey]*groupTally{}, unchecked: map[string]int64{},
 		versions: map[*contract.SchemaVersion]*stats.Tally{}, keyVersions: map[*contract.SchemaVersion]*stats.Tally{},
 	}
 }
@@ -116,8 +117,8 @@ func (t *tally) addViolation(record *kafka.Stored, violation validate.Violation,
 	group.Group = group.Merge(seen)
 }
 
-func (t *tally) result(topic string) Result {
-	result := Result{Topic: topic, Valid: t.valid, Invalid: t.invalid, Tombstones: t.survey.tombstones, Timeline: t.timeline.result()}
+func (t *tally) result() Result {
+	result := Result{Topic: t.topic, Valid: t.valid, Invalid: t.invalid, Tombstones: t.survey.tombstones, Timeline: t.timeline.result()}
 	for _, g := range t.groups {
 		result.Groups = append(result.Groups, Group{g.Part, g.Path, g.Code, g.Rule, g.Count, g.Message, g.Hint, g.first, g.got, seenIn(g.Tally)})
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -156,6 +157,8 @@ func TestPlainJSONIsAFaultUnderAvroAndUncheckedWithoutASchema(t *testing.T) {
 	store(t, b, valued(good, good, bad)...)
 	found := audited(t, b, "{}")
 	equal(t, "without a schema", fmt.Sprint(countsOf(found), found.Suggested), "0 valid, 0 invalid, 3 unchecked, 0 tombstones{none  topic [] false}")
+
+	equal(t, "by a config", audited(t, b, "topics: [{name: TOPIC}]").Unchecked, 3)
 
 	b.Register(b.Topic+"-value", validate.Avro, itemAvro)
 	found = audited(t, b, "{}")
@@ -322,6 +325,19 @@ func TestAFetchWithoutRecordsIsNotTheEndOfAPartition(t *testing.T) {
 	command, printed := auditCommand(t, b.Config("{}"))
 	if _, err := command.Run(t.Context(), []string{b.Topic}); err == nil || !strings.Contains(printed.String(), "did not send them") {
 		t.Errorf("the audit ended with %v, and printed %s", err, printed)
+	}
+}
+
+func TestAnAuditThatIsCutShortKeepsWhatItFound(t *testing.T) {
+	b := newBackend(t)
+	old := b.Register(b.Topic+"-value", validate.JSONSchema, noFields)
+	current := b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
+	store(t, b, slices.Concat(valued(framed(current, bad), framed(old, "{}")), repeated(1000, framed(current, good)))...)
+	failRegistry(t, b, http.StatusBadGateway, func(r *http.Request) bool { return strings.Contains(r.URL.Path, fmt.Sprint("/ids/", old)) })
+	command, printed := auditCommand(t, b.Config("{}"))
+	passed, err := command.Run(t.Context(), []string{b.Topic})
+	if text := printed.String(); passed || err != nil || !strings.Contains(text, "could not be read to its end") || !strings.Contains(text, "1 record, 0 valid, 1 invalid") {
+		t.Errorf("the audit ended with %v and %v, and printed %s", passed, err, text)
 	}
 }
 

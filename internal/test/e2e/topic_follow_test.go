@@ -149,6 +149,25 @@ func TestADeniedSchemaIDIsForeignAndHoldsUpNothing(t *testing.T) {
 	equal(t, "the faults", faultsOf(audited(t, b, "{}")), "1 schema_id at 0:0, 1 /sku type at 0:1")
 }
 
+func TestAPartitionThatIsAddedWhileNoReplicaRunsIsAuditedFromItsStart(t *testing.T) {
+	b := newBackend(t)
+	id := b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
+	g := b.Start("topics: [{name: TOPIC, audit: true}]")
+	awaitAuditLag(t, g, 0)
+	store(t, b, valued(framed(id, good))...)
+	awaitAudited(t, g, 1, 0)
+	equal(t, "stopping", g.Drain(), nil)
+	admin := kadm.NewClient(kafkaClient(t, b))
+	_, err := admin.CreatePartitions(t.Context(), 1, b.Topic)
+	equal(t, "adding a partition", err, nil)
+	testenv.Eventually(t, "the new partition takes a record", func() bool {
+		writer := kafkaClient(t, b, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+		defer writer.Close()
+		return writer.ProduceSync(t.Context(), &kgo.Record{Topic: b.Topic, Partition: 3, Value: []byte(framed(id, bad))}).FirstErr() == nil
+	})
+	awaitAudited(t, b.Start("topics: [{name: TOPIC, audit: true}]"), 2, 1)
+}
+
 func TestATopicThatIsCreatedAgainIsAuditedFromItsStart(t *testing.T) {
 	b := newBackend(t)
 	id := b.Register(b.Topic+"-value", validate.JSONSchema, onlySKU)
@@ -202,6 +221,7 @@ func TestOnlyTheOwnerAndOperatorsSeeWhatTheAuditFinds(t *testing.T) {
 	for caller, sees := range map[string]bool{"owner": true, "other": false} {
 		page := fetch(t, g, "/console/topics/TOPIC", as(caller)).Body
 		equal(t, "whether the console shows "+caller+" the lag and the fault", [2]bool{strings.Contains(page, ">lag "), strings.Contains(page, "/hidden")}, [2]bool{true, sees})
+		equal(t, "whether the overview shows "+caller+" the counts", strings.Contains(fetch(t, g, "/", as(caller)).Body, "audit checked 2 records"), sees)
 	}
 	equal(t, "whether it counts for a team whose glob takes any name", strings.Contains(g.Get("/v1/reports?team=rest", as("ops")).Body, "hidden"), false)
 }

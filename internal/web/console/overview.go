@@ -29,6 +29,8 @@ type overviewPage struct {
 type topicCard struct {
 	overview.Topic
 	Chart *chart
+	// Counts are zero for a topic that the report does not list.
+	Counts report.Counts
 }
 
 func (h *Handlers) showOverview(v *visit) error {
@@ -46,7 +48,11 @@ func (h *Handlers) showOverview(v *visit) error {
 	page.Report, err = h.Reporter.Report(ctx, v.Settings, report.Query{Scope: scope, Since: shown.start(now)})
 	page.NoCounts, page.Teams = whyMissing(cmp.Or(err, ratesErr)), v.withQuietTeams(page.Report.Teams)
 	for _, topic := range page.Topics {
-		page.Cards = append(page.Cards, topicCard{topic, chartOf(shown, now, rates[topic.Name])})
+		card := topicCard{Topic: topic, Chart: chartOf(shown, now, rates[topic.Name])}
+		if i := slices.IndexFunc(page.Report.Topics, func(row report.Row) bool { return row.Name == topic.Name }); i >= 0 {
+			card.Counts = page.Report.Topics[i].Counts
+		}
+		page.Cards = append(page.Cards, card)
 	}
 	page.Alerts = h.alertsBeside(v, page.Topics...)
 	anyHalt := slices.ContainsFunc(page.Topics, func(topic overview.Topic) bool { return len(topic.Halts) > 0 })
