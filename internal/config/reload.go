@@ -17,7 +17,11 @@ var reloadable = []string{
 // Changes names the keys whose values differ in next, and never the values,
 // which may be secrets. A list counts as one key.
 func (c *Config) Changes(next *Config) []string {
-	return changes(reflect.ValueOf(c).Elem(), reflect.ValueOf(next).Elem(), "")
+	// A list holds its index, which is out of date if the list was extended in code. That is no change.
+	before, after := *c, *next
+	before.buildIndexes()
+	after.buildIndexes()
+	return changes(reflect.ValueOf(before), reflect.ValueOf(after), "")
 }
 
 func changes(before, after reflect.Value, section string) (keys []string) {

@@ -45,3 +45,11 @@ func TestListenerAndRuleMistakesHaveTheirLines(t *testing.T) {
 		}
 	}
 }
+
+func TestAListThatWasExtendedInCodeDoesNotChangeByBeingPutInForce(t *testing.T) {
+	settings, err := Parse("gateway.yaml", []byte(open+"topics: [{name: a}]"), Default())
+	settings.Topics = append(settings.Topics, Topic{Name: "*"})
+	if changed := NewLive(settings).Now().Changes(&settings); err != nil || len(changed) > 0 {
+		t.Errorf("got %v, %v", changed, err)
+	}
+}
