@@ -55,8 +55,10 @@ func (c Cluster) topicsMatching(ctx context.Context, patterns []string) (names [
 }
 
 func (c Cluster) isReserved(topic string) bool {
-	topics := c.Settings.Topics
-	return strings.HasPrefix(topic, "_") || topic == c.Settings.Alerts.Topic || topics.IsDeadLetterTopic(topic) || topics.IsRetryTopic(topic)
+	// Topics that the config does not list may have dead letters too, under the default name.
+	byDefault := config.Topics{{Name: "*", TopicSettings: c.Settings.Defaults}}
+	return strings.HasPrefix(topic, "_") || topic == c.Settings.Alerts.Topic ||
+		c.Settings.Topics.IsDeadLetterTopic(topic) || byDefault.IsDeadLetterTopic(topic) || byDefault.IsRetryTopic(topic)
 }
 
 // Samples returns the values of a topic as JSON. One that names a schema is read with that.

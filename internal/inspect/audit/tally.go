@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"maps"
+	"math/big"
 	"slices"
 	"time"
 
@@ -44,7 +45,8 @@ type groupTally struct {
 	first      Place
 	firstTime  time.Time
 	got        string
-	lastRecord int64 // its number among the invalid ones
+	partitions big.Int // a bit for each that has a record in the group
+	lastRecord int64   // its number among the invalid ones
 }
 
 func newTally(topic string, keepsValues bool) *tally {
@@ -102,10 +104,10 @@ func (t *tally) addViolation(record *kafka.Stored, violation validate.Violation,
 		group = &groupTally{Group: seen}
 		t.groups[key] = group
 	}
-	// A partition is read in order, but partitions are read side by side.
-	isFirst := group.Count == 0 || record.Partition != group.first.Partition &&
+	// Of the partitions' first records in the group, the one with the earliest timestamp is kept.
+	isFirst := group.Count == 0 || group.partitions.Bit(record.Partition) == 0 &&
 		cmp.Or(record.Time.Compare(group.firstTime), cmp.Compare(record.Partition, group.first.Partition)) < 0
-	if isFirst {
+	if group.partitions.SetBit(&group.partitions, record.Partition, 1); isFirst {
 		group.first, group.firstTime, group.got = Place{record.Partition, record.Offset}, record.Time, ""
 		if t.keepsValues || violation.Code == validate.CodeSchemaID {
 			group.got = violation.Got

@@ -61,6 +61,9 @@ func wordingOf(violation validate.Violation) wording {
 		return wording{strings.TrimSpace("consumer group "+violation.Rule) + " gave up on the record", "the dead letters have the consumer's error"}
 	}
 	general := violation.WithoutValues()
+	if violation.Code == validate.CodeSchemaID { // The judge's own hints, which quote nothing, have no general form.
+		general.Hint = violation.Hint
+	}
 	if strings.Contains(general.Message, "[") && general.Path != groupOf(general).Path {
 		general.Message = indexInName.ReplaceAllString(general.Message, "[*]")
 	}

@@ -131,6 +131,7 @@ func TestAuditJudgesKeysAndValuesByTheVersionsThatTheyName(t *testing.T) {
 	equal(t, "the counts", countsOf(found), "2 valid, 9 invalid, 0 unchecked, 1 tombstones")
 	equal(t, "the faults", faultsOf(found), "2 schema_id at 0:6, 2 /sku type at 0:3, 1 schema_id at 0:5, 1 syntax at 0:8, 1 /qty unknown_field at 0:2, "+
 		"1 key schema_id at 0:9, 1 key syntax at 0:10")
+	equal(t, "the hint", found.Groups[0].Hint, "write it with a Schema Registry serializer, or through the gateway")
 	equal(t, "the versions", versionsOf(found), "TOPIC-value 1: 4, TOPIC-value 2: 4, TOPIC-key 1: 2")
 	if shown := fmt.Sprint(found); strings.Contains(shown, "123456789") || strings.Contains(shown, "secret") {
 		t.Errorf("a value is shown in %s", shown)
@@ -272,7 +273,7 @@ func TestAuditOnlyReadsAndItsPageKeepsTextAsText(t *testing.T) {
 	t.Parallel()
 	b := gatewaytest.NewBackend(t)
 	cluster := b.UseFakeKafka(kfake.AllowAutoTopicCreation())
-	for _, topic := range []string{b.Topic, b.Topic + ".dlq", b.Topic + "-empty", "_" + b.Topic} {
+	for _, topic := range []string{b.Topic, b.Topic + ".dlq", b.Topic + "-empty", b.Topic + "-empty.dlq", "_" + b.Topic} {
 		b.CreateTopic(topic, 1, nil)
 	}
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
