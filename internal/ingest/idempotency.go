@@ -31,7 +31,8 @@ type attempt struct {
 	key, request digest
 	producer     unique.Handle[string]
 	done         chan struct{} // nil once it is closed, to save its memory
-	results      []Result
+	results      []Result      // without their violations
+	violations   packedViolations
 	packed       *packedResults // if it is set, results is nil
 	err          error
 	keeping
@@ -81,10 +82,14 @@ func (w *idempotencyWindow) once(ctx context.Context, request *Request, try func
 			return nil, problem.Overloaded.New("the first request with this Idempotency-Key is still in progress")
 		}
 	}
-	if previous.packed != nil {
-		return previous.packed.unpack(), previous.err
+	return previous.answer(), previous.err
+}
+
+func (a *attempt) answer() []Result {
+	if a.packed != nil {
+		return a.packed.unpack()
 	}
-	return previous.results, previous.err
+	return a.violations.restoredTo(a.results)
 }
 
 // begin makes next the key's attempt, unless the one there is still running,
@@ -106,12 +111,12 @@ func (w *idempotencyWindow) begin(next *attempt) (previous *attempt, running <-c
 
 func (w *idempotencyWindow) run(current, previous *attempt, try func([]Result) ([]Result, error)) ([]Result, error) {
 	if previous != nil {
-		current.results = previous.results
+		current.results, current.violations = previous.results, previous.violations
 	}
 	// If try panics, nobody knows what it wrote, so this answer stands.
 	current.err = problem.Internal.New("the first request with this Idempotency-Key failed inside the gateway")
 	defer w.finish(current)
-	results, err := try(current.results)
+	results, err := try(current.answer())
 	current.keep(results, err)
 	return results, err
 }
@@ -119,11 +124,12 @@ func (w *idempotencyWindow) run(current, previous *attempt, try func([]Result) (
 // keep copies an answer, because its results may be in a buffer that the caller uses again.
 func (a *attempt) keep(results []Result, err error) {
 	a.stored, a.err = slices.ContainsFunc(results, func(r Result) bool { return r.mayBeStored() }), err
-	if a.results = nil; err == nil {
+	if a.results, a.violations = nil, nil; err == nil {
 		a.packed = pack(results)
 	}
 	if a.packed == nil {
 		a.results = slices.Clone(results)
+		a.violations = takeViolations(a.results)
 	}
 }
 
@@ -179,16 +185,13 @@ func (a *attempt) final() bool {
 }
 
 func attemptBytes(a *attempt) int {
-	const bookkeeping = 400 // the attempt, and its places in the map and the lists
-	size := bookkeeping + len(a.results)*int(unsafe.Sizeof(Result{}))
+	const bookkeeping = 420 // the attempt, and its places in the map and the lists
+	size := bookkeeping + len(a.results)*int(unsafe.Sizeof(Result{})) + cap(a.violations)
 	if a.packed != nil {
 		size += int(unsafe.Sizeof(*a.packed)) + cap(a.packed.numbers)
 	}
 	for i := range a.results {
 		result := &a.results[i]
-		for j := range result.Violations {
-			size += contract.ViolationBytes(&result.Violations[j])
-		}
 		for j := range result.Warnings {
 			size += contract.ViolationBytes(&result.Warnings[j])
 		}
