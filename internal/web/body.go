@@ -159,11 +159,11 @@ func (b *Body) fill(source io.Reader, most int) error {
 
 // grow moves the bytes to a buffer of at least this size.
 func (b *Body) grow(size int) error {
-	if err := b.memory.Take(bufferSize(size)); err != nil {
+	if err := b.memory.Take(inflight.BufferSize(size)); err != nil {
 		return err
 	}
 	old := b.buffer
-	b.buffer = takeBuffer(size)
+	b.buffer = inflight.TakeBuffer(size)
 	b.bytes = append((*b.buffer)[:0], b.bytes...)
 	b.discard(old)
 	return nil
@@ -172,7 +172,7 @@ func (b *Body) grow(size int) error {
 func (b *Body) discard(buffer *[]byte) {
 	if buffer != nil {
 		b.memory.Give(len(*buffer))
-		putBuffer(buffer)
+		inflight.PutBuffer(buffer)
 	}
 }
 
@@ -196,7 +196,7 @@ func (b *Body) ReserveDecoded() error {
 func (b *Body) Release() {
 	b.upload.Refund()
 	b.memory.Release()
-	putBuffer(b.buffer)
+	inflight.PutBuffer(b.buffer)
 	b.owner.body = nil
 	b.owner, b.upload, b.arrival, b.bytes, b.buffer = nil, nil, arrival{}, nil, nil
 	bodies.Put(b)

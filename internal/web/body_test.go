@@ -48,6 +48,7 @@ func contextOf(budget *inflight.Budget, request *http.Request) *Context {
 }
 
 func TestBodyOfAnySizeAndCodingIsReadWholeOrRefused(t *testing.T) {
+	const keptBytes = 1 << 20 // the largest buffer that is reused
 	const limit = keptBytes + keptBytes/2
 	budget, random := inflight.New(config.NewLive(config.Default())), rand.New(rand.NewPCG(1, 2))
 	text := make([]byte, 3*limit)
@@ -83,7 +84,7 @@ func BenchmarkSmallBody(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		source.Reset(text)
-		body, err := c.ReadBody(keptBytes)
+		body, err := c.ReadBody(1 << 20)
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package web
+package inflight
 
 import (
 	"math/bits"
@@ -13,26 +13,28 @@ const keptBits = 20
 
 var buffers [keptBits + 1]sync.Pool // of *[]byte
 
-func sizeClass(size int) int { return bits.Len(uint(size - 1)) }
+func sizeClass(size int) int { return bits.Len(uint(max(size, 1) - 1)) }
 
-// bufferSize is the length of the buffer that takeBuffer gives for a size.
-func bufferSize(size int) int {
+// BufferSize is the length of the buffer that TakeBuffer gives for a size.
+func BufferSize(size int) int {
 	if size > keptBytes {
 		return size
 	}
 	return 1 << sizeClass(size)
 }
 
-func takeBuffer(size int) *[]byte {
+// TakeBuffer returns a buffer with old bytes in it. Reserve its BufferSize first.
+func TakeBuffer(size int) *[]byte {
 	if size <= keptBytes {
 		if kept, ok := buffers[sizeClass(size)].Get().(*[]byte); ok {
 			return kept
 		}
 	}
-	return new(make([]byte, bufferSize(size)))
+	return new(make([]byte, BufferSize(size)))
 }
 
-func putBuffer(buffer *[]byte) {
+// PutBuffer keeps a buffer, which may be nil, for another request.
+func PutBuffer(buffer *[]byte) {
 	if buffer != nil && len(*buffer) <= keptBytes {
 		buffers[sizeClass(len(*buffer))].Put(buffer)
 	}
