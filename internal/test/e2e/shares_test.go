@@ -41,7 +41,7 @@ func TestOneProducersInvalidRecordsDoNotUndoAnothersKey(t *testing.T) {
 	g, _ := startShared(t, "idempotency: {memory_bytes: 1048576}")
 	g.Want(g.Post(records, good, someKey, fromProducer("careful")), 200, "accepted")
 	for i := range 3 {
-		got := g.Post(records, strings.Repeat(bad+"\n", 3000), ndjson, fmt.Sprint("Idempotency-Key: ", i), fromProducer("careless"))
+		got := g.Post(records, strings.Repeat(bad+"\n", 5000), ndjson, fmt.Sprint("Idempotency-Key: ", i), fromProducer("careless"))
 		equal(t, "the careless producer's status", got.Status, 422)
 	}
 	g.Want(g.Post(records, good, someKey, fromProducer("careful")), 200, "accepted")
