@@ -32,6 +32,7 @@ func (f *file) check(c *Config) {
 	oneOf(f, "log.format", c.Log.Format, "text", "json")
 	f.checkAlerts(c)
 	f.checkAuth(c)
+	f.checkKafkaProxy(c)
 
 	// Every topic inherits a mistake in the defaults, so report it once and stop.
 	before := len(f.mistakes)

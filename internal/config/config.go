@@ -15,6 +15,7 @@ type Config struct {
 	Metrics     Metrics     `yaml:"metrics"`
 	Timeouts    Timeouts    `yaml:"timeouts"`
 	Kafka       Kafka       `yaml:"kafka"`
+	KafkaProxy  KafkaProxy  `yaml:"kafka_proxy"`
 	Registry    Registry    `yaml:"registry"`
 	Auth        Auth        `yaml:"auth"`
 	Limits      Limits      `yaml:"limits"`
@@ -94,6 +95,7 @@ func Default() Config {
 			CreateTopics:    true,
 			Prefix:          "_gateway",
 		},
+		KafkaProxy:  KafkaProxy{UnlistedTopics: PassUnlisted},
 		Registry:    Registry{URL: "http://localhost:8081", Refresh: 30 * time.Second},
 		Limits:      defaultLimits(),
 		Timeouts:    defaultTimeouts(),

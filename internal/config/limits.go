@@ -37,6 +37,13 @@ func (l Limits) PerRecord() validate.Limits {
 // shared headers can make them far larger than the body that was sent.
 func (l Limits) EncodedRequestBytes() int { return 2 * l.BodyBytes }
 
+// NativeRecords bounds the records in one batch of a Kafka client. Clients fill a batch by its
+// size, so limits.records alone would refuse ordinary batches of small records.
+func (l Limits) NativeRecords() int {
+	const bodyBytesEach = 160
+	return max(l.Records, l.BodyBytes/bodyBytesEach)
+}
+
 // Timeouts bound how long a slow client can hold a connection. Read and Write
 // both count from the start of a request.
 type Timeouts struct {

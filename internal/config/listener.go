@@ -79,7 +79,7 @@ func (c *Config) ExposureWarnings() (warnings []string) {
 	if c.Metrics.Profiling && !isLoopbackAddress(c.Metrics.Listen) {
 		warnings = append(warnings, "metrics.profiling is on, so anyone who can reach "+c.Metrics.Listen+" can take profiles")
 	}
-	return warnings
+	return append(warnings, c.kafkaProxyWarnings()...)
 }
 
 // ListensLocally reports whether only the gateway's own machine can reach its main listener.

@@ -10,7 +10,7 @@ import (
 // Add a key only if all the code that uses it reads it through Live.
 var reloadable = []string{
 	"topics", "defaults", "teams", "auth", "quotas", "limits", "drain", "log.level",
-	"kafka.sasl", "kafka.max_state_staleness", "registry.credentials",
+	"kafka.sasl", "kafka.max_state_staleness", "kafka_proxy.unlisted_topics", "registry.credentials",
 	"alerts.console_url", "alerts.always_notify", "alerts.watch", "alerts.smtp",
 }
 
