@@ -35,6 +35,8 @@ type Request struct {
 	DryRun, Replay bool
 	// KeepKeys leaves a record without a key as it is, even if the topic takes keys from values.
 	KeepKeys bool
+	// Native says that the records are from NativeRecord, and will not be converted in any way.
+	Native bool
 	// Turns, if it is set, says when the check may use the processor.
 	Turns Turns
 }
@@ -47,14 +49,21 @@ type Check struct {
 	limits  validate.Limits
 
 	passStarted time.Time
-	subject     string
-	versions    Versions
-	value, key  *Contract // key is nil if the topic has no key schema
+	resolved
+	key   *Contract // nil if the topic has no key schema
+	named namedSubjects
 
 	invalid        []invalidRecord
 	violationBytes int
 	encoded        arena
 	hasBorrowed    bool // from request.Turns, for the record that is being checked
+}
+
+// resolved is what values of one subject are checked against.
+type resolved struct {
+	subject  string
+	versions Versions
+	value    *Contract
 }
 
 type invalidRecord struct {
@@ -79,7 +88,15 @@ func (c *Check) Run(ctx context.Context, checkAll func() error) error {
 		if refusal == nil && c.Invalid() == 0 || refusal != nil && !newSchemaMayCure(refusal) {
 			return refusal
 		}
-		confirmed, err := c.confirm(ctx, refusal)
+		var (
+			confirmed bool
+			err       error
+		)
+		if refusal == nil && c.namesEachRecord() {
+			confirmed, err = c.confirmEachName(ctx)
+		} else {
+			confirmed, err = c.confirm(ctx, refusal)
+		}
 		if err != nil {
 			return err
 		}
@@ -113,9 +130,19 @@ func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *
 	if err := c.takeTurn(ctx, sentBytes); err != nil {
 		return nil, nil, err
 	}
-	c.encoded.makeRoom(sentBytes)
-	key, value, err = c.checkParts(ctx, record, verdict)
+	var checkedKey, checkedValue checkedPart
+	if c.request.Native {
+		checkedKey, checkedValue, err = c.checkNative(ctx, record, verdict)
+	} else {
+		c.encoded.makeRoom(sentBytes)
+		checkedKey, checkedValue, err = c.encodeParts(ctx, record, verdict)
+	}
 	c.repay()
+	c.addToVerdict(verdict, Value, &checkedValue)
+	c.addToVerdict(verdict, Key, &checkedKey)
+	key, value = checkedKey.encoded, checkedValue.encoded
+	verdict.Observable = verdict.Invalid() && c.observes() && checkedKey.writable() && checkedValue.writable()
+	verdict.Key.Size, verdict.Value.Size = sizeOrNull(key), sizeOrNull(value)
 	switch {
 	case err != nil:
 		return nil, nil, c.noVerdict(index, err)
@@ -127,30 +154,25 @@ func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *
 	return key, value, nil
 }
 
-func (c *Check) checkParts(ctx context.Context, record *Record, verdict *Verdict) (_, _ []byte, err error) {
-	var key, value checkedPart
+// encodeParts checks a record, and gives its key and value the form in which they are written.
+func (c *Check) encodeParts(ctx context.Context, record *Record, verdict *Verdict) (key, value checkedPart, err error) {
 	topic, sentKey := c.request.Topic, record.Key
+	verdict.RecordName = c.request.Target.Record
 	tombstone := topic.Tombstones && record.Value.isNull()
 	if !tombstone {
-		if value, err = c.checkValue(ctx, record); err != nil {
-			return nil, nil, err
-		}
-		c.addToVerdict(verdict, Value, &value)
-		if topic.Key != "" && sentKey.isNull() && !c.request.KeepKeys {
-			if sentKey, err = c.keyFromValue(ctx, record, &value, verdict); err != nil {
-				return nil, nil, err
-			}
+		value, err = c.checkValue(ctx, record)
+		if err == nil && topic.Key != "" && sentKey.isNull() && !c.request.KeepKeys {
+			sentKey, err = c.keyFromValue(ctx, record, &value)
 		}
 	}
-	if tombstone && sentKey.isNull() {
+	switch {
+	case err != nil:
+	case tombstone && sentKey.isNull():
 		key = invalidPart(tombstoneNeedsKey)
-	} else if key, err = c.checkKey(ctx, sentKey, record.Headers); err != nil {
-		return nil, nil, err
+	default:
+		key, err = c.checkKey(ctx, sentKey, record.Headers)
 	}
-	c.addToVerdict(verdict, Key, &key)
-	verdict.Observable = verdict.Invalid() && c.observes() && key.writable() && value.writable()
-	verdict.Key.Size, verdict.Value.Size = sizeOrNull(key.encoded), sizeOrNull(value.encoded)
-	return key.encoded, value.encoded, nil
+	return key, value, err
 }
 
 func (c *Check) addToVerdict(verdict *Verdict, part Part, checked *checkedPart) {
@@ -208,11 +230,23 @@ func (c *Check) Invalid() int { return len(c.invalid) }
 // Memory returns the bytes that the encoded records and the violations hold so far.
 func (c *Check) Memory() (encoded, violations int) { return c.encoded.size(), c.violationBytes }
 
-// Subject returns the subject of the request's values.
-func (c *Check) Subject() string { return c.subject }
-
 // ValueSchema returns the version that the request chose for its values, or else the active one.
 func (c *Check) ValueSchema() *SchemaVersion { return &c.value.SchemaVersion }
 
-// Candidate returns the newer version that waits to become active, or nil.
-func (c *Check) Candidate() *Contract { return c.versions.Candidate }
+// Candidate returns the newer version that waits to become active for a record's subject, or nil.
+func (c *Check) Candidate(verdict *Verdict) *Contract {
+	if c.namesEachRecord() {
+		return c.named.byName[verdict.RecordName].versions.Candidate
+	}
+	return c.versions.Candidate
+}
+
+// HasCandidate reports whether Candidate may return one for some record.
+func (c *Check) HasCandidate() bool {
+	for _, named := range c.named.byName {
+		if named.versions.Candidate != nil {
+			return true
+		}
+	}
+	return c.versions.Candidate != nil
+}

@@ -15,13 +15,13 @@ import (
 // refusal is the error of the whole request, or nil if only records are invalid.
 func (c *Check) confirm(ctx context.Context, refusal error) (bool, error) {
 	for _, part := range []Part{Value, Key} {
-		if question, needed := c.questionFor(part, refusal); needed {
+		if question, needed := c.questionFor(part, refusal); needed && question.Subject != "" {
 			if confirmed, err := c.askRegistry(ctx, question); !confirmed {
 				return false, err
 			}
 		}
 	}
-	if refusal != nil || c.request.ValueSchema != (SchemaChoice{}) {
+	if refusal != nil || c.value == nil || c.request.ValueSchema != (SchemaChoice{}) {
 		return true, nil //nolint:nilerr // the refusal is confirmed, and the caller returns it
 	}
 	c.refreshVersions(ctx)

@@ -2,7 +2,7 @@
 // versions, applies the topic's options and rules, and checks, keys and decodes
 // records. It reads the registry, and writes nothing anywhere.
 //
-//   - A Check gives the verdicts on the records of one request.
+//   - A Check gives the verdicts on the records of one request, or of one Kafka client's batch.
 //   - A StoredCheck gives the verdicts on records that are on a topic already.
 //   - Contract.Try says how a value would fare under a schema that is not active.
 //   - Split and Frame.Open read a key or value that is already in wire format.

@@ -3,6 +3,7 @@ package contract
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -67,20 +68,25 @@ func (c *Check) plainKey(key Datum) checkedPart {
 }
 
 // keyFromValue reads the field that the topic takes its keys from. A value that will not be written gets no key.
-func (c *Check) keyFromValue(ctx context.Context, record *Record, value *checkedPart, verdict *Verdict) (Datum, error) {
+func (c *Check) keyFromValue(ctx context.Context, record *Record, value *checkedPart) (key Datum, err error) {
 	switch {
 	case value.result.Valid():
-		return c.keyInPayload(value.contract.compiled, value.payload, record.Value, c.optionsFor(value.contract), verdict), nil
+		key = c.keyInPayload(value.contract.compiled, value.payload, record.Value, c.optionsFor(value.contract))
 	case c.observes() && value.writable():
-		return c.keyFromInvalidValue(ctx, record, value, verdict)
+		key, err = c.keyFromInvalidValue(ctx, record, value)
+	default:
+		return Datum{}, nil
 	}
-	return Datum{}, nil
+	if key.Encoding == Absent {
+		value.result.Warnings = append(slices.Clip(value.result.Warnings), missingKey(c.request.Topic.Key))
+	}
+	return key, err
 }
 
 // keyInPayload reads the key back from the encoded value. In Avro and Protobuf, one record
 // can be spelled in several ways: with wrapped unions, omitted defaults, camelCase names,
 // or a time in any zone. All of them must get the same key.
-func (c *Check) keyInPayload(schema *validate.Schema, payload []byte, sent Datum, options validate.Options, verdict *Verdict) Datum {
+func (c *Check) keyInPayload(schema *validate.Schema, payload []byte, sent Datum, options validate.Options) Datum {
 	var text []byte
 	if sent.Encoding == JSON {
 		text = bytes.TrimPrefix(sent.Bytes, byteOrderMark)
@@ -88,19 +94,18 @@ func (c *Check) keyInPayload(schema *validate.Schema, payload []byte, sent Datum
 	start := len(c.encoded.chunk)
 	c.encoded.chunk = schema.AppendField(c.encoded.chunk, payload, text, c.request.Topic.Key, options)
 	if found := c.encoded.chunk[start:]; len(found) > 0 {
-		return c.foundKey(found, verdict)
+		return foundKey(found)
 	}
 	// The key may be in a field that the schema does not have, and that was dropped.
-	return c.keyInText(text, verdict)
+	return c.keyInText(text)
 }
 
-func (c *Check) keyInText(text []byte, verdict *Verdict) Datum {
-	return c.foundKey(jsonpointer.Find(bytes.TrimPrefix(text, byteOrderMark), jsontext.Pointer(c.request.Topic.Key)), verdict)
+func (c *Check) keyInText(text []byte) Datum {
+	return foundKey(jsonpointer.Find(bytes.TrimPrefix(text, byteOrderMark), jsontext.Pointer(c.request.Topic.Key)))
 }
 
-func (c *Check) foundKey(found jsontext.Value, verdict *Verdict) Datum {
+func foundKey(found jsontext.Value) Datum {
 	if found == nil || found.Kind() == 'n' {
-		verdict.Warnings = append(verdict.Warnings, missingKey(c.request.Topic.Key))
 		return Datum{}
 	}
 	return Datum{Encoding: JSON, Bytes: found}

@@ -85,7 +85,7 @@ func (c *Check) badFrame(contract *Contract, sent []byte, headers []reject.Heade
 
 // keyFromInvalidValue finds the key in a value that is invalid but writable. It reads as
 // leniently as it can, so that the record goes to the same partition as valid ones with its key.
-func (c *Check) keyFromInvalidValue(ctx context.Context, record *Record, value *checkedPart, verdict *Verdict) (Datum, error) {
+func (c *Check) keyFromInvalidValue(ctx context.Context, record *Record, value *checkedPart) (Datum, error) {
 	var (
 		schema  *validate.Schema
 		payload []byte
@@ -94,9 +94,9 @@ func (c *Check) keyFromInvalidValue(ctx context.Context, record *Record, value *
 	case value.contract != nil:
 		schema, payload = value.contract.compiled, value.payload
 	case !framed:
-		return c.keyInText(record.Value.Bytes, verdict), nil
+		return c.keyInText(record.Value.Bytes), nil
 	case c.value.Format == validate.JSONSchema:
-		return c.keyInText(frame.body, verdict), nil
+		return c.keyInText(frame.body), nil
 	default:
 		// The schema that the value names belongs to another subject, but may still say where the key is.
 		c.endTurn()
@@ -104,12 +104,12 @@ func (c *Check) keyFromInvalidValue(ctx context.Context, record *Record, value *
 		if errors.Is(err, registry.ErrUnavailable) {
 			return Datum{}, RegistryProblem(c.subject, err)
 		} else if err != nil {
-			return c.keyInText(frame.body, verdict), nil //nolint:nilerr // bad data is a verdict, not an error
+			return c.keyInText(frame.body), nil //nolint:nilerr // bad data is a verdict, not an error
 		}
 		if err := c.takeTurn(ctx, len(foreign.Bytes)); err != nil {
 			return Datum{}, err
 		}
 		schema, payload = foreign.Schema.Compiled, foreign.Bytes
 	}
-	return c.keyInPayload(schema, payload, record.Value, readingOptions(c.limits, config.DropUnknownFields), verdict), nil
+	return c.keyInPayload(schema, payload, record.Value, readingOptions(c.limits, config.DropUnknownFields)), nil
 }

@@ -12,7 +12,16 @@ import (
 )
 
 // resolve finds the contracts for the request's values and keys.
-func (c *Check) resolve(ctx context.Context) (err error) {
+func (c *Check) resolve(ctx context.Context) error {
+	if c.namesEachRecord() {
+		c.resolved, c.named = resolved{}, namedSubjects{map[SchemaName]*registry.Schema{}, map[string]resolved{}}
+	} else if err := c.resolveValue(ctx); err != nil {
+		return err
+	}
+	return c.resolveKey(ctx)
+}
+
+func (c *Check) resolveValue(ctx context.Context) (err error) {
 	options, topic, target := &c.judge.options, c.request.Topic, c.request.Target
 	if c.subject, err = target.Subject(topic); err != nil {
 		return err
@@ -29,10 +38,7 @@ func (c *Check) resolve(ctx context.Context) (err error) {
 	if c.value, err = c.choose(ctx, Value, c.versions.Active); err != nil {
 		return err
 	}
-	if err := c.checkRecordName(); err != nil {
-		return err
-	}
-	return c.resolveKey(ctx)
+	return c.checkRecordName()
 }
 
 // resolveKey runs even if no record has a key. Then the cache knows whether the

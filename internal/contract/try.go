@@ -25,7 +25,7 @@ type Sample struct {
 // Sample returns the value of a record that this Check has judged. A record in
 // wire format must have been valid. The sample may share the record's bytes.
 func (c *Check) Sample(record *Record, verdict *Verdict) Sample {
-	sample := Sample{Bytes: record.Value.json(), RecordName: c.request.Target.Record, DecimalStringsAreBytes: c.request.DecimalStringsAreBytes}
+	sample := Sample{Bytes: record.Value.json(), RecordName: verdict.RecordName, DecimalStringsAreBytes: c.request.DecimalStringsAreBytes}
 	if schema := verdict.Value.Schema; record.Value.Encoding == Binary {
 		frame, _ := Split(Value, record.Value.Bytes, record.Headers)
 		sample.Bytes, _ = frame.payload(schema.Format)

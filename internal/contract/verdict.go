@@ -5,6 +5,8 @@ import "schemagate/validate"
 // Verdict is what the check of one record found.
 type Verdict struct {
 	Key, Value PartInfo
+	// RecordName is as in Target.
+	RecordName string
 	Violations []validate.Violation
 	// Truncated says that the record has more violations than are listed.
 	Truncated bool

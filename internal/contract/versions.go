@@ -7,6 +7,7 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/registry"
+	"schemagate/validate"
 )
 
 // Rollouts says which versions of a value subject a topic takes. Its errors may be the registry's own.
@@ -94,7 +95,7 @@ func (c *Check) hintAtCandidate() {
 	}
 	for _, record := range c.invalid {
 		first := &record.verdict.Violations[0]
-		if record.Value.Encoding != JSON || first.Part != "" {
+		if record.Value.Encoding != JSON || first.Part != "" || first.Code == validate.CodeSchemaID {
 			continue
 		}
 		if violations, err := candidate.Try(c.Sample(record.Record, record.verdict), c.limits); err == nil && len(violations) == 0 {

@@ -34,6 +34,14 @@ var (
 		Message: "the record starts with a schema id, but the topic has plain JSON",
 		Hint:    "write plain JSON, not through a Schema Registry serializer; in the gateway, set framing: none",
 	}
+	nativeWithoutID  = withHint(storedWithoutID, "give the producer a Schema Registry serializer; if the topic has plain JSON, set framing: none")
+	nativeWithPrefix = withHint(storedWithPrefix, "give the producer a plain string or JSON serializer, and not one for Schema Registry")
+	nativeNull       = validate.Violation{
+		Stage:   validate.StageSchema,
+		Code:    validate.CodeRequired,
+		Message: "the record has no value",
+		Hint:    "if the topic takes tombstones, set tombstones: true",
+	}
 	badSchemaHeader = validate.Violation{
 		Stage:    validate.StageParse,
 		Code:     validate.CodeSchemaID,
@@ -56,6 +64,11 @@ var (
 	messageTypeIsGone = validate.Violation{Stage: validate.StageSchema, Code: validate.CodeConstraint, Message: "the schema no longer has the record's message type"}
 	encodedTooLarge   = validate.Violation{Stage: validate.StageSchema, Code: validate.CodeLimit, Message: "once encoded, the record is over limits.record_bytes"}
 )
+
+func withHint(violation validate.Violation, hint string) validate.Violation {
+	violation.Hint = hint
+	return violation
+}
 
 func foreignID(id SchemaName, active SchemaVersion) validate.Violation {
 	return validate.Violation{

@@ -58,19 +58,23 @@ func (b *batch) admit(ctx context.Context) error {
 	if err := b.checkHalts(ctx); err != nil {
 		return err
 	}
-	var usage quota.Usage
-	for i := range b.request.Records {
-		if record := &b.request.Records[i]; !b.storedEarlier(i) {
-			usage.Records++
-			usage.Bytes += contract.Size(record.Key.Bytes, record.Value.Bytes, record.Headers)
-		}
-	}
+	usage := b.usage()
 	// Memory comes first, so that a producer's quota does not pay for the gateway's overload.
 	b.reservedWork = encodedCopies * usage.Bytes
 	if err := b.request.reserve(b.reservedWork, 0); err != nil {
 		return err
 	}
 	return b.chargeQuota(usage)
+}
+
+func (b *batch) usage() (usage quota.Usage) {
+	for i := range b.request.Records {
+		if record := &b.request.Records[i]; !b.storedEarlier(i) {
+			usage.Records++
+			usage.Bytes += contract.Size(record.Key.Bytes, record.Value.Bytes, record.Headers)
+		}
+	}
+	return usage
 }
 
 func (b *batch) chargeQuota(usage quota.Usage) (err error) {

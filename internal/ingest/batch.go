@@ -42,7 +42,7 @@ func (p *Pipeline) newBatch(settings *config.Config, topic *config.Topic, reques
 	b.check.Start(p.options.Judge, contract.Request{
 		Settings: settings, Topic: topic, Target: contract.Target{Topic: request.Topic, Record: request.RecordName},
 		ValueSchema: request.ValueSchema, KeySchema: request.KeySchema, DecimalStringsAreBytes: request.DecimalStringsAreBytes,
-		DryRun: request.DryRun, Replay: request.Replay, Turns: request.Memory,
+		DryRun: request.DryRun, Replay: request.Replay, Native: request.native, Turns: request.Memory,
 		KeepKeys: request.RetryGroup != "", // A record for a retry topic is a copy of one that was stored.
 	})
 	return b
@@ -51,7 +51,7 @@ func (p *Pipeline) newBatch(settings *config.Config, topic *config.Topic, reques
 // release keeps the batch's buffers for another request, unless they are unusually large.
 func (b *batch) release() {
 	const mostKeptRecords = 2000
-	if max(cap(b.outgoing), len(b.ids.headers)) > mostKeptRecords {
+	if max(cap(b.sources), len(b.ids.headers)) > mostKeptRecords {
 		return
 	}
 	clear(b.outgoing)
@@ -98,6 +98,9 @@ func (b *batch) checkRecords(ctx context.Context) error {
 			b.rejected++ // A dry run says whether records are valid, whatever the policy.
 			continue
 		}
+		if result.Status, b.sources = Valid, append(b.sources, i); b.request.native {
+			continue
+		}
 		if encodedBytes += contract.Size(key, value, record.Headers); encodedBytes > mostEncodedBytes {
 			return problem.TooLarge.New("once encoded, the records are over %d bytes, twice limits.body_bytes; send fewer at a time", mostEncodedBytes)
 		}
@@ -108,7 +111,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 		if result.Observable {
 			out.Headers = append(slices.Clip(out.Headers), result.Mark())
 		}
-		result.Status, b.outgoing, b.sources = Valid, append(b.outgoing, out), append(b.sources, i)
+		b.outgoing = append(b.outgoing, out)
 	}
 	return b.reserveGrowth(encodedBytes)
 }

@@ -3,6 +3,7 @@ package ingest
 import (
 	"math/rand/v2"
 
+	"schemagate/internal/contract"
 	"schemagate/internal/problem"
 	"schemagate/internal/report/stats"
 	"schemagate/validate"
@@ -31,10 +32,7 @@ func (b *batch) count(err error) {
 		if outcome == "" || result.Status == Rejected && !answered || b.storedEarlier(i) {
 			continue
 		}
-		series := stats.Series{Topic: b.request.Topic, Producer: b.request.Producer, Outcome: outcome}
-		if schema := result.Value.Schema; schema != nil {
-			series.SchemaID, series.Version = schema.ID, schema.Version
-		}
+		series := b.series(result.Value.Schema, outcome)
 		if result.Invalid() {
 			b.pipeline.CountInvalid(series, result.Violations)
 			continue
@@ -52,6 +50,14 @@ func (b *batch) count(err error) {
 	if accepted > 0 && b.request.ValueSchema.Version != 0 {
 		b.pipeline.options.Rollout.CountPinned(b.request.Topic, b.request.Producer, b.check.ValueSchema().ID, accepted)
 	}
+}
+
+func (b *batch) series(schema *contract.SchemaVersion, outcome stats.Outcome) stats.Series {
+	series := stats.Series{Topic: b.request.Topic, Producer: b.request.Producer, Outcome: outcome}
+	if schema != nil {
+		series.SchemaID, series.Version = schema.ID, schema.Version
+	}
+	return series
 }
 
 func (b *batch) outcomeOf(status Status) stats.Outcome {
@@ -91,11 +97,11 @@ func (p *Pipeline) CountInvalid(series stats.Series, violations []validate.Viola
 	}
 }
 
-// shadow hands the records that this attempt wrote to the checks against the candidate.
+// shadow hands the valid records that have a status to the checks against the candidate.
 // It leaves out a producer that names its version by number, because that one stays on it.
-func (b *batch) shadow() {
-	request, candidate := b.request, b.check.Candidate()
-	if candidate == nil || request.Replay || request.ValueSchema.Version != 0 || len(b.sources) == 0 {
+func (b *batch) shadow(status Status) {
+	request := b.request
+	if !b.check.HasCandidate() || request.Replay || request.ValueSchema.Version != 0 || len(b.sources) == 0 {
 		return
 	}
 	// The queue may have room for only some records, and those must not always be a request's first.
@@ -103,7 +109,8 @@ func (b *batch) shadow() {
 	for n := range b.sources {
 		index := b.sources[(first+n)%len(b.sources)]
 		result := &b.results[index]
-		if result.Status != Accepted || result.Value.Schema == nil {
+		candidate := b.check.Candidate(&result.Verdict)
+		if candidate == nil || result.Status != status || result.Invalid() || result.Value.Schema == nil {
 			continue
 		}
 		if !b.pipeline.options.Rollout.Shadow(candidate, request.Topic, request.Producer, b.check.Sample(&request.Records[index], &result.Verdict)) {

@@ -56,16 +56,17 @@ func (b *batch) writeDeadLetterGroup(ctx context.Context, group []kafka.Record, 
 
 func (b *batch) deadLetter(record *contract.Record, result *Result, now time.Time) kafka.Record {
 	key := record.Key.Unquoted()
+	subject, _ := contract.Target{Topic: b.request.Topic, Record: result.RecordName}.Subject(b.topic) // A native record may have none.
 	letter := reject.DeadLetter{
 		Topic:                  b.request.Topic,
 		Producer:               b.request.Producer,
 		Time:                   now,
 		ContentType:            string(record.Value.Encoding),
 		KeyContentType:         string(key.Encoding),
-		Subject:                b.check.Subject(),
+		Subject:                subject,
 		SchemaID:               result.SchemaID(),
 		Violations:             result.Violations,
-		RecordName:             b.request.RecordName,
+		RecordName:             result.RecordName,
 		Partition:              record.Partition,
 		Timestamp:              record.Time,
 		DecimalStringsAreBytes: b.request.DecimalStringsAreBytes,

@@ -24,7 +24,7 @@ func IsReservedHeader(name string) bool {
 
 // checkHeaders also refuses a schema header that could lead consumers to another
 // schema than the one that the record is checked against.
-func checkHeaders(index int, record *contract.Record) error {
+func checkHeaders(index int, record *contract.Record, native bool) error {
 	if len(record.Headers) > MaxHeaders {
 		return problem.TooLarge.New("record %d has more than %d headers", index, MaxHeaders)
 	}
@@ -46,6 +46,7 @@ func checkHeaders(index int, record *contract.Record) error {
 			return problem.ReservedHeader.New("record %d has header %q twice, so it is not clear which schema it means", index, header.Key)
 		case header.Value == nil:
 			return problem.ReservedHeader.New("header %q of record %d is null: it must hold a schema id or GUID", header.Key, index)
+		case native: // The bytes are a serializer's, or null: a stream processor copies headers to its tombstones.
 		case part.Encoding != contract.Binary:
 			return problem.ReservedHeader.New("header %q is only for bytes that a serializer wrote, and record %d has JSON or null in their place; "+
 				"leave it out, since the gateway names the schema of what it encodes", header.Key, index)

@@ -13,7 +13,7 @@ func checkRequest(request *Request, topic *config.Topic, limits config.Limits) e
 	if err := checkOrder(request, topic); err != nil {
 		return err
 	}
-	if len(request.Records) > limits.Records {
+	if len(request.Records) > limits.Records && !request.native {
 		return TooManyRecords(limits.Records)
 	}
 	for i := range request.Records {
@@ -28,7 +28,7 @@ func checkRequest(request *Request, topic *config.Topic, limits config.Limits) e
 		if record.Partition != nil && *record.Partition < 0 {
 			return problem.UnknownPartition.New("record %d has a negative partition", i)
 		}
-		if err := checkHeaders(i, record); err != nil {
+		if err := checkHeaders(i, record, request.native); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,13 @@
 // Package ingest takes the records of an HTTP request or a replay through three
 // steps: it admits them, has package contract judge them, and writes them. Every
 // such write calls Pipeline.Ingest, and nothing in a Request can switch the check off.
+// A Kafka client's batch takes the first two steps in Pipeline.Screen, and its own connection writes it.
 package ingest
 
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
@@ -44,6 +46,8 @@ type Options struct {
 type Pipeline struct {
 	options Options
 	window  *idempotencyWindow
+	// failingDeadLetters has the topics whose last native dead letters could not be stored.
+	failingDeadLetters sync.Map
 }
 
 // New returns a pipeline. It starts nothing.
@@ -98,7 +102,7 @@ func (p *Pipeline) attempt(ctx context.Context, settings *config.Config, topic *
 	case request.DryRun:
 		err = b.invalidError("this was a dry run")
 	case b.rejected > 0 && !handling.WritesValid(request.Partial):
-		err = b.refuse(ctx, handling)
+		err = b.refuse(ctx, handling, "nothing was written")
 	default:
 		// Checking can take seconds, and a halt may have come meanwhile.
 		if err := b.checkHalts(ctx); err != nil {
@@ -107,14 +111,13 @@ func (p *Pipeline) attempt(ctx context.Context, settings *config.Config, topic *
 		err = b.outcome(b.write(ctx, handling))
 	}
 	b.count(err)
-	b.shadow()
+	b.shadow(Accepted)
 	return b.results, err
 }
 
 // refuse answers a batch that has invalid records, and writes nothing of it.
-func (b *batch) refuse(ctx context.Context, handling config.Handling) error {
+func (b *batch) refuse(ctx context.Context, handling config.Handling, consequence string) error {
 	b.mark(Valid, Skipped)
-	consequence := "nothing was written"
 	if slices.ContainsFunc(b.earlier, func(r Result) bool { return r.mayBeStored() }) {
 		consequence = "nothing more was written"
 	}

@@ -53,6 +53,7 @@ type Request struct {
 	// What the pipeline has taken from Memory, and whether it made that itself.
 	workBytes, resultBytes int
 	ownMemory              bool
+	native                 bool // from Screen
 	upload                 *Upload
 }
 

@@ -66,6 +66,14 @@ func (l *Ledger) Owe(producer string, usage Usage) {
 	l.update(producer, func(a *account) { a.count(usage) })
 }
 
+// Debt returns how long it takes until a producer is within its burst again.
+func (l *Ledger) Debt(producer string) (wait time.Duration) {
+	if err := l.Allows(producer, Usage{}); err != nil {
+		wait = problem.Of(err).RetryAfter
+	}
+	return wait
+}
+
 // update calls change with the producer's account, locked and up to date. It does nothing for a producer that has no quota.
 func (l *Ledger) update(producer string, change func(*account)) {
 	settings := l.config.Now()

@@ -1,0 +1,166 @@
+package contract
+
+import (
+	"context"
+	"errors"
+	"unicode/utf8"
+
+	"schemagate/internal/config"
+	"schemagate/internal/problem"
+	"schemagate/registry"
+	"schemagate/reject"
+	"schemagate/validate"
+)
+
+// NativeRecord labels the bytes of a Kafka client's record. The labels only say how to show and
+// replay them if they become a dead letter: a native check never converts anything.
+func NativeRecord(key, value []byte, headers []reject.Header) Record {
+	record := Record{Key: nativeDatum(Key, key, headers, Text), Value: nativeDatum(Value, value, headers, JSON), Headers: headers}
+	if record.Key.Encoding == Text && !utf8.Valid(key) {
+		record.Key.Encoding = Binary
+	}
+	return record
+}
+
+func nativeDatum(part Part, data []byte, headers []reject.Header, plain Encoding) Datum {
+	switch {
+	case data == nil:
+		return Datum{}
+	case len(data) > 0 && data[0] <= guidMark, part.SchemaHeader(headers) != nil:
+		return Datum{Binary, data}
+	}
+	return Datum{plain, data}
+}
+
+// checkNative judges a record whose bytes reach the topic as they are, or not at all.
+func (c *Check) checkNative(ctx context.Context, record *Record, verdict *Verdict) (key, value checkedPart, err error) {
+	isNull, tombstones := record.Value.Encoding == Absent, c.request.Topic.Tombstones
+	switch {
+	case isNull && !tombstones:
+		value = unfit(record.Value, nativeNull)
+	case isNull:
+	case c.namesEachRecord():
+		value, err = c.checkNamedValue(ctx, record, verdict)
+	default:
+		value, err = c.checkUnchanged(ctx, c.value, record.Value, record.Headers)
+	}
+	switch {
+	case err != nil:
+	case record.Key.Encoding == Absent && isNull && tombstones:
+		key = unfit(record.Key, tombstoneNeedsKey)
+	case record.Key.Encoding == Absent || c.key == nil:
+		key, err = c.checkKey(ctx, record.Key, record.Headers)
+	default:
+		key, err = c.checkUnchanged(ctx, c.key, record.Key, record.Headers)
+	}
+	return key, value, err
+}
+
+// unfit is the outcome for bytes that no schema was applied to. They can still be observed.
+func unfit(sent Datum, violation validate.Violation) checkedPart {
+	checked := invalidPart(violation)
+	checked.encoded = notNil(sent.Bytes)
+	return checked
+}
+
+// checkUnchanged refuses bytes that lack the contract's framing, since the gateway cannot add or remove a prefix.
+func (c *Check) checkUnchanged(ctx context.Context, contract *Contract, sent Datum, headers []reject.Header) (checkedPart, error) {
+	frame, named := Split(contract.part, sent.Bytes, headers)
+	switch {
+	case frame.Header != nil, named && contract.framed:
+		return c.checkSerialized(ctx, contract, sent.Bytes, headers)
+	case contract.encryptingRule != "":
+		return checkedPart{}, contract.refusePlaintext()
+	case named:
+		return unfit(sent, nativeWithPrefix), nil
+	case contract.framed:
+		return unfit(sent, nativeWithoutID), nil
+	}
+	result, err := contract.compiled.Check(sent.Bytes, c.optionsFor(contract))
+	return checkedPart{contract: contract, result: result, encoded: sent.Bytes, payload: sent.Bytes}, err
+}
+
+// namesEachRecord reports whether each record's own schema picks its subject. A Kafka
+// client puts records of any names into one batch, and cannot say which they are.
+func (c *Check) namesEachRecord() bool {
+	return c.request.Native && c.request.Topic.SubjectStrategy != config.ByTopic
+}
+
+// namedSubjects is what one pass has found out about its records' names.
+type namedSubjects struct {
+	writers map[SchemaName]*registry.Schema // nil for a name that the registry does not have
+	byName  map[string]resolved
+}
+
+func (c *Check) checkNamedValue(ctx context.Context, record *Record, verdict *Verdict) (checkedPart, error) {
+	frame, ok := Split(Value, record.Value.Bytes, record.Headers)
+	if !ok && frame.Header != nil {
+		return unfit(record.Value, badSchemaHeader), nil
+	} else if !ok {
+		return unfit(record.Value, nativeWithoutID), nil
+	}
+	writer, err := c.writerOf(ctx, frame.SchemaName)
+	if err == nil {
+		err = c.takeTurn(ctx, len(record.Value.Bytes))
+	}
+	if err == nil && writer != nil {
+		payload, _ := frame.payload(writer.Compiled.Format()) // If the header is bad, so is the record.
+		verdict.RecordName = recordName(writer.Compiled, payload, c.limits)
+	}
+	if err == nil {
+		err = c.turnTo(ctx, verdict.RecordName)
+	}
+	if err != nil {
+		return checkedPart{}, err
+	} else if c.value == nil {
+		return unfit(record.Value, storedForeignID(frame.SchemaName, "the topic's subjects")), nil
+	}
+	return c.checkUnchanged(ctx, c.value, record.Value, record.Headers)
+}
+
+// writerOf returns the named schema whatever its subject, or nil if the registry has none.
+func (c *Check) writerOf(ctx context.Context, name SchemaName) (*registry.Schema, error) {
+	if writer, known := c.named.writers[name]; known {
+		return writer, nil
+	}
+	c.endTurn()
+	writer, err := name.schema(ctx, c.judge.options.Registry)
+	if err != nil && !errors.Is(err, registry.ErrNotFound) {
+		return nil, RegistryProblem("of schema id "+name.String(), err)
+	}
+	c.named.writers[name] = writer
+	return writer, nil
+}
+
+// turnTo makes a record name the one that is being checked. If the topic takes no such record, c.value is nil.
+func (c *Check) turnTo(ctx context.Context, name string) error {
+	known := false
+	c.request.Target.Record = name
+	if c.resolved, known = c.named.byName[name]; known {
+		return nil
+	}
+	c.endTurn()
+	if err := c.resolveValue(ctx); problem.Is(err, problem.BadRequest, problem.UnknownSchema) {
+		c.value = nil
+	} else if err != nil {
+		return err
+	}
+	c.named.byName[name] = c.resolved
+	return nil
+}
+
+// confirmEachName is confirm for records of several subjects.
+func (c *Check) confirmEachName(ctx context.Context) (bool, error) {
+	all, byName := c.invalid, map[string][]invalidRecord{}
+	defer func() { c.invalid = all }()
+	for _, record := range all {
+		byName[record.verdict.RecordName] = append(byName[record.verdict.RecordName], record)
+	}
+	for name, invalid := range byName {
+		c.request.Target.Record, c.resolved, c.invalid = name, c.named.byName[name], invalid
+		if confirmed, err := c.confirm(ctx, nil); !confirmed {
+			return false, err
+		}
+	}
+	return true, nil
+}
