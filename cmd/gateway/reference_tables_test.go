@@ -244,8 +244,9 @@ func startWithEveryMetric(m *markdown) *gatewaytest.Gateway {
 	b := gatewaytest.NewBackend(m.t)
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", validate.JSONSchema, `{"type":"object"}`)
-	g := b.Start(`{topics: [{name: TOPIC, on_invalid: dead_letter, audit: true}], quotas: [{producer: anonymous, records_per_second: 0.001}],
-		idempotency: {memory_bytes: 1048576}}`)
+	g := b.Start(gatewaytest.KafkaProxy() + `topics: [{name: TOPIC, on_invalid: dead_letter, audit: true}]
+quotas: [{producer: anonymous, records_per_second: 0.001}]
+idempotency: {memory_bytes: 1048576}`)
 	testenv.Eventually(m.t, "the gateway is ready and audits", func() bool { return g.Get("/readyz").Status == 200 && strings.Contains(g.Log(), "auditing") })
 	g.Want(g.Post("/v1/topics/TOPIC/records?split=true", "[{},1]"), 202, "accepted dead_lettered")
 	g.Want(g.Post("/v1/topics/TOPIC/records", "{}"), 429, "")
@@ -253,11 +254,14 @@ func startWithEveryMetric(m *markdown) *gatewaytest.Gateway {
 		g.Post("/v1/topics/TOPIC/records?split=true", "["+strings.Repeat("{},", 5000)+"1]", "Gateway-Producer: bulk", "Idempotency-Key: "+key)
 	}
 
-	client, err := kgo.NewClient(kgo.SeedBrokers(b.Brokers...))
+	client, err := kgo.NewClient(kgo.SeedBrokers(g.KafkaAddress))
 	if err != nil {
 		m.t.Fatal(err)
 	}
 	defer client.Close()
+	if client.ProduceSync(m.t.Context(), &kgo.Record{Topic: b.Topic}).FirstErr() == nil {
+		m.t.Fatal("a record without a value was taken")
+	}
 	var offsets kadm.Offsets
 	offsets.AddOffset(b.Topic, 0, 0, -1)
 	testenv.Eventually(m.t, "a group has committed", func() bool {

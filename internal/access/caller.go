@@ -62,4 +62,9 @@ func Unverified(name string) *Caller {
 	return &Caller{Name: name, Role: config.Operator, Topics: everyTopic, proof: unproven}
 }
 
+// KafkaUser returns a client that has signed in to Kafka through the proxy. Kafka's own ACLs decide on its topics.
+func KafkaUser(name string) *Caller {
+	return &Caller{Name: name, Role: config.Producer, Topics: everyTopic}
+}
+
 var everyTopic = []string{"*"}

@@ -27,6 +27,7 @@ import (
 	"schemagate/internal/kafka"
 	"schemagate/internal/kafka/lastgood"
 	"schemagate/internal/kafka/state"
+	"schemagate/internal/kafkaproxy"
 	"schemagate/internal/report"
 	"schemagate/internal/report/alerts"
 	"schemagate/internal/report/metrics"
@@ -78,7 +79,8 @@ type App struct {
 	judge        *contract.Judge
 	routes       []web.Route
 
-	main, monitoring *listener // monitoring is nil without metrics.listen
+	main, monitoring *listener         // monitoring is nil without metrics.listen
+	kafkaProxy       *kafkaproxy.Proxy // nil without kafka_proxy
 	failed           chan error
 
 	reloading  sync.Mutex
@@ -129,6 +131,12 @@ func Start(options Options) (_ *App, err error) {
 		a.background.Go(func() { run(ctx) })
 	}
 	a.serve(a.main)
+	if a.kafkaProxy != nil {
+		a.background.Go(func() { a.kafkaProxy.Run(ctx) })
+		a.kafkaProxy.Serve()
+		a.metrics.WatchKafkaClients(a.kafkaProxy.Connections)
+		a.options.Logger.Info("serving Kafka clients", "bootstrap", a.KafkaAddress())
+	}
 	if a.monitoring != nil {
 		a.serve(a.monitoring)
 		a.options.Logger.Info("serving metrics", "url", a.MetricsURL())
@@ -138,6 +146,14 @@ func Start(options Options) (_ *App, err error) {
 
 // URL returns where the gateway listens.
 func (a *App) URL() string { return a.main.url() }
+
+// KafkaAddress returns what Kafka clients give as bootstrap.servers, or "" without kafka_proxy.
+func (a *App) KafkaAddress() string {
+	if a.kafkaProxy == nil {
+		return ""
+	}
+	return a.kafkaProxy.Address()
+}
 
 // Config returns the configuration in force, which must not be changed.
 func (a *App) Config() *config.Config { return a.config.Now() }
@@ -156,8 +172,10 @@ func (a *App) Drain() error {
 	a.draining.Store(true)
 	time.Sleep(drain.Delay) // for load balancers to see /readyz fail
 
+	proxyDrained := make(chan bool, 1)
+	go func() { proxyDrained <- a.kafkaProxy == nil || a.kafkaProxy.Drain(drain.Timeout) }()
 	var err error
-	if !a.main.drain(drain.Timeout) {
+	if drained := a.main.drain(drain.Timeout); !<-proxyDrained || !drained {
 		err = fmt.Errorf("requests still running after drain.timeout (%v) were cut off", drain.Timeout)
 	}
 	a.stopBackground()

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"schemagate/internal/kafkaproxy"
 )
 
 // lastRequestWait is how long a drain still takes requests on open connections, after it stops taking new connections.
@@ -113,6 +115,12 @@ func (a *App) listen(secure *tls.Config) error {
 			return errors.Join(fmt.Errorf("the gateway cannot listen at metrics.listen: %w", err), socket.Close())
 		}
 	}
+	if err := a.listenForKafka(secure); err != nil {
+		if monitoring != nil {
+			err = errors.Join(err, monitoring.Close())
+		}
+		return errors.Join(err, socket.Close())
+	}
 	serving, endStreams := context.WithCancel(context.Background())
 	router := a.newRouter(serving)
 	a.main = a.newListener(socket, router, secure)
@@ -122,6 +130,21 @@ func (a *App) listen(secure *tls.Config) error {
 	}
 	a.main.server.RegisterOnShutdown(endStreams)
 	return nil
+}
+
+func (a *App) listenForKafka(secure *tls.Config) (err error) {
+	settings := a.config.Now()
+	if !settings.KafkaProxy.Enabled() {
+		return nil
+	}
+	if !settings.KafkaProxyUsesTLS() {
+		secure = nil
+	}
+	a.kafkaProxy, err = kafkaproxy.Listen(kafkaproxy.Options{
+		Config: a.config, Kafka: a.kafka, Pipeline: a.pipeline, Budget: a.budget, Guard: a.guard,
+		TLS: secure, OnRefusal: a.metrics.AddBatchRefusal, Logger: a.options.Logger,
+	})
+	return err
 }
 
 func (a *App) serve(l *listener) {

@@ -47,7 +47,10 @@ func softMemoryLimit(c *config.Config) int64 {
 		// Checks under way, schemas, reports and the runtime.
 		otherBytes = 32 << 20
 	)
-	l := c.Limits
-	return int64(l.InFlightBytes) + largestRequestBodies*int64(l.BodyBytes) + connectionBytes*int64(l.Connections) +
+	l, eachConnection := c.Limits, int64(connectionBytes)
+	if c.KafkaProxy.Enabled() { // As many Kafka clients may connect too, and each has a second connection to its broker.
+		eachConnection += 2 * connectionBytes
+	}
+	return int64(l.InFlightBytes) + largestRequestBodies*int64(l.BodyBytes) + eachConnection*int64(l.Connections) +
 		int64(c.Idempotency.MemoryBytes) + stats.MemoryBytes + otherBytes
 }

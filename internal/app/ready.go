@@ -20,6 +20,11 @@ func (a *App) ready(context.Context) error {
 	if err := a.kafkaProbe.check(a.kafka.Ping); err != nil {
 		return fmt.Errorf("it cannot reach Kafka: %w", err)
 	}
+	if a.kafkaProxy != nil {
+		if err := a.kafkaProxy.Ready(); err != nil {
+			return err
+		}
+	}
 	// This comes before the schemas, since loading those can wait for the state topic.
 	if err := a.state.Ready(); err != nil {
 		return err

@@ -59,10 +59,19 @@ func (c *Client) Lacks(ctx context.Context, topic string) bool {
 }
 
 // Cluster asks a broker about the whole cluster.
-func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
+func (c *Client) Cluster(ctx context.Context) (Cluster, error) { return c.describe(ctx, nil) }
+
+// Brokers asks a broker which brokers are alive.
+func (c *Client) Brokers(ctx context.Context) ([]Broker, error) {
+	cluster, err := c.describe(ctx, []string{})
+	return cluster.Brokers, err
+}
+
+// describe takes nil for all topics.
+func (c *Client) describe(ctx context.Context, topics []string) (Cluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	response, err := askAny[*kmetadata.Response](ctx, c.metadata, &kmetadata.Request{})
+	response, err := askAny[*kmetadata.Response](ctx, c.metadata, &kmetadata.Request{TopicNames: topics})
 	if err != nil {
 		return Cluster{}, err
 	}

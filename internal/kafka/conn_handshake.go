@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -76,6 +77,24 @@ func (p *pool) handshake(ctx context.Context, c *conn, login *Login) error {
 		p.servedWithoutSASL.Store(true)
 	}
 	return err
+}
+
+// DialAnonymous connects to a broker for somebody else, who signs in themselves. It uses kafka.tls to
+// know the broker, but it never presents the gateway's certificate. The connection's Close does not block.
+func (c *Client) DialAnonymous(ctx context.Context, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	socket, err := c.pool.dial(ctx, "tcp", address)
+	if err != nil || c.pool.security.TLS == nil {
+		return socket, err
+	}
+	own, encrypted := c.pool.security.TLS(), &conn{socket: socket, address: address}
+	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	if err := encrypted.encrypt(&tls.Config{RootCAs: own.RootCAs, ServerName: own.ServerName}); !stop() || err != nil {
+		_ = socket.Close()
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return encrypted, nil
 }
 
 func (c *conn) encrypt(settings *tls.Config) error {

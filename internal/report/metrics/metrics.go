@@ -25,6 +25,7 @@ type Metrics struct {
 	violations *children[violationsKey, prometheus.Counter]
 	requests   *children[requestKey, requestMetrics]
 	overQuota  *children[source, prometheus.Counter]
+	refusals   *children[refusalKey, prometheus.Counter]
 	evictions  *children[evictionKey, prometheus.Counter]
 	// evicted labels producers alone, since all topics share the idempotency window.
 	evicted names
@@ -33,6 +34,11 @@ type Metrics struct {
 type evictionKey struct {
 	producer string
 	stored   bool
+}
+
+type refusalKey struct {
+	source
+	problem string
 }
 
 type recordsKey struct {
@@ -63,7 +69,10 @@ func New() *Metrics {
 	evictions := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "schemagate_idempotency_evictions_total", Help: "Answers that left the idempotency window early, because idempotency.memory_bytes was full.",
 	}, []string{"producer", "stored"})
-	registry.MustRegister(records, audited, violations, overQuota, evictions)
+	refusals := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "schemagate_kafka_refused_batches_total", Help: "Batches of Kafka clients that the gateway refused.",
+	}, []string{"topic", "producer", "problem"})
+	registry.MustRegister(records, audited, violations, overQuota, evictions, refusals)
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return &Metrics{
 		registry: registry,
@@ -81,6 +90,9 @@ func New() *Metrics {
 		requests: newRequestMetrics(registry),
 		overQuota: newChildren(func(from source) prometheus.Counter {
 			return overQuota.WithLabelValues(label(from.topic), label(from.producer))
+		}),
+		refusals: newChildren(func(key refusalKey) prometheus.Counter {
+			return refusals.WithLabelValues(label(key.topic), label(key.producer), key.problem)
 		}),
 		evictions: newChildren(func(key evictionKey) prometheus.Counter {
 			return evictions.WithLabelValues(label(key.producer), strconv.FormatBool(key.stored))
@@ -122,6 +134,11 @@ func (m *Metrics) AddInvalid(series stats.Series, violations []validate.Violatio
 // AddOverQuota counts a request that a quota refused.
 func (m *Metrics) AddOverQuota(topic, producer string) {
 	m.overQuota.get(m.names.labelsFor(source{topic, producer})).Inc()
+}
+
+// AddBatchRefusal counts a Kafka client's batch that was refused for a kind of problem.
+func (m *Metrics) AddBatchRefusal(topic, producer, problem string) {
+	m.refusals.get(refusalKey{m.names.labelsFor(source{topic, producer}), problem}).Inc()
 }
 
 // AddEviction counts an answer that left the idempotency window early. stored says that its request may have stored records.

@@ -36,6 +36,11 @@ func (m *Metrics) WatchBudget(budget *inflight.Budget) {
 	}, func() float64 { return float64(budget.Counts().Cuts) }))
 }
 
+// WatchKafkaClients adds the gauge of the Kafka listener's connections.
+func (m *Metrics) WatchKafkaClients(connections func() int) {
+	m.addGauge("schemagate_kafka_client_connections", "Open connections of Kafka clients.", func() float64 { return float64(connections()) })
+}
+
 // WatchUpstream adds gauges for the state topic and the registry. A replica stays
 // ready when it cannot reach them, so /readyz does not show these outages.
 func (m *Metrics) WatchUpstream(stateStaleness func() time.Duration, registryAnswers func() bool) {

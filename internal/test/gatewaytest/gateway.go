@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"schemagate/internal/app"
 	"schemagate/internal/test/backendtest"
 	"schemagate/internal/test/clocktest"
+	"schemagate/internal/test/testenv"
 	"schemagate/validate"
 )
 
@@ -36,6 +38,8 @@ type Gateway struct {
 	URL string
 	// MetricsURL includes the path.
 	MetricsURL string
+	// KafkaAddress is for bootstrap.servers, if the settings have kafka_proxy.
+	KafkaAddress string
 	// Drain stops the gateway as SIGTERM does. The test's end calls it too.
 	Drain   func() error
 	log     lockedBuffer
@@ -61,7 +65,7 @@ func (b *Backend) Start(settings string) *Gateway {
 		b.t.Fatal(err)
 	}
 	g.URL, g.Drain = running.URL(), sync.OnceValue(running.Drain)
-	g.MetricsURL, g.running = running.MetricsURL(), running
+	g.MetricsURL, g.KafkaAddress, g.running = running.MetricsURL(), running.KafkaAddress(), running
 	b.t.Cleanup(func() {
 		g.http.CloseIdleConnections() // A drain waits for open connections.
 		if err := g.Drain(); err != nil {
@@ -72,6 +76,12 @@ func (b *Backend) Start(settings string) *Gateway {
 		}
 	})
 	return g
+}
+
+// KafkaProxy returns a line of settings that turns the proxy on, with free ports for three brokers. more is other keys of that section.
+func KafkaProxy(more ...string) string {
+	first := testenv.FreePorts(3)
+	return fmt.Sprintf("kafka_proxy: {listen: '127.0.0.1:0', broker_ports: %d-%d, %s}\n", first, first+2, strings.Join(more, ", "))
 }
 
 // Reload acts as if a config file with these settings was saved. If the gateway refuses it, the error says why.

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"math/rand/v2"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -124,4 +126,23 @@ func Chromium(t testing.TB) (path string, flags []string) {
 		flags = append(flags, "no-sandbox") // it will not start as root with one
 	}
 	return path, flags
+}
+
+// FreePorts returns the first of some loopback ports in a row that nothing listened on a moment ago. They
+// lie below those that the system gives to outgoing connections, so they stay free while a server restarts.
+func FreePorts(count int) (first int) {
+	const lowest, choices = 10_000, 9000
+	isTaken := func(port int) bool {
+		socket, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		return err != nil || socket.Close() != nil
+	}
+	for free := 0; free < count; {
+		if free == 0 {
+			first = lowest + rand.IntN(choices-count) //nolint:gosec // It only keeps tests apart.
+		}
+		if free++; isTaken(first + free - 1) {
+			free = 0
+		}
+	}
+	return first
 }
