@@ -19,16 +19,20 @@ func printBanner(out io.Writer, dev *app.Dev, dataDir, schemasDir string) {
 	if len(topics) == 0 {
 		listed = "none yet: a file or subject named orders-value opens topic orders"
 	}
+	proxy := ""
+	if address := dev.KafkaAddress(); address != "" {
+		proxy = "\n  Kafka proxy      " + address + " (bootstrap.servers for a producer that is to be checked)"
+	}
 	fmt.Fprintf(out, `Schemagate is running. Stop it with Ctrl-C.
 
   Console          %s/
   Gateway          %s
-  Kafka            %s
+  Kafka            %s%s
   Schema Registry  %s
   Data             %s
   Topics           %s
 
-`, url, url, dev.Stack.Broker.Addr(), dev.Stack.Registry.URL(), dataDir, listed)
+`, url, url, dev.Stack.Broker.Addr(), proxy, dev.Stack.Registry.URL(), dataDir, listed)
 
 	if !dev.Config().Auth.Disabled {
 		fmt.Fprint(out, "The config has auth, so give curl -H 'Authorization: Bearer KEY', and gateway --token KEY.\n\n")
@@ -52,7 +56,8 @@ func printBanner(out io.Writer, dev *app.Dev, dataDir, schemasDir string) {
 }
 
 func printDemoBanner(out io.Writer, url string) {
-	fmt.Fprintf(out, `Demo: four made-up producers send about 12 records a second, for %.0f minutes.
+	fmt.Fprintf(out, `Demo: five made-up producers send about 13 records a second, for %.0f minutes.
+One of them, kiosk, uses a Kafka client and the Kafka proxy.
 For %.0f seconds in every %.0f minutes, starting now, mobile-app sends bad orders. They
 become dead letters, and an alert fires and then resolves. Open %s/ or run:
   gateway report%s

@@ -61,7 +61,7 @@ in the data folder from one run to the next.`,
 				printDemoBanner(cmd.OutOrStdout(), dev.URL())
 				ctx, stop := context.WithCancel(cmd.Context())
 				var traffic sync.WaitGroup
-				traffic.Go(func() { demo.Run(ctx, dev.URL(), options.Logger) })
+				traffic.Go(func() { demo.Run(ctx, dev.URL(), dev.KafkaAddress(), options.Logger) })
 				defer traffic.Wait()
 				defer stop()
 			}

@@ -74,6 +74,11 @@ func TestDemoGivesReportsSomethingToShowAndStopsWithTheGateway(t *testing.T) {
 	}
 	wantReply(t, url+"/v1/reports?team=mobile", "", 200, `"path":"/items/*/quantity"`)
 	wantReply(t, url+"/v1/reports?team=payments", "", 200, `"groups":[]`)
+	dev.await("Kafka proxy      127.0.0.1:")
+	testenv.Eventually(t, "the native producer is in the reports", func() bool {
+		_, reply := call(t, url+"/v1/reports?producer=kiosk", "")
+		return strings.Contains(reply, `"path":"/device"`)
+	})
 	if status := dev.stop(syscall.SIGTERM); status != 0 {
 		t.Errorf("exit status %d", status)
 	}

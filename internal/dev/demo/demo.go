@@ -1,5 +1,5 @@
 // Package demo sends a small shop's traffic to the example topics, through the
-// gateway's own routes, so that reports, alerts and the console have something
+// gateway's own routes and its Kafka listener, so that reports, alerts and the console have something
 // to show.
 package demo
 
@@ -40,28 +40,34 @@ func Configure(settings config.Config) config.Config {
 	settings.Teams = config.Teams{
 		{Name: "payments", Producers: []string{"checkout"}},
 		{Name: "mobile", Producers: []string{"mobile-app"}},
-		{Name: "web", Producers: []string{"storefront"}},
+		{Name: "web", Producers: []string{"storefront", "kiosk"}},
 		{Name: "logistics", Producers: []string{"warehouse"}},
 	}
+	settings.KafkaProxy.Listen, settings.KafkaProxy.BrokerPorts = "127.0.0.1:0", "0"
 	settings.Alerts.Window = 5 * time.Second
 	return settings
 }
 
-// Run sends to the gateway at url until ctx ends, or for Length.
-func Run(ctx context.Context, url string, logger *slog.Logger) {
+// Run sends to the gateway at url, and to its Kafka listener at bootstrap, until ctx ends or for Length.
+func Run(ctx context.Context, url, bootstrap string, logger *slog.Logger) {
 	ctx, cancel := context.WithTimeout(ctx, Length)
 	defer cancel()
 	transport := &http.Transport{}
 	defer transport.CloseIdleConnections() // a drain waits for them
 	var running sync.WaitGroup
-	for _, p := range producers {
+	for _, p := range append([]producer{kiosk}, producers...) {
 		running.Go(func() {
 			gateway, err := client.New(client.Config{URL: url, Producer: p.name, HTTPClient: &http.Client{Transport: transport}, RetryFor: -1})
-			if err != nil {
-				logger.Error("a demo producer cannot start", "cause", err)
-				return
+			send, done := p.httpSender(ctx, gateway), func() {}
+			if err == nil && p.name == kiosk.name {
+				send, done, err = p.nativeSender(ctx, gateway, bootstrap)
 			}
-			p.run(ctx, gateway, logger)
+			if err == nil {
+				defer done()
+				p.run(ctx, send, logger)
+			} else if ctx.Err() == nil {
+				logger.Error("a demo producer cannot start", "producer", p.name, "cause", err)
+			}
 		})
 	}
 	running.Wait()
@@ -70,12 +76,22 @@ func Run(ctx context.Context, url string, logger *slog.Logger) {
 	}
 }
 
-func (p producer) run(ctx context.Context, gateway *client.Client, logger *slog.Logger) {
+// sender returns no error for an invalid record, since the demo sends those on purpose.
+type sender func(record []byte) error
+
+func (p producer) httpSender(ctx context.Context, gateway *client.Client) sender {
+	return func(record []byte) error {
+		if result, err := gateway.Send(ctx, p.topic, record, nil); len(result.Violations) == 0 {
+			return err
+		}
+		return nil
+	}
+}
+
+func (p producer) run(ctx context.Context, send sender, logger *slog.Logger) {
 	var warn sync.Once
 	for started, sent := time.Now(), 0; ; sent++ {
-		record := p.record(sent, time.Since(started)%Cycle < BadSpell)
-		result, err := gateway.Send(ctx, p.topic, record, nil)
-		if err != nil && len(result.Violations) == 0 && ctx.Err() == nil {
+		if err := send(p.record(sent, time.Since(started)%Cycle < BadSpell)); err != nil && ctx.Err() == nil {
 			warn.Do(func() { logger.Warn("a demo producer was refused, and carries on", "producer", p.name, "cause", err) })
 		}
 		select {
