@@ -27,12 +27,12 @@ func printBanner(out io.Writer, dev *app.Dev, dataDir, schemasDir string) {
 
   Console          %s/
   Gateway          %s
-  Kafka            %s%s
-  Schema Registry  %s
+  Kafka            %s
+  Schema Registry  %s%s
   Data             %s
   Topics           %s
 
-`, url, url, dev.Stack.Broker.Addr(), proxy, dev.Stack.Registry.URL(), dataDir, listed)
+`, url, url, dev.Stack.Broker.Addr(), dev.Stack.Registry.URL(), proxy, dataDir, listed)
 
 	if !dev.Config().Auth.Disabled {
 		fmt.Fprint(out, "The config has auth, so give curl -H 'Authorization: Bearer KEY', and gateway --token KEY.\n\n")
