@@ -89,10 +89,13 @@ func (b *batch) list(records []contract.Record, reserve func(headers int) error)
 			}
 			room = make([]reject.Header, size)
 		}
-		headers := room[:count:count]
-		for room = room[count:]; count > 0; count-- {
-			name := record.Span(int(record.Varint()))
-			headers[len(headers)-count] = reject.Header{Key: kbin.UnsafeString(name), Value: record.VarintBytes()}
+		var headers []reject.Header
+		if count > 0 {
+			headers, room = room[:count:count], room[count:]
+		}
+		for j := range headers {
+			headers[j].Key = kbin.UnsafeString(record.Span(int(record.Varint())))
+			headers[j].Value = record.VarintBytes()
 		}
 		if !all.Ok() || !record.Ok() || len(record.Src) > 0 {
 			return errBadRecords

@@ -2,6 +2,7 @@ package kafkaproxy
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -111,7 +112,7 @@ func (c *connection) serve() error {
 	for c.fromClient = bufio.NewReader(c.client); ; deadline = (time.Time{}) {
 		err := c.awaitRequest(deadline)
 		if err == nil || errors.Is(err, errStopped) {
-			err = errors.Join(err, c.broker.awaitRelayed(c.stopping))
+			err = cmp.Or(c.broker.awaitRelayed(c.stopping), err)
 		}
 		if err == nil {
 			err = c.handle(c.options.Config.Now())
@@ -162,12 +163,12 @@ func (c *connection) handle(settings *config.Config) error {
 	if err != nil {
 		return err
 	}
-	switch h.key {
-	case kmsg.Produce:
+	switch {
+	case h.key == kmsg.Produce:
 		return c.produce(settings, caller, h)
-	case kmsg.SASLHandshake, kmsg.SASLAuthenticate:
+	case h.key == kmsg.SASLHandshake || h.key == kmsg.SASLAuthenticate:
 		return c.relaySignIn(caller, h)
-	case kmsg.ApiVersions, kmsg.Metadata, kmsg.FindCoordinator, kmsg.DescribeCluster, kmsg.ShareFetch, kmsg.ShareAcknowledge:
+	case isRewritten(h.key):
 		return c.relayAndRewrite(caller, h)
 	default:
 		return c.relay(h, c.copyAnswer)

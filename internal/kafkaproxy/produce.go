@@ -226,7 +226,7 @@ func (p *produce) refuse(at topicPartition, refused *refusal, sequenced bool) {
 	// A producer with a producer id may have sent later batches already. If one of those reached Kafka
 	// before this one's retry, the client could take this one for stored. On a new connection, it
 	// sends them all again in order. With acks=0, a close is the only refusal that there is.
-	p.isLast = p.isLast || sequenced && refused.code.Retriable || p.request.Acks == 0
+	p.isLast = p.isLast || sequenced && refused.isRetried() || p.request.Acks == 0
 	if refused.kind != (problem.Kind{}) && p.permissions.writable[at.topic] {
 		p.options.OnRefusal(at.topic, p.caller.Name, refused.kind.Name)
 	}

@@ -50,6 +50,9 @@ func refusalFor(err error) *refusal {
 	return &refusal{code: code, message: cause.Detail, kind: cause.Kind}
 }
 
+// isRetried reports whether a client may send the same records again. Java splits a batch that is too large.
+func (r *refusal) isRetried() bool { return r.code.Retriable || r.code == kerr.MessageTooLarge }
+
 // explain adds an error for each invalid record, while room is left. Some clients show only
 // the batch's message, so that gets the first.
 func (r *refusal) explain(results []ingest.Result, room *int) {

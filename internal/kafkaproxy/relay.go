@@ -3,6 +3,7 @@ package kafkaproxy
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -43,7 +44,12 @@ func copyFrame(to io.Writer, from io.Reader, size int) error {
 	return err
 }
 
-// relayAndRewrite is relay for a request whose answer has versions or brokers' addresses.
+// isRewritten reports whether a relayed request's answer has versions or brokers' addresses.
+func isRewritten(key kmsg.Key) bool {
+	return slices.Contains([]kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.FindCoordinator, kmsg.DescribeCluster, kmsg.ShareFetch, kmsg.ShareAcknowledge}, key)
+}
+
+// relayAndRewrite is relay for a request that isRewritten.
 func (c *connection) relayAndRewrite(caller *access.Caller, h head) error {
 	if h.size > maxDecodedBytes {
 		return fmt.Errorf("a %s request may have %d bytes, not %d", h.key.Name(), maxDecodedBytes, h.size)

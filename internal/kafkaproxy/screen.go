@@ -71,6 +71,9 @@ func (p *produce) screen(at topicPartition, entry *config.Topic, sent []byte, se
 			return nil, nil, refusalFor(err)
 		}
 		sent = opened.only(passes)
+		// Its own cost stays reserved until it is forwarded, since the client may have compressed better than the proxy.
+		cost := min(2*len(sent), held.reserved)
+		held.reserved, p.gathered.reserved, p.gathered.bytes = held.reserved-cost, p.gathered.reserved+cost, p.gathered.bytes+len(sent)
 	}
 	return sent, screened, nil
 }

@@ -113,8 +113,10 @@ func (b *broker) awaitRelayed(stopping context.Context) error {
 	if err := b.await(nil, stopping.Done()); !b.isDue {
 		return err
 	}
-	_ = b.await(time.After(lingerTime), nil) // The client asks again elsewhere.
-	return errStopped
+	if err := b.await(time.After(lingerTime), nil); err != nil && !b.isDue {
+		return err
+	}
+	return errStopped // If the answer has not come, the client asks again elsewhere.
 }
 
 // send writes a request of the proxy's making. Unless answer is nil, call receive after it.
