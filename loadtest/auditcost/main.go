@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"schemagate/internal/dev/devregistry"
+	"schemagate/loadtest/internal/orders"
 	"schemagate/loadtest/internal/process"
 )
 
@@ -80,7 +81,7 @@ func (o options) compareAll(ctx context.Context) (held bool, _ error) {
 
 	held = true
 	fmt.Printf(row, "CPU each", "audit", "franz-go", "kafka-go", "to franz-go", "to kafka-go", "peak MiB")
-	for _, schema := range schemas {
+	for _, schema := range orders.Schemas {
 		topic := "auditcost-" + strconv.FormatInt(time.Now().UnixMilli(), 36)
 		remove, err := o.fill(ctx, registry, topic, schema)
 		var c comparison

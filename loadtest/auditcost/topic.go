@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -13,17 +12,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"schemagate/internal/dev/devregistry"
-	"schemagate/internal/test/workload"
+	"schemagate/loadtest/internal/orders"
 	"schemagate/validate"
 )
 
 const partitions = 6
-
-var schemas = []validate.Source{
-	{Format: validate.Avro, Text: workload.Avro},
-	{Format: validate.JSONSchema, Text: workload.JSONSchema},
-	{Format: validate.Protobuf, Text: workload.Protobuf},
-}
 
 var codecs = map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression()}
 
@@ -34,7 +27,7 @@ func (o options) fill(ctx context.Context, registry *devregistry.Server, topic s
 	if !known {
 		return remove, fmt.Errorf("-compression cannot be %q", o.compression)
 	}
-	values, err := encodedOrders(registry, topic, source)
+	values, err := orders.Register(registry, topic, source)
 	if err != nil {
 		return remove, err
 	}
@@ -62,22 +55,6 @@ func (o options) fill(ctx context.Context, registry *devregistry.Server, topic s
 		return remove, err
 	}
 	return remove, *failure.Load()
-}
-
-func encodedOrders(registry *devregistry.Server, topic string, source validate.Source) (values [][]byte, _ error) {
-	id, _, registerErr := registry.Register(topic+"-value", devregistry.Registration{Format: source.Format, Text: source.Text})
-	schema, compileErr := validate.Compile(source)
-	if err := errors.Join(registerErr, compileErr); err != nil {
-		return nil, err
-	}
-	for _, order := range workload.Orders() {
-		value, _, err := schema.Encode(validate.AppendFrame(nil, id), order, validate.Options{})
-		if err != nil {
-			return nil, err
-		}
-		values = append(values, value)
-	}
-	return values, nil
 }
 
 // consumers read so many committed records with a client's default settings, and do nothing with them.

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -23,6 +24,9 @@ type Counts map[string]map[int32]int64
 
 // Broker is a running broker. As an http.Handler it gives its Counts in JSON.
 type Broker struct {
+	// TakesCompressed is for a test that compresses on purpose.
+	TakesCompressed atomic.Bool
+
 	front    net.Listener
 	network  kfake.VirtualNetwork // how relays reach kfake, inside the process
 	cluster  *kfake.Cluster
@@ -87,7 +91,7 @@ func (b *Broker) take(topic kmsg.ProduceRequestTopic, acks int16) kmsg.ProduceRe
 	for _, partition := range topic.Partitions {
 		taken := kmsg.NewProduceResponseTopicPartition()
 		taken.Partition = partition.Partition
-		if records, refusal := inspect(partition.Records, acks); refusal != nil {
+		if records, refusal := b.inspect(partition.Records, acks); refusal != nil {
 			taken.ErrorCode = refusal.Code
 		} else {
 			taken.BaseOffset = b.count(topic.Topic, partition.Partition, records)
@@ -100,7 +104,7 @@ func (b *Broker) take(topic kmsg.ProduceRequestTopic, acks int16) kmsg.ProduceRe
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // inspect holds every server to the same terms: acks=all, no compression, and a right checksum.
-func inspect(records []byte, acks int16) (count int32, refusal *kerr.Error) {
+func (b *Broker) inspect(records []byte, acks int16) (count int32, refusal *kerr.Error) {
 	const checksummedFrom, codecBits = 21, 0b111
 	var batch kmsg.RecordBatch
 	switch {
@@ -108,7 +112,7 @@ func inspect(records []byte, acks int16) (count int32, refusal *kerr.Error) {
 		return 0, kerr.InvalidRequiredAcks
 	case batch.ReadFrom(records) != nil || uint32(batch.CRC) != crc32.Checksum(records[checksummedFrom:], castagnoli):
 		return 0, kerr.CorruptMessage
-	case batch.Attributes&codecBits != 0:
+	case batch.Attributes&codecBits != 0 && !b.TakesCompressed.Load():
 		return 0, kerr.UnsupportedCompressionType
 	}
 	return batch.NumRecords, nil
