@@ -28,6 +28,7 @@ var listeners = map[string]*regexp.Regexp{
 	"8080": regexp.MustCompile(`(?:Gateway +|msg=listening url=)http://(\S+)\n`),
 	"8081": regexp.MustCompile(`Schema Registry +http://(\S+)\n`),
 	"9092": regexp.MustCompile(`Kafka +(127\S+)\n`),
+	"9192": regexp.MustCompile(`Kafka proxy +(\S+) `),
 }
 
 func newReader(t *testing.T, installed string) *reader {
@@ -164,6 +165,9 @@ func (r *reader) startServer(t *testing.T, b block) {
 				return false
 			}
 			r.addresses[port] = found[1]
+		}
+		if found := listeners["9192"].FindStringSubmatch(printed()); found != nil { // Only some configs have it.
+			r.addresses["9192"] = found[1]
 		}
 		return b.shows(r.withManualAddresses(printed()))
 	})
