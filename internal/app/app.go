@@ -172,12 +172,15 @@ func (a *App) Drain() error {
 	a.draining.Store(true)
 	time.Sleep(drain.Delay) // for load balancers to see /readyz fail
 
-	proxyDrained := make(chan bool, 1)
-	go func() { proxyDrained <- a.kafkaProxy == nil || a.kafkaProxy.Drain(drain.Timeout) }()
+	var proxyDraining sync.WaitGroup
+	if a.kafkaProxy != nil { // As over HTTP, Kafka gets one delivery timeout for the records, and one for the dead letters.
+		proxyDraining.Go(func() { a.kafkaProxy.Drain(min(drain.Timeout, 2*a.config.Now().Kafka.DeliveryTimeout)) })
+	}
 	var err error
-	if drained := a.main.drain(drain.Timeout); !<-proxyDrained || !drained {
+	if !a.main.drain(drain.Timeout) {
 		err = fmt.Errorf("requests still running after drain.timeout (%v) were cut off", drain.Timeout)
 	}
+	proxyDraining.Wait()
 	a.stopBackground()
 	a.background.Wait()
 	if a.monitoring != nil { // last, so that a drain can be watched

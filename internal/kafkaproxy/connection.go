@@ -11,6 +11,7 @@ import (
 	"net"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -31,9 +32,10 @@ type connection struct {
 	*Proxy
 	slot int
 	// socket is the TCP connection. Without TLS it is the same as client.
-	socket, client net.Conn
-	fromClient     *bufio.Reader
-	secure         *tls.ConnectionState // nil without TLS
+	socket     *net.TCPConn
+	client     net.Conn
+	fromClient *bufio.Reader
+	secure     *tls.ConnectionState // nil without TLS
 	// broker is nil until the first request.
 	broker *broker
 
@@ -46,14 +48,20 @@ type connection struct {
 	ctx, stopping  context.Context
 	close, stopNow context.CancelFunc
 
+	// isServed is set by the first answer that is not a list of versions.
+	isServed atomic.Bool
+
 	mu       sync.Mutex
 	activity activity
 }
 
-func (p *Proxy) newConnection(socket net.Conn, slot int) *connection {
+func (p *Proxy) newConnection(socket *net.TCPConn, slot int) *connection {
 	c := &connection{Proxy: p, slot: slot, socket: socket, client: socket, activity: activity{since: time.Now()}}
 	c.ctx, c.close = context.WithCancel(p.life)
 	c.stopping, c.stopNow = context.WithCancel(c.ctx)
+	// franz-go takes an orderly close before its first answer for a wrong setting, and fails
+	// its records for good. It retries after a reset, so until then every close is one.
+	_ = socket.SetLinger(0)
 	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
 	return c
 }
@@ -152,7 +160,7 @@ func (c *connection) handle(settings *config.Config) error {
 	_ = c.socket.SetReadDeadline(time.Now().Add(settings.Timeouts.Read))
 	if err := h.checkVersion(); err != nil && h.key == kmsg.ApiVersions && h.size <= maxDecodedBytes {
 		_, err = c.fromClient.Discard(h.size)
-		return errors.Join(err, c.write(encodeAnswer(h.correlation, tooNew())))
+		return errors.Join(err, c.write(h.key, encodeAnswer(h.correlation, tooNew())))
 	} else if err != nil {
 		return err
 	}
@@ -171,20 +179,30 @@ func (c *connection) handle(settings *config.Config) error {
 	case isRewritten(h.key):
 		return c.relayAndRewrite(caller, h)
 	default:
-		return c.relay(h, c.copyAnswer)
+		return c.relay(h, func(size int) error {
+			c.beginAnswer(h.key)
+			return copyFrame(c.client, c.broker.reader, size)
+		})
 	}
 }
 
-func (c *connection) write(answer []byte) error {
+func (c *connection) beginAnswer(key kmsg.Key) {
+	if key != kmsg.ApiVersions && !c.isServed.Swap(true) {
+		_ = c.socket.SetLinger(-1)
+	}
 	_ = c.socket.SetWriteDeadline(time.Now().Add(c.options.Config.Now().Timeouts.Write))
+}
+
+func (c *connection) write(key kmsg.Key, answer []byte) error {
+	c.beginAnswer(key)
 	_, err := c.client.Write(answer)
 	return err
 }
 
 // linger lets the client take the last answer. Closing a socket that has unread requests would reset it, and could destroy that answer.
 func (c *connection) linger() {
-	if tcp, ok := c.socket.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
-		_ = tcp.SetReadDeadline(time.Now().Add(lingerTime))
-		_, _ = io.Copy(io.Discard, tcp)
+	if c.isServed.Load() && c.socket.CloseWrite() == nil {
+		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.Copy(io.Discard, c.socket)
 	}
 }

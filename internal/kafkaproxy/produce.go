@@ -97,7 +97,7 @@ func (c *connection) produce(settings *config.Config, caller *access.Caller, h h
 		p.answer.ThrottleMillis = max(p.answer.ThrottleMillis, int32(min(throttle.Milliseconds(), math.MaxInt32)))
 		c.brokers.readdress(&p.answer)
 		frame := encodeAnswer(h.correlation, &p.answer)
-		if err := c.whilePaused(&p.memory, inflight.Reader, func() error { return c.write(frame) }); err != nil {
+		if err := c.whilePaused(&p.memory, inflight.Reader, func() error { return c.write(h.key, frame) }); err != nil {
 			return err
 		}
 	}

@@ -114,7 +114,7 @@ func (p *Proxy) accept(socket net.Listener, slot int) {
 			kafka.Pause(p.life, 100*time.Millisecond)
 			continue
 		}
-		c := p.newConnection(client, slot)
+		c := p.newConnection(client.(*net.TCPConn), slot)
 		if evicted := p.clients.add(c, p.options.Config.Now().Limits.Connections); evicted != nil {
 			p.complain("a Kafka client's connection is closed, because limits.connections is reached", "client", evicted.socket.RemoteAddr(), "name", evicted.state().name)
 			evicted.close()
@@ -132,15 +132,15 @@ func (p *Proxy) complain(message string, details ...any) {
 	}
 }
 
-// Drain takes no more connections or requests, and reports whether the writes in progress were answered in time.
-func (p *Proxy) Drain(timeout time.Duration) bool {
+// Drain takes no more connections or requests, and blocks until the writes in progress are answered. After the
+// limit it closes their connections. That is no failure: it is how Kafka's protocol says that an outcome is unknown.
+func (p *Proxy) Drain(limit time.Duration) {
 	p.closeSockets()
 	p.accepting.Wait()
 	p.clients.each((*connection).stop)
-	late := time.AfterFunc(timeout, p.cutOff)
+	defer time.AfterFunc(limit, p.cutOff).Stop()
 	p.serving.Wait()
-	defer p.cutOff()
-	return late.Stop()
+	p.cutOff()
 }
 
 func (p *Proxy) closeSockets() {

@@ -28,11 +28,6 @@ func (c *connection) relay(h head, take func(size int) error) error {
 	return copyFrame(c.broker, c.fromClient, h.size)
 }
 
-func (c *connection) copyAnswer(size int) error {
-	_ = c.socket.SetWriteDeadline(time.Now().Add(c.options.Config.Now().Timeouts.Write))
-	return copyFrame(c.client, c.broker.reader, size)
-}
-
 func copyFrame(to io.Writer, from io.Reader, size int) error {
 	buffer := inflight.TakeBuffer(min(size, copyBytes))
 	defer inflight.PutBuffer(buffer)
@@ -76,7 +71,7 @@ func (c *connection) relayAndRewrite(caller *access.Caller, h head) error {
 			if isVersions || c.brokers.readdress(answer) {
 				frame = encodeAnswer(h.correlation, answer)
 			}
-			return c.whilePaused(memory, inflight.Reader, func() error { return c.write(frame) })
+			return c.whilePaused(memory, inflight.Reader, func() error { return c.write(h.key, frame) })
 		})
 	})
 }

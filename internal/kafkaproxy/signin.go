@@ -94,7 +94,7 @@ func (c *connection) relaySignIn(caller *access.Caller, h head) error {
 		answer.SetVersion(h.version)
 		if handshake, ok := request.(*kmsg.SASLHandshakeRequest); ok && !slices.Contains(mechanisms, handshake.Mechanism) {
 			refusal := &kmsg.SASLHandshakeResponse{Version: h.version, ErrorCode: kerr.UnsupportedSaslMechanism.Code, SupportedMechanisms: mechanisms}
-			return c.write(encodeAnswer(h.correlation, refusal))
+			return c.write(h.key, encodeAnswer(h.correlation, refusal))
 		}
 		limit := c.options.Config.Now().Timeouts.Read
 		if err := c.broker.send(h.correlation, frame, answer, limit); err != nil {
@@ -105,7 +105,7 @@ func (c *connection) relaySignIn(caller *access.Caller, h head) error {
 		}
 		c.signIn.observe(request, answer)
 		c.permissions = permissions{}
-		return c.write(encodeAnswer(h.correlation, answer))
+		return c.write(h.key, encodeAnswer(h.correlation, answer))
 	})
 }
 

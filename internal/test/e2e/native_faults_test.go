@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -259,6 +260,22 @@ func TestADrainAnswersTheNativeWriteInProgress(t *testing.T) {
 	wantPayloads(t, g.Gateway, good)
 }
 
+func TestASilentBrokerDoesNotHoldUpADrain(t *testing.T) {
+	g, cluster := startOnFakeKafka(t, "kafka: {delivery_timeout: 300ms}\ntopics: [{name: TOPIC}]")
+	w, arrived := g.leader(g.Topic), make(chan struct{})
+	cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		swallows := request.(*kmsg.ProduceRequest).Topics[0].Topic == g.Topic
+		if swallows {
+			close(arrived)
+		}
+		return nil, nil, swallows
+	})
+	w.send(produceRequest(g.Topic, batchOf(g.items(good))))
+	<-arrived
+	equal(t, "the drain's error", g.Drain(), nil)
+	w.wantClosed()
+}
+
 func TestAClientLearnsAtOnceThatItsBrokerHasGone(t *testing.T) {
 	b := newBackend(t)
 	stop, restart := b.UseStoppableKafka()
@@ -270,6 +287,11 @@ func TestAClientLearnsAtOnceThatItsBrokerHasGone(t *testing.T) {
 	equal(t, "the first error", produceWith(t, producer, framed(id, sku(1))), nil)
 	stop()
 	w.wantClosed()
+	// After an orderly close, franz-go would take the outage for a wrong setting, and fail its records.
+	w = dialWire(t, g.KafkaAddress)
+	w.send(&kmsg.ApiVersionsRequest{})
+	_, err := w.reader.ReadByte()
+	wantError(t, err, syscall.ECONNRESET)
 	restart()
 	equal(t, "the second error", produceWith(t, producer, framed(id, sku(2))), nil)
 	wantPayloads(t, g.Gateway, sku(1), sku(2))
