@@ -88,7 +88,9 @@ func (c *checker) account(requests []*request, copies []stored) {
 		byEvent[s.event] = append(byEvent[s.event], s)
 	}
 	for index, id := range requests[0].events {
-		c.checkSameID(byEvent[id])
+		if requests[0].habits.shape != native { // Its resends are new requests to the gateway.
+			c.checkSameID(byEvent[id])
+		}
 		c.accountFor(requests, index, byEvent[id])
 		delete(byEvent, id)
 	}
@@ -122,14 +124,22 @@ func (c *checker) accountFor(requests []*request, index int, copies []stored) {
 	}
 	for _, r := range doubters {
 		doubt := r.verdict(index).Outcome
-		c.doubtful[doubt]++
+		if r.habits.shape == native {
+			c.nativeFailedStored += min(len(copies), 1)
+		} else {
+			c.doubtful[doubt]++
+			c.doubtfulStored[doubt] += min(len(copies), 1)
+		}
 		if len(copies) == 0 {
 			continue
 		}
-		c.doubtfulStored[doubt]++
 		// With several doubters, nothing says which wrote it, so it has no order to keep.
 		c.accept(r, index, copies[0], len(doubters) == 1)
 		copies = copies[1:]
+	}
+	if r := requests[0]; mayExist && r.habits.atLeastOnce() {
+		resent := min(len(copies), r.resends[index])
+		c.nativeResent, copies = c.nativeResent+resent, copies[resent:]
 	}
 	for _, s := range copies {
 		if mayExist {
@@ -147,7 +157,9 @@ func (c *checker) takePromised(r *request, index int, copies []stored) []stored 
 		if promise.Outcome == deadLettered {
 			return s.deadLetter // its id is opaque
 		}
-		return !s.deadLetter && s.partition == promise.Partition && s.offset == promise.Offset
+		// A client cannot know that records were taken out of its batch, so it counts too far.
+		isThere := s.offset == promise.Offset || r.habits.atLeastOnce() && s.offset < promise.Offset
+		return !s.deadLetter && s.partition == promise.Partition && isThere
 	})
 	switch {
 	case i >= 0:
@@ -167,7 +179,7 @@ func (c *checker) accept(r *request, index int, s stored, hasOrder bool) {
 		c.resent++
 	}
 	c.seen[s.event] = true
-	if hasOrder && !s.deadLetter && !r.habits.keyless {
+	if hasOrder && !s.deadLetter && !r.habits.keyless && !r.habits.atLeastOnce() {
 		e, _ := c.seed.event(s.event)
 		key := topicKey{r.topic, e.Account}
 		c.keys[key] = append(c.keys[key], placed{r, index, s.partition, s.offset})

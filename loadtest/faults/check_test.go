@@ -130,6 +130,27 @@ func TestTheCheckerAllowsWhatThePromisesAllow(t *testing.T) {
 	}
 }
 
+func TestTheCheckerAllowsWhatKafkasClientsDo(t *testing.T) {
+	h := newHistory(t)
+	r := h.ledger.open(&atLeastOnceHabits, planterTopic, anyOf, []eventID{h.next(false), h.next(true)})
+	r.resends = []int{1, 1}
+	var told answer
+	for range 2 {
+		h.write(h.ctx, h.deadLetter(r, r.events[0]))
+		told = h.store(r, 1)
+	}
+	told.Offset++ // The client counts the record that was taken out.
+	h.answer(r, answer{Outcome: deadLettered}, told)
+
+	failed := h.ledger.open(&nativeHabits, planterTopic, anyOf, []eventID{h.next(false), h.next(true), h.next(true)})
+	h.store(failed, 1)
+	h.answer(failed, answer{Outcome: rejected}, answer{Outcome: unknown}, answer{Outcome: unknown})
+
+	if result := h.expect(t); result.nativeResent != 2 || result.nativeFailedStored != 1 {
+		t.Errorf("the counts are wrong: %+v", result)
+	}
+}
+
 func TestTheCheckerCatchesSubtlerBreaches(t *testing.T) {
 	cases := []struct {
 		name string

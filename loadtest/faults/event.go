@@ -15,6 +15,8 @@ const (
 	idsPerProducer      = 1_000_000_000
 	accountsPerProducer = 16
 	flawedOneIn         = 40
+	// An idempotent native producer loses all that it holds for a partition to one invalid record.
+	rarelyFlawedOneIn = 400
 )
 
 var currencies = []string{"EUR", "GBP", "USD"}
@@ -59,24 +61,28 @@ func (s seed) event(id eventID) (event, flaw) {
 		Currency: currencies[random.IntN(len(currencies))],
 		Note:     strings.Repeat(strconv.FormatUint(random.Uint64(), 36), random.IntN(8)),
 	}
-	if random.IntN(flawedOneIn) > 0 {
+	h, oneIn := habitsOf(id), flawedOneIn
+	if h.shape == native && h.idempotent {
+		oneIn = rarelyFlawedOneIn
+	}
+	if random.IntN(oneIn) > 0 {
 		return e, noFlaw
 	}
 	f := 1 + flaw(random.IntN(int(flawCount)-1))
-	if f == cutShort && !sendsText(id) {
-		f = missingField
+	if f == cutShort && h.shape == envelope {
+		f = missingField // A record cut short would spoil the whole request.
 	}
 	return e, f
 }
 
-// sendsText reports whether an id's producer sends each record as a text of its
-// own. Inside a /batch envelope, a record cut short would spoil the request.
-func sendsText(id eventID) bool {
-	number := int(id / idsPerProducer)
-	return number < 0 || number >= len(producers) || producers[number].shape != envelope
+func habitsOf(id eventID) *habits {
+	if number := int(id / idsPerProducer); number >= 0 && number < len(producers) {
+		return &producers[number]
+	}
+	return &planterHabits
 }
 
-// idPrefix starts every record as sent, so that a dead letter is known by it even when it is not JSON.
+// idPrefix starts every record as sent over HTTP, so that a dead letter is known by it even when it is not JSON.
 const idPrefix = `{"id":`
 
 // text returns a record as its producer sends it.

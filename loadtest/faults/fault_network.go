@@ -57,9 +57,12 @@ func delay(ctx context.Context, r *rig, replica int) (int64, error) {
 // dropAcks makes the gateway send again what Kafka already has.
 func dropAcks(ctx context.Context, r *rig, replica int) (int64, error) {
 	kafka := r.fleet.replicas[replica].kafka
-	dropped := since(kafka.LostAcks.Load)
+	dropped, droppedNative := since(kafka.LostAcks.Load), since(kafka.Native.LostAcks.Load)
 	kafka.Set(proxy.Trouble{DropAcks: true})
 	defer kafka.Set(proxy.Trouble{})
+	if err := awaitHarm(ctx, droppedNative); err != nil {
+		return 0, err
+	}
 	return r.holdAfterHarm(ctx, dropped)
 }
 

@@ -55,6 +55,9 @@ type audit struct {
 	doubtful, doubtfulStored [outcomeCount]int
 	// resent counts the second and later copies that producers' own resends made.
 	resent int
+	// nativeFailedStored counts records that a native client failed, and that were written.
+	// nativeResent counts the copies that its resends made, without idempotence.
+	nativeFailedStored, nativeResent int
 }
 
 func (a *audit) report(b breach, id eventID, format string, args ...any) {

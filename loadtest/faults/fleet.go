@@ -16,17 +16,23 @@ import (
 	"schemagate/loadtest/internal/process"
 )
 
-const replicaCount = 2
+const (
+	replicaCount = 2
+	// portsPerReplica is for kafka_proxy: the bootstrap port, and then one for each broker.
+	portsPerReplica = 1 + brokerCount
+)
 
 // gateway is one `gateway serve` process, from its start to its end.
 type gateway struct {
 	// number is different for each process of a run.
-	number  int
-	process *process.Process
+	number, replica int
+	process         *process.Process
 	// front is the producers' way to it, and to no later process.
 	front *proxy.HTTP
 	// ending is set before the suite ends it, and retired once producers should go elsewhere.
 	ending, retired atomic.Bool
+	// killed is set before ending, if it gets no time to drain.
+	killed atomic.Bool
 	// served has the number of a recent request that went well, for each topic.
 	served     []atomic.Int64
 	unanswered atomic.Int64
@@ -46,7 +52,9 @@ func (g *gateway) servedSince(number int) bool {
 type replica struct {
 	configFile string
 	kafka      *proxy.Kafka
-	current    atomic.Pointer[gateway]
+	// tap is in native producers' connections to it.
+	tap     proxy.Tap
+	current atomic.Pointer[gateway]
 }
 
 // fleet is the gateways, with a load balancer's view of them. One goroutine at a time may start one.
@@ -55,8 +63,15 @@ type fleet struct {
 	topics   int
 	replicas [replicaCount]replica
 	started  []*gateway
-	// crashed is told of a process that ends by itself.
-	crashed func(error)
+	// firstPort starts the replicas' ports for kafka_proxy, which stay the same after a restart.
+	firstPort int
+	// abort ends the run, as when a process ends by itself.
+	abort func(error)
+}
+
+// proxyAddress returns one of a replica's addresses for Kafka clients. Port 0 is the bootstrap port.
+func (f *fleet) proxyAddress(replica, port int) string {
+	return fmt.Sprint("127.0.0.1:", f.firstPort+replica*portsPerReplica+port)
 }
 
 // pick returns the gateway at home, or the other while that one is retired.
@@ -82,11 +97,11 @@ func (f *fleet) start(ctx context.Context, replica int) error {
 	if err != nil {
 		return err
 	}
-	g := &gateway{number: len(f.started), process: child, served: make([]atomic.Int64, f.topics)}
+	g := &gateway{number: len(f.started), replica: replica, process: child, served: make([]atomic.Int64, f.topics)}
 	f.started = append(f.started, g)
 	go func() {
 		if <-child.Exited(); !g.ending.Load() {
-			f.crashed(fmt.Errorf("%s ended by itself:\n%s", name, child.Output()))
+			f.abort(fmt.Errorf("%s ended by itself:\n%s", name, child.Output()))
 		}
 	}()
 	var listening []string
@@ -122,17 +137,18 @@ func (f *fleet) close(dir string) (err error) {
 	return err
 }
 
-func gatewayConfig(names namespace, brokers []string, registry string, deliveryTimeout time.Duration) []byte {
+func gatewayConfig(names namespace, brokers []string, registry string, deliveryTimeout time.Duration, proxyPort int) []byte {
 	config := fmt.Appendf(nil, `listen: 127.0.0.1:0
 kafka: {brokers: ["%s"], delivery_timeout: %s, prefix: _%s}
 registry: {url: "http://%s", refresh: 1s}
+kafka_proxy: {listen: "127.0.0.1:%d", broker_ports: %d-%d}
 auth: {disabled: true}
 drain: {delay: 1s}
 alerts: {topic: %[3]s.alerts}
 defaults:
   rules: [{name: positive_quantity, expr: "message.quantity > 0"}]
 topics:
-`, strings.Join(brokers, `", "`), deliveryTimeout, names.prefix, registry)
+`, strings.Join(brokers, `", "`), deliveryTimeout, names.prefix, registry, proxyPort, proxyPort+1, proxyPort+brokerCount)
 	for id := range names.topicCount() {
 		policy, key := "reject", "/account"
 		if id.setup().deadLetters {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -49,7 +50,7 @@ func (c *checker) inspect(from source, record *kgo.Record) {
 	s := stored{source: from, partition: record.Partition, offset: record.Offset, gatewayID: header(record, "gateway.id")}
 	if from.deadLetter {
 		c.deadLetters++
-		s.event = c.inspectDeadLetter(s, record.Value)
+		s.event = c.inspectDeadLetter(s, record)
 	} else {
 		c.records++
 		s.event = c.inspectValue(s, record.Value)
@@ -73,14 +74,14 @@ func (c *checker) inspect(from source, record *kgo.Record) {
 	if string(record.Key) != key {
 		c.report(altered, s.event, "%s has the key %q, not %q", s, record.Key, key)
 	}
-	if h.idempotent && s.gatewayID == "" {
+	if h.idempotent && h.shape != native && s.gatewayID == "" {
 		c.report(altered, s.event, "%s has no gateway.id", s)
 	}
 }
 
 func (c *checker) inspectValue(s stored, value []byte) eventID {
 	got, err := event{}, errors.New("it does not start with the topic's schema id")
-	if payload, isFramed := bytes.CutPrefix(value, c.names.framing(s.topic)); isFramed {
+	if payload, isFramed := c.names.payload(s.topic, value); isFramed {
 		got, err = s.topic.setup().decode(payload)
 	}
 	switch sent, f := c.seed.event(got.ID); {
@@ -94,13 +95,17 @@ func (c *checker) inspectValue(s stored, value []byte) eventID {
 	return got.ID
 }
 
-func (c *checker) inspectDeadLetter(s stored, value []byte) eventID {
-	digits, _, _ := bytes.Cut(bytes.TrimPrefix(value, []byte(idPrefix)), []byte(","))
+func (c *checker) inspectDeadLetter(s stored, record *kgo.Record) eventID {
+	digits, _, _ := bytes.Cut(bytes.TrimPrefix(record.Value, []byte(idPrefix)), []byte(","))
 	id, _ := strconv.ParseUint(string(digits), 10, 63) // no record's text has the id 0
-	sent, f := c.seed.event(eventID(id))
+	sent, f := c.seed.event(cmp.Or(nativeID(record), eventID(id)))
+	want := sent.text(f)
+	if nativeID(record) != 0 {
+		want = append(c.names.framing(s.topic), s.topic.setup().encode(sent, f)...)
+	}
 	switch {
-	case !bytes.Equal(value, sent.text(f)):
-		c.report(altered, sent.ID, "%s is %q, not %q", s, value, sent.text(f))
+	case !bytes.Equal(record.Value, want):
+		c.report(altered, sent.ID, "%s is %q, not %q", s, record.Value, want)
 	case f == noFlaw:
 		c.report(validRefused, sent.ID, "it is at %s", s)
 	}

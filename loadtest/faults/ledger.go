@@ -78,10 +78,9 @@ func (r reply) has(outcomes ...outcome) bool {
 
 // request is some records that were sent to one gateway process. It has several
 // replies only if it was repeated there under its idempotency key. Either way,
-// it may store each record once.
+// it may store each record once. A native producer's request is a burst, through any process.
 type request struct {
-	// number is its place in the ledger. A producer has one request open at a
-	// time, so for a key this is the order of sending.
+	// number is its place in the ledger. For a key, this is the order of sending.
 	number int
 	// tag goes with each record as a header, and so tells a producer's resend
 	// from a gateway's. It is the request's own number, or that of the request
@@ -92,6 +91,8 @@ type request struct {
 	process int
 	events  []eventID
 	replies []reply
+	// resends says how often a native producer's client sent each record again.
+	resends []int
 }
 
 // verdict sums up a record's answers by the one that allows the most.
@@ -132,9 +133,10 @@ func (t *tally) add(r reply, records int, took time.Duration) {
 
 // ledger has every answer to every attempt. Read its fields only once the load has stopped.
 type ledger struct {
-	mu            sync.Mutex
-	requests      []*request
-	total, recent tally
+	mu       sync.Mutex
+	requests []*request
+	// total and recent are for HTTP alone.
+	total, recent, native tally
 }
 
 // open enters a new request before it is sent.
@@ -158,6 +160,10 @@ func (l *ledger) note(r *request, got reply, took time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	r.replies = append(r.replies, got)
+	if r.habits.shape == native {
+		l.native.add(got, len(r.events), took)
+		return
+	}
 	l.total.add(got, len(r.events), took)
 	l.recent.add(got, len(r.events), took)
 }

@@ -152,6 +152,37 @@ var plants = [breachCount]func(context.Context, *planter) eventID{
 	},
 }
 
+var (
+	nativeHabits      = habits{kind: jsonDeadLetter, shape: native, idempotent: true}
+	atLeastOnceHabits = habits{kind: jsonDeadLetter, shape: native}
+)
+
+// nativePlant is a record that a client sent twice and reported as delivered, and that is stored some number of times.
+type nativePlant struct {
+	breach breach
+	habits *habits
+	copies int
+}
+
+var nativePlants = []nativePlant{
+	{lost, &nativeHabits, 0},
+	{lost, &atLeastOnceHabits, 0},
+	{duplicated, &nativeHabits, 2},
+	{duplicated, &atLeastOnceHabits, 3},
+	{invalidStored, &nativeHabits, 1},
+}
+
+func (n nativePlant) plant(ctx context.Context, p *planter) eventID {
+	r := p.ledger.open(n.habits, planterTopic, anyOf, []eventID{p.next(n.breach != invalidStored)})
+	r.resends = []int{1}
+	told := answer{Outcome: accepted}
+	for range n.copies {
+		told = p.write(ctx, p.record(r, r.events[0]))
+	}
+	p.answer(r, told)
+	return r.events[0]
+}
+
 // proveChecker commits every breach on topics that have just passed, and checks
 // them again. The checker must find those, and nothing else.
 func proveChecker(ctx context.Context, brokers []string, s seed, names namespace, l *ledger) error {
@@ -162,21 +193,25 @@ func proveChecker(ctx context.Context, brokers []string, s seed, names namespace
 	defer p.client.Close()
 	plantCtx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	uncaught := map[breach]eventID{}
+	uncaught := map[eventID]breach{}
 	for b := range breachCount {
-		if uncaught[b] = plants[b](plantCtx, p); p.err != nil {
-			return fmt.Errorf("planting %q: %w", b, p.err)
-		}
+		uncaught[plants[b](plantCtx, p)] = b
+	}
+	for _, n := range nativePlants {
+		uncaught[n.plant(plantCtx, p)] = n.breach
+	}
+	if p.err != nil {
+		return fmt.Errorf("planting errors: %w", p.err)
 	}
 	result, err := check(ctx, brokers, s, names, l)
 	if err != nil {
 		return err
 	}
 	for _, f := range result.findings {
-		if id, ok := uncaught[f.breach]; !ok || id != f.event {
+		if b, ok := uncaught[f.event]; !ok || b != f.breach {
 			return fmt.Errorf("the checker found what was not planted: %s", f)
 		}
-		delete(uncaught, f.breach)
+		delete(uncaught, f.event)
 	}
 	if len(uncaught) > 0 {
 		return fmt.Errorf("the checker missed what was planted: %v", uncaught)

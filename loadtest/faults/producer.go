@@ -26,9 +26,13 @@ type load struct {
 	fleet  *fleet
 	ledger *ledger
 	client *http.Client
-	// acknowledged counts each record once, however often it was sent.
+	// acknowledged counts each record sent over HTTP once, however often it was sent.
 	acknowledged atomic.Int64
 	producers    []*producer
+	// natives has those of the producers that use Kafka's protocol.
+	natives []*nativeProducer
+	// olderID, unless it is 0, is the schema id that they give on versionedTopic.
+	olderID atomic.Int64
 	// awaited counts the waits that only more requests can end.
 	awaited atomic.Int32
 	ending  atomic.Bool
@@ -47,7 +51,7 @@ type producer struct {
 }
 
 // startLoad runs until stop, or until ctx ends.
-func startLoad(ctx context.Context, s seed, names namespace, f *fleet, pause time.Duration) *load {
+func startLoad(ctx context.Context, s seed, names namespace, f *fleet, pause, timeout time.Duration) *load {
 	transport := &http.Transport{MaxIdleConnsPerHost: len(producers)}
 	l := &load{seed: s, names: names, fleet: f, ledger: &ledger{}, client: &http.Client{Transport: transport, Timeout: patience}}
 	for number := range producers {
@@ -56,7 +60,18 @@ func startLoad(ctx context.Context, s seed, names namespace, f *fleet, pause tim
 			random: rand.New(rand.NewPCG(uint64(number), uint64(s))),
 		}
 		l.producers = append(l.producers, p)
-		l.running.Go(func() { p.run(ctx, pause) })
+		if p.habits.shape != native {
+			l.running.Go(func() { p.run(ctx, pause) })
+			continue
+		}
+		n := &nativeProducer{producer: p, failures: map[string]int{}, wire: wire{seed: s, idempotent: p.habits.idempotent, records: map[eventID]attempts{}, leaders: map[int32]int{}}}
+		l.natives = append(l.natives, n)
+		n.goHome()
+		l.running.Go(func() {
+			if err := n.run(ctx, pause, timeout); err != nil && ctx.Err() == nil {
+				f.abort(err)
+			}
+		})
 	}
 	return l
 }
@@ -93,11 +108,7 @@ func (p *producer) run(ctx context.Context, pause time.Duration) {
 	}
 	for p.goesOn(ctx, rand.N(p.hurried(pause))) {
 		servedBefore := p.served.Load()
-		pending := make([]eventID, 1+p.random.IntN(count))
-		for i := range pending {
-			p.lastID++
-			pending[i] = p.lastID
-		}
+		pending := p.newEvents(1 + p.random.IntN(count))
 		for {
 			if pending = p.send(ctx, pending); len(pending) == 0 || !p.goesOn(ctx, p.hurried(retryPause)) {
 				break
@@ -108,6 +119,15 @@ func (p *producer) run(ctx context.Context, pause time.Duration) {
 			p.topic = p.names.after(p.topic)
 		}
 	}
+}
+
+func (p *producer) newEvents(count int) []eventID {
+	events := make([]eventID, count)
+	for i := range events {
+		p.lastID++
+		events[i] = p.lastID
+	}
+	return events
 }
 
 func (p *producer) goesOn(ctx context.Context, after time.Duration) bool {
@@ -158,9 +178,10 @@ const (
 	single   shape = iota // one record to /records, with ?key=
 	lines                 // NDJSON to /records, with the key taken from the value
 	envelope              // /batch, with a key beside each value
+	native                // Kafka's protocol: see nativeProducer
 )
 
-// roaming is the home of a producer that picks a gateway for each request.
+// roaming is the home of a producer that picks a gateway for each request, or each native connection.
 const roaming = -1
 
 // habits is how one producer behaves. All send again what was failed or skipped.
@@ -172,12 +193,17 @@ type habits struct {
 	home    int
 	keyless bool
 	// idempotent repeats a request under its key until no record is failed or unanswered.
+	// For a native producer, it is Kafka's idempotence.
 	idempotent bool
 	// persistent sends doubtful records again in a new request, and risks a duplicate.
 	persistent bool
 }
 
-// producers gives each kind of topic a producer on either gateway, and one that roams.
+// atLeastOnce reports whether the client's own resends may store a record again.
+func (h *habits) atLeastOnce() bool { return h.shape == native && !h.idempotent }
+
+// producers gives each kind of topic an HTTP producer on either gateway, and one that roams.
+// Either gateway also has a native producer with idempotence, and one without.
 var producers = []habits{
 	{kind: jsonDeadLetter, shape: lines, home: 0, persistent: true},
 	{kind: jsonDeadLetter, shape: envelope, home: 1, idempotent: true},
@@ -191,4 +217,9 @@ var producers = []habits{
 	{kind: avroPartial, shape: envelope, home: 0, idempotent: true, persistent: true},
 	{kind: avroPartial, shape: envelope, home: 1, keyless: true, persistent: true},
 	{kind: avroPartial, shape: single, home: roaming, keyless: true},
+	{kind: jsonDeadLetter, shape: native, home: 0, idempotent: true},
+	{kind: avroOrdered, shape: native, home: 1, idempotent: true},
+	{kind: jsonDeadLetter, shape: native, home: roaming, idempotent: true},
+	{kind: protobufDeadLetter, shape: native, home: 0},
+	{kind: protobufDeadLetter, shape: native, home: 1},
 }

@@ -52,19 +52,38 @@ func (r *report) load(l *load) {
 	for i := range replicaCount {
 		lostAcks += l.fleet.replicas[i].kafka.LostAcks.Load()
 	}
+	requests := 0
+	for _, request := range l.ledger.requests {
+		if request.habits.shape != native {
+			requests++
+		}
+	}
 	var answers []string
 	for o := range outcomeCount {
 		answers = append(answers, fmt.Sprint(l.ledger.count(o), " ", o))
 	}
 	r.printf("\n%d faults, with recovery after each step. %d of Kafka's acknowledgements were dropped.\n", r.faults, lostAcks)
-	r.printf("%d records acknowledged, in %d requests and %.0f s.\n", l.acknowledged.Load(), len(l.ledger.requests), time.Since(r.began).Seconds())
+	r.printf("%d records acknowledged, in %d requests and %.0f s.\n", l.acknowledged.Load(), requests, time.Since(r.began).Seconds())
 	r.printf("Answers: %s.\n", strings.Join(answers, ", "))
+	told := l.ledger.native.records
+	r.printf("\nBesides, %d native producers had %d valid and %d invalid records reported as delivered, and %d valid and %d invalid as failed. They had:\n",
+		len(l.natives), told[accepted], told[deadLettered], told[unknown], told[rejected])
+	for h, count := range l.nativeHarm() {
+		r.printf("%7d  %s\n", count, nativeHarmNames[h])
+	}
+	for _, p := range l.natives {
+		for _, text := range slices.Sorted(maps.Keys(p.failures)) {
+			r.printf("Producer %d failed %d records with: %s\n", p.lastID/idsPerProducer, p.failures[text], text)
+		}
+	}
+	r.printf("\n")
 }
 
 func (r *report) audit(a audit) {
 	r.printf("Read back: %d records and %d dead letters, of which %d are producers' own resends.\n", a.records, a.deadLetters, a.resent)
-	r.printf("Stored after all: %d of %d unknown, %d of %d with no answer.\n\n",
+	r.printf("Stored after all: %d of %d unknown, %d of %d with no answer.\n",
 		a.doubtfulStored[unknown], a.doubtful[unknown], a.doubtfulStored[noAnswer], a.doubtful[noAnswer])
+	r.printf("Of native producers: %d failed records stored after all, and %d copies from resends without idempotence.\n\n", a.nativeFailedStored, a.nativeResent)
 	var found [breachCount][]finding
 	for _, f := range a.findings {
 		found[f.breach] = append(found[f.breach], f)
@@ -78,6 +97,6 @@ func (r *report) audit(a audit) {
 }
 
 func (r *report) passed() {
-	r.printf("\nOne of each was then planted, and the checker found those %d and no others.\nPassed, after %.0f s.\n",
-		breachCount, time.Since(r.began).Seconds())
+	r.printf("\nOne of each was then planted, and %d more for native producers, and the checker found those %d and no others.\nPassed, after %.0f s.\n",
+		len(nativePlants), int(breachCount)+len(nativePlants), time.Since(r.began).Seconds())
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"schemagate/internal/dev/devregistry"
+	"schemagate/internal/test/testenv"
 	"schemagate/loadtest/faults/internal/proxy"
 	"schemagate/loadtest/internal/process"
 )
@@ -28,6 +29,8 @@ type rig struct {
 	fleet    fleet
 	load     *load
 	cleanups []func() error
+	// outages counts those of the registry.
+	outages int
 }
 
 // start may fail half way. Call close in any case.
@@ -99,6 +102,14 @@ func (r *rig) startRegistry() error {
 		return err
 	}
 	r.onClose(server.Close)
+	for version := range outagesPerRound * (r.faults/faultKinds + 1) {
+		text := strings.Replace(jsonSchema, "{", fmt.Sprintf(`{"title": "version %d",`, version+1), 1)
+		id, _, err := server.Register(r.names.topic(versionedTopic)+"-value", devregistry.Registration{Format: versionedTopic.setup().format, Text: text})
+		if err != nil {
+			return err
+		}
+		r.names.olderIDs = append(r.names.olderIDs, id)
+	}
 	for id := range r.names.topicCount() {
 		schema := devregistry.Registration{Format: id.setup().format, Text: id.setup().schema}
 		if r.names.schemaIDs[id], _, err = server.Register(r.names.topic(id)+"-value", schema); err != nil {
@@ -113,6 +124,7 @@ func (r *rig) startRegistry() error {
 }
 
 func (r *rig) startFleet(ctx context.Context) (err error) {
+	r.fleet.firstPort = testenv.FreePorts(replicaCount * portsPerReplica)
 	for i := range replicaCount {
 		replica := &r.fleet.replicas[i]
 		if replica.kafka, err = proxy.NewKafka(r.cluster.brokers); err != nil {
@@ -120,7 +132,7 @@ func (r *rig) startFleet(ctx context.Context) (err error) {
 		}
 		r.onClose(replica.kafka.Close)
 		replica.configFile = filepath.Join(r.dir, fmt.Sprintf("gateway-%d.yaml", i+1))
-		config := gatewayConfig(r.names, replica.kafka.Addresses(), r.registry.Address(), r.deliveryTimeout)
+		config := gatewayConfig(r.names, replica.kafka.Addresses(), r.registry.Address(), r.deliveryTimeout, r.fleet.firstPort+i*portsPerReplica)
 		if err := os.WriteFile(replica.configFile, config, 0o600); err != nil {
 			return err
 		}
@@ -146,7 +158,11 @@ func (r *rig) awaitRecovery(ctx context.Context) error {
 			return err
 		}
 	}
-	return await(ctx, "every producer is served", func() bool { return r.load.servedSince(next) })
+	err := await(ctx, "every producer is served", func() bool { return r.load.servedSince(next) })
+	for _, p := range r.load.natives {
+		p.goHome()
+	}
+	return err
 }
 
 func (r *rig) awaitService(ctx context.Context, replica, fromRequest int) error {

@@ -58,7 +58,7 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	runCtx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	r := &rig{options: o, dir: dir}
-	r.fleet.crashed = abort
+	r.fleet.abort = abort
 	if err = r.start(runCtx); err == nil {
 		err = r.exercise(runCtx, newReport(out))
 	}
@@ -75,13 +75,15 @@ func (r *rig) exercise(ctx context.Context, out *report) error {
 	out.begin(r.options)
 	loadCtx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	r.load = startLoad(loadCtx, r.seed, r.names, &r.fleet, r.pause)
+	r.load = startLoad(loadCtx, r.seed, r.names, &r.fleet, r.pause, r.deliveryTimeout)
 	if err := r.endure(ctx, out); err != nil {
 		hangUp()
 		r.load.stop()
 		return err
 	}
-	r.load.stop()
+	if r.load.stop(); ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	out.load(r.load)
 
 	result, err := check(ctx, r.cluster.brokers, r.seed, r.names, r.load.ledger)
@@ -95,6 +97,11 @@ func (r *rig) exercise(ctx context.Context, out *report) error {
 	for o := range outcomeCount {
 		if r.load.ledger.count(o) == 0 {
 			return fmt.Errorf("the run proves too little: no record got %q", o)
+		}
+	}
+	for h, count := range r.load.nativeHarm() {
+		if count == 0 {
+			return fmt.Errorf("the run proves too little: native producers had 0 %s", nativeHarmNames[h])
 		}
 	}
 	if err := proveChecker(ctx, r.cluster.brokers, r.seed, r.names, r.load.ledger); err != nil {

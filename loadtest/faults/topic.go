@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/linkedin/goavro/v2"
@@ -32,22 +33,23 @@ func (id topicID) kind() kind     { return kind(id) % kindCount }
 func (id topicID) setup() *setup  { return &setups[id.kind()] }
 func (id topicID) String() string { return fmt.Sprint(id.setup().suffix, "-", int(id)) }
 
-// setup is how the topics of one kind are set up, and how the checker reads them.
-// No decoder here shares code with the gateway's validators.
+// setup is how the topics of one kind are set up, and how native producers write them and the checker reads them.
+// No encoder or decoder here shares code with the gateway's validators.
 type setup struct {
 	suffix      string
 	format      validate.Format
 	schema      string
 	deadLetters bool
 	ordered     bool
+	encode      func(event, flaw) []byte
 	decode      func(payload []byte) (event, error)
 }
 
 var setups = [kindCount]setup{
-	jsonDeadLetter:     {suffix: "json", format: validate.JSONSchema, schema: jsonSchema, deadLetters: true, decode: decodeJSON},
-	protobufDeadLetter: {suffix: "protobuf", format: validate.Protobuf, schema: protobufSchema, deadLetters: true, decode: decodeProtobuf},
-	avroOrdered:        {suffix: "avro-ordered", format: validate.Avro, schema: avroSchema, ordered: true, decode: decodeAvro},
-	avroPartial:        {suffix: "avro", format: validate.Avro, schema: avroSchema, decode: decodeAvro},
+	jsonDeadLetter:     {suffix: "json", format: validate.JSONSchema, schema: jsonSchema, deadLetters: true, encode: event.text, decode: decodeJSON},
+	protobufDeadLetter: {suffix: "protobuf", format: validate.Protobuf, schema: protobufSchema, deadLetters: true, encode: encodeProtobuf, decode: decodeProtobuf},
+	avroOrdered:        {suffix: "avro-ordered", format: validate.Avro, schema: avroSchema, ordered: true, encode: encodeAvro, decode: decodeAvro},
+	avroPartial:        {suffix: "avro", format: validate.Avro, schema: avroSchema, encode: encodeAvro, decode: decodeAvro},
 }
 
 // namespace is one run's share of a cluster and a registry.
@@ -55,7 +57,12 @@ type namespace struct {
 	prefix string
 	// schemaIDs has an entry for each topic.
 	schemaIDs []int
+	// olderIDs has the earlier versions of versionedTopic. Each registry outage uses
+	// up one, since no gateway has cached it until a native producer names it.
+	olderIDs []int
 }
+
+const versionedTopic = topicID(jsonDeadLetter)
 
 func (n namespace) topicCount() topicID { return topicID(len(n.schemaIDs)) }
 
@@ -71,8 +78,29 @@ func (n namespace) topic(id topicID) string       { return n.prefix + "." + id.S
 func (n namespace) deadLetters(id topicID) string { return n.topic(id) + ".dlq" }
 
 // framing is the start of each of a topic's values, in Confluent's wire format.
-func (n namespace) framing(id topicID) []byte {
-	return binary.BigEndian.AppendUint32([]byte{0}, uint32(n.schemaIDs[id]))
+func (n namespace) framing(id topicID) []byte { return framingOf(n.schemaIDs[id]) }
+
+func framingOf(schemaID int) []byte {
+	return binary.BigEndian.AppendUint32([]byte{0}, uint32(schemaID))
+}
+
+// payload returns what follows the id of one of the topic's schemas.
+func (n namespace) payload(id topicID, value []byte) (payload []byte, isFramed bool) {
+	payload, isFramed = bytes.CutPrefix(value, n.framing(id))
+	for i := 0; !isFramed && id == versionedTopic && i < len(n.olderIDs); i++ {
+		payload, isFramed = bytes.CutPrefix(value, framingOf(n.olderIDs[i]))
+	}
+	return payload, isFramed
+}
+
+// spoil gives a binary record one of the two flaws that both formats can have: it is cut short, or breaks the rule.
+func spoil(e event, f flaw) (_ event, bytesToCut int) {
+	if f == cutShort {
+		return e, 1
+	} else if f != noFlaw {
+		e.Quantity = -1
+	}
+	return e, 0
 }
 
 const jsonSchema = `{
@@ -99,6 +127,16 @@ const avroSchema = `{"type": "record", "name": "Event", "fields": [
   {"name": "note", "type": "string"}]}`
 
 var avroCodec = sync.OnceValues(func() (*goavro.Codec, error) { return goavro.NewCodec(avroSchema) })
+
+func encodeAvro(e event, f flaw) []byte {
+	e, cut := spoil(e, f)
+	payload := binary.AppendVarint(nil, int64(e.ID))
+	payload = append(binary.AppendVarint(payload, int64(len(e.Account))), e.Account...)
+	payload = binary.AppendVarint(payload, e.Quantity)
+	payload = binary.AppendVarint(payload, int64(slices.Index(currencies, e.Currency)))
+	payload = append(binary.AppendVarint(payload, int64(len(e.Note))), e.Note...)
+	return payload[:len(payload)-cut]
+}
 
 func decodeAvro(payload []byte) (event, error) {
 	codec, err := avroCodec()
@@ -128,6 +166,17 @@ message Event {
   Currency currency = 4;
   string note = 5;
 }`
+
+func encodeProtobuf(e event, f flaw) []byte {
+	e, cut := spoil(e, f)
+	payload := []byte{0} // the index of Event
+	payload = protowire.AppendVarint(protowire.AppendTag(payload, 1, protowire.VarintType), uint64(e.ID))
+	payload = protowire.AppendString(protowire.AppendTag(payload, 2, protowire.BytesType), e.Account)
+	payload = protowire.AppendVarint(protowire.AppendTag(payload, 3, protowire.VarintType), uint64(e.Quantity))
+	payload = protowire.AppendVarint(protowire.AppendTag(payload, 4, protowire.VarintType), uint64(slices.Index(currencies, e.Currency)))
+	payload = protowire.AppendString(protowire.AppendTag(payload, 5, protowire.BytesType), e.Note)
+	return payload[:len(payload)-cut]
+}
 
 func decodeProtobuf(payload []byte) (event, error) {
 	payload, isFirstMessage := bytes.CutPrefix(payload, []byte{0})

@@ -25,9 +25,11 @@ func TestDecodersReadWholeRecordsOnly(t *testing.T) {
 func TestEveryFlawMakesARecordInvalid(t *testing.T) {
 	e, _ := seed(1).event(1)
 	for f := range flawCount {
-		got, err := decodeJSON(e.text(f))
-		if valid := err == nil && got.valid(); valid != (f == noFlaw) {
-			t.Errorf("%s: valid is %t", e.text(f), valid)
+		for _, s := range setups {
+			got, err := s.decode(s.encode(e, f))
+			if valid := err == nil && got.valid(); valid != (f == noFlaw) || valid && got != e {
+				t.Errorf("%s: %q was read as %+v, %v", s.suffix, s.encode(e, f), got, err)
+			}
 		}
 	}
 }

@@ -37,6 +37,13 @@ func readFrame(from io.Reader) (frame, error) {
 func (f frame) key() kmsg.Key  { return kmsg.Key(binary.BigEndian.Uint16(f[sizeBytes:])) }
 func (f frame) version() int16 { return int16(binary.BigEndian.Uint16(f[sizeBytes+2:])) }
 
+// clientID is for requests too. It also returns the bytes that follow.
+func (f frame) clientID() (id string, rest frame) {
+	const start = sizeBytes + 10 // the key, the version, the correlation id and its own length
+	end := start + max(int(int16(binary.BigEndian.Uint16(f[start-2:]))), 0)
+	return string(f[start:end]), f[end:]
+}
+
 // decode reads an answer's body, and returns the bytes before it.
 func decode(request, answer frame, body kmsg.Response) (head frame, err error) {
 	body.SetVersion(request.version())

@@ -3,6 +3,7 @@ package proxy
 import (
 	"math/rand/v2"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,16 @@ type Kafka struct {
 	proxies []*Proxy
 	trouble atomic.Pointer[Trouble]
 
+	// Counts is for the client's own requests, and Native for those that it relays for a NativeClient.
+	Counts
+	Native Counts
+}
+
+// NativeClient starts the client id of a producer whose requests a gateway relays.
+const NativeClient = "native-"
+
+// Counts is what has befallen some requests.
+type Counts struct {
 	// Writing is how many writes are with a broker now.
 	Writing atomic.Int64
 	// Delayed counts the requests that Delay slowed.
@@ -122,25 +133,29 @@ func (k *Kafka) exchange(client, broker net.Conn, answers <-chan frame) bool {
 		return false
 	}
 	trouble, isWrite := k.trouble.Load(), request.key() == kmsg.Produce
+	counts := &k.Counts
+	if id, _ := request.clientID(); strings.HasPrefix(id, NativeClient) {
+		counts = &k.Native
+	}
 	held := isWrite && trouble.HoldUntil != nil
 	if held {
-		k.Held.Add(1)
+		counts.Held.Add(1)
 		<-trouble.HoldUntil
 	}
 	if trouble.Delay > 0 {
-		k.Delayed.Add(1)
+		counts.Delayed.Add(1)
 		time.Sleep(rand.N(trouble.Delay))
 	}
-	answer := k.ask(broker, request, answers)
+	answer := counts.ask(broker, request, answers)
 	switch {
 	case answer == nil:
 		return false
 	case held:
-		k.Late.Add(1)
+		counts.Late.Add(1)
 	case trouble.Delay > 0:
 		time.Sleep(rand.N(trouble.Delay))
 	case isWrite && (trouble.MuteAcks || trouble.DropAcks && unlucky()):
-		k.LostAcks.Add(acknowledgedBatches(request, answer))
+		counts.LostAcks.Add(acknowledgedBatches(request, answer))
 		return trouble.MuteAcks
 	}
 	if answer, err = k.readdress(request, answer); err == nil {
@@ -150,10 +165,10 @@ func (k *Kafka) exchange(client, broker net.Conn, answers <-chan frame) bool {
 }
 
 // ask returns nil if the connection ends first.
-func (k *Kafka) ask(broker net.Conn, request frame, answers <-chan frame) frame {
+func (c *Counts) ask(broker net.Conn, request frame, answers <-chan frame) frame {
 	if request.key() == kmsg.Produce {
-		k.Writing.Add(1)
-		defer k.Writing.Add(-1)
+		c.Writing.Add(1)
+		defer c.Writing.Add(-1)
 	}
 	if _, err := broker.Write(request); err != nil {
 		return nil

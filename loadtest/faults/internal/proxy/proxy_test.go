@@ -8,11 +8,14 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"schemagate/internal/test/testenv"
 )
@@ -97,6 +100,46 @@ func TestALostAckIsOfAStoredBatch(t *testing.T) {
 	testenv.Eventually(t, "an acknowledgement is lost", func() bool { return k.LostAcks.Load() > 0 })
 	if got := stored(); got != 1 {
 		t.Errorf("the topic has %d records", got)
+	}
+}
+
+// counter is a Watcher that counts records.
+type counter struct{ sent, answered atomic.Int64 }
+
+func (c *counter) Sent(b Batch) { c.sent.Add(int64(len(b.Records))) }
+
+func (c *counter) Answered(b Batch, _ kmsg.ProduceResponseTopicPartition, _ int) {
+	c.answered.Add(int64(len(b.Records)))
+}
+
+func TestATapSeesTheResendOfAnUnansweredBatch(t *testing.T) {
+	k, stored := newKafka(t)
+	var (
+		tap  Tap
+		seen counter
+	)
+	// Like kafka_proxy, it stops at the last version that names topics.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 12)
+	client := must(kgo.NewClient(kgo.SeedBrokers(k.Addresses()...), kgo.MaxVersions(versions),
+		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return tap.Watch(conn, &seen), nil
+		})))
+	defer client.Close()
+	tap.MuteAcks.Store(true)
+	client.Produce(t.Context(), &kgo.Record{Topic: "t"}, nil)
+	testenv.Eventually(t, "the batch is stored and unanswered", func() bool { return stored() == 1 && tap.Writing.Load() == 1 })
+	tap.Cut()
+	tap.MuteAcks.Store(false)
+	if err := client.Flush(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if seen.sent.Load() != 2 || seen.answered.Load() != 1 || tap.Writing.Load() != 0 {
+		t.Errorf("%d sent, %d answered, %d in flight", seen.sent.Load(), seen.answered.Load(), tap.Writing.Load())
 	}
 }
 
