@@ -76,7 +76,7 @@ func (p *nativeProducer) sendBurst(ctx context.Context, client *kgo.Client, done
 	got, left := reply{status: http.StatusOK, answers: make([]answer, len(r.events))}, len(r.events)
 	for i, id := range r.events {
 		// The client calls these one at a time.
-		client.Produce(ctx, p.record(r, id), func(record *kgo.Record, err error) {
+		client.Produce(ctx, p.record(r, i), func(record *kgo.Record, err error) {
 			attempts := p.wire.take(id)
 			r.resends[i], got.answers[i] = max(attempts.count-1, 0), p.answer(id, record, attempts, err)
 			if code, isKafkas := errors.AsType[*kerr.Error](err); isKafkas && code != kerr.InvalidRecord {
@@ -95,15 +95,16 @@ func (p *nativeProducer) sendBurst(ctx context.Context, client *kgo.Client, done
 	}
 }
 
-func (p *nativeProducer) record(r *request, id eventID) *kgo.Record {
-	e, f := p.seed.event(id)
+func (p *nativeProducer) record(r *request, index int) *kgo.Record {
+	e, f := p.seed.event(r.events[index])
 	framing := p.names.framing(r.topic)
-	if older := p.olderID.Load(); older != 0 && r.topic == versionedTopic {
+	// After an error, franz-go has one batch in flight until one succeeds. So a burst starts with records that can.
+	if older := p.olderID.Load(); older != 0 && r.topic == versionedTopic && index >= recordsPerBurst/2 {
 		framing = framingOf(int(older))
 	}
 	return &kgo.Record{
 		Key: []byte(e.Account), Value: append(framing, r.topic.setup().encode(e, f)...),
-		Headers: []kgo.RecordHeader{{Key: tagHeader, Value: fmt.Append(nil, r.tag)}, {Key: eventHeader, Value: fmt.Append(nil, id)}},
+		Headers: []kgo.RecordHeader{{Key: tagHeader, Value: fmt.Append(nil, r.tag)}, {Key: eventHeader, Value: fmt.Append(nil, e.ID)}},
 	}
 }
 
