@@ -28,6 +28,7 @@ usage: $0 COMMAND
   pause-broker N    freeze it with SIGSTOP
   resume-broker N   let it run again
   fetch             only download Kafka $version
+  jars              download it, and print the folder of its jars
 
   SCHEMAGATE_KAFKA_PORT          first of six ports in a row ($base_port)
   SCHEMAGATE_KAFKA_DIR           data, logs and pids ($state)
@@ -232,6 +233,7 @@ start) start "${2:-1}" ;;
 start-secure) start 1 secured ;;
 stop) stop ;;
 fetch) fetch ;;
+jars) fetch && echo "$libs" ;;
 stop-broker) end_broker "$2" TERM ;;
 kill-broker) end_broker "$2" KILL ;;
 start-broker) pid_of "$2" >/dev/null || { launch "$2" && await_ready "$2"; } ;;

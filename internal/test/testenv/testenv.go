@@ -54,6 +54,26 @@ func Python(t testing.TB) string {
 	return python
 }
 
+// JavaWithKafka returns a Java that can run a source file, and the folder of Apache Kafka's jars.
+func JavaWithKafka(t testing.TB) (java, jars string) {
+	t.Helper()
+	compiler, err := exec.LookPath("javac")
+	if jars = os.Getenv("SCHEMAGATE_TEST_KAFKA_JARS"); err != nil || jars == "" {
+		Missing(t, "put a JDK on PATH, and set SCHEMAGATE_TEST_KAFKA_JARS to the folder that scripts/kafka.sh jars prints")
+	}
+	return filepath.Join(filepath.Dir(compiler), "java"), jars
+}
+
+// NodeWithKafkaJS returns Node.js, and a folder for NODE_PATH that has KafkaJS.
+func NodeWithKafkaJS(t testing.TB) (node, modules string) {
+	t.Helper()
+	node, err := exec.LookPath("node")
+	if modules = os.Getenv("SCHEMAGATE_TEST_NODE_MODULES"); err != nil || modules == "" {
+		Missing(t, "put node on PATH, and set SCHEMAGATE_TEST_NODE_MODULES to a node_modules folder that has the kafkajs named in .ci/run")
+	}
+	return node, modules
+}
+
 // ReleasedGateway returns the path of the last release's binary.
 func ReleasedGateway(t testing.TB) string {
 	t.Helper()
