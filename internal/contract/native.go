@@ -67,10 +67,10 @@ func unfit(sent Datum, violation validate.Violation) checkedPart {
 func (c *Check) checkUnchanged(ctx context.Context, contract *Contract, sent Datum, headers []reject.Header) (checkedPart, error) {
 	frame, named := Split(contract.part, sent.Bytes, headers)
 	switch {
+	case !named && contract.encryptingRule != "": // A Kafka client would retry the same bytes until it timed out.
+		return checkedPart{}, problem.BadRequest.New("%v", contract.refusePlaintext())
 	case frame.Header != nil, named && contract.framed:
 		return c.checkSerialized(ctx, contract, sent.Bytes, headers)
-	case contract.encryptingRule != "":
-		return checkedPart{}, contract.refusePlaintext()
 	case named:
 		return unfit(sent, nativeWithPrefix), nil
 	case contract.framed:
@@ -88,32 +88,41 @@ func (c *Check) namesEachRecord() bool {
 
 // namedSubjects is what one pass has found out about its records' names.
 type namedSubjects struct {
-	writers map[SchemaName]*registry.Schema // nil for a name that the registry does not have
-	byName  map[string]resolved
+	writers   map[SchemaName]*registry.Schema // nil for a name that the registry does not have
+	byName    map[string]resolved
+	isLacking bool
 }
 
+// LacksSubject reports whether some record could not be given a subject. That can be the fault of the
+// config, or a subject that is about to be registered. So, as over HTTP, no policy may take such a record.
+func (c *Check) LacksSubject() bool { return c.named.isLacking }
+
 func (c *Check) checkNamedValue(ctx context.Context, record *Record, verdict *Verdict) (checkedPart, error) {
+	lacking := func(violation validate.Violation) (checkedPart, error) {
+		c.named.isLacking = true
+		return unfit(record.Value, violation), nil
+	}
 	frame, ok := Split(Value, record.Value.Bytes, record.Headers)
-	if !ok && frame.Header != nil {
-		return unfit(record.Value, badSchemaHeader), nil
-	} else if !ok {
-		return unfit(record.Value, nativeWithoutID), nil
+	if !ok {
+		return lacking(namesNoSchema)
 	}
 	writer, err := c.writerOf(ctx, frame.SchemaName)
-	if err == nil {
-		err = c.takeTurn(ctx, len(record.Value.Bytes))
-	}
-	if err == nil && writer != nil {
-		payload, _ := frame.payload(writer.Compiled.Format()) // If the header is bad, so is the record.
-		verdict.RecordName = recordName(writer.Compiled, payload, c.limits)
-	}
-	if err == nil {
-		err = c.turnTo(ctx, verdict.RecordName)
-	}
 	if err != nil {
 		return checkedPart{}, err
+	} else if writer == nil {
+		return lacking(storedForeignID(frame.SchemaName, "any subject"))
+	}
+	if err := c.takeTurn(ctx, len(record.Value.Bytes)); err != nil {
+		return checkedPart{}, err
+	}
+	payload, _ := frame.payload(writer.Compiled.Format()) // If the header is bad, so is the record.
+	if verdict.RecordName = recordName(writer.Compiled, payload, c.limits); verdict.RecordName == "" {
+		return lacking(namesNoRecord)
+	}
+	if err := c.turnTo(ctx, verdict.RecordName); err != nil {
+		return checkedPart{}, err
 	} else if c.value == nil {
-		return unfit(record.Value, storedForeignID(frame.SchemaName, "the topic's subjects")), nil
+		return lacking(foreignRecord(verdict.RecordName))
 	}
 	return c.checkUnchanged(ctx, c.value, record.Value, record.Headers)
 }
@@ -134,9 +143,8 @@ func (c *Check) writerOf(ctx context.Context, name SchemaName) (*registry.Schema
 
 // turnTo makes a record name the one that is being checked. If the topic takes no such record, c.value is nil.
 func (c *Check) turnTo(ctx context.Context, name string) error {
-	known := false
-	c.request.Target.Record = name
-	if c.resolved, known = c.named.byName[name]; known {
+	found, known := c.named.byName[name]
+	if c.request.Target.Record, c.resolved = name, found; known {
 		return nil
 	}
 	c.endTurn()

@@ -14,7 +14,7 @@ import (
 // resolve finds the contracts for the request's values and keys.
 func (c *Check) resolve(ctx context.Context) error {
 	if c.namesEachRecord() {
-		c.resolved, c.named = resolved{}, namedSubjects{map[SchemaName]*registry.Schema{}, map[string]resolved{}}
+		c.resolved, c.named = resolved{}, namedSubjects{writers: map[SchemaName]*registry.Schema{}, byName: map[string]resolved{}}
 	} else if err := c.resolveValue(ctx); err != nil {
 		return err
 	}

@@ -42,6 +42,18 @@ var (
 		Message: "the record has no value",
 		Hint:    "if the topic takes tombstones, set tombstones: true",
 	}
+	namesNoSchema = validate.Violation{
+		Stage:   validate.StageParse,
+		Code:    validate.CodeSchemaID,
+		Message: "the record has no schema id, so it is not known which of the topic's subjects it belongs to",
+		Hint:    "give the producer a Schema Registry serializer; under framing: none, it must put the id in a header",
+	}
+	namesNoRecord = validate.Violation{
+		Stage:   validate.StageParse,
+		Code:    validate.CodeSchemaID,
+		Message: "the record's schema does not tell its name, so it is not known which of the topic's subjects it belongs to",
+		Hint:    "a JSON Schema needs a title; in Protobuf or an Avro union, the start of the record is broken",
+	}
 	badSchemaHeader = validate.Violation{
 		Stage:    validate.StageParse,
 		Code:     validate.CodeSchemaID,
@@ -88,6 +100,15 @@ func storedForeignID(id SchemaName, subjects string) validate.Violation {
 		Got:     id.String(),
 		Message: "the record carries a schema id that is not a version of " + subjects,
 		Hint:    "check the serializer's topic, subject strategy and registry, and whether the version was deleted",
+	}
+}
+
+func foreignRecord(name string) validate.Violation {
+	return validate.Violation{
+		Stage:   validate.StageSchema,
+		Code:    validate.CodeSchemaID,
+		Message: fmt.Sprintf("the topic has no subject for records named %.255q", name),
+		Hint:    "check the serializer's subject strategy, and the topic's subject_strategy and records",
 	}
 }
 

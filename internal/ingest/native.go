@@ -60,9 +60,9 @@ func (p *Pipeline) Screen(ctx context.Context, settings *config.Config, topic *c
 	if err == nil {
 		screened, err = b.keepForLater(native.Partition)
 	}
-	// If the dead letters cannot be stored, the client sends the valid records again too. So once
-	// that has happened, the dead letters go first. Otherwise each retry would store the valid ones.
-	if _, failing := p.failingDeadLetters.Load(native.Topic); failing && err == nil {
+	// If the dead letters cannot be stored, the client sends the valid records again too. So for a while
+	// after that, the dead letters go first. Otherwise each retry would store the valid ones.
+	if err == nil && screened.TakesOut() && p.deadLettersFailedLately(native.Topic) {
 		err = screened.storeDeadLetters(ctx)
 	}
 	if err != nil {
@@ -88,6 +88,9 @@ func (b *batch) screen(ctx context.Context, sequenced bool) error {
 		return err
 	}
 	handling, consequence := b.topic.Handling(), "nothing of this batch was written"
+	if b.check.LacksSubject() && !handling.Observes {
+		handling = config.Handling{}
+	}
 	if b.rejected == 0 || handling.TakesInvalid() && !sequenced {
 		return b.checkHalts(ctx) // Checking can take seconds, and a halt may have come meanwhile.
 	}
@@ -185,9 +188,14 @@ func (s *Screened) storeDeadLetters(ctx context.Context) error {
 	}
 	err := b.writeDeadLetters(ctx)
 	if err != nil {
-		b.pipeline.failingDeadLetters.Store(b.request.Topic, struct{}{})
-	} else {
-		b.pipeline.failingDeadLetters.Delete(b.request.Topic)
+		b.pipeline.deadLettersFailed.Store(b.request.Topic, time.Now())
 	}
 	return err
+}
+
+// deadLettersFailedLately goes by time, because another batch's success does not show that the one which failed will pass.
+func (p *Pipeline) deadLettersFailedLately(topic string) bool {
+	const lately = time.Minute
+	failed, found := p.deadLettersFailed.Load(topic)
+	return found && time.Since(failed.(time.Time)) < lately
 }

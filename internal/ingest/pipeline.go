@@ -46,8 +46,8 @@ type Options struct {
 type Pipeline struct {
 	options Options
 	window  *idempotencyWindow
-	// failingDeadLetters has the topics whose last native dead letters could not be stored.
-	failingDeadLetters sync.Map
+	// deadLettersFailed has the time at which a Kafka client's dead letters last could not be stored, by topic.
+	deadLettersFailed sync.Map
 }
 
 // New returns a pipeline. It starts nothing.

@@ -238,26 +238,34 @@ func TestANativeBatchMayMixRecordNames(t *testing.T) {
 	item := b.Register(b.Topic+"-shop.Item", validate.Avro, itemAvro)
 	note := b.Register(b.Topic+"-shop.Note", validate.Protobuf, itemProto)
 	foreign := b.Register("other-value", validate.Avro, orderV3)
+	untitled := b.Register(b.Topic+"-untitled", validate.JSONSchema, `{"type":"object"}`)
 	g := proxyOn(t, b, "topics: [{name: TOPIC, subject_strategy: topic_record, on_invalid: dead_letter, tombstones: true}]")
 	w := g.leader(g.Topic)
 	valid := []string{framed(item, "\x02a\x02"), framed(note, "\x02\x02\x0a\x01n"), framed(item, "\x02b\x02")}
-	invalid := []string{framed(item, "\x02a"), framed(foreign, "\x02a"), framed(9999, ""), good}
-	records := []kmsg.Record{{Key: []byte("gone")}}
-	for _, value := range slices.Concat(invalid, valid) {
-		records = append(records, kmsg.Record{Value: []byte(value)})
+	send := func(values ...string) kmsg.ProduceResponseTopicPartition {
+		records := []kmsg.Record{{Key: []byte("gone")}}
+		for _, value := range values {
+			records = append(records, kmsg.Record{Value: []byte(value)})
+		}
+		return w.produce(g.Topic, batchOf(records))
 	}
-	wantAnswer(t, w.produce(g.Topic, batchOf(records)), nil, "")
-	awaitCounts(t, g, "checkout", "4 0 4 0 0")
+	wantAnswer(t, send(append(valid, framed(item, "\x02a"), framed(note, "\x02\x02\x0a\x01"))...), nil, "")
+	for value, saying := range map[string]string{
+		framed(foreign, "\x02a"): `no subject for records named "Order"`, framed(9999, ""): "any subject", good: "has no schema id", framed(untitled, good): "needs a title",
+	} {
+		wantAnswer(t, send(valid[0], value), kerr.InvalidRecord, saying)
+	}
+	awaitCounts(t, g, "checkout", "4 4 2 0 0")
 	var letters []string
 	for _, letter := range g.Stored(g.Topic + ".dlq") {
 		letters = append(letters, backendtest.Headers(letter)["gateway.record"])
 	}
 	slices.Sort(letters)
-	equal(t, "the letters' record names", strings.Join(letters, ","), ",,Order,shop.Item")
+	equal(t, "the letters' record names", strings.Join(letters, ","), "shop.Item,shop.Note")
 
 	b.Register(b.Topic+"-Order", validate.Avro, orderV3) // as a serializer does, just before it sends
-	wantAnswer(t, w.produce(g.Topic, batchOf(records[2:3])), nil, "")
-	awaitCounts(t, g, "checkout", "5 0 4 0 0")
+	wantAnswer(t, send(framed(foreign, "\x02a")), nil, "")
+	awaitCounts(t, g, "checkout", "6 4 2 0 0")
 }
 
 func TestNativeRecordsFollowARolloutAndFeedItsShadowChecks(t *testing.T) {
@@ -347,4 +355,16 @@ func TestATransactionAndAConsumerGroupWorkThroughTheProxy(t *testing.T) {
 			t.Errorf("a client was told of %s", broker)
 		}
 	}
+}
+
+func TestNativePlaintextIsRefusedForGoodWhereTheSchemaEncrypts(t *testing.T) {
+	b := newBackend(t)
+	b.CreateTopic(b.Topic+".dlq", 1, nil)
+	registerWithRules(t, b, encryptRule)
+	g := proxyOn(t, b, deadLettering)
+	w, encrypted := g.leader(g.Topic), kmsg.Record{Value: []byte(framed(1, cipherText))}
+	wantAnswer(t, w.produce(g.Topic, batchOf([]kmsg.Record{encrypted, {Value: []byte(good)}})), kerr.InvalidRecord, "encrypts fields")
+	wantAnswer(t, w.produce(g.Topic, batchOf([]kmsg.Record{encrypted})), nil, "")
+	wantPayloads(t, g.Gateway, cipherText)
+	equal(t, "dead letters", len(g.Stored(g.Topic+".dlq")), 0)
 }
