@@ -55,7 +55,7 @@ func decompress(codec kgo.CompressionCodecType, buffer, packed []byte) ([]byte, 
 func readInto(buffer []byte, reader io.Reader) ([]byte, error) {
 	for filled := 0; filled < len(buffer); {
 		n, err := reader.Read(buffer[filled:])
-		if filled += n; err == io.EOF { //nolint:errorlint // A wrapped EOF is from the middle of the stream.
+		if filled += n; err == io.EOF {
 			return buffer[:filled], nil
 		} else if err != nil {
 			return nil, err

@@ -86,18 +86,23 @@ func (c *connection) Cut(inflight.Awaited) { c.close() }
 
 func (c *connection) run() {
 	defer func() {
-		if cause := recover(); cause != nil {
-			c.options.Logger.Error("a Kafka client's request caused a panic", "cause", cause, "stack", string(debug.Stack()))
-		}
 		if c.close(); c.broker != nil {
 			<-c.broker.ended
 		}
 	}()
+	defer c.survivePanic()
 	err := c.serve()
 	if errors.Is(err, errStopped) {
 		c.linger()
 	} else if !isHangUp(err) {
 		c.complain("a Kafka client's connection is closed", "client", c.socket.RemoteAddr(), "name", c.state().name, "cause", err)
+	}
+}
+
+// survivePanic keeps one client from ending the process. It must be deferred.
+func (c *connection) survivePanic() {
+	if cause := recover(); cause != nil {
+		c.options.Logger.Error("a Kafka client's request caused a panic", "cause", cause, "stack", string(debug.Stack()))
 	}
 }
 
@@ -107,8 +112,8 @@ func isHangUp(err error) bool {
 
 // serve never returns nil.
 func (c *connection) serve() error {
-	// Later requests have no deadline. The broker closes an idle connection, at the time that clients expect.
-	deadline := time.Now().Add(c.options.Config.Now().Timeouts.ReadHeader)
+	timeouts, connected := c.options.Config.Now().Timeouts, time.Now()
+	deadline := connected.Add(timeouts.ReadHeader)
 	if c.options.TLS != nil {
 		encrypted := tls.Server(c.socket, c.options.TLS)
 		_ = c.socket.SetDeadline(deadline)
@@ -117,7 +122,7 @@ func (c *connection) serve() error {
 		}
 		c.client, c.secure = encrypted, new(encrypted.ConnectionState())
 	}
-	for c.fromClient = bufio.NewReader(c.client); ; deadline = (time.Time{}) {
+	for c.fromClient = bufio.NewReader(c.client); ; {
 		err := c.awaitRequest(deadline)
 		if err == nil || errors.Is(err, errStopped) {
 			err = cmp.Or(c.broker.awaitRelayed(c.stopping), err)
@@ -127,6 +132,10 @@ func (c *connection) serve() error {
 		}
 		if err != nil {
 			return err
+		}
+		// Once the client has a name and a broker, that broker closes the connection when it has been idle for as long as clients expect.
+		if deadline = connected.Add(timeouts.Read); c.broker != nil && c.state().name != "" {
+			deadline = time.Time{}
 		}
 	}
 }

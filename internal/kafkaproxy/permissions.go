@@ -16,8 +16,9 @@ const permissionTime = 30 * time.Second
 
 // permissions is the topics that Kafka has lately said a client may write to.
 type permissions struct {
-	writable map[string]bool
-	since    time.Time
+	// partitions says how many each of them has.
+	partitions map[string]int32
+	since      time.Time
 }
 
 // entryFor returns the config's entry for a topic that a client writes to. It is nil for a topic that is relayed unchecked.
@@ -39,12 +40,13 @@ func entryFor(settings *config.Config, caller *access.Caller, topic string) (*co
 
 // askPermission asks the broker, on the client's own connection, whether the client may write to a topic. A batch
 // that is refused never reaches Kafka. So without this, anyone could halt a topic or fill its dead letters.
-func (p *produce) askPermission(topic string) (*refusal, error) {
-	known := &p.permissions
+func (p *produce) askPermission(at topicPartition) (*refusal, error) {
+	known, topic := &p.permissions, at.topic
 	if time.Since(known.since) > permissionTime {
-		*known = permissions{writable: map[string]bool{}, since: time.Now()}
+		*known = permissions{partitions: map[string]int32{}, since: time.Now()}
 	}
-	if known.writable[topic] {
+	exists := func() bool { return at.partition >= 0 && at.partition < known.partitions[topic] }
+	if exists() {
 		return nil, nil
 	}
 	const firstWithOperations = 8 // Kafka 2.3
@@ -61,15 +63,20 @@ func (p *produce) askPermission(topic string) (*refusal, error) {
 	if len(answer.Topics) == 1 {
 		said = answer.Topics[0]
 	}
-	switch {
+	var refused refusal
+	switch delete(known.partitions, topic); {
 	case said.ErrorCode != 0:
 		code := kerr.TypedErrorForCode(said.ErrorCode)
-		return &refusal{code: code, message: code.Description}, nil
+		refused = refusal{code: code, message: code.Description}
 	case said.AuthorizedOperations == math.MinInt32:
-		return &refusal{code: kerr.NotEnoughReplicas, message: "the broker does not say whether the client may write to the topic"}, nil
+		refused = refusal{code: kerr.NotEnoughReplicas, message: "the broker does not say whether the client may write to the topic"}
 	case said.AuthorizedOperations&(1<<kmsg.ACLOperationWrite) == 0:
-		return &refusal{code: kerr.TopicAuthorizationFailed, message: "Kafka's ACLs do not let the client write to the topic"}, nil
+		refused = refusal{code: kerr.TopicAuthorizationFailed, message: "Kafka's ACLs do not let the client write to the topic"}
+	default:
+		if known.partitions[topic] = int32(len(said.Partitions)); exists() {
+			return nil, nil
+		}
+		refused = refusal{code: kerr.UnknownTopicOrPartition, message: "the request names a partition that the topic does not have"}
 	}
-	known.writable[topic] = true
-	return nil, nil
+	return p.refuseTopic(topic, &refused), nil
 }

@@ -1,6 +1,7 @@
 package kafkaproxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -22,16 +23,18 @@ const (
 	// forwardBytes is how much of a request is gathered before it goes to the broker. A larger one goes in several parts.
 	forwardBytes = 4 << 20
 	// partitionCost is the memory for a partition's entries in the request and the answer.
-	partitionCost = 512
+	partitionCost = 768
 )
 
 // produce is one Produce request on its way.
 type produce struct {
 	*connection
-	settings  *config.Config
-	caller    *access.Caller
-	head      head
-	reader    produceReader
+	settings *config.Config
+	caller   *access.Caller
+	head     head
+	reader   produceReader
+	// readTime is what is left of timeouts.read. The gateway's own waits do not use it up.
+	readTime  time.Duration
 	formatter *kmsg.RequestFormatter
 	memory    inflight.Reservation
 
@@ -41,12 +44,11 @@ type produce struct {
 
 	answer kmsg.ProduceResponse
 	places map[topicPartition]place
-	// errorRoom is what is left of maxRecordErrorBytes.
-	errorRoom int
-	// outage is the last retriable refusal. It answers its topic's later batches too, or all if the
-	// gateway is overloaded, since each could otherwise wait for seconds to learn the same.
-	outage      *refusal
-	outageTopic string
+	// textRoom is what is left of maxAnswerTextBytes.
+	textRoom int
+	// These answer a topic's later batches too, or all, since each could otherwise wait for seconds to learn the same.
+	refusedTopics map[string]*refusal
+	overload      *refusal
 	// isLast says that the connection must be closed after the answer.
 	isLast bool
 }
@@ -79,13 +81,14 @@ func (c *connection) produce(settings *config.Config, caller *access.Caller, h h
 	if wait := c.options.Pipeline.Throttle(caller.Name); wait > 0 && !kafka.Pause(c.stopping, min(wait, ingest.LongestThrottle)) {
 		return errStopped
 	}
-	p := &produce{connection: c, settings: settings, caller: caller, head: h, places: map[topicPartition]place{}, errorRoom: maxRecordErrorBytes}
+	p := &produce{
+		connection: c, settings: settings, caller: caller, head: h, readTime: settings.Timeouts.Read,
+		places: map[topicPartition]place{}, textRoom: maxAnswerTextBytes,
+	}
 	p.request.Version, p.answer.Version = h.version, h.version
 	p.reader = produceReader{from: c.fromClient, left: h.size, progress: p.memory.Progress}
+	p.memory.OpenApart(c.options.Budget, caller.Name)
 	defer p.memory.Release()
-	if err := p.memory.Open(c.options.Budget, caller.Name); err != nil {
-		p.outage = refusalFor(err)
-	}
 	if err := p.takeBatches(); err != nil {
 		return err
 	}
@@ -110,13 +113,15 @@ func (c *connection) produce(settings *config.Config, caller *access.Caller, h h
 // fromRequest runs a step of p.reader.
 func (p *produce) fromRequest(step func()) error {
 	return p.whilePaused(&p.memory, inflight.Body, func() error {
+		deadline := time.Now().Add(p.readTime)
+		_ = p.socket.SetReadDeadline(deadline)
 		step()
+		p.readTime = time.Until(deadline)
 		return p.reader.err
 	})
 }
 
 func (p *produce) takeBatches() error {
-	_ = p.socket.SetReadDeadline(time.Now().Add(p.settings.Timeouts.Read))
 	err := p.fromRequest(func() {
 		var options []kmsg.RequestFormatterOpt
 		if clientID := p.reader.start(&p.request); clientID != nil {
@@ -139,7 +144,6 @@ func (p *produce) takeBatches() error {
 		}
 		if err = p.takeBatch(at, sequenced); err == nil && p.gathered.bytes >= forwardBytes {
 			err = p.forward()
-			_ = p.socket.SetReadDeadline(time.Now().Add(p.settings.Timeouts.Read))
 		}
 	}
 	return err
@@ -149,6 +153,9 @@ func (p *produce) takeBatches() error {
 func (p *produce) takeBatch(at topicPartition, sequenced bool) error {
 	if _, repeated := p.places[at]; repeated {
 		return fmt.Errorf("%w: it has two batches for one partition", errMalformed)
+	}
+	if err := p.memory.Take(partitionCost); err != nil {
+		return err // Without room even for its answer, the request can only be left unanswered.
 	}
 	if last := len(p.answer.Topics) - 1; last < 0 || p.answer.Topics[last].Topic != at.topic {
 		p.answer.Topics = append(p.answer.Topics, kmsg.ProduceResponseTopic{Topic: at.topic})
@@ -160,12 +167,9 @@ func (p *produce) takeBatch(at topicPartition, sequenced bool) error {
 	topic.Partitions = append(topic.Partitions, unplaced)
 
 	entry, refused := entryFor(p.settings, p.caller, at.topic)
-	if refused == nil && p.outage != nil && (p.outageTopic == at.topic || p.outage.kind == problem.Overloaded) {
-		refused = p.outage
-	}
 	var err error
-	if refused == nil && entry != nil {
-		refused, err = p.askPermission(at.topic)
+	if refused = cmp.Or(refused, p.refusedTopics[at.topic], p.overload); refused == nil && entry != nil {
+		refused, err = p.askPermission(at)
 	}
 	if refused == nil && err == nil {
 		refused, err = p.gather(at, entry, sequenced)
@@ -184,7 +188,7 @@ func (p *produce) gather(at topicPartition, entry *config.Topic, sequenced bool)
 	}
 	// The batch is held as it was read, and once more in the request to the broker.
 	cost := 2 * inflight.BufferSize(size)
-	if err := p.memory.Take(partitionCost + cost); err != nil {
+	if err := p.memory.Take(cost); err != nil {
 		return refusalFor(err), nil
 	}
 	buffer := inflight.TakeBuffer(size)
@@ -217,17 +221,32 @@ func (p *produce) answerFor(at topicPartition) *kmsg.ProduceResponseTopicPartiti
 	return &p.answer.Topics[where.topic].Partitions[where.partition]
 }
 
+// refuseTopic makes a refusal hold for the rest of the request, and returns it.
+func (p *produce) refuseTopic(topic string, refused *refusal) *refusal {
+	if p.refusedTopics == nil {
+		p.refusedTopics = map[string]*refusal{}
+	}
+	p.refusedTopics[topic] = refused
+	return refused
+}
+
 func (p *produce) refuse(at topicPartition, refused *refusal, sequenced bool) {
 	answer := p.answerFor(at)
-	answer.ErrorCode, answer.BaseOffset, answer.ErrorMessage, answer.ErrorRecords = refused.code.Code, -1, new(clip(refused.message)), refused.records
-	if refused.code == kerr.NotEnoughReplicas {
-		p.outage, p.outageTopic = refused, at.topic
+	answer.ErrorCode, answer.BaseOffset, answer.ErrorRecords = refused.code.Code, -1, refused.records
+	if p.textRoom > 0 || refused.records != nil {
+		answer.ErrorMessage = new(clip(refused.message))
+		p.textRoom -= len(*answer.ErrorMessage)
+	}
+	if refused.kind == problem.Overloaded {
+		p.overload = refused
+	} else if refused.code == kerr.NotEnoughReplicas {
+		p.refuseTopic(at.topic, refused)
 	}
 	// A producer with a producer id may have sent later batches already. If one of those reached Kafka
 	// before this one's retry, the client could take this one for stored. On a new connection, it
 	// sends them all again in order. With acks=0, a close is the only refusal that there is.
 	p.isLast = p.isLast || sequenced && refused.isRetried() || p.request.Acks == 0
-	if refused.kind != (problem.Kind{}) && p.permissions.writable[at.topic] {
+	if refused.kind != (problem.Kind{}) && p.permissions.partitions[at.topic] > 0 {
 		p.options.OnRefusal(at.topic, p.caller.Name, refused.kind.Name)
 	}
 	if refused.kind != problem.InvalidRecords { // Those are in the reports, and their text can quote values.
@@ -283,6 +302,9 @@ func (p *produce) merge(stored *kmsg.ProduceResponse, sent []forwarded) error {
 		answer := answers[batch.topicPartition]
 		if answer == nil {
 			return errors.New("the broker left a partition out of its answer")
+		}
+		if batch.screened != nil && batch.screened.TakesOut() {
+			answer.ErrorRecords = nil // They count the records of the shorter batch, so the client would blame the wrong ones.
 		}
 		*p.answerFor(batch.topicPartition) = *answer
 	}

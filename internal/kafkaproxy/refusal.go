@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxMessageBytes bounds the text for one batch or record, and maxRecordErrorBytes that for all records in an answer.
-	maxMessageBytes, maxRecordErrorBytes = 2 << 10, 256 << 10
+	// maxMessageBytes bounds the text for one batch or record, and maxAnswerTextBytes all the text in an answer.
+	maxMessageBytes, maxAnswerTextBytes = 2 << 10, 256 << 10
 )
 
 // refusal is the proxy's own answer for one partition.
@@ -57,7 +57,9 @@ func (r *refusal) isRetried() bool { return r.code.Retriable || r.code == kerr.M
 // the batch's message, so that gets the first.
 func (r *refusal) explain(results []ingest.Result, room *int) {
 	for i := range results {
-		if results[i].Status != ingest.Rejected {
+		if *room <= 0 {
+			return
+		} else if results[i].Status != ingest.Rejected {
 			continue
 		}
 		text := describe(&results[i])
@@ -65,9 +67,7 @@ func (r *refusal) explain(results []ingest.Result, room *int) {
 			r.message = fmt.Sprintf("%s. Record %d: %s", r.message, i, text)
 		}
 		r.records = append(r.records, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: int32(i), ErrorMessage: &text})
-		if *room -= len(text); *room <= 0 {
-			return
-		}
+		*room -= len(text)
 	}
 }
 

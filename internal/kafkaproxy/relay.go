@@ -80,11 +80,8 @@ func (c *connection) relayAndRewrite(caller *access.Caller, h head) error {
 func (c *connection) withMemory(caller *access.Caller, bytes int, work func(*inflight.Reservation) error) error {
 	var memory inflight.Reservation
 	defer memory.Release()
-	err := memory.Open(c.options.Budget, caller.Name)
-	if err == nil {
-		err = memory.Take(bytes)
-	}
-	if err != nil {
+	memory.OpenApart(c.options.Budget, caller.Name)
+	if err := memory.Take(bytes); err != nil {
 		return err
 	}
 	return work(&memory)

@@ -59,7 +59,7 @@ func (p *produce) screen(at topicPartition, entry *config.Topic, sent []byte, se
 	if err != nil {
 		refused := refusalFor(err)
 		if refused.kind == problem.InvalidRecords {
-			refused.explain(native.Results, &p.errorRoom)
+			refused.explain(native.Results, &p.textRoom)
 		}
 		return nil, nil, refused
 	}

@@ -60,10 +60,14 @@ func (c *connection) identify(settings *config.Config, h head) (*access.Caller, 
 	} else if caller == nil {
 		return nobody, nil
 	}
+	c.setName(caller.Name)
+	return caller, nil
+}
+
+func (c *connection) setName(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.activity.name = caller.Name
-	return caller, nil
+	c.activity.name = name
 }
 
 // nameOr cuts text to the length of a name. It returns the fallback if that leaves no name.
@@ -105,6 +109,9 @@ func (c *connection) relaySignIn(caller *access.Caller, h head) error {
 		}
 		c.signIn.observe(request, answer)
 		c.permissions = permissions{}
+		if c.signIn.caller != nil {
+			c.setName(c.signIn.caller.Name)
+		}
 		return c.write(h.key, encodeAnswer(h.correlation, answer))
 	})
 }

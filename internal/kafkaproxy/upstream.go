@@ -52,6 +52,7 @@ func (c *connection) dial(settings *config.Config) error {
 		go func() {
 			// The client must learn at once that its broker has gone. Otherwise it would send a request into the void.
 			defer c.stop()
+			defer c.survivePanic()
 			b.readAnswers()
 		}()
 		return nil

@@ -91,7 +91,7 @@ func (b *Budget) FreeConnections() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	holdsOne := func(r *Reservation) bool {
-		return r.waits == 0 && (r.pause.awaited == Body || r.pause.awaited == Reader)
+		return r.waits == 0 && !r.isApart && (r.pause.awaited == Body || r.pause.awaited == Reader)
 	}
 	held, cutsBefore := int64(0), b.counts.Cuts
 	for paused := b.paused.Front(); paused != nil; paused = paused.Next() {

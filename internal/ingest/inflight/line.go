@@ -188,17 +188,24 @@ func (b *Budget) isStuck(what resource) bool { return what == memory && b.timedO
 
 // takeBack frees what a reservation gives, and hands it to those that wait.
 func (b *Budget) takeBack(r *Reservation, given amounts) {
-	if given[open]+given[running] > 0 && !r.wasRefused {
-		r.account.finished = b.now()
-		if r.held[memory] > SmallBytes {
-			b.largeEnded = r.account.finished
-		}
+	if given[open]+given[running] > 0 {
+		b.noteEnd(r, r.held[memory])
 	}
 	for what, amount := range given {
 		b.add(r, resource(what), -amount)
 	}
 	for what := range resources {
 		b.serve(what)
+	}
+}
+
+// noteEnd is called when a request that has held so much memory ends. That shows that the lines move.
+func (b *Budget) noteEnd(r *Reservation, bytes int64) {
+	if r.wasRefused {
+		return
+	}
+	if r.account.finished = b.now(); bytes > SmallBytes {
+		b.largeEnded = r.account.finished
 	}
 }
 

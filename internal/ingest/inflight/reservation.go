@@ -22,6 +22,7 @@ type Reservation struct {
 	// waits counts the lines that the request waits in.
 	waits      int
 	wasRefused bool
+	isApart    bool
 	pause      pause
 	turn       turn
 }
@@ -30,6 +31,20 @@ type Reservation struct {
 func (r *Reservation) Open(b *Budget, caller string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	r.begin(b, caller)
+	return b.acquire(need{r: r, what: open, amount: 1})
+}
+
+// OpenApart is Open for a Kafka client's request. Those have connections of their own,
+// so however long they wait for a broker, they take no place from an HTTP request.
+func (r *Reservation) OpenApart(b *Budget, caller string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r.begin(b, caller)
+	r.isApart = true
+}
+
+func (r *Reservation) begin(b *Budget, caller string) {
 	a := b.accounts[caller]
 	if a == nil {
 		a = &account{caller: caller, finished: b.now()}
@@ -38,7 +53,6 @@ func (r *Reservation) Open(b *Budget, caller string) error {
 	a.reservations++
 	*r = Reservation{budget: b, account: a, opened: b.now()}
 	b.noteActive(a, r.opened)
-	return b.acquire(need{r: r, what: open, amount: 1})
 }
 
 func (r *Reservation) acquire(n need) error {
@@ -128,6 +142,9 @@ func (r *Reservation) Release() {
 	}
 	if a.reservations--; a.reservations == 0 {
 		delete(b.accounts, a.caller)
+	}
+	if r.isApart {
+		b.noteEnd(r, r.peak)
 	}
 	b.setLeaving(r, amounts{})
 	b.takeBack(r, r.held)

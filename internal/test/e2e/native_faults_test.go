@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -171,11 +172,14 @@ func TestMalformedAndSlowClientsAreClosed(t *testing.T) {
 		"an old Produce":        at(2, produceRequest(g.Topic, valid)),
 		"topics by id":          at(13, produceRequest(g.Topic, valid)),
 		"a partition twice":     at(11, twice),
+		"only a greeting":       at(99, &kmsg.ApiVersionsRequest{}),
 		"the old SASL":          at(0, &kmsg.SASLHandshakeRequest{Mechanism: "PLAIN"}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := dialWire(t, g.KafkaAddress)
-			_, _ = w.Write([]byte(sent))
+			if _, _ = w.Write([]byte(sent)); name == "only a greeting" {
+				w.receive(&kmsg.ApiVersionsRequest{})
+			}
 			w.wantClosed()
 		})
 	}
@@ -274,6 +278,55 @@ func TestASilentBrokerDoesNotHoldUpADrain(t *testing.T) {
 	<-arrived
 	equal(t, "the drain's error", g.Drain(), nil)
 	w.wantClosed()
+}
+
+func TestNativeWritesThatWaitForKafkaTakeNoPlaceFromHTTP(t *testing.T) {
+	const connections = 8
+	g, cluster := startOnFakeKafka(t, fmt.Sprintf("limits: {connections: %d}\nkafka: {delivery_timeout: 1s}\ntopics: [{name: TOPIC}]", connections))
+	var arrived atomic.Int32
+	cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		swallows := request.(*kmsg.ProduceRequest).Topics[0].Topic == "silent"
+		if swallows {
+			arrived.Add(1)
+		}
+		return nil, nil, swallows
+	})
+	for i := range connections {
+		w := dialWire(t, g.KafkaAddress)
+		w.clientID = fmt.Sprint("waiting-", i)
+		w.send(produceRequest("silent", batchOf(g.items(good))))
+	}
+	testenv.Eventually(t, "all wait for the broker", func() bool { return arrived.Load() == connections })
+	g.Want(g.Post(records, good, fromProducer("waiting-0")), 200, "accepted")
+}
+
+func TestRefusedPartitionsCountAgainstTheMemory(t *testing.T) {
+	g := startProxied(t, "on_invalid: drop")
+	w := g.leader(g.Topic)
+	request := produceRequest("_"+g.Topic+".state", make([][]byte, 10_000)...)
+	frame := w.frame(request)
+	_, _ = w.Write(frame[:len(frame)-1])
+	testenv.Eventually(t, "the memory is counted", func() bool { return metricOf(t, g.Gateway, "schemagate_in_flight_bytes") > 5<<20 })
+	_, _ = w.Write(frame[len(frame)-1:])
+	answers := w.receive(request).(*kmsg.ProduceResponse).Topics[0].Partitions
+	wantAnswer(t, answers[9_999], kerr.TopicAuthorizationFailed, "")
+	equal(t, "the last has a message", answers[9_999].ErrorMessage != nil, false)
+
+	missing := produceRequest(g.Topic, batchOf(g.items(bad)))
+	missing.Topics[0].Partitions[0].Partition = 999
+	wantAnswer(t, w.ask(missing).(*kmsg.ProduceResponse).Topics[0].Partitions[0], kerr.UnknownTopicOrPartition, "")
+}
+
+func TestTheGatewaysOwnWaitsAreNotBlamedOnTheClient(t *testing.T) {
+	g, cluster := startOnFakeKafka(t, "timeouts: {read_header: 500ms, read: 500ms}\ntopics: [{name: TOPIC}]")
+	cluster.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if request.(*kmsg.MetadataRequest).IncludeTopicAuthorizedOperations {
+			cluster.SleepControl(func() { <-time.After(700 * time.Millisecond) })
+		}
+		return nil, nil, false
+	})
+	wantAnswer(t, g.leader(g.Topic).produce(g.Topic, batchOf(g.items(slices.Repeat([]string{good}, 2000)...))), nil, "")
 }
 
 func TestAClientLearnsAtOnceThatItsBrokerHasGone(t *testing.T) {
