@@ -29,6 +29,9 @@ type DeadLetter struct {
 	ValueBytes  []byte         `json:"value_base64,omitempty"`
 	ContentType string         `json:"content_type,omitempty"`
 	SchemaID    int            `json:"schema_id,omitempty"`
+	// KeyDecoded and ValueDecoded are JSON text, for a part in wire format that its schema can read. Lists leave them out.
+	KeyDecoded   string `json:"key_decoded,omitempty"`
+	ValueDecoded string `json:"value_decoded,omitempty"`
 	// Consumer is set if a consumer gave up on the record.
 	Consumer *Consumed `json:"consumer,omitempty"`
 	// History is oldest first. Lists leave it out.

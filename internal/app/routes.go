@@ -41,7 +41,6 @@ func (a *App) newRouter(serving context.Context) http.Handler {
 	pages := &console.Handlers{
 		Pipeline:    a.pipeline,
 		Halts:       halts,
-		Registry:    a.registry,
 		DeadLetters: a.deadLetters,
 		Replayer:    replayer,
 		Overview:    a.overview,

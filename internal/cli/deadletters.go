@@ -96,11 +96,11 @@ func printDeadLetter(out io.Writer, letter client.DeadLetter) {
 	if c := letter.Consumer; c != nil {
 		field("consumer", strings.TrimSpace(fmt.Sprintf("%s, at %s  %s", c.Group, positionWords(c.Position), c.ExceptionClass)))
 	}
-	field("key", storedWords(letter.Key, letter.KeyBytes))
+	field("key", decodedWords(letter.KeyDecoded, storedWords(letter.Key, letter.KeyBytes)))
 	for _, header := range letter.Headers {
 		field("header", header.Name+": "+storedWords(header.Value, header.ValueBytes))
 	}
-	field("value", storedWords(letter.Value, letter.ValueBytes))
+	field("value", decodedWords(letter.ValueDecoded, storedWords(letter.Value, letter.ValueBytes)))
 	for i, violation := range letter.Violations {
 		field("fault", causeOf(letter.Violations[i:i+1]))
 		if violation.Hint != "" {
@@ -129,6 +129,13 @@ func printDeadLetter(out io.Writer, letter client.DeadLetter) {
 
 func positionWords(p client.Position) string {
 	return fmt.Sprintf("%s partition %d offset %d", p.Topic, p.Partition, p.Offset)
+}
+
+func decodedWords(decoded, otherwise string) string {
+	if decoded == "" {
+		return otherwise
+	}
+	return storedWords(&decoded, nil) + " (decoded from wire format)"
 }
 
 // storedWords puts JSON on one line, and leaves other text as it is.

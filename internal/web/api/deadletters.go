@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"schemagate/internal/contract"
 	"schemagate/internal/deadletter"
 	"schemagate/internal/deadletter/replay"
 	"schemagate/internal/problem"
@@ -40,7 +41,10 @@ func (h *Handlers) showDeadLetter(c *web.Context) error {
 	if err != nil {
 		return err
 	}
-	return writeOK(c, newShownLetter(letter, history))
+	shown := newShownLetter(letter, history)
+	shown.KeyDecoded = string(h.DeadLetters.Decode(c.Request().Context(), c.Settings, letter, contract.Key))
+	shown.ValueDecoded = string(h.DeadLetters.Decode(c.Request().Context(), c.Settings, letter, contract.Value))
+	return writeOK(c, shown)
 }
 
 type letterFilter struct{ State, Producer, Code, Since string }

@@ -16,21 +16,23 @@ type lettersReply struct {
 }
 
 type shownLetter struct {
-	ID          string               `json:"id"`
-	State       deadletter.State     `json:"state"`
-	Producer    string               `json:"producer"`
-	Time        time.Time            `json:"time"`
-	Writer      reject.Writer        `json:"writer"`
-	Violations  []validate.Violation `json:"violations"`
-	Key         *string              `json:"key,omitzero"`
-	KeyBase64   []byte               `json:"key_base64,omitzero"`
-	Headers     []storedHeader       `json:"headers,omitzero"`
-	Value       *string              `json:"value,omitzero"`
-	ValueBase64 []byte               `json:"value_base64,omitzero"`
-	ContentType string               `json:"content_type,omitzero"`
-	SchemaID    int                  `json:"schema_id,omitzero"`
-	Consumer    *shownConsumer       `json:"consumer,omitzero"`
-	History     []deadletter.Event   `json:"history,omitzero"`
+	ID           string               `json:"id"`
+	State        deadletter.State     `json:"state"`
+	Producer     string               `json:"producer"`
+	Time         time.Time            `json:"time"`
+	Writer       reject.Writer        `json:"writer"`
+	Violations   []validate.Violation `json:"violations"`
+	Key          *string              `json:"key,omitzero"`
+	KeyBase64    []byte               `json:"key_base64,omitzero"`
+	KeyDecoded   string               `json:"key_decoded,omitzero"`
+	Headers      []storedHeader       `json:"headers,omitzero"`
+	Value        *string              `json:"value,omitzero"`
+	ValueBase64  []byte               `json:"value_base64,omitzero"`
+	ValueDecoded string               `json:"value_decoded,omitzero"`
+	ContentType  string               `json:"content_type,omitzero"`
+	SchemaID     int                  `json:"schema_id,omitzero"`
+	Consumer     *shownConsumer       `json:"consumer,omitzero"`
+	History      []deadletter.Event   `json:"history,omitzero"`
 }
 
 type shownConsumer struct {

@@ -40,8 +40,8 @@ func (h *Handlers) readLetter(v *visit) (*letterPage, error) {
 		return nil, err
 	}
 	page := &letterPage{Letter: letter, History: history}
-	page.key, _ = h.show(v, contract.Key, letter.Key, letter.Headers, letter.KeyContentType)
-	page.value, page.Decoded = h.show(v, contract.Value, letter.Value, letter.Headers, letter.ContentType)
+	page.key, _ = h.show(v, letter, contract.Key, letter.Key, letter.KeyContentType)
+	page.value, page.Decoded = h.show(v, letter, contract.Value, letter.Value, letter.ContentType)
 	page.Listing = listRecord(page.key, page.value, letter.Violations)
 	page.Lossy = page.value.binary || !utf8.Valid(page.value.bytes)
 	if !page.value.binary {

@@ -3,10 +3,9 @@ package console
 import (
 	"unicode/utf8"
 
-	"schemagate/internal/config"
 	"schemagate/internal/contract"
+	"schemagate/internal/deadletter"
 	"schemagate/internal/web/console/listing"
-	"schemagate/reject"
 	"schemagate/validate"
 )
 
@@ -46,20 +45,11 @@ func (d shownDatum) list(violations []validate.Violation) []listing.Line {
 	return listing.Text(d.bytes, violations)
 }
 
-// show turns stored bytes into JSON if they are in Confluent's wire format
-// and the schema that they name can read them, which it reports as decoded.
-func (h *Handlers) show(v *visit, part contract.Part, stored []byte, headers []reject.Header, contentType string) (_ shownDatum, decoded bool) {
-	if contract.Encoding(contentType) == contract.JSON {
-		return shownDatum{bytes: stored}, false
+// show gives a letter's key or value as JSON if it can be decoded, which it reports.
+func (h *Handlers) show(v *visit, letter *deadletter.Letter, part contract.Part, stored []byte, contentType string) (_ shownDatum, decoded bool) {
+	if text := h.DeadLetters.Decode(v.Request().Context(), v.Settings, letter, part); text != nil {
+		return shownDatum{bytes: text}, true
 	}
-	frame, framed := contract.Split(part, stored, headers)
-	if !framed {
-		return shownDatum{bytes: stored, binary: !utf8.Valid(stored)}, false
-	}
-	if payload, err := frame.Open(v.Request().Context(), h.Registry); err == nil {
-		if text, err := payload.JSON(v.Settings.Limits.PerRecord(), config.RejectUnknownFields); err == nil {
-			return shownDatum{bytes: text}, true
-		}
-	}
-	return shownDatum{bytes: stored, binary: true}, false
+	_, framed := contract.Split(part, stored, letter.Headers)
+	return shownDatum{bytes: stored, binary: contract.Encoding(contentType) != contract.JSON && (framed || !utf8.Valid(stored))}, false
 }

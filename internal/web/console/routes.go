@@ -18,14 +18,12 @@ import (
 	"schemagate/internal/report/alerts"
 	"schemagate/internal/rollout"
 	"schemagate/internal/web"
-	"schemagate/registry"
 )
 
 // Handlers are the console's handlers, with what they call.
 type Handlers struct {
 	Pipeline    *ingest.Pipeline
 	Halts       *halt.Commands
-	Registry    *registry.Cache
 	DeadLetters *deadletter.Store
 	Replayer    *replay.Replayer
 	Overview    *overview.Reader

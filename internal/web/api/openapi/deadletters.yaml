@@ -199,6 +199,8 @@ components:
         headers: {$ref: "#/components/schemas/StoredRecord/properties/headers"}
         value: {type: string, description: The text that was sent.}
         value_base64: {type: string}
+        key_decoded: {type: string, description: As value_decoded.}
+        value_decoded: {type: string, description: "A value in wire format as JSON text, if its schema can read it. Lists leave it out."}
         content_type: {type: string}
         schema_id: {type: integer}
         consumer:
