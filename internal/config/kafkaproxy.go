@@ -88,16 +88,22 @@ func (f *file) checkBrokerPorts(c *Config) {
 	const key, mostPorts = "kafka_proxy.broker_ports", 1000
 	p := c.KafkaProxy
 	first, count := p.Ports()
-	_, text, _ := net.SplitHostPort(p.Listen)
-	bootstrap, _ := strconv.Atoi(text)
+	for _, other := range [][2]string{{"kafka_proxy.listen", p.Listen}, {"listen", c.Listen}, {"metrics.listen", c.Metrics.Listen}} {
+		_, text, _ := net.SplitHostPort(other[1])
+		switch port, _ := strconv.Atoi(text); {
+		case port == 0:
+		case port >= first && port < first+count && count <= mostPorts:
+			f.report(key, "must not include the port of %s", other[0])
+		case other[1] == p.Listen && other[0] != "kafka_proxy.listen":
+			f.report("kafka_proxy.listen", "must differ from %s", other[0])
+		}
+	}
 	switch {
 	case p.BrokerPorts == "" && !c.KafkaProxyUsesTLS():
 		f.report(key, "is required without TLS: give a range such as 9193-9202, with a port for each broker")
 	case p.BrokerPorts == "":
 	case count == 0 || count > mostPorts:
 		f.report(key, "must be a range of up to %d ports, such as 9193-9202", mostPorts)
-	case first > 0 && bootstrap >= first && bootstrap < first+count:
-		f.report(key, "must not include the port of kafka_proxy.listen")
 	}
 }
 
@@ -111,7 +117,7 @@ func (f *file) checkAdvertised(c *Config) {
 	number, _ := strconv.ParseUint(port, 10, 17)
 	switch usesSNI := p.BrokerPorts == "" && c.KafkaProxyUsesTLS(); {
 	case host == "" || ip.IsUnspecified():
-		f.report(key, "must give the host at which clients reach the gateway, since kafka_proxy.listen names none")
+		f.report(key, "must give the host at which clients reach the gateway; they cannot connect to %q", host)
 	case !ip.IsValid() && !hostName.MatchString(host), port != "" && (number == 0 || number > 65535):
 		f.report(key, "must be a host's name or address, such as gateway.example.com")
 	case usesSNI && ip.IsValid():

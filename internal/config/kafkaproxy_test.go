@@ -25,6 +25,8 @@ func TestKafkaProxySettings(t *testing.T) {
 		{keys, usual, "no way to name its clients"},
 		{certs, usual + ", plaintext: true", "no way to name its clients"},
 		{open, "broker_ports: 9193-9202", "kafka_proxy.listen is required"},
+		{open, "listen: '127.0.0.1:8080', broker_ports: 9193", "must differ from listen"},
+		{open, "listen: '127.0.0.1:9192', broker_ports: 8079-8081", "must not include the port of listen"},
 		{open, "listen: nowhere", "must be one host:port"},
 		{open, "listen: '127.0.0.1:9192'", "is required without TLS"},
 		{open, "listen: '127.0.0.1:9192', broker_ports: 9202-9193", "must be a range"},

@@ -135,7 +135,7 @@ func (c *Check) writerOf(ctx context.Context, name SchemaName) (*registry.Schema
 	c.endTurn()
 	writer, err := name.schema(ctx, c.judge.options.Registry)
 	if err != nil && !errors.Is(err, registry.ErrNotFound) {
-		return nil, RegistryProblem("of schema id "+name.String(), err)
+		return nil, namedSchemaProblem(name, c.subject, err)
 	}
 	c.named.writers[name] = writer
 	return writer, nil

@@ -128,6 +128,14 @@ func (c *Check) checkRecordName() error {
 	return problem.UnknownSchema.New("the schema of subject %q does not describe a record named %q", c.subject, name)
 }
 
+// namedSchemaProblem is RegistryProblem for the schema that a record names, whose subject may well be cached.
+func namedSchemaProblem(name SchemaName, subject string, err error) error {
+	if worded := RegistryProblem(subject, err); !problem.Is(worded, problem.RegistryUnavailable) {
+		return worded
+	}
+	return problem.RegistryUnavailable.New("schema id %v is not in the gateway's cache: %v", name, err)
+}
+
 // RegistryProblem words an error of the registry for a caller. An error that is a problem already stays as it is.
 func RegistryProblem(subject string, err error) error {
 	if _, known := errors.AsType[*problem.Error](err); known {

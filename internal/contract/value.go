@@ -90,7 +90,7 @@ func (c *Check) checkSerialized(ctx context.Context, contract *Contract, sent []
 		case errors.Is(err, registry.ErrNotFound):
 			return c.badFrame(contract, sent, headers, foreignID(frame.SchemaName, contract.SchemaVersion)), nil
 		case err != nil:
-			return checkedPart{}, RegistryProblem(contract.Subject, err)
+			return checkedPart{}, namedSchemaProblem(frame.SchemaName, contract.Subject, err)
 		case version.ID == contract.ID:
 		case chosen:
 			return c.badFrame(contract, sent, headers, otherVersion(frame.SchemaName, contract.SchemaVersion)), nil

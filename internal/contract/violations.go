@@ -39,8 +39,8 @@ var (
 	nativeNull       = validate.Violation{
 		Stage:   validate.StageSchema,
 		Code:    validate.CodeRequired,
-		Message: "the record has no value",
-		Hint:    "if the topic takes tombstones, set tombstones: true",
+		Message: "the record has no value, and the topic does not have tombstones: true",
+		Hint:    "send a value; or, if the topic has tombstones on purpose, add that setting",
 	}
 	namesNoSchema = validate.Violation{
 		Stage:   validate.StageParse,

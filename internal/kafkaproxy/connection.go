@@ -95,7 +95,8 @@ func (c *connection) run() {
 	if errors.Is(err, errStopped) {
 		c.linger()
 	} else if !isHangUp(err) {
-		c.complain("a Kafka client's connection is closed", "client", c.socket.RemoteAddr(), "name", c.state().name, "cause", err)
+		c.complaints.log(c.socket.RemoteAddr().(*net.TCPAddr).IP.String()+" "+c.state().name, "a Kafka client's connection is closed",
+			"client", c.socket.RemoteAddr(), "name", c.state().name, "cause", err)
 	}
 }
 

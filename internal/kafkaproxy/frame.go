@@ -2,6 +2,7 @@ package kafkaproxy
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -23,7 +24,8 @@ const (
 )
 
 var (
-	errNotKafka  = errors.New("the client does not speak Kafka's protocol; if it uses TLS, the listener does not")
+	errNotKafka  = errors.New("the client does not speak Kafka's protocol")
+	errTLS       = errors.New("the client uses TLS, and the listener does not")
 	errMalformed = errors.New("the request is malformed")
 )
 
@@ -43,6 +45,9 @@ func peekHead(from *bufio.Reader) (h head, _ error) {
 	start, err := from.Peek(sizeBytes)
 	if err != nil {
 		return h, err
+	}
+	if bytes.HasPrefix(start, []byte{0x16, 0x03}) {
+		return h, errTLS
 	}
 	if h.size = sizeBytes + int(min(binary.BigEndian.Uint32(start), maxRequestBytes)); h.size < requestHeadBytes || h.size > maxRequestBytes {
 		return h, errNotKafka

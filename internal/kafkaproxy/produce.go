@@ -233,7 +233,7 @@ func (p *produce) refuseTopic(topic string, refused *refusal) *refusal {
 func (p *produce) refuse(at topicPartition, refused *refusal, sequenced bool) {
 	answer := p.answerFor(at)
 	answer.ErrorCode, answer.BaseOffset, answer.ErrorRecords = refused.code.Code, -1, refused.records
-	if p.textRoom > 0 || refused.records != nil {
+	if p.textRoom > 0 || refused.records != nil && refused.records[0].ErrorMessage != nil {
 		answer.ErrorMessage = new(clip(refused.message))
 		p.textRoom -= len(*answer.ErrorMessage)
 	}
@@ -250,7 +250,8 @@ func (p *produce) refuse(at topicPartition, refused *refusal, sequenced bool) {
 		p.options.OnRefusal(at.topic, p.caller.Name, refused.kind.Name)
 	}
 	if refused.kind != problem.InvalidRecords { // Those are in the reports, and their text can quote values.
-		p.complain("a Kafka client's batch is refused", "topic", at.topic, "producer", p.caller.Name, "error", refused.code.Message, "cause", refused.message)
+		p.complaints.log(p.caller.Name+" "+at.topic+" "+refused.code.Message, "a Kafka client's batch is refused",
+			"topic", at.topic, "producer", p.caller.Name, "error", refused.code.Message, "cause", refused.message)
 	}
 }
 

@@ -19,8 +19,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"schemagate/internal/access"
 	"schemagate/internal/config"
 	"schemagate/internal/ingest"
@@ -46,11 +44,10 @@ type Options struct {
 type Proxy struct {
 	options Options
 	// sockets has the bootstrap socket, and then those of broker_ports.
-	sockets []net.Listener
-	brokers *brokers
-	clients clients
-	// complaints bounds the log lines that clients can cause.
-	complaints *rate.Limiter
+	sockets    []net.Listener
+	brokers    *brokers
+	clients    clients
+	complaints complaints
 
 	// life ends when connections are cut off.
 	life               context.Context
@@ -61,7 +58,7 @@ type Proxy struct {
 // Listen opens every socket, or none. Clients wait until Serve is called, and Run has found the brokers.
 func Listen(options Options) (*Proxy, error) {
 	settings := options.Config.Now().KafkaProxy
-	p := &Proxy{options: options, complaints: rate.NewLimiter(1, 20), clients: clients{open: map[*connection]struct{}{}}}
+	p := &Proxy{options: options, complaints: complaints{logger: options.Logger}, clients: clients{open: map[*connection]struct{}{}}}
 	host, _, _ := net.SplitHostPort(settings.Listen) // It was checked when the config was loaded.
 	addresses := []string{settings.Listen}
 	first, count := settings.Ports()
@@ -110,25 +107,20 @@ func (p *Proxy) accept(socket net.Listener, slot int) {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil { // Usually the process has too many open files, which passes.
-			p.complain("a Kafka client's connection could not be accepted", "cause", err)
+			p.complaints.log("", "a Kafka client's connection could not be accepted", "cause", err)
 			kafka.Pause(p.life, 100*time.Millisecond)
 			continue
 		}
 		c := p.newConnection(client.(*net.TCPConn), slot)
 		if evicted := p.clients.add(c, p.options.Config.Now().Limits.Connections); evicted != nil {
-			p.complain("a Kafka client's connection is closed, because limits.connections is reached", "client", evicted.socket.RemoteAddr(), "name", evicted.state().name)
+			name := evicted.state().name
+			p.complaints.log(name, "a Kafka client's connection is closed, because limits.connections is reached", "client", evicted.socket.RemoteAddr(), "name", name)
 			evicted.close()
 		}
 		p.serving.Go(func() {
 			defer p.clients.remove(c)
 			c.run()
 		})
-	}
-}
-
-func (p *Proxy) complain(message string, details ...any) {
-	if p.complaints.Allow() {
-		p.options.Logger.Warn(message, details...)
 	}
 }
 

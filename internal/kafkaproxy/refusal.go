@@ -14,6 +14,8 @@ import (
 const (
 	// maxMessageBytes bounds the text for one batch or record, and maxAnswerTextBytes all the text in an answer.
 	maxMessageBytes, maxAnswerTextBytes = 2 << 10, 256 << 10
+	// recordErrorCost is the memory for a record's error without its text, in a growing list and in the answer.
+	recordErrorCost = 80
 )
 
 // refusal is the proxy's own answer for one partition.
@@ -53,21 +55,21 @@ func refusalFor(err error) *refusal {
 // isRetried reports whether a client may send the same records again. Java splits a batch that is too large.
 func (r *refusal) isRetried() bool { return r.code.Retriable || r.code == kerr.MessageTooLarge }
 
-// explain adds an error for each invalid record, while room is left. Some clients show only
-// the batch's message, so that gets the first.
+// explain adds an error for each invalid record, with a text while room is left. Some clients
+// show only the batch's message, so that gets the first.
 func (r *refusal) explain(results []ingest.Result, room *int) {
 	for i := range results {
-		if *room <= 0 {
-			return
-		} else if results[i].Status != ingest.Rejected {
+		if results[i].Status != ingest.Rejected {
 			continue
 		}
-		text := describe(&results[i])
-		if len(r.records) == 0 {
-			r.message = fmt.Sprintf("%s. Record %d: %s", r.message, i, text)
+		named := kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: int32(i)}
+		if *room > 0 {
+			named.ErrorMessage = new(describe(&results[i]))
+			if *room -= len(*named.ErrorMessage); len(r.records) == 0 {
+				r.message = fmt.Sprintf("%s. Record %d: %s", r.message, i, *named.ErrorMessage)
+			}
 		}
-		r.records = append(r.records, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: int32(i), ErrorMessage: &text})
-		*room -= len(text)
+		r.records = append(r.records, named)
 	}
 }
 

@@ -35,6 +35,13 @@ func (o *opening) take(bytes int) error {
 	return err
 }
 
+// keep leaves some of the memory reserved after release, and returns how much.
+func (o *opening) keep(bytes int) int {
+	bytes = min(bytes, o.reserved)
+	o.reserved -= bytes
+	return bytes
+}
+
 func (o *opening) release() {
 	inflight.PutBuffer(o.buffer)
 	o.memory.EndTurn()
@@ -59,6 +66,7 @@ func (p *produce) screen(at topicPartition, entry *config.Topic, sent []byte, se
 	if err != nil {
 		refused := refusalFor(err)
 		if refused.kind == problem.InvalidRecords {
+			held.keep(len(native.Results) * recordErrorCost)
 			refused.explain(native.Results, &p.textRoom)
 		}
 		return nil, nil, refused
@@ -72,8 +80,8 @@ func (p *produce) screen(at topicPartition, entry *config.Topic, sent []byte, se
 		}
 		sent = opened.only(passes)
 		// Its own cost stays reserved until it is forwarded, since the client may have compressed better than the proxy.
-		cost := min(2*len(sent), held.reserved)
-		held.reserved, p.gathered.reserved, p.gathered.bytes = held.reserved-cost, p.gathered.reserved+cost, p.gathered.bytes+len(sent)
+		p.gathered.reserved += held.keep(2 * len(sent))
+		p.gathered.bytes += len(sent)
 	}
 	return sent, screened, nil
 }

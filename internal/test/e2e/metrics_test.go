@@ -15,8 +15,10 @@ func TestMetricsShowTrafficAndAllThatTheRulesAndDocsName(t *testing.T) {
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	b.CreateTopic(b.Topic+"-other", 1, nil)
 	b.Register(b.Topic+"-other-value", validate.JSONSchema, itemJSON)
-	g := b.Start(`{quotas: [` + allowing("hasty", 1) + `], idempotency: {memory_bytes: 1048576}, topics: [{name: TOPIC, on_invalid: dead_letter, audit: true}, {name: TOPIC-other}]}`)
-	waitForReadiness(t, g, 200)
+	native := proxyOn(t, b, lines("quotas: ["+allowing("hasty", 1)+"]", "idempotency: {memory_bytes: 1048576}",
+		"topics: [{name: TOPIC, on_invalid: dead_letter, audit: true}, {name: TOPIC-other}]"))
+	g := native.Gateway
+	native.leader(g.Topic+"-other").produce(g.Topic+"-other", nil)
 	awaitAuditLag(t, g, 0)
 	g.Want(g.Post(records, lines(good, good, `{"sku":1,"qty":"x"}`), ndjson, "Gateway-Producer: checkout"), 202, "accepted accepted dead_lettered")
 	g.Want(g.Post(records+"?dry_run=true", good, fromProducer("hasty")), 200, "valid")

@@ -40,10 +40,12 @@ func TestANativeBatchWithAnInvalidRecordIsRejectedWhole(t *testing.T) {
 			}
 		}
 	}
+	many := w.produce(g.Topic, batchOf(g.items(slices.Repeat([]string{bad}, 10_000)...))).ErrorRecords
+	equal(t, "the records named, and whether the last has a text", fmt.Sprint(len(many), many[len(many)-1].ErrorMessage != nil), "10000 false")
 	wantAnswer(t, w.produce(g.Topic, batchOf(g.items(sku(1), sku(2)))), nil, "")
 	wantPayloads(t, g.Gateway, sku(1), sku(2))
-	awaitCounts(t, g, "checkout", "2 8 0 0 0")
-	equal(t, "batches refused", metricOf(t, g.Gateway, `schemagate_kafka_refused_batches_total{problem="invalid-records",producer="checkout",topic="`+g.Topic+`"}`), 4)
+	awaitCounts(t, g, "checkout", "2 10008 0 0 0")
+	equal(t, "batches refused", metricOf(t, g.Gateway, `schemagate_kafka_refused_batches_total{problem="invalid-records",producer="checkout",topic="`+g.Topic+`"}`), 5)
 }
 
 func TestEachPartitionOfANativeRequestGetsItsOwnVerdict(t *testing.T) {
@@ -135,8 +137,9 @@ func TestANativeDeadLetterIsReplayedToItsPartition(t *testing.T) {
 	}
 	wantAnswer(t, g.leader(g.Topic).produce(g.Topic, batchOf(records)), nil, "")
 	equal(t, "dead letters stored before the answer", len(g.Stored(g.Topic+".dlq")), 2)
-	for _, letter := range listed(t, g.Gateway, deadLetters+"?limit=10") {
+	for i, letter := range listed(t, g.Gateway, deadLetters+"?limit=10") {
 		equal(t, "the producer", letter.Producer, "checkout")
+		equal(t, "the decoded value", letterOf(t, g.Gateway, letter.ID).ValueDecoded, []string{renamed(1), ""}[i])
 	}
 	g.Want(g.Post(replayRoute, renameAll), 200, "replayed replayed")
 	wantPayloads(t, g.Gateway, sku(1), sku(2))
