@@ -35,7 +35,7 @@ type Request struct {
 	DryRun, Replay bool
 	// KeepKeys leaves a record without a key as it is, even if the topic takes keys from values.
 	KeepKeys bool
-	// Native says that the records are from NativeRecord, and will not be converted in any way.
+	// Native says that the records are from Record.SetNative, and will not be converted in any way. Their verdicts may lack sizes and warnings.
 	Native bool
 	// Turns, if it is set, says when the check may use the processor.
 	Turns Turns
@@ -52,6 +52,9 @@ type Check struct {
 	resolved
 	key   *Contract // nil if the topic has no key schema
 	named namedSubjects
+	usual usualValue
+	// lastNamed is the version, other than the chosen one, that a record named last.
+	lastNamed namedVersion
 
 	invalid        []invalidRecord
 	violationBytes int
@@ -113,6 +116,7 @@ func (c *Check) Run(ctx context.Context, checkAll func() error) error {
 // pass checks the request against the cached schemas. It does not look for newer ones.
 func (c *Check) pass(ctx context.Context, checkAll func() error) error {
 	c.passStarted, c.key, c.invalid, c.violationBytes = time.Now(), nil, nil, 0
+	c.usual, c.lastNamed = usualValue{}, namedVersion{}
 	c.encoded.clear()
 	if err := c.resolve(ctx); err != nil {
 		return err
@@ -129,6 +133,10 @@ func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *
 	sentBytes := len(record.Key.Bytes) + len(record.Value.Bytes)
 	if err := c.takeTurn(ctx, sentBytes); err != nil {
 		return nil, nil, err
+	}
+	if c.passesAsUsual(record, verdict) {
+		c.repay()
+		return record.Key.Bytes, record.Value.Bytes, nil
 	}
 	var checkedKey, checkedValue checkedPart
 	if c.request.Native {

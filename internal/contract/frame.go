@@ -91,11 +91,8 @@ func (f Frame) Start(bytes int) Frame {
 	return f
 }
 
-// guidMark comes before a GUID, as a zero comes before an id.
-const guidMark = 1
-
 func cutName(data []byte) (name SchemaName, rest []byte, ok bool) {
-	const guidBytes = 16
+	const guidMark, guidBytes = 1, 16
 	if len(data) > guidBytes && data[0] == guidMark {
 		guid := hex.EncodeToString(data[1 : 1+guidBytes])
 		name.GUID = guid[:8] + "-" + guid[8:12] + "-" + guid[12:16] + "-" + guid[16:20] + "-" + guid[20:]

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"unicode/utf8"
@@ -12,24 +13,67 @@ import (
 	"schemagate/validate"
 )
 
-// NativeRecord labels the bytes of a Kafka client's record. The labels only say how to show and
-// replay them if they become a dead letter: a native check never converts anything.
-func NativeRecord(key, value []byte, headers []reject.Header) Record {
-	record := Record{Key: nativeDatum(Key, key, headers, Text), Value: nativeDatum(Value, value, headers, JSON), Headers: headers}
-	if record.Key.Encoding == Text && !utf8.Valid(key) {
-		record.Key.Encoding = Binary
+// SetNative fills in a Kafka client's record. A native check never converts anything, and does not look at the encodings.
+func (r *Record) SetNative(key, value []byte, headers []reject.Header) {
+	r.Key.Encoding, r.Key.Bytes, r.Value.Encoding, r.Value.Bytes, r.Headers = Binary, key, Binary, value, headers
+	if key == nil {
+		r.Key.Encoding = Absent
 	}
-	return record
+	if value == nil {
+		r.Value.Encoding = Absent
+	}
 }
 
-func nativeDatum(part Part, data []byte, headers []reject.Header, plain Encoding) Datum {
-	switch {
-	case data == nil:
-		return Datum{}
-	case len(data) > 0 && data[0] <= guidMark, part.SchemaHeader(headers) != nil:
-		return Datum{Binary, data}
+// AsText returns a native record in which the parts that name no schema are text, so that they can be shown, patched and encoded.
+func (r Record) AsText() Record {
+	isPlain := func(part Part, sent Datum) bool {
+		frame, named := Split(part, sent.Bytes, r.Headers)
+		return sent.Encoding == Binary && !named && frame.Header == nil && utf8.Valid(sent.Bytes)
 	}
-	return Datum{plain, data}
+	if isPlain(Key, r.Key) {
+		r.Key.Encoding = Text
+	}
+	if isPlain(Value, r.Value) {
+		r.Value.Encoding = JSON
+	}
+	return r
+}
+
+// usualValue is how the last valid record was judged. Nearly all records of a batch are like their neighbours,
+// and finding their contract anew would cost half as much as checking them.
+type usualValue struct {
+	contract *Contract // nil if there is no usual way
+	prefix   []byte
+	options  validate.Options
+	// hasFailed ends the short way for the batch, so that at most one record is checked twice.
+	hasFailed bool
+}
+
+// noteUsual is called with a value that is valid.
+func (c *Check) noteUsual(record *Record, value *checkedPart) {
+	if !c.usual.hasFailed && c.key == nil && !hasSchemaHeader(record.Headers) {
+		prefix := record.Value.Bytes[:len(record.Value.Bytes)-len(value.payload)]
+		c.usual = usualValue{contract: value.contract, prefix: prefix, options: c.optionsFor(value.contract)}
+	}
+}
+
+// passesAsUsual can only say that a record is valid. Otherwise checkNative must judge it.
+func (c *Check) passesAsUsual(record *Record, verdict *Verdict) bool {
+	usual := &c.usual
+	if usual.contract == nil || record.Value.Encoding == Absent || !bytes.HasPrefix(record.Value.Bytes, usual.prefix) || hasSchemaHeader(record.Headers) {
+		return false
+	}
+	result, err := usual.contract.compiled.Check(record.Value.Bytes[len(usual.prefix):], usual.options)
+	if err != nil || !result.Valid() {
+		c.usual = usualValue{hasFailed: true}
+		return false
+	}
+	verdict.Value.Schema = &usual.contract.SchemaVersion
+	return true
+}
+
+func hasSchemaHeader(headers []reject.Header) bool {
+	return len(headers) > 0 && (Key.SchemaHeader(headers) != nil || Value.SchemaHeader(headers) != nil)
 }
 
 // checkNative judges a record whose bytes reach the topic as they are, or not at all.
@@ -42,7 +86,9 @@ func (c *Check) checkNative(ctx context.Context, record *Record, verdict *Verdic
 	case c.namesEachRecord():
 		value, err = c.checkNamedValue(ctx, record, verdict)
 	default:
-		value, err = c.checkUnchanged(ctx, c.value, record.Value, record.Headers)
+		if value, err = c.checkUnchanged(ctx, c.value, record.Value, record.Headers); err == nil && value.result.Valid() {
+			c.noteUsual(record, &value)
+		}
 	}
 	switch {
 	case err != nil:

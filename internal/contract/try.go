@@ -26,8 +26,11 @@ type Sample struct {
 // wire format must have been valid. The sample may share the record's bytes.
 func (c *Check) Sample(record *Record, verdict *Verdict) Sample {
 	sample := Sample{Bytes: record.Value.json(), RecordName: verdict.RecordName, DecimalStringsAreBytes: c.request.DecimalStringsAreBytes}
-	if schema := verdict.Value.Schema; record.Value.Encoding == Binary {
-		frame, _ := Split(Value, record.Value.Bytes, record.Headers)
+	if record.Value.Encoding != Binary {
+		return sample
+	}
+	if frame, named := Split(Value, record.Value.Bytes, record.Headers); named { // If not, it is a native record of plain JSON.
+		schema := verdict.Value.Schema
 		sample.Bytes, _ = frame.payload(schema.Format)
 		sample.writer, sample.serialized = schema.compiled, true
 	}

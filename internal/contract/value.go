@@ -66,6 +66,12 @@ func (c *Check) optionsFor(contract *Contract) validate.Options {
 	return options
 }
 
+// namedVersion says which contract a schema's name led to, in place of another.
+type namedVersion struct {
+	name              SchemaName
+	instead, contract *Contract
+}
+
 // checkSerialized checks bytes in Confluent's wire format against the schema that
 // they name. That schema must be a version of the same subject as contract.
 func (c *Check) checkSerialized(ctx context.Context, contract *Contract, sent []byte, headers []reject.Header) (checkedPart, error) {
@@ -79,7 +85,9 @@ func (c *Check) checkSerialized(ctx context.Context, contract *Contract, sent []
 	default:
 		return c.badFrame(contract, sent, headers, notFramed), nil
 	}
-	if frame.SchemaName != (SchemaName{ID: contract.ID}) {
+	if last := &c.lastNamed; last.name == frame.SchemaName && last.instead == contract {
+		contract = last.contract
+	} else if instead := contract; frame.SchemaName != (SchemaName{ID: contract.ID}) {
 		chosen := c.choiceOf(contract.part) != (SchemaChoice{})
 		if chosen && frame.GUID == "" {
 			return c.badFrame(contract, sent, headers, otherVersion(frame.SchemaName, contract.SchemaVersion)), nil
@@ -99,13 +107,14 @@ func (c *Check) checkSerialized(ctx context.Context, contract *Contract, sent []
 				return checkedPart{}, err
 			}
 		}
+		c.lastNamed = namedVersion{frame.SchemaName, instead, contract}
+		if err := c.takeTurn(ctx, len(sent)); err != nil {
+			return checkedPart{}, err
+		}
 	}
 	payload, err := frame.payload(contract.Format)
 	if err != nil {
 		return c.badFrame(contract, sent, headers, badSchemaHeader), nil //nolint:nilerr // bad data is a verdict, not an error
-	}
-	if err := c.takeTurn(ctx, len(sent)); err != nil {
-		return checkedPart{}, err
 	}
 	result, err := contract.compiled.Check(payload, c.optionsFor(contract))
 	if !contract.framed {

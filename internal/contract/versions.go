@@ -7,7 +7,6 @@ import (
 	"schemagate/internal/config"
 	"schemagate/internal/problem"
 	"schemagate/registry"
-	"schemagate/validate"
 )
 
 // Rollouts says which versions of a value subject a topic takes. Its errors may be the registry's own.
@@ -95,7 +94,7 @@ func (c *Check) hintAtCandidate() {
 	}
 	for _, record := range c.invalid {
 		first := &record.verdict.Violations[0]
-		if record.Value.Encoding != JSON || first.Part != "" || first.Code == validate.CodeSchemaID {
+		if record.Value.Encoding != JSON || first.Part != "" {
 			continue
 		}
 		if violations, err := candidate.Try(c.Sample(record.Record, record.verdict), c.limits); err == nil && len(violations) == 0 {

@@ -15,6 +15,9 @@ import (
 // checkTimeout bounds the checking of a whole request, as the step budget bounds that of one record.
 const checkTimeout = 20 * time.Second
 
+// lookAtClockEvery is in records. A look costs a tenth of a small record's check.
+const lookAtClockEvery = 8
+
 // batch is one attempt at a request, on its way through the pipeline.
 type batch struct {
 	pipeline *Pipeline
@@ -84,7 +87,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 			*result = b.earlier[i]
 			continue
 		}
-		if i > 0 && (ctx.Err() != nil || time.Since(started) > checkTimeout) {
+		if i%lookAtClockEvery == 1 && (ctx.Err() != nil || time.Since(started) > checkTimeout) {
 			return problem.Overloaded.New("checking the request took too long; send fewer records at a time")
 		}
 		if err := b.reserveGrowth(encodedBytes); err != nil {

@@ -18,7 +18,7 @@ import (
 // than this is refused, since a longer wait could outlast its client's timeout for a request.
 const LongestThrottle = 5 * time.Second
 
-// NativeBatch is what a Kafka client sends to one partition. Its records are from contract.NativeRecord.
+// NativeBatch is what a Kafka client sends to one partition. Its records are from contract.Record.SetNative.
 type NativeBatch struct {
 	Topic, Producer string
 	Partition       int
@@ -129,7 +129,7 @@ func (b *batch) keepForLater(partition int) (*Screened, error) {
 		var letter contract.Record
 		if result.Status == Rejected {
 			if result.Status = Failed; b.topic.Handling().DeadLetters {
-				letter = b.request.Records[i]
+				letter = b.request.Records[i].AsText()
 			}
 		}
 		if err := b.request.reserve(0, recordCost+contract.Size(letter.Key.Bytes, letter.Value.Bytes, letter.Headers)); err != nil {

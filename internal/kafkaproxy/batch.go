@@ -100,7 +100,7 @@ func (b *batch) list(records []contract.Record, reserve func(headers int) error)
 		if !all.Ok() || !record.Ok() || len(record.Src) > 0 {
 			return errBadRecords
 		}
-		records[i] = contract.NativeRecord(key, value, headers)
+		records[i].SetNative(key, value, headers)
 		if millis := b.FirstTimestamp + timeDelta; millis >= 0 {
 			records[i].Time = time.UnixMilli(millis)
 		}
