@@ -125,9 +125,10 @@ func (r *rig) measureLatency(ctx context.Context) (held bool, _ error) {
 	return held, nil
 }
 
-// measureMemory lets the first period pass, in which the connections are made.
+// measureMemory lets the first period pass, in which the connections are made. It leaves the processor
+// some room, since otherwise the peaks would follow the length of the queue.
 func (r *rig) measureMemory(ctx context.Context) (held bool, _ error) {
-	const connections, pause, periods, period = 1000, 250 * time.Millisecond, 6, 10 * time.Second
+	const connections, pause, periods, period = 1000, 500 * time.Millisecond, 6, 10 * time.Second
 	var peaks []uint64
 	frames := requests(topicOf(validate.JSONSchema), r.values[validate.JSONSchema], batchRecords, kgo.NoCompression())
 	sent, err := r.flood(ctx, frames, connections, pause, func(ctx context.Context) {
