@@ -170,6 +170,9 @@ func (c *Check) checkNamedValue(ctx context.Context, record *Record, verdict *Ve
 	} else if c.value == nil {
 		return lacking(foreignRecord(verdict.RecordName))
 	}
+	if err := c.takeTurn(ctx, len(record.Value.Bytes)); err != nil { // A new name has ended the turn.
+		return checkedPart{}, err
+	}
 	return c.checkUnchanged(ctx, c.value, record.Value, record.Headers)
 }
 
