@@ -2,10 +2,6 @@ package kafkaproxy
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,12 +15,8 @@ import (
 	"schemagate/internal/problem"
 )
 
-const (
-	// forwardBytes is how much of a request is gathered before it goes to the broker. A larger one goes in several parts.
-	forwardBytes = 4 << 20
-	// partitionCost is the memory for a partition's entries in the request and the answer.
-	partitionCost = 768
-)
+// forwardBytes is how much of a request is gathered before it goes to the broker. A larger one goes in several parts.
+const forwardBytes = 4 << 20
 
 // produce is one Produce request on its way.
 type produce struct {
@@ -66,9 +58,6 @@ type topicPartition struct {
 	partition int32
 }
 
-// place is where a partition is in the answer.
-type place struct{ topic, partition int }
-
 // forwarded is a batch that Kafka has yet to answer for.
 type forwarded struct {
 	topicPartition
@@ -96,11 +85,7 @@ func (c *connection) produce(settings *config.Config, caller *access.Caller, h h
 		return err
 	}
 	if p.request.Acks != 0 {
-		throttle := c.options.Pipeline.Throttle(caller.Name) + time.Millisecond - 1
-		p.answer.ThrottleMillis = max(p.answer.ThrottleMillis, int32(min(throttle.Milliseconds(), math.MaxInt32)))
-		c.brokers.readdress(&p.answer)
-		frame := encodeAnswer(h.correlation, &p.answer)
-		if err := c.whilePaused(&p.memory, inflight.Reader, func() error { return c.write(h.key, frame) }); err != nil {
+		if err := p.reply(); err != nil {
 			return err
 		}
 	}
@@ -151,21 +136,9 @@ func (p *produce) takeBatches() error {
 
 // takeBatch gathers or refuses the batch that p.reader is at. An error ends the connection.
 func (p *produce) takeBatch(at topicPartition, sequenced bool) error {
-	if _, repeated := p.places[at]; repeated {
-		return fmt.Errorf("%w: it has two batches for one partition", errMalformed)
+	if err := p.addPlace(at); err != nil {
+		return err
 	}
-	if err := p.memory.Take(partitionCost); err != nil {
-		return err // Without room even for its answer, the request can only be left unanswered.
-	}
-	if last := len(p.answer.Topics) - 1; last < 0 || p.answer.Topics[last].Topic != at.topic {
-		p.answer.Topics = append(p.answer.Topics, kmsg.ProduceResponseTopic{Topic: at.topic})
-	}
-	topic := &p.answer.Topics[len(p.answer.Topics)-1]
-	p.places[at] = place{len(p.answer.Topics) - 1, len(topic.Partitions)}
-	unplaced := kmsg.NewProduceResponseTopicPartition()
-	unplaced.Partition, unplaced.BaseOffset = at.partition, -1
-	topic.Partitions = append(topic.Partitions, unplaced)
-
 	entry, refused := entryFor(p.settings, p.caller, at.topic)
 	var err error
 	if refused = cmp.Or(refused, p.refusedTopics[at.topic], p.overload); refused == nil && entry != nil {
@@ -216,45 +189,6 @@ func (p *produce) gather(at topicPartition, entry *config.Topic, sequenced bool)
 	return nil, nil
 }
 
-func (p *produce) answerFor(at topicPartition) *kmsg.ProduceResponseTopicPartition {
-	where := p.places[at]
-	return &p.answer.Topics[where.topic].Partitions[where.partition]
-}
-
-// refuseTopic makes a refusal hold for the rest of the request, and returns it.
-func (p *produce) refuseTopic(topic string, refused *refusal) *refusal {
-	if p.refusedTopics == nil {
-		p.refusedTopics = map[string]*refusal{}
-	}
-	p.refusedTopics[topic] = refused
-	return refused
-}
-
-func (p *produce) refuse(at topicPartition, refused *refusal, sequenced bool) {
-	answer := p.answerFor(at)
-	answer.ErrorCode, answer.BaseOffset, answer.ErrorRecords = refused.code.Code, -1, refused.records
-	if p.textRoom > 0 || refused.records != nil && refused.records[0].ErrorMessage != nil {
-		answer.ErrorMessage = new(clip(refused.message))
-		p.textRoom -= len(*answer.ErrorMessage)
-	}
-	if refused.kind == problem.Overloaded {
-		p.overload = refused
-	} else if refused.code == kerr.NotEnoughReplicas {
-		p.refuseTopic(at.topic, refused)
-	}
-	// A producer with a producer id may have sent later batches already. If one of those reached Kafka
-	// before this one's retry, the client could take this one for stored. On a new connection, it
-	// sends them all again in order. With acks=0, a close is the only refusal that there is.
-	p.isLast = p.isLast || sequenced && refused.isRetried() || p.request.Acks == 0
-	if refused.kind != (problem.Kind{}) && p.permissions.partitions[at.topic] > 0 {
-		p.options.OnRefusal(at.topic, p.caller.Name, refused.kind.Name)
-	}
-	if refused.kind != problem.InvalidRecords { // Those are in the reports, and their text can quote values.
-		p.complaints.log(p.caller.Name+" "+at.topic+" "+refused.code.Message, "a Kafka client's batch is refused",
-			"topic", at.topic, "producer", p.caller.Name, "error", refused.code.Message, "cause", refused.message)
-	}
-}
-
 // forward sends the gathered batches, and enters the broker's answers. Their memory is free while it waits.
 func (p *produce) forward() (err error) {
 	var stored *kmsg.ProduceResponse
@@ -289,39 +223,6 @@ func (p *produce) forward() (err error) {
 		}
 	}
 	return nil
-}
-
-// merge fails unless the broker has answered for exactly the batches that it was sent, since an entry that is left alone means success.
-func (p *produce) merge(stored *kmsg.ProduceResponse, sent []forwarded) error {
-	answers := make(map[topicPartition]*kmsg.ProduceResponseTopicPartition, len(sent))
-	for _, topic := range stored.Topics {
-		for i := range topic.Partitions {
-			answers[topicPartition{topic.Topic, topic.Partitions[i].Partition}] = &topic.Partitions[i]
-		}
-	}
-	for _, batch := range sent {
-		answer := answers[batch.topicPartition]
-		if answer == nil {
-			return errors.New("the broker left a partition out of its answer")
-		}
-		if batch.screened != nil && batch.screened.TakesOut() {
-			answer.ErrorRecords = nil // They count the records of the shorter batch, so the client would blame the wrong ones.
-		}
-		*p.answerFor(batch.topicPartition) = *answer
-	}
-	p.answer.ThrottleMillis = max(p.answer.ThrottleMillis, stored.ThrottleMillis)
-	p.answer.Brokers = mergeBrokers(p.answer.Brokers, stored.Brokers)
-	return nil
-}
-
-// mergeBrokers lists each broker once, since Java's client fails on a repeated one.
-func mergeBrokers(known, more []kmsg.ProduceResponseBroker) []kmsg.ProduceResponseBroker {
-	for _, broker := range more {
-		if !slices.ContainsFunc(known, func(b kmsg.ProduceResponseBroker) bool { return b.NodeID == broker.NodeID }) {
-			known = append(known, broker)
-		}
-	}
-	return known
 }
 
 // settle has a batch's dead letters stored and its records counted. If that fails, the client gets the code.
