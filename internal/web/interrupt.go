@@ -1,6 +1,7 @@
 package web
 
 import (
+	"io"
 	"net/http"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 // unreadBodyWait is how long an HTTP/1.1 body that nobody will use may still take to come.
 // net/http reads it to keep the connection, and would wait for it until timeouts.read.
 const unreadBodyWait = time.Second
+
+// mostUnreadBytes bounds the work of reading such a body.
+const mostUnreadBytes = 32 << 20
 
 // Cut makes the read or write that the request waits in fail. The budget calls it when others need the room.
 func (c *Context) Cut(awaited inflight.Awaited) {
@@ -28,10 +32,19 @@ func (c *Context) CloseAfterReply() {
 	}
 }
 
-// limitUnreadBody keeps a caller from holding a connection with a body that it does not finish.
-func (c *Context) limitUnreadBody() {
-	if request := c.Request(); request.ProtoMajor == 1 && request.ContentLength != 0 && !c.bodyIsOver {
-		_ = http.NewResponseController(c.Response().Writer).SetReadDeadline(time.Now().Add(unreadBodyWait))
+// endUnreadBody keeps a caller from holding a connection with a body that it does not finish.
+// It follows the reply, and can block for unreadBodyWait.
+func (c *Context) endUnreadBody() {
+	request := c.Request()
+	if request.ProtoMajor != 1 || request.ContentLength == 0 || c.bodyIsOver {
+		return
+	}
+	control := http.NewResponseController(c.Response().Writer)
+	_ = control.SetReadDeadline(time.Now().Add(unreadBodyWait))
+	// If the caller asked to close the connection, as nginx and Python's urllib do, net/http closes it at
+	// once. Closing with unread bytes sends a reset, and the caller would see that in place of the reply.
+	if request.Close && control.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, request.Body, mostUnreadBytes)
 	}
 }
 

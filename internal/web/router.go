@@ -100,8 +100,8 @@ func (r *Router) wrap(handle echo.HandlerFunc) echo.HandlerFunc {
 		default:
 			c.route.Errors(c, err)
 		}
-		c.limitUnreadBody()
 		r.options.Observe(request.Method, c.Path(), c.Response().Status, time.Since(started))
+		c.endUnreadBody()
 		return nil
 	}
 }

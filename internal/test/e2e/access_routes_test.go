@@ -271,6 +271,25 @@ func TestARefusalDoesNotWaitForTheBody(t *testing.T) {
 	}
 }
 
+func TestACallerThatSendsAllBeforeItReadsGetsTheRefusal(t *testing.T) {
+	testenv.SkipOnApacheKafka(t)
+	g := startGuarded(t)
+	connection, err := net.Dial("tcp", strings.TrimPrefix(g.URL, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer connection.Close()
+	_ = connection.SetDeadline(time.Now().Add(20 * time.Second))
+	body := strings.Repeat(" ", 8<<20) // more than the sockets hold
+	const head = "POST /v1/topics/%s-other/records HTTP/1.1\r\nHost: gateway\r\nConnection: close\r\n%s\r\nContent-Length: %d\r\n\r\n"
+	if _, err := fmt.Fprintf(connection, head+"%s", g.Topic, gatewaytest.As("producer"), len(body), body); err != nil {
+		t.Fatal(err)
+	}
+	if reply, err := io.ReadAll(connection); err != nil || !strings.HasPrefix(string(reply), "HTTP/1.1 403 ") {
+		t.Errorf("got %q, %v", reply, err)
+	}
+}
+
 // browse follows no redirect, keeps no cookie, and does not hold the reply to the API's description.
 func browse(t *testing.T, method, url, body string, headers ...string) gatewaytest.Response {
 	t.Helper()
