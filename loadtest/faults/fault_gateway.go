@@ -10,12 +10,14 @@ var gatewayFaults = []fault{
 	{"kill-gateway", "requests unanswered", killGateway},
 	{"stop-gateway", "drain", stopGateway},
 	{"drop-replies", "replies dropped", dropReplies},
-	{"registry-down", "connections refused", registryDown},
+	registryOutage,
 	{"cold-start", "connections to the registry refused", coldStart},
 }
 
-// outagesPerRound is how many of them take the registry away.
-const outagesPerRound = 2
+var registryOutage = fault{"registry-down", "connections refused", registryDown}
+
+// outagesPerRound is how many of them take the registry away. spareOutages is how many more may follow the schedule.
+const outagesPerRound, spareOutages = 2, 10
 
 // awaitWrites waits for a native producer's batch, and then for one of the gateway's own writes.
 func (r *replica) awaitWrites(ctx context.Context) error {

@@ -102,7 +102,7 @@ func (r *rig) startRegistry() error {
 		return err
 	}
 	r.onClose(server.Close)
-	for version := range outagesPerRound * (r.faults/faultKinds + 1) {
+	for version := range spareOutages + outagesPerRound*(r.faults/faultKinds+1) {
 		text := strings.Replace(jsonSchema, "{", fmt.Sprintf(`{"title": "version %d",`, version+1), 1)
 		id, _, err := server.Register(r.names.topic(versionedTopic)+"-value", devregistry.Registration{Format: versionedTopic.setup().format, Text: text})
 		if err != nil {

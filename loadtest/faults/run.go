@@ -113,11 +113,20 @@ func (r *rig) exercise(ctx context.Context, out *report) error {
 
 // endure goes through the schedule, and then lets the load reach its count.
 func (r *rig) endure(ctx context.Context, out *report) error {
-	// An empty step comes first, which shows that the gateways serve at all.
-	for _, s := range append([]step{nil}, r.schedule()...) {
+	takeAndReport := func(s step) error {
 		harm, err := r.take(ctx, s)
 		out.step(s, harm, r.load.ledger.takeRecent())
-		if err != nil {
+		return err
+	}
+	// An empty step comes first, which shows that the gateways serve at all.
+	for _, s := range append([]step{nil}, r.schedule()...) {
+		if err := takeAndReport(s); err != nil {
+			return err
+		}
+	}
+	// Only a producer's first refusal in an outage can find later requests in flight, and whether it does is chance.
+	for spare := 0; spare < spareOutages && r.load.nativeHarm()[refusedWithMoreInFlight] == 0; spare++ {
+		if err := takeAndReport(step{{fault: &registryOutage}}); err != nil {
 			return err
 		}
 	}
