@@ -65,7 +65,7 @@ func run(ctx context.Context, binary string) (held bool, _ error) {
 	}
 	defer os.RemoveAll(dir)
 	if binary == "" {
-		if binary, err = process.BuildGateway(ctx, dir); err != nil {
+		if binary, err = process.BuildRelease(ctx, dir); err != nil {
 			return false, err
 		}
 	}
