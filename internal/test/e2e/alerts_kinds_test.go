@@ -84,7 +84,7 @@ func TestAlertOfExpiringDeadLetters(t *testing.T) {
 
 func TestAlertOfAnUnusableSchemaOutlastsARegistryOutage(t *testing.T) {
 	b, inbox := withAlertInbox(t)
-	down, refused := withRegistryOutage(t, b)
+	down, refused := b.UseRegistryOutage()
 	b.CreateTopic(b.Topic+"-bare", 1, nil)
 	startAlertSender(t, b, strings.Replace(alerting(inbox, "", ""), "name: TOPIC", "name: TOPIC-bare", 1))
 	inbox.PassUntil("/data", 1)

@@ -1,10 +1,6 @@
 package e2e
 
 import (
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,29 +13,6 @@ import (
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/validate"
 )
-
-// withRegistryOutage puts a proxy before the backend's registry. While the
-// returned flag is set it answers as a load balancer with no servers does.
-func withRegistryOutage(t *testing.T, b *gatewaytest.Backend) (down *atomic.Bool, refused *atomic.Int64) {
-	t.Helper()
-	target, err := url.Parse(b.Registry.URL())
-	if err != nil {
-		t.Fatal(err)
-	}
-	down, refused = new(atomic.Bool), new(atomic.Int64)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() {
-			refused.Add(1)
-			http.Error(w, "<html>no healthy upstream</html>", http.StatusBadGateway)
-			return
-		}
-		proxy.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	b.RegistryURL = server.URL
-	return down, refused
-}
 
 // faultyKafka is a broker whose answers to writes a test can choose.
 type faultyKafka struct {

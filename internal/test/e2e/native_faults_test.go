@@ -23,7 +23,7 @@ import (
 // the second batch got there, librdkafka would report the first as delivered too.
 func TestNoLaterBatchOvertakesOneThatMustBeRetried(t *testing.T) {
 	b := newBackend(t)
-	down, _ := withRegistryOutage(t, b)
+	down, _ := b.UseRegistryOutage()
 	known := b.Register(b.Topic+"-value", validate.Avro, orderV1)
 	g := proxyOn(t, b, "topics: [{name: TOPIC}]")
 	awaitSchemaID(t, known, g.Gateway)

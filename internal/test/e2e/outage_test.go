@@ -20,7 +20,7 @@ func TestRegistryOutageIsServedFromCacheOrIs503(t *testing.T) {
 	b.CreateTopic(b.Topic+"-cold", 1, nil)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	b.Register(b.Topic+"-cold-value", validate.JSONSchema, itemJSON)
-	down, refused := withRegistryOutage(t, b)
+	down, refused := b.UseRegistryOutage()
 	g := b.Start(`{registry: {refresh: 100ms}, defaults: {on_invalid: dead_letter, dead_letter_topic: TOPIC.dlq}, topics: [{name: TOPIC}, {name: "TOPIC-*"}]}`)
 	waitForReadiness(t, g, 200)
 
@@ -44,7 +44,7 @@ func TestReplicaIsNotReadyUntilItHasReachedTheRegistry(t *testing.T) {
 	testenv.SkipOnApacheKafka(t)
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
-	down, _ := withRegistryOutage(t, b)
+	down, _ := b.UseRegistryOutage()
 	down.Store(true)
 	g := b.Start("topics: [{name: TOPIC}]")
 	equal(t, "/healthz", g.Get("/healthz").Status, 200)

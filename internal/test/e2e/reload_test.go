@@ -80,7 +80,7 @@ func TestAReloadIsRefusedWholeIfItNeedsARestartOrBreaksATopic(t *testing.T) {
 
 func TestAReloadChangesARolloutWithoutTheRegistry(t *testing.T) {
 	b := newBackend(t)
-	down, _ := withRegistryOutage(t, b)
+	down, _ := b.UseRegistryOutage()
 	g, v1, v2 := withCandidate(t, b)
 	down.Store(true)
 	wantReloadRefused(t, g, quickRefresh(`rollout: staged, rules: [{name: r, expr: "message.gift"}]`), "version 1")
@@ -99,7 +99,7 @@ func TestAReloadStartsAutomaticPromotion(t *testing.T) {
 
 func TestAStandInOutlastsAReloadWithoutTheRegistry(t *testing.T) {
 	b := newBackend(t)
-	down, _ := withRegistryOutage(t, b)
+	down, _ := b.UseRegistryOutage()
 	v1 := b.Register(b.Topic+"-value", validate.Avro, orderV1)
 	b.Register(b.Topic+"-value", validate.Avro, orderV3)
 	g := b.Start(rolloutConfig(needsCoupon))

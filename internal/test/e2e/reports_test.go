@@ -104,7 +104,7 @@ func TestReportsCountEachRecordOnceAndHoldNoValues(t *testing.T) {
 func TestReportsLeaveOutOutages(t *testing.T) {
 	b := newBackend(t)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
-	down, _ := withRegistryOutage(t, b)
+	down, _ := b.UseRegistryOutage()
 	down.Store(true)
 	g := b.Start(reportedTeams)
 	equal(t, "status", g.Post(records, lines(good, bad), ndjson).Status, 503)

@@ -39,7 +39,7 @@ func TestTheRolloutOfAMistypedTopicUnderAGlobIs404(t *testing.T) {
 
 func TestPromoteAndRollbackNeedNoRegistry(t *testing.T) {
 	b := newBackend(t)
-	down, refused := withRegistryOutage(t, b)
+	down, refused := b.UseRegistryOutage()
 	g, v1, v2 := withCandidate(t, b)
 	other := b.Start(quickRefresh("rollout: staged"))
 	awaitSchemaID(t, v1, other)

@@ -6,9 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -36,7 +33,7 @@ type bench struct {
 	library
 	*gatewaytest.Gateway
 	driver       driver
-	registryDown atomic.Bool
+	registryDown *atomic.Bool
 	// topics has those that the consumer groups read, and counts what the report must say of each producer.
 	topics []string
 	counts map[string]counts
@@ -47,18 +44,7 @@ type counts struct{ accepted, rejected, deadLettered, dropped, observed int64 }
 // startGateway puts a topic under a policy if its name has the policy after the backend's prefix.
 func (b *bench) startGateway(t *testing.T) {
 	backend := gatewaytest.NewBackend(t)
-	target, err := url.Parse(backend.Registry.URL())
-	must(t, err)
-	relay := httputil.NewSingleHostReverseProxy(target)
-	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if b.registryDown.Load() {
-			w.WriteHeader(http.StatusBadGateway)
-			return
-		}
-		relay.ServeHTTP(w, r)
-	}))
-	t.Cleanup(registry.Close)
-	backend.RegistryURL = registry.URL
+	b.registryDown, _ = backend.UseRegistryOutage()
 
 	// Avro and Protobuf have no minimum, so a rule takes its place.
 	entries := []string{"{name: 'TOPIC-rule-*', rules: [{name: positive, expr: 'message.qty > 0'}]}"}
