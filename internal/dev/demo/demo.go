@@ -55,19 +55,22 @@ func Run(ctx context.Context, url, bootstrap string, logger *slog.Logger) {
 	transport := &http.Transport{}
 	defer transport.CloseIdleConnections() // a drain waits for them
 	var running sync.WaitGroup
-	for _, p := range append([]producer{kiosk}, producers...) {
+	start := func(p producer, produce func(*client.Client) error) {
 		running.Go(func() {
 			gateway, err := client.New(client.Config{URL: url, Producer: p.name, HTTPClient: &http.Client{Transport: transport}, RetryFor: -1})
-			send, done := p.httpSender(ctx, gateway), func() {}
-			if err == nil && p.name == kiosk.name {
-				send, done, err = p.nativeSender(ctx, gateway, bootstrap)
-			}
 			if err == nil {
-				defer done()
-				p.run(ctx, send, logger)
-			} else if ctx.Err() == nil {
+				err = produce(gateway)
+			}
+			if err != nil && ctx.Err() == nil {
 				logger.Error("a demo producer cannot start", "producer", p.name, "cause", err)
 			}
+		})
+	}
+	start(kiosk, func(gateway *client.Client) error { return kiosk.runNative(ctx, gateway, bootstrap, logger) })
+	for _, p := range producers {
+		start(p, func(gateway *client.Client) error {
+			p.run(ctx, p.httpSender(ctx, gateway), logger)
+			return nil
 		})
 	}
 	running.Wait()

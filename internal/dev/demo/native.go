@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,21 +16,23 @@ import (
 // kiosk uses an ordinary Kafka client with its default settings, and knows nothing of the gateway but its address.
 var kiosk = producer{"kiosk", "page-views", time.Second, func(n int, badSpell bool) []byte { return pageView(3*n, badSpell) }}
 
-// nativeSender returns what sends a producer's JSON through the Kafka listener. The caller must call done.
-func (p producer) nativeSender(ctx context.Context, gateway *client.Client, bootstrap string) (_ sender, done func(), _ error) {
+// runNative sends a producer's JSON through the Kafka listener, until ctx ends. It fails only if it cannot start.
+func (p producer) runNative(ctx context.Context, gateway *client.Client, bootstrap string, logger *slog.Logger) error {
 	status, err := gateway.SchemaStatus(ctx, client.SchemaTarget{Topic: p.topic}) // A real producer's serializer asks the registry.
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	kafka, err := kgo.NewClient(kgo.SeedBrokers(bootstrap), kgo.ClientID(p.name), kgo.DefaultProduceTopic(p.topic), kgo.WithContext(ctx))
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	return func(record []byte) error {
+	defer kafka.Close()
+	p.run(ctx, func(record []byte) error {
 		err := kafka.ProduceSync(ctx, kgo.SliceRecord(append(validate.AppendFrame(nil, status.Active.ID), record...))).FirstErr()
 		if errors.Is(err, kerr.InvalidRecord) {
 			return nil
 		}
 		return err
-	}, kafka.Close, nil
+	}, logger)
+	return nil
 }
