@@ -73,6 +73,9 @@ func ReserveSplit(memory *inflight.Reservation, records int) error {
 	return memory.Take(ManyRecords * splitCost)
 }
 
+// BodyBytesPerHeader is how much of limits.body_bytes allows one record header, in a body or in a Kafka client's batch.
+const BodyBytesPerHeader = 40
+
 // HeaderCount bounds the record headers in one body, and reserves their memory
 // while they are read. A header can take fifteen times the size of its text.
 type HeaderCount struct {
@@ -83,13 +86,12 @@ type HeaderCount struct {
 
 // Add counts one record's headers.
 func (h *HeaderCount) Add(headers int) error {
-	const bodyBytesEach = 40
 	if headers == 0 {
 		return nil
 	}
-	if h.count += headers; h.count > h.BodyBytes/bodyBytesEach {
+	if h.count += headers; h.count > h.BodyBytes/BodyBytesPerHeader {
 		return problem.TooLarge.New("the records have more than %d headers together, one for each %d of limits.body_bytes; send fewer at a time",
-			h.BodyBytes/bodyBytesEach, bodyBytesEach)
+			h.BodyBytes/BodyBytesPerHeader, BodyBytesPerHeader)
 	}
 	return h.Memory.Take(headers * HeaderCost)
 }

@@ -52,11 +52,8 @@ func (p *produce) askPermission(at topicPartition) (*refusal, error) {
 	const firstWithOperations = 8 // Kafka 2.3
 	request := &kmsg.MetadataRequest{Version: firstWithOperations, Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}, IncludeTopicAuthorizedOperations: true}
 	answer := &kmsg.MetadataResponse{Version: request.Version}
-	limit := p.settings.Timeouts.Write
-	if err := p.broker.send(p.head.correlation, p.formatter.AppendRequest(nil, request, p.head.correlation), answer, limit); err != nil {
-		return nil, err
-	}
-	if err := p.broker.receive(limit); err != nil {
+	frame := p.formatter.AppendRequest(nil, request, p.head.correlation)
+	if err := p.broker.ask(p.head.correlation, frame, answer, p.settings.Timeouts.Write); err != nil {
 		return nil, err
 	}
 	said := kmsg.NewMetadataResponseTopic()

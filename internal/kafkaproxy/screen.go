@@ -123,7 +123,7 @@ func (p *produce) open(sent []byte, held *opening, native *ingest.NativeBatch) (
 	native.Records, native.Results = slices.Grow(native.Records, count)[:count], slices.Grow(native.Results, count)[:count]
 	headers := 0
 	return opened, opened.list(native.Records, func(more int) error {
-		if headers += more; headers > limits.BodyBytes/headerBytes {
+		if headers += more; headers > limits.BodyBytes/ingest.BodyBytesPerHeader {
 			return problem.TooLarge.New("the batch's records have too many headers together")
 		}
 		return held.take(more * headerBytes)

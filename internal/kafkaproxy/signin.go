@@ -100,11 +100,7 @@ func (c *connection) relaySignIn(caller *access.Caller, h head) error {
 			refusal := &kmsg.SASLHandshakeResponse{Version: h.version, ErrorCode: kerr.UnsupportedSaslMechanism.Code, SupportedMechanisms: mechanisms}
 			return c.write(h.key, encodeAnswer(h.correlation, refusal))
 		}
-		limit := c.options.Config.Now().Timeouts.Read
-		if err := c.broker.send(h.correlation, frame, answer, limit); err != nil {
-			return err
-		}
-		if err := c.broker.receive(limit); err != nil {
+		if err := c.broker.ask(h.correlation, frame, answer, c.options.Config.Now().Timeouts.Read); err != nil {
 			return err
 		}
 		c.signIn.observe(request, answer)

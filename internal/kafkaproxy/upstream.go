@@ -120,6 +120,14 @@ func (b *broker) awaitRelayed(stopping context.Context) error {
 	return errStopped // If the answer has not come, the client asks again elsewhere.
 }
 
+// ask is send and then receive. The limit is for each.
+func (b *broker) ask(correlation int32, frame []byte, answer kmsg.Response, limit time.Duration) error {
+	if err := b.send(correlation, frame, answer, limit); err != nil {
+		return err
+	}
+	return b.receive(limit)
+}
+
 // send writes a request of the proxy's making. Unless answer is nil, call receive after it.
 func (b *broker) send(correlation int32, frame []byte, answer kmsg.Response, limit time.Duration) error {
 	if answer != nil {
