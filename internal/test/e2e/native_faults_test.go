@@ -136,6 +136,8 @@ func TestBatchesThatCannotBeJudgedAreRefused(t *testing.T) {
 		{batchOf(two, count(3)), kerr.InvalidRecord, "malformed"},
 		{batchOf(two, count(1<<30)), kerr.MessageTooLarge, "records"},
 		{batchOf(g.items(strings.Repeat(" ", 1_500_000) + good)), kerr.MessageTooLarge, "limits.record_bytes"},
+		{batchOf(slices.Repeat(g.items(strings.Repeat(" ", 900_000)+good), 3)), kerr.MessageTooLarge, "limits.body_bytes is 2000000"},
+		{batchOf(slices.Repeat([]kmsg.Record{{Value: one[0].Value, Headers: make([]kmsg.Header, 1000)}}, 51)), kerr.MessageTooLarge, "too many headers together"},
 	}
 	for _, codec := range codecs[1:] {
 		bomb := func(b *kmsg.RecordBatch) { b.Records = make([]byte, 20<<20) }
