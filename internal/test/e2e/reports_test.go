@@ -7,6 +7,7 @@ import (
 
 	"schemagate/client"
 	"schemagate/internal/report"
+	"schemagate/internal/test/clocktest"
 	"schemagate/internal/test/gatewaytest"
 	"schemagate/internal/test/testenv"
 	"schemagate/validate"
@@ -27,7 +28,10 @@ func fleetReport(t *testing.T, g *gatewaytest.Gateway, query string) client.Repo
 }
 
 func TestReportsEqualWhatWasSentAcrossReplicasAndRestarts(t *testing.T) {
-	first := startReported(t)
+	b := newBackend(t)
+	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
+	b.Clock = clocktest.New(t) // If a minute began while a report waited for the counts, the report would have one more.
+	first := b.Start(reportedTeams)
 	second := first.Start(reportedTeams)
 	for _, g := range []*gatewaytest.Gateway{first, second} {
 		g.Want(g.Post(records, lines(good, good, good, bad), ndjson, "Gateway-Producer: checkout"), 202, "accepted accepted accepted dead_lettered")

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"schemagate/internal/report"
 	"schemagate/internal/web"
@@ -15,7 +14,7 @@ func (h *Handlers) getReport(c *web.Context) error {
 	if !slices.Contains([]string{"json", "markdown", "csv"}, format) {
 		q.fail("format must be json, markdown or csv")
 	}
-	since, err := report.ParseSince(q.values.Get("since"), time.Now())
+	since, err := report.ParseSince(q.values.Get("since"), h.Reporter.Stats.Clock().Now())
 	if err = cmp.Or(q.err, err); err != nil {
 		return err
 	}
