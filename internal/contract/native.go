@@ -13,7 +13,7 @@ import (
 	"schemagate/validate"
 )
 
-// SetNative fills in a Kafka client's record. A native check never converts anything, and does not look at the encodings.
+// SetNative fills in a Kafka client's record. A native check never converts anything, so the encodings only tell null from bytes.
 func (r *Record) SetNative(key, value []byte, headers []reject.Header) {
 	r.Key.Encoding, r.Key.Bytes, r.Value.Encoding, r.Value.Bytes, r.Headers = Binary, key, Binary, value, headers
 	if key == nil {
