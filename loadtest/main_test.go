@@ -91,9 +91,10 @@ func TestOnGatewaysThatItStarts(t *testing.T) {
 
 	t.Run("built-in scenarios", func(t *testing.T) {
 		report := measure(t, figures.Counted,
-			"single/forward single/stock-avro all-invalid-single/gateway-json keyed/gateway-avro ten-topics/gateway-protobuf half-rate-single/gateway-json",
+			"single/gateway-json single/gateway-avro single/stock-avro array/gateway-json envelope/gateway-json rest-proxy/gateway-json "+
+				"all-invalid-single/gateway-json keyed/gateway-avro ten-topics/gateway-protobuf half-rate-single/forward",
 			"--gateway", binary, "--corpus", t.TempDir(),
-			"--only", "^single/stock-avro|all-invalid-single|^keyed/.*avro|ten-topics/.*protobuf|half-rate-single/.*json|github|kafka-batch")
+			"--only", "^single/stock-avro|(array|envelope|rest-proxy)/.*json|all-invalid-single|^keyed/.*avro|ten-topics/.*protobuf|half-rate-single/forward|github|kafka-batch")
 		for _, row := range report.Rows {
 			if invalid := row.Scenario == "all-invalid-single"; invalid != (row.Accepted == 0) || invalid != (row.DeadLettered > 0) {
 				t.Errorf("%s: %+v", row.Name(), row.Sample)

@@ -71,11 +71,13 @@ func Run(ctx context.Context, scenarios []Scenario, options Options) (*figures.R
 	if err := r.runRounds(ctx, slices.DeleteFunc(slices.Clone(cases), paced)); err != nil {
 		return nil, err
 	}
-	// Only now are forward's top rates known.
+	// Only now are the top rates known.
 	cases = slices.DeleteFunc(cases, func(c *testCase) bool { return !paced(c) })
 	for _, c := range cases {
-		top, _ := report.Find(c.halfOf + "/" + string(forward))
-		c.Rate = top.RequestsPerSecond / 2
+		for _, pacer := range pacers {
+			top, _ := report.Find(c.halfOf + "/" + string(pacer))
+			c.Rate = max(c.Rate, top.RequestsPerSecond/2)
+		}
 		c.row.About = c.describe()
 	}
 	return report, r.runRounds(ctx, cases)

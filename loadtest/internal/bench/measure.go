@@ -63,7 +63,7 @@ func (r *rig) runCase(ctx context.Context, c *testCase, round int) (sample figur
 func (s Scenario) load(url, token string, topics []string) drive.Load {
 	return drive.Load{
 		URL: url, Token: token, Topics: topics, Records: s.data.records,
-		PerRequest: s.PerRequest, Connections: s.Connections, KeepPlaces: true,
+		PerRequest: s.PerRequest, Connections: s.Connections, Envelope: s.envelope, KeepPlaces: true,
 	}
 }
 

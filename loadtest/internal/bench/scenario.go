@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"schemagate/internal/test/workload"
+	"schemagate/loadtest/internal/drive"
 	"schemagate/loadtest/internal/reference"
 )
 
@@ -50,14 +51,18 @@ type Scenario struct {
 	name, about string
 	servers     []Server
 	Shape
-	data   Dataset
-	corpus *corpusSet // where data is to come from
-	topics int
-	keyed  bool
-	// halfOf names the scenario in which forward's rate is twice this one's.
+	data     Dataset
+	corpus   *corpusSet // where data is to come from
+	topics   int
+	keyed    bool
+	envelope drive.Envelope
+	// halfOf names the scenario in which the faster of pacers has twice this one's rate.
 	halfOf    string
 	realKafka bool
 }
+
+// pacers are the servers whose top rate sets that of a scenario at half rate.
+var pacers = []Server{gatewayJSON, gatewayAvro}
 
 // Headline selects what a run without flags measures.
 const Headline = `^(single|batch)/(forward|gateway-(json|avro))$|^batch/(gateway-protobuf|stock-(json|protobuf))$|^all-invalid/gateway-json$|^one-connection/(forward|gateway-json)$`
@@ -73,6 +78,9 @@ func catalogue() []Scenario {
 	return []Scenario{
 		{name: "single", about: "orders", data: valid, servers: everyServer},
 		{name: "batch", about: "orders", data: valid, Shape: batch, servers: everyServer},
+		{name: "array", about: "orders in a JSON array", data: valid, Shape: batch, envelope: drive.Array, servers: gateways[:2]},
+		{name: "envelope", about: "orders to /batch", data: valid, Shape: batch, envelope: drive.Batch, servers: gateways[:2]},
+		{name: "rest-proxy", about: "orders in REST Proxy's v2", data: valid, Shape: batch, envelope: drive.RESTProxy, servers: gateways[:2]},
 		{name: "some-invalid", about: "orders, 1% dead-lettered", data: orders(workload.InvalidOrders(100)), Shape: batch, servers: gateways},
 		{name: "all-invalid", about: "orders, all dead-lettered", data: allInvalid, Shape: batch, servers: gateways},
 		{name: "all-invalid-single", about: "orders, all dead-lettered", data: allInvalid, servers: gateways[:1]},
@@ -82,8 +90,8 @@ func catalogue() []Scenario {
 		{name: "large", about: "orders of ten times the size", data: orders(workload.LargeOrders()), Shape: batch, servers: everyServer[:4]},
 		{name: "ten-topics", about: "orders on ten topics", data: valid, Shape: batch, topics: 10, servers: gateways},
 		{name: "one-connection", about: "orders", data: valid, Shape: Shape{Connections: 1}, servers: three},
-		{name: "half-rate-single", about: "orders at half of forward's top rate", data: valid, halfOf: "single", servers: three},
-		{name: "half-rate-batch", about: "orders at half of forward's top rate", data: valid, Shape: batch, halfOf: "batch", servers: three},
+		{name: "half-rate-single", about: "orders at half of the gateway's top rate", data: valid, halfOf: "single", servers: three},
+		{name: "half-rate-batch", about: "orders at half of the gateway's top rate", data: valid, Shape: batch, halfOf: "batch", servers: three},
 		{name: "github", about: "GitHub's pull request events", servers: []Server{forward, gatewayJSON}, corpus: &corpusSet{
 			"github-webhooks/schemas/pull_request/opened.schema.json", "github-webhooks/examples/pull_request/opened.*"}},
 		{name: "astronomy", about: "Zwicky Transient Facility alerts", servers: []Server{forward, gatewayAvro}, corpus: &corpusSet{
@@ -114,7 +122,7 @@ func Select(only *regexp.Regexp, corpus string, haveKafka bool) (selected []Scen
 	// Backwards, since a scenario at half rate needs an earlier one.
 	for i, scenario := range slices.Backward(all) {
 		all[i].servers = slices.DeleteFunc(slices.Clone(scenario.servers), func(server Server) bool {
-			return !only.MatchString(scenario.name+"/"+string(server)) && (server != forward || !needed[scenario.name])
+			return !only.MatchString(scenario.name+"/"+string(server)) && (!needed[scenario.name] || !slices.Contains(pacers, server))
 		})
 		needed[scenario.halfOf] = len(all[i].servers) > 0
 	}

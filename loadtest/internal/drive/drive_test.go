@@ -138,6 +138,18 @@ func TestRequestsCoverRecordsAndTopics(t *testing.T) {
 	}
 }
 
+func TestAnErrorInsideRESTProxysReplyIsAFailure(t *testing.T) {
+	load := Load{Topics: []string{"a"}, Records: [][]byte{{'1'}, {'2'}}, PerRequest: 2, Connections: 1, Envelope: RESTProxy, KeepPlaces: true}
+	driver := connect(t, t.Context(), load, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"offsets":[{"partition":null,"offset":null,"error_code":50003,"error":"later"},{"partition":2,"offset":7,"error_code":null,"error":null}]}`)
+	})
+	result := driver.Run(t.Context(), 10*time.Millisecond, 100)
+	written := driver.Written()["a"]
+	if result.Failed != 1 || written.Accepted != 1 || !slices.Equal(written.Places, []Place{{Offset: 7, Partition: 2, Record: 1, Count: 1}}) {
+		t.Errorf("got %+v and %+v", result.Tally, written)
+	}
+}
+
 func TestQuantiles(t *testing.T) {
 	var latencies Latencies
 	for i := range 1000 {

@@ -6,8 +6,19 @@ import "bytes"
 // server's own work. That is sound for compact JSON: inside a string a quote is
 // escaped, so none of the texts looked for can occur there.
 
+// restProxyStart begins a reply in REST Proxy's protocol, which has no counts.
+const restProxyStart = `{"offsets":[`
+
+// isReply reports whether a body is the answer to records, in either protocol.
+func isReply(body []byte) bool {
+	return bytes.HasPrefix(body, []byte(restProxyStart)) || after(body, `"counts":{`) != nil
+}
+
 // replyCounts reads {"counts":{"accepted":98,"dead_lettered":2}}.
 func replyCounts(reply []byte) (accepted, deadLettered int64) {
+	if bytes.HasPrefix(reply, []byte(restProxyStart)) {
+		return int64(bytes.Count(reply, []byte(`"error_code":null`))), 0
+	}
 	counts, _, _ := bytes.Cut(after(reply, `"counts":{`), []byte("}"))
 	accepted, _ = number(after(counts, `"accepted":`))
 	deadLettered, _ = number(after(counts, `"dead_lettered":`))
@@ -17,6 +28,10 @@ func replyCounts(reply []byte) (accepted, deadLettered int64) {
 // eachPlace reports where the reply's results say that records were written.
 // A Place's Record is its index in the request.
 func eachPlace(reply []byte, visit func(Place)) {
+	if bytes.HasPrefix(reply, []byte(restProxyStart)) {
+		eachOffset(reply, visit)
+		return
+	}
 	for rest := after(reply, `"index":`); rest != nil; rest = after(rest, `"index":`) {
 		place := Place{Count: 1}
 		var index, partition int64
@@ -35,6 +50,18 @@ func eachPlace(reply []byte, visit func(Place)) {
 		if rest != nil {
 			place.Record, place.Partition = int32(index), int32(partition)
 			visit(place)
+		}
+	}
+}
+
+// eachOffset is eachPlace for REST Proxy's protocol, which lists every record in order.
+func eachOffset(reply []byte, visit func(Place)) {
+	const start = `{"partition":`
+	for index, rest := int32(0), after(reply, start); rest != nil; index, rest = index+1, after(rest, start) {
+		if !bytes.HasPrefix(rest, []byte("null")) {
+			partition, _ := number(rest)
+			offset, _ := number(after(rest, `"offset":`))
+			visit(Place{Offset: offset, Partition: int32(partition), Record: index, Count: 1})
 		}
 	}
 }

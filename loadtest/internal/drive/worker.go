@@ -30,7 +30,9 @@ func (w *worker) send(ctx context.Context, r *request) (answered time.Time) {
 	w.tally.Accepted += accepted
 	w.tally.DeadLettered += deadLettered
 	w.written[r.topic].note(w.load, r, reply, accepted, deadLettered)
-	if status != http.StatusOK && status != http.StatusAccepted || after(reply, `"counts":{`) == nil {
+	// REST Proxy's protocol puts errors inside a 200.
+	hidesFailure := w.load.Envelope == RESTProxy && accepted < int64(w.load.PerRequest)
+	if status != http.StatusOK && status != http.StatusAccepted || !isReply(reply) || hidesFailure {
 		w.fail(func() string { return fmt.Sprintf("HTTP %d %#.400q", status, bytes.TrimSpace(reply)) })
 		return answered
 	}

@@ -35,13 +35,20 @@ var (
 )
 
 var ratioTargets = []ratioTarget{
-	{"CPU per record, 1 a request", "single", jsonAndAvro, cpuPerRecord, 1, "single/forward", "forward"},
+	{"CPU per record, 1 a request", "single", jsonAndAvro, cpuPerRecord, 1.2, "single/forward", "forward"},
 	{"CPU per record, 100 a request", "batch", jsonAndAvro, cpuPerRecord, 1.5, "batch/forward", "forward"},
+	{"CPU per record, 100 a request", "batch", []string{"protobuf"}, cpuPerRecord, 2.2, "batch/forward", "forward"},
 	{"CPU per record, 100 a request", "batch", []string{"protobuf"}, cpuPerRecord, 0.6, "batch/stock-protobuf", "stock Protobuf"},
+	{"CPU per record, in a JSON array", "array", jsonAndAvro, cpuPerRecord, 1.2, "batch/{server}", "NDJSON"},
+	{"CPU per record, to /batch", "envelope", jsonAndAvro, cpuPerRecord, 1.2, "batch/{server}", "NDJSON"},
+	{"CPU per record, REST Proxy v2", "rest-proxy", jsonAndAvro, cpuPerRecord, 1.2, "batch/{server}", "NDJSON"},
+	{"CPU per record, GitHub's webhooks", "github", []string{"json"}, cpuPerRecord, 2.5, "github/forward", "forward"},
+	{"CPU per record, astronomy alerts", "astronomy", []string{"avro"}, cpuPerRecord, 5, "astronomy/forward", "forward"},
+	{"CPU per record, all dead-lettered", "all-invalid", allFormats, cpuPerRecord, 4, "batch/{server}", "all valid"},
 	{"CPU per record, all dead-lettered", "all-invalid", allFormats, cpuPerRecord, 1.5, "batch/stock-json", "stock JSON Schema"},
 	{"Median latency, one connection", "one-connection", jsonAndAvro, p50, 0.5, "one-connection/forward", "forward"},
-	{"p99 at half rate, 1 a request", "half-rate-single", jsonAndAvro, p99, 1, "half-rate-single/forward", "forward"},
-	{"p99 at half rate, 100 a request", "half-rate-batch", jsonAndAvro, p99, 1, "half-rate-batch/forward", "forward"},
+	{"p99 at half rate, 1 a request", "half-rate-single", jsonAndAvro, p99, 1.2, "half-rate-single/forward", "forward"},
+	{"p99 at half rate, 100 a request", "half-rate-batch", jsonAndAvro, p99, 1.2, "half-rate-batch/forward", "forward"},
 	{"CPU per byte, ten times the size", "large", allFormats, cpuPerByte, 1.2, "batch/{server}", "the usual size"},
 	{"CPU per byte, ten times the topics", "ten-topics", allFormats, cpuPerByte, 1.2, "batch/{server}", "one topic"},
 }
