@@ -167,12 +167,14 @@ func (t *trial) crowdTheWindow(ctx context.Context) {
 	careful, careless := items(`{"sku":"a"}`, 1), manyInvalid()
 	careful.producer, careful.key, careless.producer = "careful", "only once", "careless"
 	first := careful.send(ctx, t.gateway.URL)
-	for range 3 {
+	const mostFloods = 200
+	counted := false
+	for sent := 0; sent < mostFloods && !counted; sent++ {
 		careless.send(ctx, t.gateway.URL)
+		metrics, _ := process.Get(ctx, sender{}.client(), t.gateway.URL+"/metrics") // Without them, the eviction is missed below.
+		counted = strings.Contains(string(metrics), `schemagate_idempotency_evictions_total{producer="careless",stored="false"}`)
 	}
 	retry := careful.send(ctx, t.gateway.URL)
-	metrics, _ := process.Get(ctx, sender{}.client(), t.gateway.URL+"/metrics") // Without them, the eviction is missed below.
-	counted := strings.Contains(string(metrics), `schemagate_idempotency_evictions_total{producer="careless",stored="false"}`)
 	if first.status != http.StatusOK || retry != first || !counted {
 		t.miss("a full idempotency window: the request got %s, and its retry %s; the evictions were counted: %v", first.start, retry.start, counted)
 		return

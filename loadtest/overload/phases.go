@@ -71,6 +71,9 @@ func (t *trial) overloadEach(ctx context.Context, loads []*load) error {
 			served := float64(o.counts.served.Load())
 			o.capacity, o.ofCapacity, o.byCPU = l.capacity, served/o.length.Seconds()/l.capacity, served*l.cpuEach.Seconds()/o.cpu.Seconds()
 			all = append(all, o)
+			if err := t.dropRecords(ctx); err != nil {
+				return err
+			}
 		}
 		slices.SortFunc(all, func(a, b outcome) int { return cmp.Compare(a.ofCapacity, b.ofCapacity) })
 		median := all[rounds/2]

@@ -132,6 +132,21 @@ func (s *stack) createTopics(ctx context.Context) error {
 	return nil
 }
 
+// dropRecords frees the broker's disk. The large loads would otherwise leave tens of gigabytes on it.
+func (s *stack) dropRecords(ctx context.Context) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.broker.Addr()))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	admin := kadm.NewClient(client)
+	ends, err := admin.ListEndOffsets(ctx, "items")
+	if err == nil {
+		_, err = admin.DeleteRecords(ctx, ends.Offsets())
+	}
+	return err
+}
+
 func (s *stack) close() {
 	if s.gateway != nil {
 		s.gateway.Kill()
