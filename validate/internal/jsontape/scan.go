@@ -1,13 +1,5 @@
 package jsontape
 
-import (
-	"encoding/binary"
-	"math/bits"
-	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
-
 // Reading a record is most of the cost of checking it, and filling the tape
 // from a general tokenizer takes over twice as long as this scanner. Each scan
 // function takes the offset of a value's first byte, and returns the offset
@@ -91,65 +83,21 @@ func (t *Tape) scanArray(at, depth int) int {
 }
 
 func (t *Tape) scanString(start int) int {
-	source, escaped, ascii := t.source, false, true
-	at := skipPlainText(source, start+1)
-	for ; at < len(source) && source[at] != '"'; at = skipPlainText(source, at+1) {
-		switch c := source[at]; {
-		case c == '\\':
-			escaped = true
-			at++ // the escaped byte may be a quote
-		case c < ' ':
-			return refused
-		default:
-			for ascii = false; at+1 < len(source) && source[at+1] >= utf8.RuneSelf; {
-				at++
-			}
-		}
+	at := skipPlainText(t.source, start+1)
+	if t.byteAt(at) == '"' {
+		t.add(String, start, at+1)
+		return at + 1
 	}
-	if at >= len(source) {
+	content, escaped, end := t.readText(start, at)
+	if end == refused {
 		return refused
 	}
-	end := at + 1
-	index := t.add(String, start, end)
-	if escaped {
-		textStart := len(t.unescaped)
-		var err error
-		if t.unescaped, err = jsontext.AppendUnquote(t.unescaped, source[start:end]); err != nil {
-			return refused
-		}
+	if index := t.add(String, start, end); escaped {
 		n := &t.nodes[index]
-		n.escaped, n.textStart, n.size = true, int32(textStart), int32(len(t.unescaped)-textStart)
-	} else if !ascii && !utf8.Valid(source[start:end]) {
-		return refused
+		n.escaped, n.textStart, n.size = true, int32(len(t.unescaped)-len(content)), int32(len(content))
 	}
 	return end
 }
-
-// skipPlainText finds the next quote, backslash, control or non-ASCII byte,
-// looking at eight bytes at a time.
-func skipPlainText(source []byte, at int) int {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	for ; at+8 <= len(source); at += 8 {
-		word := binary.LittleEndian.Uint64(source[at:])
-		// Each subtraction sets a byte's high bit if that byte is one sought.
-		// A borrow can set it in later bytes too, but only the first counts.
-		found := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highBits
-		if found != 0 {
-			return at + bits.TrailingZeros64(found)/8
-		}
-	}
-	for at < len(source) && isPlain[source[at]] {
-		at++
-	}
-	return at
-}
-
-var isPlain = func() (plain [256]bool) {
-	for c := ' '; c < utf8.RuneSelf; c++ {
-		plain[c] = c != '"' && c != '\\'
-	}
-	return plain
-}()
 
 func (t *Tape) scanNumber(start int) int {
 	end, _ := t.numberEnd(start)
