@@ -1,9 +1,10 @@
 package avro
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
-	"unicode/utf8"
+	"slices"
 
 	"schemagate/validate/internal/codec"
 	"schemagate/validate/internal/exact"
@@ -179,15 +180,13 @@ func (e *encoder) binary(n *node, v jsontape.Value) {
 
 // codePoints writes the specification's JSON form of bytes: a character for each.
 func (e *encoder) codePoints(n *node, text []byte) wording {
-	length := utf8.RuneCount(text)
+	// In UTF-8, the characters from 128 to 255 are 0xC2 or 0xC3, and then one more byte.
+	length := len(text) - bytes.Count(text, []byte{0xC2}) - bytes.Count(text, []byte{0xC3})
 	e.length(n, length)
 	start := len(e.out)
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		if r > math.MaxUint8 {
-			return notBytes
-		}
-		e.out, text = append(e.out, byte(r)), text[size:]
+	e.out = slices.Grow(e.out, length+1)[:start+length]
+	if !narrow(e.out[start:start+length+1], text) {
+		return notBytes
 	}
 	switch {
 	case n.kind == kindFixed && length != n.size:
@@ -197,4 +196,20 @@ func (e *encoder) codePoints(n *node, text []byte) wording {
 		return problem
 	}
 	return nil
+}
+
+// narrow writes each character of UTF-8 text as one byte, and needs room for one more. It reports
+// whether they all fit in a byte. Bytes are often random, so it does not branch on them.
+func narrow(dst, text []byte) bool {
+	var at int
+	var carried byte
+	for _, c := range text {
+		if c > 0xC3 {
+			return false
+		}
+		isLead := c >> 7 & (c >> 6)
+		dst[at] = c + carried
+		at, carried = at+int(1-isLead), (isLead&c)<<6
+	}
+	return true
 }
