@@ -101,7 +101,7 @@ func isURITemplate(text []byte) bool {
 		switch c := text[0]; {
 		case c == '{':
 			expression, rest, closed := bytes.Cut(text[1:], []byte("}"))
-			if text = rest; !closed || !templateExpression.Match(expression) {
+			if text = rest; !closed || !isPlainExpression(expression) && !templateExpression.Match(expression) {
 				return false
 			}
 		case c == '}' || c <= ' ' || c == 0x7f:
@@ -111,6 +111,21 @@ func isURITemplate(text []byte) bool {
 		}
 	}
 	return true
+}
+
+// isPlainExpression accepts the usual expression of a template: perhaps an operator, and then words.
+func isPlainExpression(text []byte) bool {
+	if len(text) > 0 && strings.IndexByte("+#/?&", text[0]) >= 0 {
+		text = text[1:]
+	}
+	last := byte(',')
+	for _, c := range text {
+		if !isAlphanumeric(c) && c != '_' && (c != ',' || last == ',') {
+			return false
+		}
+		last = c
+	}
+	return last != ','
 }
 
 func byteTable(has func(byte) bool) (table [256]bool) {
