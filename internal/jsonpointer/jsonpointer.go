@@ -77,14 +77,15 @@ func (f *finder) enter(step string) bool {
 
 // WithoutIndexes writes "*" for each array index, so that one fault in any item has one path.
 func WithoutIndexes(pointer string) string {
-	if !strings.ContainsAny(pointer, "0123456789") {
+	general, found := make([]byte, 0, 64), false
+	for segment := range strings.SplitSeq(pointer, "/") {
+		if segment != "" && !strings.ContainsFunc(segment, func(r rune) bool { return r < '0' || r > '9' }) {
+			segment, found = "*", true
+		}
+		general = append(append(general, segment...), '/')
+	}
+	if !found {
 		return pointer
 	}
-	segments := strings.Split(pointer, "/")
-	for i, segment := range segments {
-		if segment != "" && strings.Trim(segment, "0123456789") == "" {
-			segments[i] = "*"
-		}
-	}
-	return strings.Join(segments, "/")
+	return string(general[:len(general)-1])
 }

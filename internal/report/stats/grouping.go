@@ -26,11 +26,10 @@ func (c *counter) addRecords(series Series, tally Tally, violations []sighting) 
 	return entry
 }
 
-func sightingsOf(violations []validate.Violation) []sighting {
-	sightings := make([]sighting, len(violations))
-	for i, violation := range violations {
+func appendSightings(sightings []sighting, violations []validate.Violation) []sighting {
+	for _, violation := range violations {
 		general := generalOf(violation)
-		sightings[i] = newSighting(groupOf(general), wordingOf(general))
+		sightings = append(sightings, newSighting(groupOf(general), wordingOf(general)))
 	}
 	return sightings
 }
@@ -62,7 +61,7 @@ func groupOf(violation validate.Violation) GroupKey {
 
 var (
 	indexInName = regexp.MustCompile(`\[\d+\]`)
-	position    = regexp.MustCompile(` \(line \d+, column \d+\)$`)
+	position    = regexp.MustCompile(`^ \(line \d+, column \d+\)$`)
 )
 
 // wordingOf returns a general violation's message and hint, without the parts that are
@@ -74,8 +73,8 @@ func wordingOf(general validate.Violation) wording {
 	if strings.Contains(general.Message, "[") && general.Path != groupOf(general).Path {
 		general.Message = indexInName.ReplaceAllString(general.Message, "[*]")
 	}
-	if strings.HasSuffix(general.Message, ")") {
-		general.Message = position.ReplaceAllString(general.Message, "")
+	if at := strings.LastIndex(general.Message, " (line "); at >= 0 && position.MatchString(general.Message[at:]) {
+		general.Message = general.Message[:at]
 	}
 	return wording{Clip(general.Message, maxWordingBytes), Clip(general.Hint, maxWordingBytes)}
 }
@@ -89,7 +88,7 @@ func NewGrouper() *Grouper { return &Grouper{newCounter(sampleCaps)} }
 
 // Add takes one invalid record, which was produced at the given time.
 func (g *Grouper) Add(series Series, at time.Time, violations []validate.Violation) {
-	g.counter.addRecords(series, Tally{1, at.UnixMilli(), at.UnixMilli()}, sightingsOf(violations))
+	g.counter.addRecords(series, Tally{1, at.UnixMilli(), at.UnixMilli()}, appendSightings(nil, violations))
 }
 
 // Totals returns what was added.

@@ -27,7 +27,8 @@ func (s *Stats) Add(series Series, records int) { s.recorder.add(series, records
 // AddInvalid counts one invalid record, and adds it once to the group of each of
 // its violations. It keeps their wording, but no value from the record.
 func (s *Stats) AddInvalid(series Series, violations []validate.Violation) {
-	s.recorder.add(series, 1, sightingsOf(violations))
+	onStack := make([]sighting, 0, 4)
+	s.recorder.add(series, 1, appendSightings(onStack, violations))
 }
 
 // recorder holds this replica's buckets until their final totals are stored.

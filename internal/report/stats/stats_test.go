@@ -180,7 +180,7 @@ func TestWhatCallersMakeUpIsCountedUnderOther(t *testing.T) {
 }
 
 func TestCountingAKnownViolationAllocatesNothingUnderTheLock(t *testing.T) {
-	s, sightings := New(Config{Window: time.Minute, Clock: NewManualClock()}), sightingsOf(misspelt(50))
+	s, sightings := New(Config{Window: time.Minute, Clock: NewManualClock()}), appendSightings(nil, misspelt(50))
 	if allocations := testing.AllocsPerRun(10, func() { s.recorder.add(rejected, 1, sightings) }); allocations != 0 {
 		t.Errorf("a record made %v allocations", allocations)
 	}
@@ -200,7 +200,7 @@ func misspelt(fields int) (violations []validate.Violation) {
 // BenchmarkInvalidRecordUnderLock reports the part of AddInvalid that holds the recorder's lock.
 func BenchmarkInvalidRecordUnderLock(b *testing.B) {
 	s, violations := offline(time.Minute), misspelt(50)
-	sightings, whole, locked := sightingsOf(violations), time.Hour, time.Hour
+	sightings, whole, locked := appendSightings(nil, violations), time.Hour, time.Hour
 	for b.Loop() {
 		started := time.Now()
 		s.AddInvalid(rejected, violations)

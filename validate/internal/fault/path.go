@@ -46,7 +46,7 @@ func nameOf(path string, withoutKeys bool) string {
 }
 
 func isIndex(segment string) bool {
-	return segment != "" && len(segment) < 8 && strings.Trim(segment, "0123456789") == ""
+	return segment != "" && len(segment) < 8 && !strings.ContainsFunc(segment, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 // readable quotes a name that would otherwise vanish in, or break, a sentence.

@@ -1,8 +1,8 @@
 package fault
 
 import (
+	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -36,17 +36,15 @@ func hintAtType(v Violation, got jsontext.Value, expected []string) Violation {
 
 // hintAtQuotes recognises a right value that was sent inside a string.
 func hintAtQuotes(v Violation, quoted []byte, wants func(...string) bool) (Violation, bool) {
-	text, err := jsontext.AppendUnquote(nil, quoted)
+	text, _ := jsontext.AppendUnquote(nil, quoted) // It was read as JSON before.
 	inner := jsontext.Value(text)
-	if err != nil || !inner.IsValid() {
-		return v, false
-	}
-	switch kind := inner.Kind(); {
-	case kind == '0' && (wants("number") || wants("integer") && !strings.ContainsAny(string(text), ".eE")),
-		(kind == 't' || kind == 'f') && wants("boolean"),
-		kind == 'n' && wants("null"):
+	kind := inner.Kind()
+	isScalar := kind == '0' && (wants("number") || wants("integer") && !bytes.ContainsAny(text, ".eE")) ||
+		(kind == 't' || kind == 'f') && wants("boolean") || kind == 'n' && wants("null")
+	switch { // Validity is asked last, since the library is slow to say no.
+	case isScalar && inner.IsValid():
 		return HintedWithValue(v, "send "+Clip(text, maxGotBytes)+" without quotes", "send it without quotes"), true
-	case kind == '{' && wants("object"), kind == '[' && wants("array"):
+	case (kind == '{' && wants("object") || kind == '[' && wants("array")) && inner.IsValid():
 		return Hinted(v, "it is JSON inside a string: encode it once, not twice"), true
 	}
 	return v, false
