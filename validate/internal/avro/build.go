@@ -40,7 +40,7 @@ func (b *builder) build(parsed hamba.Schema) *node {
 			text, _ := symbol.(string)
 			n.symbols, n.quoted, n.index[text] = append(n.symbols, text), append(n.quoted, quote(text)), i
 		}
-		n.names = fault.NewNames(n.quoted)
+		n.numbers, n.names = jsontape.NewFields(n.symbols), fault.NewNames(n.quoted)
 	case *hamba.ArraySchema:
 		n.kind, n.element = kindArray, b.build(parsed.Items())
 	case *hamba.MapSchema:
@@ -74,7 +74,7 @@ func (b *builder) record(n *node, parsed *hamba.RecordSchema) {
 		n.fields, n.index[f.name] = append(n.fields, f), i
 		b.fields, names = append(b.fields, f), append(names, f.name)
 	}
-	n.fieldNumbers, n.names = jsontape.NewFields(names), fault.NewNames(names)
+	n.numbers, n.names = jsontape.NewFields(names), fault.NewNames(names)
 	n.variableScale = isVariableScaleDecimal(n, property[string](parsed, propConnectName))
 }
 

@@ -28,9 +28,11 @@ type encoder struct {
 	digits  exact.Buffer
 	decimal decimalScratch
 
-	// While streaming, written stands in for members, and unsorted holds fields that came out of order.
-	written  []written
-	unsorted []byte
+	// While streaming, a fault ends the pass and needs no message. written stands in for members,
+	// and unsorted holds fields that came out of order.
+	streaming bool
+	written   []written
+	unsorted  []byte
 }
 
 // outcome is how well a value fits a type.
@@ -80,7 +82,7 @@ func (e *encoder) release() {
 	}
 	clear(e.choices)
 	e.written = e.written[:0]
-	e.run, e.out, e.tooLarge, e.outcome = nil, nil, false, outcome{}
+	e.run, e.out, e.tooLarge, e.streaming, e.outcome = nil, nil, false, false, outcome{}
 	encoders.Put(e)
 }
 
@@ -164,7 +166,7 @@ func (e *encoder) hasRoom(more int) bool {
 
 // stopped reports whether encoding should end, because the verdict cannot change any more.
 func (e *encoder) stopped() bool {
-	return e.tooLarge || e.failed && (e.trying || e.run.Faults.Truncated || e.run.Exhausted())
+	return e.tooLarge || e.failed && (e.trying || e.streaming || e.run.Faults.Truncated || e.run.Exhausted())
 }
 
 // refuse marks the record as invalid. Building a message is slow, so it does
@@ -178,7 +180,7 @@ func (e *encoder) refuse(n *node, v jsontape.Value, word wording) {
 // fail marks the record as invalid, and reports whether the caller should add the violation.
 func (e *encoder) fail() bool {
 	e.failed = true
-	return e.wants(&e.run.Faults)
+	return !e.streaming && e.wants(&e.run.Faults)
 }
 
 func (e *encoder) wants(list *fault.List) bool {

@@ -39,7 +39,7 @@ func (e *encoder) record(n *node, v jsontape.Value) {
 // placeMembers puts v's members in the order of n's fields, and counts those that have a place.
 func placeMembers(n *node, v jsontape.Value, members []jsontape.Value) (known int) {
 	for _, member := range v.Members() {
-		if i := n.fieldNumbers.Of(member); i >= 0 {
+		if i := n.numbers.Of(member); i >= 0 {
 			members[i] = member
 			known++
 		}
@@ -78,7 +78,7 @@ func (e *encoder) unknownFields(n *node, v jsontape.Value, members []jsontape.Va
 		}
 	}
 	for _, member := range v.Members() {
-		if !list.Truncated && n.fieldNumbers.Of(member) < 0 {
+		if !list.Truncated && n.numbers.Of(member) < 0 {
 			list.Add(unknownField(list, n, path, v, member, absent))
 		}
 	}

@@ -54,16 +54,16 @@ type node struct {
 	label   string // what wraps a value of this type in a union: name, or "long", "map"…
 	doc     string
 
-	fields       []*field
-	fieldNumbers *jsontape.Fields
-	symbols      []string
-	quoted       []string       // the symbols as JSON text
-	names        *fault.Names   // of fields, or the quoted symbols, for hints
-	index        map[string]int // of fields or symbols
-	element      *node          // of an array or map
-	union        *union
-	size         int  // of a fixed
-	usual        span // of an int or long: the values that cause neither a fault nor a warning
+	fields  []*field
+	numbers *jsontape.Fields // of fields or symbols
+	symbols []string
+	quoted  []string       // the symbols as JSON text
+	names   *fault.Names   // of fields, or the quoted symbols, for hints
+	index   map[string]int // of fields or symbols
+	element *node          // of an array or map
+	union   *union
+	size    int  // of a fixed
+	usual   span // of an int or long: the values that cause neither a fault nor a warning
 	// unprefixed marks a bytes that is the whole schema. Confluent's clients write
 	// it without its length, since the end of the payload is its end.
 	unprefixed bool

@@ -21,6 +21,7 @@ func (s *schema) EncodeAtOnce(dst, record []byte, run *codec.Run) (encoded []byt
 	}
 	e := startEncoding(dst, run)
 	defer e.release()
+	e.streaming = true
 	text, at := run.Stream(record)
 	if !text.Ends(e.stream(picked, text, at, 0)) || !e.hasRoom(0) || run.Exhausted() {
 		return dst, false, nil
@@ -29,34 +30,46 @@ func (s *schema) EncodeAtOnce(dst, record []byte, run *codec.Run) (encoded []byt
 }
 
 func (e *encoder) stream(n *node, text *jsontape.Stream, at, depth int) (end int) {
-	switch sent := text.Kind(at); {
-	case sent == jsontape.String && n.kind == kindString && n.logical == plain:
-		var content []byte
-		content, end = text.String(at)
-		e.bytes(content)
-	case sent == jsontape.String && n.kind == kindEnum:
-		end = e.streamSymbol(n, text, at)
-	case sent == jsontape.Number && (n.kind == kindInt || n.kind == kindLong || n.kind == kindDouble):
-		end = e.streamNumber(n, text, at)
-	case sent == jsontape.Null && n.kind == kindNull:
-		end = text.Literal(at)
-	case sent == jsontape.False && n.kind == kindBoolean:
-		e.out, end = append(e.out, 0), text.Literal(at)
-	case sent == jsontape.True && n.kind == kindBoolean:
-		e.out, end = append(e.out, 1), text.Literal(at)
-	case sent == jsontape.Object && n.kind == kindRecord:
-		end = e.streamRecord(n, text, at, depth)
-	case sent == jsontape.Object && n.kind == kindMap, sent == jsontape.Array && n.kind == kindArray:
-		end = e.streamBlock(n, text, at, depth)
-	case n.kind == kindUnion:
-		branch, plain := n.union.plainBranch(text, at, depth)
-		if !plain {
-			return e.indexed(n, text, at, depth)
+	sent := text.Kind(at)
+	switch end = unusual; n.kind {
+	case kindString:
+		if sent == jsontape.String && n.logical == plain {
+			var content []byte
+			content, end = text.String(at)
+			e.bytes(content)
 		}
-		e.long(int64(n.union.firstIndex + branch))
-		end = e.stream(n.union.branches[branch], text, at, depth)
-	default:
-		return e.indexed(n, text, at, depth)
+	case kindEnum:
+		if sent == jsontape.String {
+			end = e.streamSymbol(n, text, at)
+		}
+	case kindInt, kindLong, kindDouble:
+		if sent == jsontape.Number {
+			end = e.streamNumber(n, text, at)
+		}
+	case kindNull:
+		if sent == jsontape.Null {
+			end = text.Literal(at)
+		}
+	case kindBoolean:
+		switch sent {
+		case jsontape.False:
+			e.out, end = append(e.out, 0), text.Literal(at)
+		case jsontape.True:
+			e.out, end = append(e.out, 1), text.Literal(at)
+		}
+	case kindRecord:
+		if sent == jsontape.Object {
+			end = e.streamRecord(n, text, at, depth)
+		}
+	case kindMap, kindArray:
+		if sent == jsontape.Object && n.kind == kindMap || sent == jsontape.Array && n.kind == kindArray {
+			end = e.streamBlock(n, text, at, depth)
+		}
+	case kindUnion:
+		if branch, plain := n.union.plainBranch(text, at, depth); plain {
+			e.long(int64(n.union.firstIndex + branch))
+			end = e.stream(n.union.branches[branch], text, at, depth)
+		}
 	}
 	if end == unusual {
 		return e.indexed(n, text, at, depth)
@@ -67,7 +80,7 @@ func (e *encoder) stream(n *node, text *jsontape.Stream, at, depth int) (end int
 	return end
 }
 
-// unusual is returned, with nothing written, for a scalar that is left to encoder.value.
+// unusual is returned, with nothing written, for a value that is left to encoder.value.
 const unusual = jsontape.Refused - 1
 
 func (e *encoder) indexed(n *node, text *jsontape.Stream, at, depth int) int {
@@ -88,9 +101,8 @@ func (e *encoder) indexed(n *node, text *jsontape.Stream, at, depth int) int {
 }
 
 func (e *encoder) streamSymbol(n *node, text *jsontape.Stream, at int) int {
-	name, end := text.String(at)
-	symbol, known := n.index[string(name)]
-	if !known {
+	symbol, end := text.Symbol(n.numbers, at)
+	if symbol == jsontape.Undeclared {
 		return jsontape.Refused
 	}
 	e.long(int64(symbol))
@@ -181,41 +193,39 @@ type written struct {
 	present    bool
 }
 
-// streamRecord writes fields as they come, and then sorts them if they came in another order.
+// streamRecord writes fields as they come, for as long as they come in the schema's order.
 func (e *encoder) streamRecord(n *node, text *jsontape.Stream, at, depth int) int {
+	e.run.Spend(len(n.fields) / 8)
+	next := 0
+	i, at := text.Member(n.numbers, jsontape.Opening, text.Open(at, depth))
+	for ; i == next; next++ {
+		i, at = text.Member(n.numbers, i, e.stream(n.fields[i].node, text, at, depth+1))
+	}
+	if at == jsontape.Refused || i == jsontape.Closed && next == len(n.fields) {
+		return at
+	}
+
+	// The remaining fields are written as they come too, and then sorted.
 	base, start := len(e.written), len(e.out)
-	e.written = append(e.written, make([]written, len(n.fields))...)
-	inOrder := 0 // counts the fields that are where they belong
-	at, more := text.Enter(at, depth, '}')
-	for size, previous := 0, -1; more; size++ {
-		i, _, value := text.Field(n.fieldNumbers, previous, at)
-		if i < 0 || e.written[base+i].present {
+	e.written = append(e.written, make([]written, len(n.fields)-next)...)
+	for i != jsontape.Closed {
+		if i < next || e.written[base+i-next].present {
 			return jsontape.Refused
 		}
-		if previous = i; i == size && inOrder == size {
-			inOrder++
-		}
 		from := len(e.out)
-		at, more = text.Next(e.stream(n.fields[i].node, text, value, depth+1), '}')
-		e.written[base+i] = written{from, len(e.out), true}
+		at = e.stream(n.fields[i].node, text, at, depth+1)
+		e.written[base+i-next] = written{from, len(e.out), true}
+		i, at = text.Member(n.numbers, i, at)
 	}
-	fields := e.written[base:]
-	if inOrder > 0 {
-		start = fields[inOrder-1].end
-	}
-	if at == jsontape.Refused || !e.arrange(n.fields[inOrder:], fields[inOrder:], start) {
+	if at == jsontape.Refused || !e.arrange(n.fields[next:], e.written[base:], start) {
 		return jsontape.Refused
 	}
-	e.run.Spend(len(n.fields) / 8)
 	e.written = e.written[:base]
 	return at
 }
 
 // arrange puts the bytes from start on into the order of fields, with defaults for those that did not come.
 func (e *encoder) arrange(fields []*field, came []written, start int) bool {
-	if len(fields) == 0 {
-		return true
-	}
 	e.unsorted, e.out = append(e.unsorted[:0], e.out[start:]...), e.out[:start]
 	for i, f := range fields {
 		switch {

@@ -37,10 +37,10 @@ func buildNodes(lib *library, compiler *v5.Compiler) (*node, error) {
 	if looping := findLoop(b.built); looping != nil {
 		return nil, endlessLoop(lib.describe(looping.location))
 	}
+	flattener := flattener{chains: map[*node]int{}}
 	for _, n := range b.built {
 		shapeOf(n)
-		n.streamed = streamedTypes(n)
-		n.sure = sureValues(n)
+		flattener.flatten(n)
 	}
 	return root, nil
 }

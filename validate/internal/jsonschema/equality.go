@@ -3,7 +3,9 @@ package jsonschema
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"schemagate/validate/internal/fault"
@@ -61,12 +63,15 @@ type valueSet struct {
 	types   typeSet
 	strings map[string]bool
 	others  map[string]bool // in canonical form
+	// symbols returns the strings, for a Stream.
+	symbols func() *jsontape.Fields
 
 	hintNames atomic.Pointer[setNames] // see allowedNames
 }
 
 func newValueSet(values []any) *valueSet {
 	set := &valueSet{strings: map[string]bool{}, others: map[string]bool{}}
+	set.symbols = sync.OnceValue(func() *jsontape.Fields { return jsontape.NewFields(slices.Collect(maps.Keys(set.strings))) })
 	var tape jsontape.Tape
 	for _, value := range values {
 		text := jsonText(value)

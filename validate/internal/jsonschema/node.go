@@ -21,9 +21,13 @@ type node struct {
 
 	scope *dynamicScope // nil unless its resource has dynamic anchors
 	shape *shape
+	// flat is what is streamed in place of this node, or nil; see flatten.go. The three fields
+	// after it are set only in a flat form.
+	flat *node
 	// streamed is the types of value that need no index to be checked; see stream.go.
 	streamed typeSet
 	sure     sure
+	union    []*node
 
 	title, location string
 	hasDefault      bool // only compatibility checks use it

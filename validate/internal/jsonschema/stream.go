@@ -28,7 +28,7 @@ func (s *schema) CheckAtOnce(payload []byte, run *codec.Run) (valid bool, err er
 }
 
 func (s *schema) streamWhole(record []byte, run *codec.Run) (_ *jsontape.Stream, valid bool, err error) {
-	if s.root.streamed == 0 {
+	if s.root.flat == nil || s.root.flat.streamed == 0 {
 		return nil, false, nil
 	}
 	w := startWalk(run)
@@ -40,19 +40,19 @@ func (s *schema) streamWhole(record []byte, run *codec.Run) (_ *jsontape.Stream,
 	return text, true, nil
 }
 
-// streamedTypes returns the types of value to which n can be applied as they are read.
+// streamedTypes returns the types of value to which a flat node can be applied as they are read.
 func streamedTypes(n *node) typeSet {
-	if n.never || n.scope != nil || n.unevaluatedProperties != nil || n.unevaluatedItems != nil {
-		return 0
-	}
-	if n.inPlace != nil {
-		return n.aliasedTypes()
-	}
 	types := n.types
+	if n.union != nil {
+		if types&typeNumber == 0 {
+			types &^= typeInteger // A branch would not see to it that the number is whole.
+		}
+		return types
+	}
 	if n.enums != nil {
 		types &= typeString
 	}
-	if o := n.object; o == nil || o.patterns != nil || o.propertyNames != nil || o.dependencies != nil || len(o.fields.byName) > len(fieldSet{})*64 {
+	if n.object == nil || !n.object.canStream() {
 		types &^= typeObject
 	}
 	if a := n.array; a == nil || a.unique || a.prefix != nil || a.contains != nil {
@@ -61,36 +61,25 @@ func streamedTypes(n *node) typeSet {
 	return types
 }
 
-// aliasedTypes is every type if n does nothing but refer to another node, and otherwise none.
-func (n *node) aliasedTypes() typeSet {
-	r := n.inPlace
-	if len(r.all) == 1 && r.dynamic == nil && r.anyOf == nil && r.oneOf == nil && r.not == nil && r.condition == nil &&
-		n.types == anyType && n.enums == nil && n.text == nil && n.number == nil && n.object == nil && n.array == nil {
-		return anyType
-	}
-	return 0
+func (o *objectRules) canStream() bool {
+	return o.patterns == nil && o.propertyNames == nil && o.dependencies == nil && len(o.fields.list) <= len(fieldSet{})*64
 }
 
-func (w *walker) stream(n *node, text *jsontape.Stream, at, depth int) (end int) {
+func (w *walker) stream(applied *node, text *jsontape.Stream, at, depth int) (end int) {
 	kind := text.Kind(at)
-	if kind == jsontape.Number && n != nil {
-		whole, _, places, end := text.ShortNumber(at)
-		if end != jsontape.Refused && (places == 0 && n.sure.whole.holds(whole) || n.sure.fraction.holds(whole)) {
-			return passIf(w.run.Spend(1), end)
-		}
+	if applied == nil || applied.flat == nil || applied.flat.streamed&typesOfKind[kind] == 0 {
+		return w.indexed(applied, text, at, depth)
 	}
-	if n == nil || n.streamed&typesOfKind[kind] == 0 {
-		v, end := text.Index(at, depth)
-		return passIf(end != jsontape.Refused && w.check(n, v, false), end)
-	}
-	if !w.run.Spend(1) {
+	switch n := applied.flat; {
+	case n.union != nil:
+		return w.streamUnion(applied, text, at, depth)
+	case !w.run.Spend(1):
 		return jsontape.Refused
-	}
-	if n.inPlace != nil {
-		return w.streamAlias(n.inPlace.all[0], text, at, depth)
-	}
-	switch kind {
-	case jsontape.String:
+	case kind == jsontape.String:
+		if n.sure.symbols != nil {
+			symbol, end := text.Symbol(n.sure.symbols, at)
+			return passIf(symbol != jsontape.Undeclared, end)
+		}
 		content, end := text.String(at)
 		if n.sure.textBytes.holds(int64(len(content))) {
 			return end
@@ -99,25 +88,38 @@ func (w *walker) stream(n *node, text *jsontape.Stream, at, depth int) (end int)
 			end = passIf(w.isStringAmong(allowed, content), end)
 		}
 		return passIf(n.text == nil || w.checkString(n.text, content, jsontape.Value{}), end)
-	case jsontape.Number:
-		number, whole, end := text.Number(at)
-		return passIf(end != jsontape.Refused && (whole || n.types&typeNumber != 0 || w.isInteger(number)) &&
+	case kind == jsontape.Number:
+		whole, _, places, end := text.ShortNumber(at)
+		if end != jsontape.Refused && (places == 0 && n.sure.whole.holds(whole) || n.sure.fraction.holds(whole)) {
+			return end
+		}
+		number, isWhole, end := text.Number(at)
+		return passIf(end != jsontape.Refused && (isWhole || n.types&typeNumber != 0 || w.isInteger(number)) &&
 			(n.number == nil || w.checkNumber(n.number, number, jsontape.Value{})), end)
-	case jsontape.Object:
+	case kind == jsontape.Object:
 		return w.streamObject(n.object, text, at, depth)
-	case jsontape.Array:
+	case kind == jsontape.Array:
 		return w.streamArray(n.array, text, at, depth)
 	}
 	return text.Literal(at)
 }
 
-// streamAlias bounds the stack as checkNested does: a chain of references can repeat at each level of a record.
-func (w *walker) streamAlias(target *node, text *jsontape.Stream, at, depth int) int {
-	if w.depth+depth >= maxDepth {
+func (w *walker) indexed(n *node, text *jsontape.Stream, at, depth int) int {
+	v, end := text.Index(at, depth)
+	return passIf(end != jsontape.Refused && w.check(n, v, false), end)
+}
+
+// streamUnion bounds the stack as checkNested does: a chain of unions can repeat at each level of a record.
+func (w *walker) streamUnion(n *node, text *jsontape.Stream, at, depth int) int {
+	branch := w.soleBranch(n.flat.union, text, at)
+	if branch == nil {
+		return w.indexed(n, text, at, depth)
+	}
+	if w.depth+depth >= maxDepth || !w.run.Spend(1) {
 		return jsontape.Refused
 	}
 	w.depth++
-	end := w.stream(target, text, at, depth)
+	end := w.stream(branch, text, at, depth)
 	w.depth--
 	return end
 }
@@ -150,16 +152,15 @@ func (s *fieldSet) add(number int) bool {
 
 func (w *walker) streamObject(rules *objectRules, text *jsontape.Stream, at, depth int) int {
 	var declared fieldSet
-	others, size, present, previous := text.OpenNames(), 0, 0, -1
-	at, more := text.Enter(at, depth, '}')
-	for ; more; size++ {
-		number, name, value := text.Field(rules.fields.numbers, previous, at)
+	others, size, present := text.OpenNames(), 0, 0
+	number, at := text.Member(rules.fields.numbers, jsontape.Opening, text.Open(at, depth))
+	for ; number != jsontape.Closed; size++ {
 		applied := rules.additional
-		if previous = number; number < 0 {
-			value = passIf(text.IsNew(others, name), value)
+		if number == jsontape.Undeclared {
+			at = passIf(text.IsNew(others, text.UndeclaredName()), at)
 		} else {
 			known := &rules.fields.list[number]
-			value = passIf(declared.add(number), value)
+			at = passIf(declared.add(number), at)
 			if known.required {
 				present++
 			}
@@ -167,7 +168,7 @@ func (w *walker) streamObject(rules *objectRules, text *jsontape.Stream, at, dep
 				applied = known.schema
 			}
 		}
-		at, more = text.Next(w.stream(applied, text, value, depth+1), '}')
+		number, at = text.Member(rules.fields.numbers, number, w.stream(applied, text, at, depth+1))
 	}
 	text.CloseNames(others)
 	return passIf(w.run.Spend(size) && present == len(rules.required) && rules.size.holds(size), at)

@@ -13,6 +13,8 @@ type sure struct {
 	textBytes between
 	// whole bounds an integer, and fraction the part of any other number before its point.
 	whole, fraction between
+	// symbols, if it is set, has exactly the strings that are valid.
+	symbols *jsontape.Fields
 }
 
 // between holds the numbers from its first up to, but not with, its last. The zero value holds none.
@@ -21,7 +23,11 @@ type between struct{ from, before int64 }
 func (b between) holds(n int64) bool { return n >= b.from && n < b.before }
 
 func sureValues(n *node) (s sure) {
-	if n.inPlace != nil || n.enums != nil {
+	const mostSymbols = 64
+	if len(n.enums) == 1 && len(n.enums[0].strings) <= mostSymbols && n.text == nil && n.streamed&typeString != 0 {
+		s.symbols = n.enums[0].symbols()
+	}
+	if n.union != nil || n.enums != nil {
 		return s
 	}
 	if n.streamed&typeString != 0 {

@@ -21,8 +21,9 @@ type walker struct {
 	misses  []miss
 	err     error // why there is no verdict
 
-	depth  int
-	scopes []*dynamicScope // outermost first
+	depth    int
+	glimpsed int             // see soleBranch
+	scopes   []*dynamicScope // outermost first
 	// evaluated logs the ordinals of the members or elements that keywords have
 	// covered, for as long as an unevaluated* keyword is waiting to know.
 	evaluated []int32
@@ -84,7 +85,7 @@ func (w *walker) end(valid *bool, err *error) {
 	}
 	clear(w.misses)
 	w.misses, w.scopes, w.evaluated = w.misses[:0], w.scopes[:0], w.evaluated[:0]
-	w.run, w.listing, w.err, w.depth, w.matcher = nil, false, nil, 0, pattern.Matcher{}
+	w.run, w.listing, w.err, w.depth, w.glimpsed, w.matcher = nil, false, nil, 0, 0, pattern.Matcher{}
 	walkers.Put(w)
 }
 

@@ -2,7 +2,6 @@ package jsontape
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"strings"
 	"sync/atomic"
@@ -15,19 +14,11 @@ type Fields struct {
 	byName map[string]int
 	// slots has a power of two of entries. Of the names that share one, it holds one.
 	slots []fieldSlot
-	// after has, at a field's number plus one, the name that was first seen to
-	// follow it. Producers keep to one order, so that is the next name to try.
+	// after has the name that was first seen to follow each field, and to follow an undeclared
+	// name and the opening brace. Producers keep to one order, so that is the next name to try.
+	// It is never replaced, or producers of two orders would keep writing to it. Another order only takes longer.
 	after []atomic.Pointer[expectedName]
 }
-
-// expectedName is how a member starts, through its colon, with a mask for those bytes.
-type expectedName struct {
-	text, mask    shortName
-	length, index int
-}
-
-// noName stands for a name that is too long to expect. No text matches it.
-var noName = &expectedName{text: shortName{1, 1}}
 
 // shortName is the 16 bytes after a name's opening quote, zeroed past the closing one.
 type shortName struct{ head, tail uint64 }
@@ -40,7 +31,7 @@ type fieldSlot struct {
 // NewFields numbers names, which must all differ, from 0.
 func NewFields(names []string) *Fields {
 	f := &Fields{byName: make(map[string]int, len(names)), slots: make([]fieldSlot, 1<<bits.Len(uint(4*len(names))))}
-	f.after = make([]atomic.Pointer[expectedName], len(names)+1)
+	f.after = make([]atomic.Pointer[expectedName], len(names)-Opening)
 	for index, name := range names {
 		f.byName[name] = index
 		needsEscapes := strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' })
@@ -54,7 +45,7 @@ func NewFields(names []string) *Fields {
 	return f
 }
 
-// Of returns the number of the field that an object's member is, or -1.
+// Of returns the number of the field that an object's member is, or Undeclared.
 func (f *Fields) Of(member Value) int {
 	source, name := member.tape.source, member.Key()
 	if at := int(member.tape.nodes[name.index].start) + 1; at+16 <= len(source) {
@@ -63,14 +54,15 @@ func (f *Fields) Of(member Value) int {
 			return slot.index
 		}
 	}
-	return f.named(name.Text())
+	return f.Named(name.Text())
 }
 
-func (f *Fields) named(name []byte) int {
+// Named returns the number of the field with a name, or Undeclared.
+func (f *Fields) Named(name []byte) int {
 	if index, declared := f.byName[string(name)]; declared {
 		return index
 	}
-	return -1
+	return Undeclared
 }
 
 func (f *Fields) slot(name shortName) *fieldSlot {
@@ -82,7 +74,6 @@ func (f *Fields) slot(name shortName) *fieldSlot {
 // readShortName also returns the name's length with its closing quote. If the
 // text has no quote, what it returns is no name's.
 func readShortName(text *[16]byte) (name shortName, length int) {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	head, tail := binary.LittleEndian.Uint64(text[:]), binary.LittleEndian.Uint64(text[8:])
 	// The lowest bit of found is the high bit of the first quote; found^(found-1) is all bits up to it.
 	quotes := head ^ ones*'"'
@@ -94,44 +85,14 @@ func readShortName(text *[16]byte) (name shortName, length int) {
 	return shortName{head, tail & (found ^ (found - 1))}, bits.TrailingZeros64(found)/8 + 9
 }
 
-// Field is Name for an object with declared fields. It returns the field's number,
-// or else -1 and the name. previous is what it returned for the member before, or -1.
-func (s *Stream) Field(fields *Fields, previous, at int) (index int, undeclared []byte, value int) {
-	if expected := fields.after[previous+1].Load(); expected != nil && at != refused && at+16 <= len(s.source) {
-		if wordsOf((*[16]byte)(s.source[at:]), expected.mask) == expected.text {
-			return expected.index, nil, (*Tape)(s).skipSpace(at + expected.length)
+// Symbol reads a string, and returns its number among the fields, or Undeclared. UndeclaredName then has the string.
+func (s *Stream) Symbol(symbols *Fields, at int) (index, end int) {
+	if at != refused && at+17 <= len(s.source) && s.source[at] == '"' {
+		name, length := readShortName((*[16]byte)(s.source[at+1:]))
+		if slot := symbols.slot(name); slot.shortName == name && length <= 16 {
+			return slot.index, at + 1 + length
 		}
 	}
-	return s.unexpectedField(fields, previous, at)
-}
-
-func wordsOf(text *[16]byte, mask shortName) shortName {
-	return shortName{binary.LittleEndian.Uint64(text[:]) & mask.head, binary.LittleEndian.Uint64(text[8:]) & mask.tail}
-}
-
-func (s *Stream) unexpectedField(fields *Fields, previous, at int) (index int, undeclared []byte, value int) {
-	if at != refused && at+20 <= len(s.source) {
-		text := (*[20]byte)(s.source[at:])
-		name, length := readShortName((*[16]byte)(text[1:]))
-		if slot := fields.slot(name); slot.shortName == name && length <= 16 && text[0] == '"' && text[1+length] == ':' {
-			if expected := &fields.after[previous+1]; expected.Load() == nil {
-				expected.Store(expect(text[:length+2], slot.index))
-			}
-			return slot.index, nil, (*Tape)(s).skipSpace(at + length + 2)
-		}
-	}
-	undeclared, value = s.Name(at)
-	return fields.named(undeclared), undeclared, value
-}
-
-func expect(start []byte, index int) *expectedName {
-	var text, mask [16]byte
-	if copy(text[:], start) < len(start) {
-		return noName
-	}
-	for i := range start {
-		mask[i] = 0xFF
-	}
-	everyBit := shortName{math.MaxUint64, math.MaxUint64}
-	return &expectedName{wordsOf(&text, everyBit), wordsOf(&mask, everyBit), len(start), index}
+	s.undeclared, end = s.String(at)
+	return symbols.Named(s.undeclared), end
 }

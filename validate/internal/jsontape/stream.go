@@ -2,9 +2,9 @@ package jsontape
 
 import (
 	"bytes"
-	"hash/maphash"
+	"encoding/binary"
 	"math"
-	"slices"
+	"math/bits"
 )
 
 // Stream reads JSON text front to back without indexing it, which takes about
@@ -56,11 +56,8 @@ func (s *Stream) String(at int) (text []byte, end int) {
 	if end = skipPlainText(source, at+1); end < len(source) && source[end] == '"' {
 		return source[at+1 : end], end + 1
 	}
-	s.nodes = s.nodes[:0]
-	if end = (*Tape)(s).scanString(at); end == refused {
-		return nil, refused
-	}
-	return Value{tape: (*Tape)(s)}.Text(), end
+	text, _, end = (*Tape)(s).readText(at, end)
+	return text, end
 }
 
 // Number reads a number. whole says that it has neither a point nor an exponent.
@@ -74,34 +71,51 @@ func (s *Stream) Number(at int) (text []byte, whole bool, end int) {
 // ShortNumberLimit is above every number that ShortNumber reads.
 const ShortNumberLimit = 1e15
 
-// ShortNumber reads only the usual count, id or price: up to 15 characters, with
-// no sign or exponent. whole is its part before the point, digits is all of them
+// ShortNumber reads only the usual count, id or price: up to 15 characters and 8 places,
+// with no sign or exponent. whole is its part before the point, digits is all of them
 // as one integer, and places is how many follow the point.
 func (s *Stream) ShortNumber(start int) (whole, digits int64, places, end int) {
-	const longest = 15
-	if start == refused || start+longest >= len(s.source) || s.limits.NumberLength < longest {
+	const longest, window = 15, 24
+	if start == refused || start+window > len(s.source) || s.limits.NumberLength < longest {
 		return 0, 0, 0, refused
 	}
-	text, at := (*[longest + 1]byte)(s.source[start:]), 0
-	for ; at < longest && text[at]-'0' <= 9; at++ {
-		digits = digits*10 + int64(text[at]-'0')
+	text := (*[window]byte)(s.source[start:])
+	whole, at := leadingDigits(binary.LittleEndian.Uint64(text[:]))
+	if at == 8 {
+		more, count := leadingDigits(binary.LittleEndian.Uint64(text[8:]))
+		whole, at = whole*powersOfTen[count]+more, at+count
 	}
-	if whole = digits; at == 0 || at > 1 && text[0] == '0' {
+	if digits = whole; at == 0 || at > longest || at > 1 && text[0] == '0' {
 		return 0, 0, 0, refused
 	}
-	if text[at] == '.' && at < longest {
-		point := at
-		for at++; at < longest && text[at]-'0' <= 9; at++ {
-			digits = digits*10 + int64(text[at]-'0')
-		}
-		if places = at - point - 1; places == 0 {
+	if text[at] == '.' {
+		var fraction int64
+		fraction, places = leadingDigits(binary.LittleEndian.Uint64(text[at+1:]))
+		if digits, at = whole*powersOfTen[places]+fraction, at+1+places; places == 0 || at > longest {
 			return 0, 0, 0, refused
 		}
 	}
-	if next := text[at]; next-'0' <= 9 || next == '.' || next|0x20 == 'e' {
+	if continuesNumber[text[at]] {
 		return 0, 0, 0, refused
 	}
 	return whole, digits, places, start + at
+}
+
+var (
+	powersOfTen     = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+	continuesNumber = [256]bool{'.': true, 'e': true, 'E': true, '0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true}
+)
+
+// leadingDigits reads the digits that a word starts with. It has no loop, because the
+// processor cannot foresee where one over a number would end.
+func leadingDigits(word uint64) (value int64, count int) {
+	word ^= ones * '0'
+	count = bits.TrailingZeros64((word|(word+ones*(0x80-10)))&highBits) / 8
+	word <<= 64 - 8*uint(count)
+	// Neighbouring digits are joined into pairs, then into fours, and then into one number.
+	word = word * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
+	word = word * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
+	return int64(word * (10000<<32 + 1) >> 32), count
 }
 
 // Literal reads null, false or true.
@@ -160,39 +174,6 @@ func (s *Stream) nextAmidSpace(at int, closing byte) (next int, more bool) {
 		return at + 1, false
 	}
 	return refused, false
-}
-
-// Name reads a member's name and its colon. Whoever calls it must see to it that
-// no name comes twice in an object.
-func (s *Stream) Name(at int) (name []byte, value int) {
-	t := (*Tape)(s)
-	name, end := s.String(at)
-	t.longestName = max(t.longestName, end-at)
-	if at = t.skipSpace(end); t.byteAt(at) != ':' {
-		return nil, refused
-	}
-	return name, t.skipSpace(at + 1)
-}
-
-// Names marks where an object's names start among those that IsNew has noted.
-type Names int
-
-// OpenNames starts an object's names, which CloseNames must end.
-func (s *Stream) OpenNames() Names { return Names(len(s.names)) }
-
-// CloseNames forgets an object's names.
-func (s *Stream) CloseNames(object Names) { s.names = s.names[:object] }
-
-// manyMembers is the size past which comparing names in pairs could be slow.
-const manyMembers = 256
-
-var nameSeed = maphash.MakeSeed()
-
-// IsNew notes a name, and reports whether it is surely the first of its spelling.
-func (s *Stream) IsNew(object Names, name []byte) bool {
-	earlier, hash := s.names[object:], maphash.Bytes(nameSeed, name)
-	s.names = append(s.names, hash)
-	return len(earlier) < manyMembers && !slices.Contains(earlier, hash)
 }
 
 // AppendCompact appends the whole text, once it is read, as Value.AppendCompact would.

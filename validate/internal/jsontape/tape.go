@@ -37,6 +37,7 @@ type Tape struct {
 	suspects    []int32    // the objects that may repeat a name
 	seen        []seenName // the names of one of those
 	names       []uint64   // a Stream's hashes of the names in its open objects
+	undeclared  []byte     // the last name that a Stream found in no Fields
 	limits      Limits
 	longestName int // in bytes of JSON text
 }
@@ -65,14 +66,14 @@ func (t *Tape) Parse(text []byte, limits Limits, faults *fault.List) (Value, boo
 }
 
 // HasNameOver reports whether a member's name that has been read takes more than
-// size bytes of JSON text. It may miss names of up to 20 bytes.
+// size bytes of JSON text. It may miss names of up to 64 bytes.
 func (t *Tape) HasNameOver(size int) bool { return t.longestName > size }
 
 // Release drops the tape's hold on the caller's text, and on memory that only
 // an unusually large document needed, so that a pooled tape stays small.
 func (t *Tape) Release() {
-	const keptNodes, keptText = 16 << 10, 64 << 10
-	t.source = nil
+	const keptNodes, keptText = 16 << 10, 256 << 10
+	t.source, t.undeclared = nil, nil
 	if max(cap(t.nodes), cap(t.names), cap(t.seen)) > keptNodes || cap(t.unescaped) > keptText {
 		*t = Tape{}
 	}
