@@ -41,7 +41,7 @@ func (r Result) Valid() bool { return len(r.Violations) == 0 }
 // binary, compact JSON, or Protobuf's message indexes and binary. dst comes
 // back as it was unless the record is valid.
 func (s *Schema) Encode(dst, record []byte, options Options) ([]byte, Result, error) {
-	run := startRun(options)
+	run := startRun(&options)
 	defer endRun(run)
 
 	encoded, err := s.encode(dst, record, run)
@@ -55,10 +55,13 @@ func (s *Schema) Encode(dst, record []byte, options Options) ([]byte, Result, er
 	if err != nil {
 		return dst, Result{}, err
 	}
-	if !passed(run) {
+	switch {
+	case !passed(run):
 		return dst, s.verdict(run, nil), nil
+	case run.Warnings.Any():
+		return encoded, s.verdict(run, nil), nil
 	}
-	return encoded, s.verdict(run, nil), nil
+	return encoded, Result{}, nil
 }
 
 func (s *Schema) encode(dst, record []byte, run *codec.Run) ([]byte, error) {
@@ -79,7 +82,7 @@ func (s *Schema) encode(dst, record []byte, run *codec.Run) ([]byte, error) {
 // Check reads in full a payload that someone else encoded: what follows the
 // five bytes of Confluent's prefix.
 func (s *Schema) Check(payload []byte, options Options) (Result, error) {
-	run := startRun(options)
+	run := startRun(&options)
 	defer endRun(run)
 
 	if len(payload) > run.Limits.RecordBytes {
@@ -108,7 +111,7 @@ func (s *Schema) check(payload []byte, run *codec.Run) error {
 // AppendJSON appends a payload to dst as JSON that Encode accepts. It fails if
 // the payload cannot be read.
 func (s *Schema) AppendJSON(dst, payload []byte, options Options) ([]byte, error) {
-	run := startRun(options)
+	run := startRun(&options)
 	defer endRun(run)
 
 	decoded, err := s.codec.AppendJSON(dst, payload, run)
@@ -123,7 +126,7 @@ func (s *Schema) AppendJSON(dst, payload []byte, options Options) ([]byte, error
 
 var runs = sync.Pool{New: func() any { return new(codec.Run) }}
 
-func startRun(options Options) *codec.Run {
+func startRun(options *Options) *codec.Run {
 	run := runs.Get().(*codec.Run)
 	run.Reset(withDefaults(options.Limits))
 	run.DropUnknownFields, run.IgnoreFormats, run.Record = options.DropUnknownFields, options.IgnoreFormats, options.Record
@@ -166,7 +169,7 @@ func (s *Schema) AppendField(dst, payload, record []byte, pointer string, option
 	if !ok {
 		return append(dst, jsonpointer.Find(bytes.TrimPrefix(payload, []byte("\uFEFF")), jsontext.Pointer(pointer))...)
 	}
-	run := startRun(options)
+	run := startRun(&options)
 	defer endRun(run)
 	return reader.AppendField(dst, payload, record, jsontext.Pointer(pointer), run)
 }

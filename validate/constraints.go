@@ -54,7 +54,7 @@ func (s *Schema) applyRules(payload, sent []byte, options *Options, run *codec.R
 
 // runConstraints has a budget of its own, so that warnings cannot make a record invalid.
 func (s *Schema) runConstraints(payload, sent []byte, run *codec.Run, found *fault.List) error {
-	decoding := startRun(Options{Limits: run.Limits})
+	decoding := startRun(&Options{Limits: run.Limits})
 	defer endRun(decoding)
 	message, err := s.codec.RuleInput(payload, decoding)
 	if err != nil {

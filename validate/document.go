@@ -10,7 +10,7 @@ import "schemagate/internal/schemadoc"
 // buf.validate constraints for which there are keywords. It fails with ErrUnknownRecord,
 // or if the text would be over 16 MiB. It is about as slow as Compile: keep the result.
 func (s *Schema) JSONSchema(options Options) ([]byte, error) {
-	run := startRun(options)
+	run := startRun(&options)
 	defer endRun(run)
 	run.ShowConstraints = options.Protovalidate == ProtovalidateWarn || options.Protovalidate == ProtovalidateEnforce
 

@@ -1,5 +1,7 @@
 package contract
 
+import "slices"
+
 const chunkBytes = 1 << 20
 
 // arena holds the encoded keys and values of a request, one after another.
@@ -27,7 +29,12 @@ func (a *arena) reused() arena {
 func (a *arena) makeRoom(sentBytes int) {
 	const slack = 1 << 10
 	needed := sentBytes + slack
-	if cap(a.chunk)-len(a.chunk) >= needed || len(a.chunk)+needed <= chunkBytes/8 {
+	if cap(a.chunk)-len(a.chunk) >= needed {
+		return
+	}
+	if len(a.chunk)+needed <= chunkBytes/8 {
+		// Left to append, a small chunk would grow anew for each invalid record, because what those append is not kept.
+		a.chunk = slices.Grow(a.chunk, needed)
 		return
 	}
 	a.fullBytes += cap(a.chunk)

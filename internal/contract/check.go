@@ -144,7 +144,7 @@ func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *
 		checkedKey, checkedValue, err = c.checkNative(ctx, record, verdict)
 	} else {
 		c.encoded.makeRoom(sentBytes)
-		checkedKey, checkedValue, err = c.encodeParts(ctx, record, verdict)
+		err = c.encodeParts(ctx, record, verdict, &checkedKey, &checkedValue)
 	}
 	c.repay()
 	c.addToVerdict(verdict, Value, &checkedValue)
@@ -164,26 +164,31 @@ func (c *Check) Record(ctx context.Context, index int, record *Record, verdict *
 }
 
 // encodeParts checks a record, and gives its key and value the form in which they are written.
-func (c *Check) encodeParts(ctx context.Context, record *Record, verdict *Verdict) (key, value checkedPart, err error) {
+// It fills in key and value, which must be empty. They are too large to be returned for each record.
+func (c *Check) encodeParts(ctx context.Context, record *Record, verdict *Verdict, key, value *checkedPart) (err error) {
 	topic, sentKey := c.request.Topic, record.Key
 	tombstone := topic.Tombstones && record.Value.isNull()
 	if verdict.RecordName, err = c.nameRecord(ctx, record, tombstone); err != nil {
-		return key, value, err
+		return err
 	}
-	if !tombstone {
-		value, err = c.checkValue(ctx, record)
-		if err == nil && topic.Key != "" && sentKey.isNull() && !c.request.KeepKeys {
-			sentKey, err = c.keyFromValue(ctx, record, &value)
-		}
+	switch {
+	case tombstone:
+	case record.Value.Encoding == Binary:
+		*value, err = c.checkSerialized(ctx, c.value, record.Value.Bytes, record.Headers)
+	default:
+		err = c.encodeInto(value, c.value, record.Value.json())
+	}
+	if err == nil && !tombstone && topic.Key != "" && sentKey.isNull() && !c.request.KeepKeys {
+		sentKey, err = c.keyFromValue(ctx, record, value)
 	}
 	switch {
 	case err != nil:
-	case tombstone && sentKey.isNull():
-		key = invalidPart(tombstoneNeedsKey)
-	default:
-		key, err = c.checkKey(ctx, sentKey, record.Headers)
+	case !sentKey.isNull():
+		*key, err = c.checkKey(ctx, sentKey, record.Headers)
+	case tombstone:
+		*key = invalidPart(tombstoneNeedsKey)
 	}
-	return key, value, err
+	return err
 }
 
 func (c *Check) addToVerdict(verdict *Verdict, part Part, checked *checkedPart) {
@@ -195,27 +200,33 @@ func (c *Check) addToVerdict(verdict *Verdict, part Part, checked *checkedPart) 
 		info.Schema = &checked.contract.SchemaVersion
 	}
 	verdict.Truncated = verdict.Truncated || checked.result.Truncated
-	for _, violation := range checked.result.Violations {
-		if len(verdict.Violations) == c.request.Settings.Limits.Violations {
-			verdict.Truncated = true
-			break
+	if found := checked.result.Violations; len(found) > 0 {
+		if room := c.request.Settings.Limits.Violations - len(verdict.Violations); len(found) > room {
+			found, verdict.Truncated = found[:room], true
 		}
-		verdict.Violations = c.appendViolation(verdict.Violations, part, violation)
+		verdict.Violations = c.appendViolations(verdict.Violations, part, found)
 	}
-	for _, warning := range checked.result.Warnings {
-		verdict.Warnings = c.appendViolation(verdict.Warnings, part, warning)
+	if found := checked.result.Warnings; len(found) > 0 {
+		verdict.Warnings = c.appendViolations(verdict.Warnings, part, found)
 	}
 }
 
-func (c *Check) appendViolation(list []validate.Violation, part Part, violation validate.Violation) []validate.Violation {
-	if part == Key {
-		violation.Part = string(Key)
-		if rest, aboutWhole := strings.CutPrefix(violation.Message, "the record "); aboutWhole {
-			violation.Message = "the key " + rest
+// appendViolations takes found over, and may change it.
+func (c *Check) appendViolations(list []validate.Violation, part Part, found []validate.Violation) []validate.Violation {
+	for i := range found {
+		violation := &found[i]
+		if part == Key {
+			violation.Part = string(Key)
+			if rest, aboutWhole := strings.CutPrefix(violation.Message, "the record "); aboutWhole {
+				violation.Message = "the key " + rest
+			}
 		}
+		c.violationBytes += ViolationBytes(violation)
 	}
-	c.violationBytes += ViolationBytes(&violation)
-	return append(list, violation)
+	if list == nil {
+		return found
+	}
+	return append(list, found...)
 }
 
 // noVerdict turns the reason why a record could not be checked into the problem of the whole request.

@@ -211,7 +211,7 @@ func (c *Check) exampleVerdict(ctx context.Context, part Part, text, sentKey []b
 	if part == Key {
 		key, err = c.encode(c.key, text)
 	} else {
-		key, value, err = c.encodeParts(ctx, &record, &verdict)
+		err = c.encodeParts(ctx, &record, &verdict, &key, &value)
 	}
 	switch {
 	case err != nil && !errors.Is(err, validate.ErrTooLarge):

@@ -21,29 +21,28 @@ func invalidPart(violation validate.Violation) checkedPart {
 	return checkedPart{result: validate.Result{Violations: []validate.Violation{violation}}}
 }
 
-func (c *Check) checkValue(ctx context.Context, record *Record) (checkedPart, error) {
-	if record.Value.Encoding == Binary {
-		return c.checkSerialized(ctx, c.value, record.Value.Bytes, record.Headers)
-	}
-	return c.encode(c.value, record.Value.json())
+// encode checks JSON text and, if it is valid, encodes it into the arena.
+func (c *Check) encode(contract *Contract, text []byte) (checked checkedPart, err error) {
+	err = c.encodeInto(&checked, contract, text)
+	return checked, err
 }
 
-// encode checks JSON text and, if it is valid, encodes it into the arena.
-func (c *Check) encode(contract *Contract, text []byte) (checkedPart, error) {
+func (c *Check) encodeInto(checked *checkedPart, contract *Contract, text []byte) (err error) {
 	if contract.encryptingRule != "" {
-		return checkedPart{}, contract.refusePlaintext()
+		return contract.refusePlaintext()
 	}
 	start, buffer := len(c.encoded.chunk), contract.appendPrefix(c.encoded.chunk)
 	payloadStart := len(buffer)
-	buffer, result, err := contract.compiled.Encode(buffer, text, c.optionsFor(contract))
-	if err != nil || !result.Valid() {
-		if err == nil && c.observes() {
-			return c.encodeInvalid(contract, text, result)
-		}
-		return checkedPart{contract: contract, result: result}, err
+	checked.contract = contract
+	buffer, checked.result, err = contract.compiled.Encode(buffer, text, c.optionsFor(contract))
+	switch {
+	case err != nil:
+	case checked.result.Valid():
+		c.encoded.chunk, checked.encoded, checked.payload = buffer, buffer[start:], buffer[payloadStart:]
+	case c.observes():
+		*checked, err = c.encodeInvalid(contract, text, checked.result)
 	}
-	c.encoded.chunk = buffer
-	return checkedPart{contract: contract, result: result, encoded: buffer[start:], payload: buffer[payloadStart:]}, nil
+	return err
 }
 
 func (c *Contract) appendPrefix(dst []byte) []byte {
