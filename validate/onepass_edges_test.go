@@ -67,13 +67,56 @@ func TestOnePassAtItsEdges(t *testing.T) {
 // Without a bound, a chain that is long enough overflows the stack, which ends the process.
 func TestOnePassFollowsReferencesNoDeeperThanTwo(t *testing.T) {
 	const links, nesting = 200, 120
-	var chain strings.Builder
-	for i := range links {
-		fmt.Fprintf(&chain, `"d%d":{"$ref":"#/definitions/d%d"},`, i, i+1)
+	for _, link := range []string{`{"$ref":"#/definitions/d%d"}`, `{"oneOf":[{"type":"null"},{"$ref":"#/definitions/d%d"}]}`} {
+		var chain strings.Builder
+		for i := range links {
+			fmt.Fprintf(&chain, `"d%d":`+link+",", i, i+1)
+		}
+		schema := jsonSchemaCompile(t, fmt.Sprintf(`{"definitions":{%s"d%d":{"items":{"$ref":"#"}}},"allOf":[{"$ref":"#/definitions/d0"}]}`, &chain, links))
+		if _, _, err := encodeBothWays(t, schema, []byte(strings.Repeat("[", nesting)+strings.Repeat("]", nesting)), validate.Options{}); err == nil {
+			t.Errorf("%s was followed to its end", link)
+		}
 	}
-	schema := jsonSchemaCompile(t, fmt.Sprintf(`{"definitions":{%s"d%d":{"items":{"$ref":"#"}}},"allOf":[{"$ref":"#/definitions/d0"}]}`, &chain, links))
-	if _, _, err := encodeBothWays(t, schema, []byte(strings.Repeat("[", nesting)+strings.Repeat("]", nesting)), validate.Options{}); err == nil {
-		t.Error("the references were followed to their end")
+}
+
+func TestOnePassLeavesUnusualUnionsAndPartsToTwo(t *testing.T) {
+	const text, part = `{"type":"string"}`, `{"$ref":"#/$defs/part"}`
+	for schema, c := range map[string]struct {
+		record string
+		valid  bool
+	}{
+		`{"anyOf":[` + text + `],"oneOf":[{"type":"null"}]}`:                                                                       {`"a"`, false},
+		`{"oneOf":[` + text + strings.Repeat(`,{"type":"null"}`, 63) + "," + text + `]}`:                                           {`"a"`, false},
+		`{"$defs":{"part":{"additionalProperties":{"type":"integer"}}},"allOf":[` + part + strings.Repeat(","+part, 20_100) + `]}`: {`{"a":1}`, true},
+	} {
+		if result := jsonSchemaJudge(t, jsonSchemaCompile(t, schema), c.record, validate.Options{}); result.Valid() != c.valid {
+			t.Errorf("%.80s gives %+v", schema, result)
+		}
+	}
+}
+
+// Choosing a branch takes no steps, so it has an allowance of its own. Past that, unions take their steps as usual.
+func TestOnePassBoundsTheChoiceOfBranches(t *testing.T) {
+	var branches []string
+	for i := range 60 {
+		branches = append(branches, fmt.Sprintf(`{"properties":{"kind":{"const":"k%d"}}}`, i))
+	}
+	schema := jsonSchemaCompile(t, `{"items":{"oneOf":[`+strings.Join(branches, ",")+`]}}`)
+	record := `[{"kind":"k0"}` + strings.Repeat(`,{"kind":"k0"}`, 99) + "]"
+	if result := jsonSchemaJudge(t, schema, record, validate.Options{Limits: validate.Limits{Steps: 1000}}); result.Valid() {
+		t.Error("6,000 branches were looked at within 1,000 steps")
+	}
+}
+
+func TestOnePassTakesStepsForOneofs(t *testing.T) {
+	var oneofs, members []string
+	for i := range 100 {
+		oneofs, members = append(oneofs, fmt.Sprintf("oneof o%d { int32 f%[1]d = %d; }", i, i+1)), append(members, fmt.Sprintf(`"f%d":1`, i))
+	}
+	schema := protoCompile(t, `syntax = "proto3"; message M {`+strings.Join(oneofs, " ")+"}")
+	_, result := protoEncode(t, schema, "{"+strings.Join(members, ",")+"}", validate.Options{Limits: validate.Limits{Steps: 1000}})
+	if protoFaults(result.Violations) != "limit" {
+		t.Errorf("4,950 pairs of oneofs gave %+v", result)
 	}
 }
 

@@ -87,7 +87,7 @@ func protoCompile(t testing.TB, text string, references ...validate.Reference) *
 
 func protoEncode(t testing.TB, schema *validate.Schema, record string, options validate.Options) ([]byte, validate.Result) {
 	t.Helper()
-	payload, result, err := schema.Encode(nil, []byte(record), options)
+	payload, result, err := encodeBothWays(t, schema, []byte(record), options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,13 +14,18 @@ import (
 // BenchmarkWorkload checks and encodes valid orders. It tokenizes the same
 // orders in turns with that, so the ratio holds even while the machine's speed drifts.
 func BenchmarkWorkload(b *testing.B) {
-	for _, source := range []validate.Source{
-		{Format: validate.JSONSchema, Text: workload.JSONSchema},
-		{Format: validate.Avro, Text: workload.Avro},
-		{Format: validate.Protobuf, Text: workload.Protobuf},
+	for _, c := range []struct {
+		name   string
+		format validate.Format
+		text   string
+	}{
+		{"JSON", validate.JSONSchema, workload.JSONSchema},
+		{"JSON-oneOf", validate.JSONSchema, ordersOrOthers},
+		{"AVRO", validate.Avro, workload.Avro},
+		{"PROTOBUF", validate.Protobuf, workload.Protobuf},
 	} {
-		b.Run(string(source.Format), func(b *testing.B) {
-			schema, err := validate.Compile(source)
+		b.Run(c.name, func(b *testing.B) {
+			schema, err := validate.Compile(validate.Source{Format: c.format, Text: c.text})
 			if err != nil {
 				b.Fatal(err)
 			}

@@ -313,8 +313,8 @@ func constants(f *field, value protoreflect.Value) (spelled []jsontext.Value) {
 	}
 	text := jsontext.Value(fmt.Sprint(value.Interface()))
 	if f.enum != nil {
-		for _, quoted := range f.enum.quoted {
-			if fmt.Sprint(f.enum.numbers[strings.Trim(quoted, `"`)]) == string(text) {
+		for i, quoted := range f.enum.quoted {
+			if fmt.Sprint(f.enum.values[i]) == string(text) {
 				spelled = append(spelled, jsontext.Value(quoted))
 			}
 		}

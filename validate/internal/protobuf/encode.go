@@ -22,6 +22,10 @@ type encoder struct {
 	// members is a stack, with a stretch for each object that is being written.
 	members      []member
 	messageDepth int
+	// While streaming, written stands in for members, and unsorted holds fields that came out of order.
+	streaming bool
+	written   []written
+	unsorted  []byte
 }
 
 // member is a field that an object gives.
@@ -38,12 +42,25 @@ func (s *Schema) Encode(dst []byte, value jsontape.Value, run *codec.Run) ([]byt
 	if err != nil {
 		return dst, err
 	}
-	e := encoders.Get().(*encoder)
-	e.schema, e.run, e.out = s, run, append(dst, r.indexes...)
+	e := s.startEncoding(append(dst, r.indexes...), run)
+	defer e.release()
 	e.message(r.message, value)
-	dst, *e = e.out, encoder{members: e.members[:0]}
-	encoders.Put(e)
-	return dst, nil
+	return e.out, nil
+}
+
+func (s *Schema) startEncoding(dst []byte, run *codec.Run) *encoder {
+	e := encoders.Get().(*encoder)
+	e.schema, e.run, e.out = s, run, dst
+	return e
+}
+
+// release pools the encoder, unless an unusual record made it large.
+func (e *encoder) release() {
+	const keptBytes = 64 << 10
+	if cap(e.unsorted) <= keptBytes {
+		e.schema, e.run, e.out, e.members, e.written, e.messageDepth, e.streaming = nil, nil, nil, e.members[:0], e.written[:0], 0, false
+		encoders.Put(e)
+	}
 }
 
 // proceed spends a step, and reports whether there is any use in going on.
@@ -60,6 +77,10 @@ func (e *encoder) is(v jsontape.Value, kind jsontape.Kind, typeName string) bool
 }
 
 func (e *encoder) wrongType(v jsontape.Value, typeName string) {
+	if e.streaming { // The second pass will word it. Other faults are too rare for that to matter.
+		e.run.Faults.Truncated = true
+		return
+	}
 	e.fail(fault.WrongType(v.Pointer(), v.Raw(), typeName))
 }
 
@@ -207,14 +228,19 @@ func (e *encoder) list(f *field, array jsontape.Value) {
 		defer e.closeLength(e.openLength(f))
 	}
 	for _, element := range array.Elements() {
-		switch {
-		case !e.proceed():
+		if !e.proceed() {
 			return
-		case f.packed:
-			e.appendBits(f.wireType, e.scalar(f, element))
-		default:
-			e.tagged(f, element)
 		}
+		e.element(f, element)
+	}
+}
+
+// element writes one value of a field, with its tag unless the field is packed.
+func (e *encoder) element(f *field, v jsontape.Value) {
+	if f.packed {
+		e.appendBits(f.wireType, e.scalar(f, v))
+	} else {
+		e.tagged(f, v)
 	}
 }
 

@@ -2,6 +2,7 @@ package protobuf
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"schemagate/validate/internal/fault"
+	"schemagate/validate/internal/jsontape"
 )
 
 // message is a message type, laid out so that checking a record asks nothing
@@ -23,6 +25,9 @@ type message struct {
 	required   []*field
 	byName     map[string]*field // under every spelling
 	names      *fault.Names      // of fields, for hints
+	// spellings numbers the names of byName, and spelled has the field for each number.
+	spellings *jsontape.Fields
+	spelled   []*field
 }
 
 type field struct {
@@ -33,6 +38,7 @@ type field struct {
 	wireType    protowire.Type // of one value that is not packed
 	list        bool
 	packed      bool
+	required    bool
 	isMap       bool   // message is then the entry: a key, and a value
 	implicit    bool   // its default value is not written
 	defaultBits uint64 // of that value: zero, unless an enum starts with another number
@@ -42,12 +48,13 @@ type field struct {
 }
 
 type enum struct {
-	numbers map[string]int32
 	known   map[int32]bool
-	quoted  []string     // its names as JSON text, in the schema's order
-	names   *fault.Names // the same, for hints
-	closed  bool         // it refuses numbers that it does not name
-	isNull  bool         // google.protobuf.NullValue
+	symbols *jsontape.Fields // numbers its names in the schema's order
+	values  []int32          // in that order
+	quoted  []string         // its names as JSON text, in that order
+	names   *fault.Names     // the same, for hints
+	closed  bool             // it refuses numbers that it does not name
+	isNull  bool             // google.protobuf.NullValue
 }
 
 func (m *message) byNumber(number protowire.Number) *field {
@@ -90,6 +97,11 @@ func planMessages(files *protoregistry.Files) map[string]*message {
 			names[i] = f.name
 		}
 		m.names = fault.NewNames(names)
+		spellings := slices.Collect(maps.Keys(m.byName))
+		for _, name := range spellings {
+			m.spelled = append(m.spelled, m.byName[name])
+		}
+		m.spellings = jsontape.NewFields(spellings)
 	}
 	planDecimals(p.messages, dynamicpb.NewTypes(files))
 	return p.messages
@@ -144,7 +156,7 @@ func (p planner) addField(descriptor protoreflect.FieldDescriptor) {
 	}
 
 	owner.fields = append(owner.fields, f)
-	if descriptor.Cardinality() == protoreflect.Required {
+	if f.required = descriptor.Cardinality() == protoreflect.Required; f.required {
 		owner.required = append(owner.required, f)
 	}
 	// Where one field's JSON name is another's own name, the JSON name wins, unless
@@ -164,17 +176,18 @@ func (p planner) enum(descriptor protoreflect.EnumDescriptor) *enum {
 		return known
 	}
 	e := &enum{
-		numbers: map[string]int32{},
-		known:   map[int32]bool{},
-		closed:  descriptor.IsClosed(),
-		isNull:  descriptor.FullName() == "google.protobuf.NullValue",
+		known:  map[int32]bool{},
+		closed: descriptor.IsClosed(),
+		isNull: descriptor.FullName() == "google.protobuf.NullValue",
 	}
+	var names []string
 	for i := range descriptor.Values().Len() {
 		value := descriptor.Values().Get(i)
-		e.numbers[string(value.Name())], e.known[int32(value.Number())] = int32(value.Number()), true
+		names, e.values = append(names, string(value.Name())), append(e.values, int32(value.Number()))
+		e.known[int32(value.Number())] = true
 		e.quoted = append(e.quoted, strconv.Quote(string(value.Name())))
 	}
-	e.names = fault.NewNames(e.quoted)
+	e.symbols, e.names = jsontape.NewFields(names), fault.NewNames(e.quoted)
 	p.enums[descriptor.FullName()] = e
 	return e
 }

@@ -70,8 +70,8 @@ func (e *encoder) float(v jsontape.Value, size int) float64 {
 func (e *encoder) enum(values *enum, v jsontape.Value) int32 {
 	switch kind := v.Kind(); {
 	case kind == jsontape.String:
-		if number, ok := values.numbers[string(v.Text())]; ok {
-			return number
+		if i := values.symbols.Named(v.Text()); i != jsontape.Undeclared {
+			return values.values[i]
 		}
 	case kind == jsontape.Number:
 		bits, err := parseInteger(protoreflect.EnumKind, v.Raw())

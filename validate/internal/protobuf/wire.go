@@ -1,20 +1,26 @@
 package protobuf
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
+// appendTag uses package binary, whose varints are the same as protowire's, and are inlined.
+func appendTag(dst []byte, f *field, wireType protowire.Type) []byte {
+	return binary.AppendUvarint(dst, protowire.EncodeTag(f.number, wireType))
+}
+
 func (e *encoder) appendText(f *field, text []byte) {
 	if len(text) > 0 || !f.implicit {
-		e.out = protowire.AppendBytes(protowire.AppendTag(e.out, f.number, protowire.BytesType), text)
+		e.out = append(binary.AppendUvarint(appendTag(e.out, f, protowire.BytesType), uint64(len(text))), text...)
 	}
 }
 
 func (e *encoder) appendScalar(f *field, bits uint64) {
 	if bits != f.defaultBits || !f.implicit {
-		e.out = protowire.AppendTag(e.out, f.number, f.wireType)
+		e.out = appendTag(e.out, f, f.wireType)
 		e.appendBits(f.wireType, bits)
 	}
 }
@@ -26,14 +32,14 @@ func (e *encoder) appendBits(wireType protowire.Type, bits uint64) {
 	case protowire.Fixed64Type:
 		e.out = protowire.AppendFixed64(e.out, bits)
 	default:
-		e.out = protowire.AppendVarint(e.out, bits)
+		e.out = binary.AppendUvarint(e.out, bits)
 	}
 }
 
 // openLength starts a value whose length is not yet known, leaving one byte
 // for it. It returns where the content starts.
 func (e *encoder) openLength(f *field) int {
-	e.out = append(protowire.AppendTag(e.out, f.number, protowire.BytesType), 0)
+	e.out = append(appendTag(e.out, f, protowire.BytesType), 0)
 	return len(e.out)
 }
 
@@ -44,7 +50,7 @@ func (e *encoder) closeLength(start int) {
 		e.out = slices.Grow(e.out, extra)[:len(e.out)+extra]
 		copy(e.out[start+extra:], e.out[start:start+length])
 	}
-	protowire.AppendVarint(e.out[:start-1], uint64(length))
+	binary.AppendUvarint(e.out[:start-1], uint64(length))
 }
 
 // closeOrOmit is closeLength for bytes that are left out when empty and implicit.
