@@ -56,13 +56,18 @@ func (c *conn) negotiate() error {
 	return codeError(response.ErrorCode, "")
 }
 
-// send writes a request and waits for its response to begin. It returns the
-// size of the whole response, none of which is consumed yet.
+// send writes a request, and returns what awaitResponse does.
 func (c *conn) send(request protocol.Message, version int16) (int, error) {
 	c.correlation++
 	if err := protocol.WriteRequest(c.Conn, version, c.correlation, clientID, request); err != nil {
 		return 0, err
 	}
+	return c.awaitResponse()
+}
+
+// awaitResponse waits for the response to begin. It returns the size of the whole
+// response, none of which is consumed yet.
+func (c *conn) awaitResponse() (int, error) {
 	head, err := c.reader.Peek(responseHeadBytes)
 	if err != nil {
 		return 0, fmt.Errorf("waiting for %s to answer: %w", c.address, err)
@@ -89,7 +94,18 @@ func roundTrip[R protocol.Message](c *conn, request protocol.Message) (response 
 	if _, err = c.send(request, version); err != nil {
 		return response, err
 	}
-	_, message, err := protocol.ReadResponse(c.reader, request.ApiKey(), version)
+	return readResponse[R](c, request.ApiKey(), version)
+}
+
+func timedRoundTrip[R protocol.Message](c *conn, limit time.Duration, request protocol.Message) (response R, err error) {
+	if err := c.SetDeadline(time.Now().Add(limit)); err != nil {
+		return response, err
+	}
+	return roundTrip[R](c, request)
+}
+
+func readResponse[R protocol.Message](c *conn, key protocol.ApiKey, version int16) (response R, err error) {
+	_, message, err := protocol.ReadResponse(c.reader, key, version)
 	if err != nil {
 		return response, fmt.Errorf("reading the answer of %s: %w", c.address, err)
 	}

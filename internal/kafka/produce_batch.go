@@ -39,7 +39,6 @@ type batch struct {
 	// wire holds the size prefix, the header and the records. spare is a buffer to compress
 	// into.
 	wire, spare []byte
-	reader      bytes.Reader
 	parts       []batchPart
 	count       int
 	plainSize   int // before compression

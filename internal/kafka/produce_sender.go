@@ -10,10 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
 	"github.com/segmentio/kafka-go/protocol/produce"
-	"github.com/segmentio/kafka-go/protocol/rawproduce"
 )
 
 const (
@@ -21,7 +19,6 @@ const (
 	maxSenders = 5
 	// fullRequestBytes is the size past which a request takes no more batches.
 	fullRequestBytes = 1 << 20
-	acksAll          = -1
 
 	firstBackoff = 10 * time.Millisecond
 	maxBackoff   = 500 * time.Millisecond
@@ -256,7 +253,7 @@ func (p *producer) sendBatches(queue *brokerQueue, c *conn) error {
 	}
 	p.startSender(queue)
 	p.mu.Unlock()
-	response, err := timedRoundTrip[*produce.Response](c, p.requestTimeout, p.request(queue.lane, parts))
+	response, err := p.produce(c, queue.lane, parts)
 	var results map[partitionKey]*produce.ResponsePartition
 	if err == nil {
 		results = resultsOf(response)
@@ -304,25 +301,6 @@ func (p *producer) collect(queue *brokerQueue) []*partition {
 	return parts
 }
 
-// request runs without the lock, because only its sender touches a batch in flight.
-func (p *producer) request(l lane, parts []*partition) *rawproduce.Request {
-	request := &rawproduce.Request{Acks: acksAll, Timeout: milliseconds(p.followerWait(l))}
-	slices.SortFunc(parts, func(a, b *partition) int { return cmp.Compare(a.topic.name, b.topic.name) })
-	entries := make([]rawproduce.RequestPartition, len(parts))
-	first := 0
-	for i, part := range parts {
-		b := part.batch
-		b.finish(p.codec)
-		b.reader.Reset(b.wire)
-		entries[i] = rawproduce.RequestPartition{Partition: int32(part.id), RecordSet: protocol.RawRecordSet{Reader: &b.reader}}
-		if i+1 == len(parts) || parts[i+1].topic != part.topic {
-			request.Topics = append(request.Topics, rawproduce.RequestTopic{Topic: part.topic.name, Partitions: entries[first : i+1]})
-			first = i + 1
-		}
-	}
-	return request
-}
-
 type partitionKey struct {
 	topic string
 	id    int
@@ -336,11 +314,4 @@ func resultsOf(response *produce.Response) map[partitionKey]*produce.ResponsePar
 		}
 	}
 	return results
-}
-
-func timedRoundTrip[R protocol.Message](c *conn, limit time.Duration, request protocol.Message) (response R, err error) {
-	if err := c.SetDeadline(time.Now().Add(limit)); err != nil {
-		return response, err
-	}
-	return roundTrip[R](c, request)
 }
