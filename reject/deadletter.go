@@ -1,12 +1,11 @@
 package reject
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"schemagate/internal/jsonappend"
 	"schemagate/validate"
 )
 
@@ -87,33 +86,34 @@ const (
 	connectStage     = "__connect.errors.stage"
 	connectClass     = "__connect.errors.exception.class.name"
 	connectMessage   = "__connect.errors.exception.message"
-
-	millisecondTime = "2006-01-02T15:04:05.000Z07:00"
 )
 
 // AppendHeaders appends the dead letter's headers. It needs at least one violation.
 func (d DeadLetter) AppendHeaders(headers []Header) []Header {
+	// The values lie one after another in text, so that they need one allocation between them.
+	text := make([]byte, 0, d.usualBytes())
+	addAppended := func(key string, grown []byte) {
+		headers, text = append(headers, Header{Key: key, Value: slices.Clip(grown[len(text):])}), grown
+	}
 	add := func(key, value string) {
 		if value != "" {
-			headers = append(headers, Header{Key: key, Value: []byte(value)})
+			addAppended(key, append(text, value...))
 		}
 	}
-	first := d.Violations[0]
+	first := &d.Violations[0]
 	add(headerFormat, formatVersion)
 	add(headerTopic, d.Topic)
 	add(headerProducer, d.Producer)
-	add(headerTime, d.Time.UTC().Format(millisecondTime))
+	addAppended(headerTime, appendTime(text, d.Time))
 	add(headerSeverity, d.severity())
 	add(headerStage, string(first.Stage))
 	add(headerContentType, d.ContentType)
 	add(headerKeyContentType, d.KeyContentType)
 	add(headerSubject, d.Subject)
 	if d.SchemaID != 0 {
-		add(headerSchemaID, strconv.Itoa(d.SchemaID))
+		addAppended(headerSchemaID, strconv.AppendInt(text, int64(d.SchemaID), 10))
 	}
-	// Violations are strings and integers, so with bad UTF-8 allowed this cannot fail.
-	violations, _ := json.Marshal(d.Violations, jsontext.AllowInvalidUTF8(true))
-	headers = append(headers, Header{Key: headerViolations, Value: violations})
+	addAppended(headerViolations, jsonappend.Violations(text, d.Violations))
 
 	add(headerRequestID, d.RequestID)
 	add(headerRecord, d.RecordName)
@@ -121,7 +121,7 @@ func (d DeadLetter) AppendHeaders(headers []Header) []Header {
 		add(headerPartition, strconv.Itoa(*d.Partition))
 	}
 	if !d.Timestamp.IsZero() {
-		add(headerTimestamp, d.Timestamp.UTC().Format(millisecondTime))
+		addAppended(headerTimestamp, appendTime(text, d.Timestamp))
 	}
 	if d.DecimalStringsAreBytes {
 		add(headerDecimals, "bytes")
@@ -145,6 +145,23 @@ func (d DeadLetter) AppendHeaders(headers []Header) []Header {
 	return headers
 }
 
+// usualBytes is nearly always enough for the values of all headers.
+func (d DeadLetter) usualBytes() int {
+	const fixed, forEachViolation = 150, 100
+	size := fixed + 2*len(d.Topic) + len(d.Producer) + len(d.RequestID) + len(d.Subject) + len(d.Violations[0].Message)
+	for i := range d.Violations {
+		v := &d.Violations[i]
+		size += forEachViolation + len(v.Path) + len(v.Expected) + len(v.Got) + len(v.Message) + len(v.Hint)
+	}
+	return size
+}
+
+// appendTime writes RFC 3339 with milliseconds. Package time is several times slower with a layout that has them.
+func appendTime(dst []byte, at time.Time) []byte {
+	dst, millis := at.UTC().AppendFormat(dst, time.RFC3339), at.Nanosecond()/1e6
+	return append(dst[:len(dst)-len("Z")], '.', byte('0'+millis/100), byte('0'+millis/10%10), byte('0'+millis%10), 'Z')
+}
+
 // severity is fatal for a record that could not even be read.
 func (d DeadLetter) severity() string {
 	for _, violation := range d.Violations {
@@ -162,7 +179,7 @@ func (d DeadLetter) summary() string {
 	return d.Violations[0].Message
 }
 
-func converterOf(violation validate.Violation) string {
+func converterOf(violation *validate.Violation) string {
 	if violation.Part == "key" {
 		return "KEY_CONVERTER"
 	}
@@ -172,5 +189,7 @@ func converterOf(violation validate.Violation) string {
 // ID names the dead letter once it is stored. Its time is part of the name, so
 // that a topic that is deleted and created again does not repeat an id.
 func (d DeadLetter) ID(partition int, offset int64) string {
-	return strconv.FormatInt(d.Time.UnixMilli(), 36) + "-" + strconv.Itoa(partition) + "-" + strconv.FormatInt(offset, 10)
+	id := append(strconv.AppendInt(make([]byte, 0, 64), d.Time.UnixMilli(), 36), '-')
+	id = append(strconv.AppendInt(id, int64(partition), 10), '-')
+	return string(strconv.AppendInt(id, offset, 10))
 }
