@@ -15,6 +15,9 @@ const unreadBodyWait = time.Second
 // mostUnreadBytes bounds the work of reading such a body.
 const mostUnreadBytes = 32 << 20
 
+// The first bufferedBytes of a reply go into net/http's buffer, so writing them cannot block.
+const bufferedBytes = 2 << 10
+
 // Cut makes the read or write that the request waits in fail. The budget calls it when others need the room.
 func (c *Context) Cut(awaited inflight.Awaited) {
 	// Setting a deadline fails only on a broken connection, where nothing waits.
@@ -51,8 +54,7 @@ func (c *Context) endUnreadBody() {
 // Send writes a part of the reply. While the request holds memory for its body, a caller that
 // does not take the reply can be cut off.
 func (c *Context) Send(part []byte) {
-	// The first bufferedBytes go into net/http's buffer, so writing them cannot block.
-	const bufferedBytes, pieceBytes = 2 << 10, 64 << 10
+	const pieceBytes = 64 << 10
 	if c.body == nil || c.Response().Size+int64(len(part)) <= bufferedBytes {
 		_, _ = c.Response().Write(part) // it fails only if the caller has gone
 		return

@@ -1,7 +1,10 @@
 package web
 
 import (
+	"bytes"
 	"net/http"
+	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,8 +27,27 @@ func WriteJSON[Reply any](c *Context, status int, contentType string, reply Repl
 // Write sends a whole reply.
 func (c *Context) Write(status int, contentType string, body []byte) {
 	c.SetContentType(contentType)
+	if len(body) > bufferedBytes { // net/http would send it in chunks, the last with a system call of its own.
+		c.Response().Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
+	}
 	c.Response().WriteHeader(status)
 	c.Send(body)
+}
+
+var replyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// WriteEncoded sends a whole reply that encode writes into pooled memory.
+func (c *Context) WriteEncoded(contentType string, encode func(*bytes.Buffer) (status int, err error)) error {
+	const keptBytes = 256 << 10
+	out := replyBuffers.Get().(*bytes.Buffer)
+	status, err := encode(out)
+	if err == nil {
+		c.Write(status, contentType, out.Bytes())
+	}
+	if out.Reset(); out.Cap() <= keptBytes {
+		replyBuffers.Put(out)
+	}
+	return err
 }
 
 // WriteReport sends a report as "markdown" or as "csv". For any other format it

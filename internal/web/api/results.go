@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
-	"strconv"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,6 +11,7 @@ import (
 
 	"schemagate/internal/ingest"
 	"schemagate/internal/ingest/inflight"
+	"schemagate/internal/jsonappend"
 	"schemagate/internal/web"
 	"schemagate/validate"
 )
@@ -31,23 +30,6 @@ type produceReply struct {
 	turns    *inflight.Reservation
 }
 
-type recordResult struct {
-	Index       int                  `json:"index"`
-	Line        int                  `json:"line,omitzero"`
-	Status      ingest.Status        `json:"status"`
-	Partition   *int                 `json:"partition,omitzero"`
-	Offset      *int64               `json:"offset,omitzero"`
-	DeadLetter  string               `json:"dead_letter,omitzero"`
-	SchemaID    int                  `json:"schema_id,omitzero"`
-	KeySchemaID int                  `json:"key_schema_id,omitzero"`
-	Error       string               `json:"error,omitzero"`
-	Violations  []validate.Violation `json:"violations,omitzero"`
-	Truncated   bool                 `json:"more_violations,omitzero"`
-	Warnings    []validate.Violation `json:"warnings,omitzero"`
-}
-
-var replyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 // write answers a request, given the pipeline's error.
 func (r produceReply) write(c *web.Context, failure error) error {
 	if r.results == nil && failure != nil {
@@ -60,27 +42,13 @@ func (r produceReply) write(c *web.Context, failure error) error {
 	if r.minimal, r.countsOnly = prefers(c, "return", "minimal"), prefers(c, "results", "none"); failure != nil {
 		return r.writeFailure(c, failure)
 	}
-	const keptBytes = 256 << 10
-	out := replyBuffers.Get().(*bytes.Buffer)
-	defer func() {
-		if out.Reset(); out.Cap() <= keptBytes {
-			replyBuffers.Put(out)
-		}
-	}()
-	status, err := r.encode(out)
-	if err != nil {
-		return err
-	}
-	c.Write(status, echo.MIMEApplicationJSON, out.Bytes())
-	return nil
+	return c.WriteEncoded(echo.MIMEApplicationJSON, r.encode)
 }
 
 // writeFailure answers a request that failed after its records were judged.
 func (r produceReply) writeFailure(c *web.Context, failure error) error {
 	var results bytes.Buffer
-	if err := r.encodeResults(&results); err != nil {
-		return err
-	}
+	r.encodeResults(&results)
 	reply := struct {
 		web.ProblemDocument
 		Counts  map[ingest.Status]int `json:"counts,omitzero"`
@@ -92,16 +60,14 @@ func (r produceReply) writeFailure(c *web.Context, failure error) error {
 func (r produceReply) encode(out *bytes.Buffer) (status int, err error) {
 	out.WriteString(`{"counts":`)
 	if status = http.StatusOK; r.allAccepted() {
-		out.Write(append(appendField(out.AvailableBuffer(), `{"accepted":`, len(r.results)), '}'))
+		out.Write(append(jsonappend.Number(out.AvailableBuffer(), `{"accepted":`, len(r.results)), '}'))
 	} else {
 		counts := ingest.Counts(r.results)
 		status, err = statusOf(counts), json.MarshalWrite(out, counts, web.JSONOptions)
 	}
-	if err == nil {
-		out.WriteString(`,"results":`)
-		err = r.encodeResults(out)
-		out.WriteString("}\n")
-	}
+	out.WriteString(`,"results":`)
+	r.encodeResults(out)
+	out.WriteString("}\n")
 	return status, err
 }
 
@@ -114,76 +80,56 @@ func (r produceReply) allAccepted() bool {
 	return len(r.results) > 0
 }
 
-func (r produceReply) encodeResults(out *bytes.Buffer) error {
+func (r produceReply) encodeResults(out *bytes.Buffer) {
 	out.WriteByte('[')
 	start := out.Len()
 	defer r.turns.EndTurn()
 	for i := range r.results {
 		r.turns.Pace(i)
 		result := &r.results[i]
-		plain := result.Status == ingest.Accepted && len(result.Warnings) == 0
-		if plain && r.minimal || r.countsOnly {
+		if r.countsOnly || r.minimal && result.Status == ingest.Accepted && len(result.Warnings) == 0 {
 			continue
 		}
 		if out.Len() > start {
 			out.WriteByte(',')
 		}
-		if plain {
-			out.Write(appendAccepted(out.AvailableBuffer(), i, result))
-			continue
-		}
-		entry := newRecordResult(i, result)
-		if len(r.lines) > 0 && (result.Invalid() || len(result.Warnings) > 0) {
-			entry.Line = r.lines[i]
-		}
-		if err := json.MarshalWrite(out, &entry, web.JSONOptions); err != nil {
-			return err
-		}
+		out.Write(r.appendResult(out.AvailableBuffer(), i, result))
 	}
-	return out.WriteByte(']')
+	out.WriteByte(']')
 }
 
-// appendAccepted writes the recordResult of an accepted record that has no warnings. It does
-// so by hand, because reflection would cost a third as much as checking the record.
-func appendAccepted(dst []byte, index int, result *ingest.Result) []byte {
-	dst = appendField(dst, `{"index":`, index)
-	dst = appendField(dst, `,"status":"accepted","partition":`, result.Partition)
-	dst = appendField(dst, `,"offset":`, result.Offset)
+// appendResult writes by hand, because reflection would cost half as much as checking the record.
+func (r produceReply) appendResult(dst []byte, index int, result *ingest.Result) []byte {
+	dst = jsonappend.Number(dst, `{"index":`, index)
+	if len(r.lines) > 0 && (result.Invalid() || len(result.Warnings) > 0) {
+		dst = jsonappend.Number(dst, `,"line":`, r.lines[index])
+	}
+	dst = append(append(append(dst, `,"status":"`...), result.Status...), '"')
+	if result.Status.OnTopic() {
+		dst = jsonappend.Number(jsonappend.Number(dst, `,"partition":`, result.Partition), `,"offset":`, result.Offset)
+	}
+	if result.DeadLetter != "" {
+		dst = jsonappend.Text(dst, `,"dead_letter":`, result.DeadLetter)
+	}
 	if schema := result.Value.Schema; schema != nil {
-		dst = appendField(dst, `,"schema_id":`, schema.ID)
+		dst = jsonappend.Number(dst, `,"schema_id":`, schema.ID)
 	}
 	if schema := result.Key.Schema; schema != nil {
-		dst = appendField(dst, `,"key_schema_id":`, schema.ID)
-	}
-	return append(dst, '}')
-}
-
-func appendField[Number int | int64](dst []byte, name string, value Number) []byte {
-	return strconv.AppendInt(append(dst, name...), int64(value), 10)
-}
-
-func newRecordResult(index int, result *ingest.Result) recordResult {
-	entry := recordResult{
-		Index:      index,
-		Status:     result.Status,
-		DeadLetter: result.DeadLetter,
-		Violations: result.Violations,
-		Truncated:  result.Truncated,
-		Warnings:   result.Warnings,
-	}
-	if result.Status.OnTopic() {
-		entry.Partition, entry.Offset = &result.Partition, &result.Offset
-	}
-	if result.Value.Schema != nil {
-		entry.SchemaID = result.Value.Schema.ID
-	}
-	if result.Key.Schema != nil {
-		entry.KeySchemaID = result.Key.Schema.ID
+		dst = jsonappend.Number(dst, `,"key_schema_id":`, schema.ID)
 	}
 	if result.Err != nil {
-		entry.Error = result.Err.Error()
+		dst = jsonappend.Text(dst, `,"error":`, result.Err.Error())
 	}
-	return entry
+	if len(result.Violations) > 0 {
+		dst = jsonappend.Violations(append(dst, `,"violations":`...), result.Violations)
+	}
+	if result.Truncated {
+		dst = append(dst, `,"more_violations":true`...)
+	}
+	if len(result.Warnings) > 0 {
+		dst = jsonappend.Violations(append(dst, `,"warnings":`...), result.Warnings)
+	}
+	return append(dst, '}')
 }
 
 // statusOf is the HTTP status of a request that did not fail.
