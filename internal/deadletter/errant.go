@@ -54,9 +54,9 @@ func (s *Store) Report(ctx context.Context, settings *config.Config, errant Erra
 		return "", err
 	}
 	// A crash can leave two dead letters of one record. With this header, both are replayed under the same id.
-	headers := original.Headers
+	headers := slices.Clip(original.Headers)
 	if !slices.ContainsFunc(headers, func(h kafka.Header) bool { return h.Key == contract.IDHeader }) {
-		headers = append(slices.Clip(headers), kafka.Header{Key: contract.IDHeader, Value: []byte(originalID)})
+		headers = append(headers, kafka.Header{Key: contract.IDHeader, Value: []byte(originalID)})
 	}
 
 	lease, err := s.acquire(ctx, settings, []leasedRecords{{errant.Topic, errant.Partition, errant.Group, runs{{errant.Offset, errant.Offset}}}})

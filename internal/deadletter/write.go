@@ -11,10 +11,8 @@ import (
 )
 
 // NewRecord lays out a dead letter: the original's key, value and headers,
-// followed by the headers that describe the letter. It does not change headers.
+// followed by the headers that describe the letter. It appends to headers.
 func NewRecord(letter reject.DeadLetter, key, value []byte, headers []kafka.Header) kafka.Record {
-	const usuallyAdded = 16
-	headers = append(make([]kafka.Header, 0, len(headers)+usuallyAdded), headers...)
 	// The record gets the letter's time, not the original's, because retention counts from it.
 	return kafka.Record{Key: key, Value: value, Headers: letter.AppendHeaders(headers), Time: letter.Time, Partition: kafka.AnyPartition}
 }
@@ -34,7 +32,7 @@ type Receipt struct {
 func Write(ctx context.Context, client *kafka.Client, settings *config.Config, topic *config.Topic, name string, records []kafka.Record) []Receipt {
 	dlq := topic.DeadLetterTopicOf(name)
 	receipts := make([]Receipt, len(records))
-	for i, written := range client.ProduceOrCreate(ctx, dlq, SpecToCreate(settings, dlq), kafka.Partitioner(topic.Partitioner), records) {
+	for i, written := range client.ProduceOrCreate(ctx, dlq, SpecToCreate(settings, dlq), kafka.Partitioner(topic.Partitioner), records, nil) {
 		r := &receipts[i]
 		switch r.Receipt = written; {
 		case r.Outcome == kafka.Written:

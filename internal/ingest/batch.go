@@ -30,9 +30,10 @@ type batch struct {
 
 	check    contract.Check
 	results  []Result
-	outgoing []kafka.Record // the records for the topic, encoded: valid ones, and those to be observed
-	sources  []int          // for each of them, its index in the request
-	rejected int            // how many records the check has kept off the topic
+	outgoing []kafka.Record  // the records for the topic, encoded: valid ones, and those to be observed
+	sources  []int           // for each of them, its index in the request
+	receipts []kafka.Receipt // for each of them too
+	rejected int             // how many records the check has kept off the topic
 	ids      idHeaders
 	repeats  repeats
 
@@ -62,7 +63,7 @@ func (b *batch) release() {
 	}
 	clear(b.outgoing)
 	b.check.Reset()
-	*b = batch{check: b.check, outgoing: b.outgoing[:0], sources: b.sources[:0], ids: b.ids.emptied()}
+	*b = batch{check: b.check, outgoing: b.outgoing[:0], sources: b.sources[:0], receipts: b.receipts[:0], ids: b.ids.emptied()}
 	batches.Put(b)
 }
 
@@ -79,7 +80,7 @@ func (b *batch) checkRecords(ctx context.Context) error {
 	}
 	clear(b.outgoing)
 	b.outgoing, b.sources, b.rejected, b.ids, b.repeats = b.outgoing[:0], b.sources[:0], 0, b.ids.emptied(), repeats{}
-	if b.results = b.request.RoomForResults; b.results == nil {
+	if b.results = b.request.roomForResults; b.results == nil {
 		b.results = make([]Result, len(b.request.Records))
 	}
 	started, encodedBytes, mostEncodedBytes := time.Now(), 0, b.settings.Limits.EncodedRequestBytes()

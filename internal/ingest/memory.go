@@ -24,8 +24,8 @@ const (
 	encodedCopies = 2
 )
 
-// ManyRecords is the number of records from which a request cannot count as small.
-const ManyRecords = 64
+// manyRecords is the number of records from which a request cannot count as small.
+const manyRecords = 64
 
 // reserve takes more memory. The work is given back when Ingest returns, and the results by the caller.
 func (r *Request) reserve(work, results int) error {
@@ -62,15 +62,15 @@ func (b *batch) reserveGrowth(outgoingBytes int) error {
 // A long split is done in turns, so call the reservation's EndTurn after it.
 func ReserveSplit(memory *inflight.Reservation, records int) error {
 	memory.Pace(records)
-	if records%ManyRecords != 0 {
+	if records%manyRecords != 0 {
 		return nil
 	}
-	if records == ManyRecords { // If it must wait, it should do so before it holds much.
-		if err := memory.Expect(ManyRecords * (splitCost + recordCost)); err != nil {
+	if records == manyRecords { // If it must wait, it should do so before it holds much.
+		if err := memory.Expect(manyRecords * (splitCost + recordCost)); err != nil {
 			return err
 		}
 	}
-	return memory.Take(ManyRecords * splitCost)
+	return memory.Take(manyRecords * splitCost)
 }
 
 // BodyBytesPerHeader is how much of limits.body_bytes allows one record header, in a body or in a Kafka client's batch.

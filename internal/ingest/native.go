@@ -52,7 +52,7 @@ type validCount struct {
 // After an error, which holds a *problem.Error, nothing of the batch may go to Kafka. Otherwise the
 // caller sends the records that have the status Valid, and calls Settle if Kafka takes them.
 func (p *Pipeline) Screen(ctx context.Context, settings *config.Config, topic *config.Topic, native *NativeBatch) (*Screened, error) {
-	request := &Request{Topic: native.Topic, Producer: native.Producer, Records: native.Records, RoomForResults: native.Results, Memory: native.Memory, native: true}
+	request := &Request{Topic: native.Topic, Producer: native.Producer, Records: native.Records, roomForResults: native.Results, Memory: native.Memory, native: true}
 	b := p.newBatch(settings, topic, request, nil)
 	defer b.release()
 	err := b.keepIfHalted(b.screen(ctx, native.Sequenced))

@@ -5,6 +5,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -72,7 +73,7 @@ func (p *Pipeline) Ingest(ctx context.Context, settings *config.Config, request 
 		return nil, err
 	}
 	if err := checkRequest(request, topic, settings.Limits); err != nil {
-		return nil, err
+		return nil, cmp.Or(request.malformed(), err) // Stray quotes can make one huge record of many.
 	}
 	defer p.leave(request)
 	if err := p.enter(request); err != nil {
@@ -80,6 +81,10 @@ func (p *Pipeline) Ingest(ctx context.Context, settings *config.Config, request 
 	}
 	if request.IdempotencyKey == "" && request.Identities == nil || request.DryRun {
 		return p.attempt(ctx, settings, topic, request, nil)
+	}
+	// A body that is not JSON must not use up its key, and a repeat is not checked.
+	if err := request.malformed(); err != nil {
+		return nil, err
 	}
 	try := func(earlier []Result) ([]Result, error) {
 		// A repeat may be waiting for this answer, so the work goes on even if this caller hangs up.
@@ -97,11 +102,15 @@ func (p *Pipeline) Ingest(ctx context.Context, settings *config.Config, request 
 func (p *Pipeline) attempt(ctx context.Context, settings *config.Config, topic *config.Topic, request *Request, earlier []Result) ([]Result, error) {
 	b := p.newBatch(settings, topic, request, earlier)
 	defer b.release()
-	if err := b.admit(ctx); err != nil {
-		return earlier, b.keepIfHalted(err)
+	err := b.admit(ctx)
+	if err == nil {
+		err = b.judge(ctx)
 	}
-	if err := b.judge(ctx); err != nil {
-		return earlier, err
+	if err == nil && b.check.Invalid() > 0 || err != nil && !TurnedAway(err) {
+		err = cmp.Or(request.malformed(), err)
+	}
+	if err != nil {
+		return earlier, b.keepIfHalted(err)
 	}
 
 	var handling config.Handling // A replayed record that is still invalid is only rejected.
@@ -110,7 +119,6 @@ func (p *Pipeline) attempt(ctx context.Context, settings *config.Config, topic *
 			handling = b.publicHandling(handling)
 		}
 	}
-	var err error
 	switch {
 	case request.DryRun:
 		err = b.invalidError("this was a dry run")

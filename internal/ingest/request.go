@@ -16,8 +16,6 @@ type Request struct {
 	Topic    string
 	Producer string
 	Records  []contract.Record
-	// RoomForResults, if it is set, has an entry for each record, and is where the results are put.
-	RoomForResults []Result
 
 	ValueSchema, KeySchema contract.SchemaChoice
 	// RecordName is as in contract.Target.
@@ -66,6 +64,17 @@ type Request struct {
 	native                 bool // from Screen
 	upload                 *Upload
 	identified             []identified
+	// A List sets these two. roomForResults has an entry for each record.
+	roomForResults []Result
+	confirmSplit   func() error
+}
+
+// malformed returns the error of a body whose records could not be told apart after all, or nil.
+func (r *Request) malformed() error {
+	if r.confirmSplit == nil {
+		return nil
+	}
+	return r.confirmSplit()
 }
 
 // Status is what became of a record.

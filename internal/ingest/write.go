@@ -29,7 +29,8 @@ func (b *batch) writeValid(ctx context.Context) (failure error) {
 	if err := b.refuseOversized(ctx, topic); err != nil {
 		return err
 	}
-	for i, receipt := range b.pipeline.options.Kafka.ProduceOrCreate(ctx, topic, spec, kafka.Partitioner(b.topic.Partitioner), b.outgoing) {
+	b.receipts = b.pipeline.options.Kafka.ProduceOrCreate(ctx, topic, spec, kafka.Partitioner(b.topic.Partitioner), b.outgoing, b.receipts)
+	for i, receipt := range b.receipts {
 		result := &b.results[b.sources[i]]
 		result.Partition = receipt.Partition
 		if receipt.Outcome == kafka.Written {

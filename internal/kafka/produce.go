@@ -66,6 +66,11 @@ func newProducer(config Config, codec compress.Compression, pool *pool, metadata
 // An error means that nothing was queued. ctx limits only the wait for the topic's metadata:
 // queued records may be written, so Produce always waits for their outcome.
 func (c *Client) Produce(ctx context.Context, topic string, partitioner Partitioner, records []Record) ([]Receipt, error) {
+	return c.produce(ctx, topic, partitioner, records, nil)
+}
+
+// produce puts the receipts in room, if that has the capacity.
+func (c *Client) produce(ctx context.Context, topic string, partitioner Partitioner, records []Record, room []Receipt) ([]Receipt, error) {
 	if err := partitioner.check(); err != nil {
 		return nil, err
 	}
@@ -77,7 +82,7 @@ func (c *Client) Produce(ctx context.Context, topic string, partitioner Partitio
 	if err != nil || len(records) == 0 {
 		return nil, err
 	}
-	call := newCall(records, partitioner, layout, now)
+	call := newCall(records, room, partitioner, layout, now)
 	call.lastRetry = now.Add(c.timeout - min(c.timeout/4, maxBackoff))
 	if err := c.producer.enqueue(call, layout); err != nil {
 		return nil, err

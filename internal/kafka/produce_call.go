@@ -44,9 +44,9 @@ type run struct {
 
 // newCall picks the partition of each record that has a key. It runs before the lock is
 // taken.
-func newCall(records []Record, partitioner Partitioner, layout *layout, now time.Time) *call {
+func newCall(records []Record, room []Receipt, partitioner Partitioner, layout *layout, now time.Time) *call {
 	c := &call{
-		records: records, receipts: make([]Receipt, len(records)), started: now,
+		records: records, receipts: append(room[:0], make([]Receipt, len(records))...), started: now,
 		next: make([]int32, len(records)), unsettled: len(records), done: make(chan struct{}),
 	}
 	changes := 0

@@ -11,8 +11,10 @@ import (
 // fails. If the topic is missing and spec is not nil, it creates the topic, and sends again
 // the records that were certainly not written. That also covers a cached topic that was
 // deleted, which shows only after the records are queued.
-func (c *Client) ProduceOrCreate(ctx context.Context, topic string, spec *TopicSpec, partitioner Partitioner, records []Record) []Receipt {
-	receipts, err := c.Produce(ctx, topic, partitioner, records)
+//
+// The receipts go into room, which may be nil, if that has the capacity.
+func (c *Client) ProduceOrCreate(ctx context.Context, topic string, spec *TopicSpec, partitioner Partitioner, records []Record, room []Receipt) []Receipt {
+	receipts, err := c.produce(ctx, topic, partitioner, records, room)
 	if err != nil {
 		receipts = slices.Repeat([]Receipt{{Outcome: NotWritten, Err: err}}, len(records))
 	}

@@ -160,7 +160,7 @@ type crowd struct {
 func (c *crowd) join(t *testing.T, client *Client, topic string, calls int) {
 	for range calls {
 		c.calls.Go(func() {
-			switch got := client.ProduceOrCreate(t.Context(), topic, nil, Murmur2, values("v"))[0]; {
+			switch got := client.ProduceOrCreate(t.Context(), topic, nil, Murmur2, values("v"), nil)[0]; {
 			case got.Outcome == Written:
 				c.written.Add(1)
 			case got.Outcome == NotWritten && problem.Is(Problem(topic, got.Err), problem.KafkaUnavailable) && strings.Contains(got.Err.Error(), "already waits"):

@@ -103,7 +103,7 @@ func (s *Store) write(ctx context.Context, keys *keyMasks, entries []entry) (wri
 	if keys.settings.Kafka.CreateTopics {
 		toCreate = &spec
 	}
-	for i, receipt := range s.options.Kafka.ProduceOrCreate(ctx, spec.Name, toCreate, kafka.Murmur2, records) {
+	for i, receipt := range s.options.Kafka.ProduceOrCreate(ctx, spec.Name, toCreate, kafka.Murmur2, records, nil) {
 		if receipt.Outcome != kafka.Written {
 			return i, receipt.Err
 		}

@@ -2,9 +2,12 @@ package split
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,81 +17,175 @@ import (
 // returns the records as slices of the text. It allows repeated names and bad UTF-8, because
 // those make one record invalid, not the whole body.
 type Walker struct {
-	text    []byte
-	decoder *jsontext.Decoder
+	text []byte
+	at   int
+	// skimmed is set while a record's syntax is unchecked, and malformed once Confirm has found a fault.
+	skimmed   bool
+	malformed error
+	input     bytes.Buffer // The decoder reads a bytes.Buffer in place.
+	decoder   jsontext.Decoder
 }
 
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
 // NewWalker returns a walker at the start of text.
-func NewWalker(text []byte) *Walker {
-	text = bytes.TrimPrefix(text, byteOrderMark)
-	return &Walker{text, jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
-}
+func NewWalker(text []byte) *Walker { return &Walker{text: bytes.TrimPrefix(text, byteOrderMark)} }
 
 // Value reads the next value whole.
 func (w *Walker) Value() (jsontext.Value, error) {
-	value, err := w.decoder.ReadValue()
+	w.peek()
+	value, err := w.decode(w.text[w.at:])
 	if err != nil {
-		return nil, w.syntaxError(err)
+		return nil, w.syntaxError()
 	}
-	end := int(w.decoder.InputOffset())
-	return w.text[end-len(value) : end : end], nil
+	return w.take(w.at + len(value)), nil
+}
+
+// Record is Value for text that will be checked anyway. It finds where an array or an object ends,
+// without checking its syntax. Unless every such record then proves to be JSON, call Confirm.
+func (w *Walker) Record() (jsontext.Value, error) {
+	if next := w.peek(); next != '{' && next != '[' {
+		return w.Value()
+	}
+	end := skim(w.text, w.at)
+	if end < 0 {
+		return nil, w.syntaxError()
+	}
+	w.skimmed = true
+	return w.take(end), nil
+}
+
+// Confirm fails if the text is not JSON in a place that Record has passed over.
+func (w *Walker) Confirm() error {
+	if w.skimmed {
+		w.skimmed = false
+		if _, err := w.decode(w.text[:w.at]); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+			w.malformed = w.syntaxError()
+		}
+	}
+	return w.malformed
 }
 
 // SkipNull reads the next value if it is null.
 func (w *Walker) SkipNull() bool {
-	return w.decoder.PeekKind() == 'n' && w.decoder.SkipValue() == nil
+	isNull := w.peek() == 'n' && bytes.HasPrefix(w.text[w.at:], []byte("null"))
+	if isNull {
+		w.at += len("null")
+	}
+	return isNull
 }
 
 // Array calls element, which must read one value, for each of the next value's
 // elements. what names that value in the error if it is not an array.
 func (w *Walker) Array(what string, element func() error) error {
-	return w.container('[', ']', what+" must be a JSON array", element)
+	if !w.skip('[') {
+		return w.mismatch(what + " must be a JSON array")
+	}
+	return w.each(']', element)
 }
 
 // Object is like Array, for an object's members.
 func (w *Walker) Object(what string, member func(name string) error) error {
-	return w.container('{', '}', what+" must be a JSON object", func() error {
-		quoted, err := w.Value()
+	if !w.skip('{') {
+		return w.mismatch(what + " must be a JSON object")
+	}
+	return w.each('}', func() error {
+		name, err := w.name(what)
 		if err != nil {
 			return err
 		}
-		name, err := jsontext.AppendUnquote(nil, quoted)
-		if err != nil {
-			return fmt.Errorf("%s has a name that is not UTF-8 text", what)
+		if !w.skip(':') {
+			return w.syntaxError()
 		}
-		return member(string(name))
+		return member(name)
 	})
 }
 
-func (w *Walker) container(opening, closing jsontext.Kind, mismatch string, each func() error) error {
-	token, err := w.decoder.ReadToken()
+func (w *Walker) name(what string) (string, error) {
+	if w.peek() != '"' {
+		return "", w.syntaxError()
+	}
+	// Nearly every record of an envelope has this member, and most have no other.
+	if bytes.HasPrefix(w.text[w.at:], []byte(`"value"`)) {
+		w.at += len(`"value"`)
+		return "value", nil
+	}
+	quoted, err := w.Value()
 	if err != nil {
-		return w.syntaxError(err)
+		return "", err
 	}
-	if token.Kind() != opening {
-		return errors.New(mismatch)
+	name, err := jsontext.AppendUnquote(nil, quoted)
+	if err != nil {
+		return "", fmt.Errorf("%s has a name that is not UTF-8 text", what)
 	}
-	for w.decoder.PeekKind() != closing {
-		if err := each(); err != nil {
-			return err
+	return string(name), nil
+}
+
+func (w *Walker) each(closing byte, read func() error) error {
+	for first := true; !w.skip(closing); first = false {
+		if !first && !w.skip(',') {
+			return w.syntaxError()
 		}
-	}
-	if _, err := w.decoder.ReadToken(); err != nil {
-		return w.syntaxError(err)
+		if err := read(); err != nil {
+			return cmp.Or(w.Confirm(), err) // After a record that is not JSON, nothing was read as it was meant.
+		}
 	}
 	return nil
 }
 
 // End fails if anything follows the outermost value.
 func (w *Walker) End() error {
-	if rest := bytes.TrimLeft(w.text[w.decoder.InputOffset():], whiteSpace); len(rest) > 0 {
-		return w.errorAt(len(w.text)-len(rest), "has more text after its JSON value")
+	if w.peek(); w.at < len(w.text) {
+		return cmp.Or(w.Confirm(), w.errorAt(w.at, "has more text after its JSON value"))
 	}
 	return nil
 }
 
-// syntaxError does not use the decoder's message, which would quote the producer's data.
-func (w *Walker) syntaxError(err error) error {
+// peek skips white space, and returns the next byte or 0.
+func (w *Walker) peek() byte {
+	for ; w.at < len(w.text); w.at++ {
+		if c := w.text[w.at]; c > ' ' || strings.IndexByte(whiteSpace, c) < 0 {
+			return c
+		}
+	}
+	return 0
+}
+
+func (w *Walker) skip(punctuation byte) bool {
+	found := w.peek() == punctuation
+	if found {
+		w.at++
+	}
+	return found
+}
+
+func (w *Walker) take(end int) jsontext.Value {
+	start := w.at
+	w.at = end
+	return w.text[start:end:end]
+}
+
+// decode checks the first value of some text.
+func (w *Walker) decode(text []byte) (jsontext.Value, error) {
+	w.input = *bytes.NewBuffer(text)
+	w.decoder.Reset(&w.input, lenient...)
+	return w.decoder.ReadValue()
+}
+
+// mismatch is for a next value of the wrong kind. There may be no value at all.
+func (w *Walker) mismatch(complaint string) error {
+	if next := w.peek(); next != '{' && next != '[' {
+		if _, err := w.Value(); err != nil {
+			return err
+		}
+	}
+	return errors.New(complaint)
+}
+
+// syntaxError places the first fault of the text. It does not use the decoder's message, which
+// would quote the producer's data.
+func (w *Walker) syntaxError() error {
+	_, err := w.decode(w.text)
 	syntactic, placed := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case !placed || errors.Is(err, io.ErrUnexpectedEOF):
@@ -105,3 +202,6 @@ func (w *Walker) errorAt(offset int, complaint string) error {
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
 	return fmt.Errorf("the body %s (line %d, column %d)", complaint, line, column)
 }
+
+// RecordPlace names an element of an envelope's "records", for errors.
+func RecordPlace(index int) string { return "records[" + strconv.Itoa(index) + "]" }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,7 +19,7 @@ import (
 // readBatch reads {"records":[{"value":…},…]}. A field that it does not know is
 // an error: a misspelt "key" would otherwise send the record to any partition.
 func (l *recordList) readBatch(body []byte) error {
-	walker, found := split.NewWalker(body), false
+	walker, found := l.walk(body), false
 	err := walker.Object("the body", func(name string) error {
 		if name != "records" || found {
 			return fmt.Errorf(`the body must be {"records":[{"value":…}]} and nothing else, but has %.40q`, name)
@@ -38,15 +37,20 @@ func (l *recordList) readBatch(body []byte) error {
 }
 
 func (l *recordList) readEntry(walker *split.Walker) error {
-	record, place := l.shared, "records["+strconv.Itoa(len(l.records))+"]"
+	record, place := l.shared, split.RecordPlace(len(l.Records))
 	seen := make([]string, 0, 6)
 	err := walker.Object(place, func(name string) error {
 		if slices.Contains(seen, name) {
 			return fmt.Errorf("%s has %q twice", place, name)
 		}
 		seen = append(seen, name)
-		if name == "headers" {
+		switch name {
+		case "headers":
 			return readHeaders(walker, place, &record)
+		case "value":
+			value, err := walker.Record()
+			record.Value = contract.Datum{Encoding: contract.JSON, Bytes: value}
+			return err
 		}
 		value, err := walker.Value()
 		if err != nil {
@@ -60,17 +64,15 @@ func (l *recordList) readEntry(walker *split.Walker) error {
 	if record.Value.Encoding == contract.Absent {
 		return fmt.Errorf(`%s has no "value"`, place)
 	}
-	if err := l.headers.Add(len(record.Headers) - len(l.shared.Headers)); err != nil {
+	if err := l.Headers.Add(len(record.Headers) - len(l.shared.Headers)); err != nil {
 		return err
 	}
-	return l.add(record)
+	return l.add(&record)
 }
 
 func setField(record *contract.Record, place, name string, value jsontext.Value) error {
 	isNull := value.Kind() == 'n'
 	switch name {
-	case "value":
-		record.Value = contract.Datum{Encoding: contract.JSON, Bytes: value}
 	case "key":
 		if !isNull {
 			record.Key = contract.Datum{Encoding: contract.JSON, Bytes: value}

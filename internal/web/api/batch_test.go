@@ -15,10 +15,10 @@ import (
 	"schemagate/internal/problem"
 )
 
-func newHeaderCount() ingest.HeaderCount {
+func newList(limits config.Limits) ingest.List {
 	memory := new(inflight.Reservation)
 	_ = memory.Open(inflight.New(config.NewLive(config.Default())), "p") // a new budget has room
-	return ingest.HeaderCount{Memory: memory, BodyBytes: config.Default().Limits.BodyBytes}
+	return ingest.NewList(limits, memory)
 }
 
 // FuzzBatch holds what readBatch takes to what encoding/json reads in it.
@@ -31,8 +31,9 @@ func FuzzBatch(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		list := recordList{limits: config.Limits{Records: 4}, headers: newHeaderCount()}
-		if list.readBatch(body) != nil {
+		const most = 4
+		list := recordList{List: newList(config.Limits{Records: most, BodyBytes: 1 << 20})}
+		if list.readBatch(body) != nil || list.Confirm() != nil {
 			return
 		}
 		var want struct {
@@ -43,10 +44,10 @@ func FuzzBatch(f *testing.F) {
 			}
 		}
 		err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &want)
-		if err != nil || len(list.records) != len(want.Records) || len(list.records) > list.limits.Records {
-			t.Fatalf("got %d records; encoding/json has %d, %v", len(list.records), len(want.Records), err)
+		if err != nil || len(list.Records) != len(want.Records) || len(list.Records) > most {
+			t.Fatalf("got %d records; encoding/json has %d, %v", len(list.Records), len(want.Records), err)
 		}
-		for i, got := range list.records {
+		for i, got := range list.Records {
 			sent := want.Records[i]
 			if string(sent.Key) == "null" {
 				sent.Key = nil
@@ -81,7 +82,7 @@ func TestWhatEveryRecordSharesCountsForEach(t *testing.T) {
 		"a long header": {headers(1, 50_000), true},
 		"a long key":    {contract.Record{Key: contract.Datum{Encoding: contract.Text, Bytes: make([]byte, 50_000)}}, true},
 	} {
-		list := recordList{limits: limits, shared: test.shared, headers: newHeaderCount()}
+		list := recordList{List: newList(limits), shared: test.shared}
 		if err := list.readBatch(body); (err != nil) != test.refused || err != nil && problem.Of(err).Kind != problem.TooLarge {
 			t.Errorf("%s: got %v", name, err)
 		}

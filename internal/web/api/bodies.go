@@ -2,9 +2,7 @@ package api
 
 import (
 	"bytes"
-	"slices"
 	"strings"
-	"sync"
 
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
@@ -16,73 +14,30 @@ import (
 
 // recordList gathers a body's records.
 type recordList struct {
-	limits config.Limits
+	ingest.List
 	// shared holds the key and headers that the request gives every record.
-	shared  contract.Record
-	headers ingest.HeaderCount
+	shared contract.Record
 	// identities is as in ingest.Request.
 	identities []string
-	lists
-	// spare holds the short lists while longer ones are in use, or is nil.
-	spare *lists
 }
-
-// lists have an entry for each record.
-type lists struct {
-	records []contract.Record
-	// lines has each record's line, for NDJSON only.
-	lines []int
-	// results is a buffer that the pipeline may use for its results.
-	results []ingest.Result
-}
-
-// Long lists have a pool of their own. A request gets them only once it has been admitted as a
-// large one, or thousands of requests that wait would each hold lists that nothing counts.
-var (
-	recordLists = sync.Pool{New: func() any { return new(recordList) }}
-	longLists   = sync.Pool{New: func() any { return new(lists) }}
-)
 
 // newRecordList returns a list that counts in the body's memory. The caller must release it.
 func newRecordList(limits config.Limits, body *web.Body) *recordList {
-	list := recordLists.Get().(*recordList)
-	list.limits, list.headers = limits, ingest.HeaderCount{Memory: body.Memory(), BodyBytes: limits.BodyBytes}
-	return list
+	return &recordList{List: ingest.NewList(limits, body.Memory())}
 }
 
 func (l *recordList) fill(read bodyReader, text []byte) error {
-	defer l.headers.Memory.EndTurn()
-	return web.BadBody(read(l, text), "; nothing was written")
+	defer l.Headers.Memory.EndTurn()
+	return badBody(read(l, text))
 }
 
-func (l *recordList) useLongLists() {
-	l.spare = longLists.Get().(*lists)
-	l.lists, *l.spare = *l.spare, l.lists
-	l.records, l.lines = append(l.records, l.spare.records...), append(l.lines, l.spare.lines...)
-}
+func badBody(err error) error { return web.BadBody(err, "; nothing was written") }
 
-// release keeps the lists for another request, unless they are unusually long.
-func (l *recordList) release() {
-	const keptRecords = 2000
-	if l.spare != nil {
-		if l.lists, *l.spare = *l.spare, l.lists; cap(l.spare.records) <= keptRecords {
-			*l.spare = l.spare.emptied()
-			longLists.Put(l.spare)
-		}
-	}
-	*l = recordList{lists: l.emptied()}
-	recordLists.Put(l)
-}
-
-func (l *lists) emptied() lists {
-	clear(l.records)
-	clear(l.results)
-	return lists{l.records[:0], l.lines[:0], l.results[:0]}
-}
-
-func (l *recordList) roomForResults() []ingest.Result {
-	l.results = slices.Grow(l.results, len(l.records))[:len(l.records)]
-	return l.results
+// walk returns a walker whose Record may be used for this list.
+func (l *recordList) walk(body []byte) *split.Walker {
+	walker := split.NewWalker(body)
+	l.Confirm = func() error { return badBody(walker.Confirm()) }
+	return walker
 }
 
 // bodyReader splits a body into records. An error that is not a *problem.Error becomes a 400.
@@ -132,21 +87,14 @@ func isJSON(mediaType string) bool {
 	return strings.HasSuffix(mediaType, "+json") && !strings.HasPrefix(mediaType, "application/vnd.kafka.")
 }
 
-func (l *recordList) add(record contract.Record) error {
-	if len(l.records) == l.limits.Records {
-		return ingest.TooManyRecords(l.limits.Records)
-	}
+func (l *recordList) add(record *contract.Record) error {
 	// Each record gets its own copy of the shared key and headers, so a small request could
 	// otherwise cost hundreds of megabytes.
-	if len(l.records)*l.sharedBytes() > l.limits.BodyBytes {
+	if len(l.Records)*l.sharedBytes() > l.Headers.BodyBytes {
 		return problem.TooLarge.New("repeated for each record, ?key= and the Kafka-Header-* headers are over %d bytes, "+
-			"which is limits.body_bytes; send fewer records at a time", l.limits.BodyBytes)
+			"which is limits.body_bytes; send fewer records at a time", l.Headers.BodyBytes)
 	}
-	if len(l.records) == ingest.ManyRecords {
-		l.useLongLists()
-	}
-	l.records = append(l.records, record)
-	return ingest.ReserveSplit(l.headers.Memory, len(l.records))
+	return l.Add(record)
 }
 
 func (l *recordList) sharedBytes() int {
@@ -159,9 +107,11 @@ func (l *recordList) sharedBytes() int {
 }
 
 func (l *recordList) addValue(encoding contract.Encoding, value []byte) error {
-	record := l.shared
-	record.Value = contract.Datum{Encoding: encoding, Bytes: value}
-	return l.add(record)
+	err := l.add(&l.shared)
+	if err == nil {
+		l.Records[len(l.Records)-1].Value = contract.Datum{Encoding: encoding, Bytes: value}
+	}
+	return err
 }
 
 func (l *recordList) readOne(body []byte) error    { return l.addValue(contract.JSON, body) }
@@ -172,7 +122,7 @@ func (l *recordList) readLines(body []byte) error {
 		if err := l.addValue(contract.JSON, piece.Text); err != nil {
 			return err
 		}
-		l.lines = append(l.lines, piece.Line)
+		l.Lines = append(l.Lines, piece.Line)
 	}
 	return nil
 }
@@ -188,9 +138,9 @@ func (l *recordList) readArrayOrOne(body []byte) error {
 // readArray refuses the whole request if the array is not JSON, since its
 // records cannot then be told apart.
 func (l *recordList) readArray(body []byte) error {
-	walker := split.NewWalker(body)
+	walker := l.walk(body)
 	err := walker.Array("with split=true, the body", func() error {
-		value, err := walker.Value()
+		value, err := walker.Record()
 		if err != nil {
 			return err
 		}

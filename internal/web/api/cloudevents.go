@@ -56,7 +56,7 @@ func (r eventReader) readStructured(l *recordList, body []byte) error {
 
 func (r eventReader) readBatch(l *recordList, body []byte) error {
 	walker := split.NewWalker(body)
-	err := walker.Array("a batch of events", func() error { return r.readEvent(l, walker, "event "+strconv.Itoa(len(l.records))) })
+	err := walker.Array("a batch of events", func() error { return r.readEvent(l, walker, "event "+strconv.Itoa(len(l.Records))) })
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (r eventReader) readEvent(l *recordList, walker *split.Walker, what string)
 	if event.IsDecoded {
 		copied += len(event.Data)
 	}
-	if err := l.headers.Memory.Take(copied); err != nil {
+	if err := l.Headers.Memory.Take(copied); err != nil {
 		return err
 	}
 	return r.add(l, event)
@@ -99,11 +99,11 @@ func (r eventReader) add(l *recordList, event cloudevent.Event) error {
 	if key := cloudevent.Attribute(record.Headers, "partitionkey"); key != nil {
 		record.Key = contract.Datum{Encoding: contract.Text, Bytes: key}
 	}
-	if err := l.headers.Add(len(event.Headers)); err != nil {
+	if err := l.Headers.Add(len(event.Headers)); err != nil {
 		return err
 	}
 	l.identities = append(l.identities, cloudevent.Identity(record.Headers))
-	return l.add(record)
+	return l.add(&record)
 }
 
 // unexpectedEvent warns of a CloudEvent that will not be read as one. It also logs that,

@@ -70,7 +70,7 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader, warnings []
 	}
 	defer body.Release()
 	list := newRecordList(c.Settings.Limits, body)
-	defer list.release()
+	defer list.Release()
 	list.shared.Headers = recordHeaders(c.Request().Header)
 	if q.values.Has("key") {
 		list.shared.Key = contract.Datum{Encoding: contract.Text, Bytes: []byte(q.values.Get("key"))}
@@ -83,11 +83,11 @@ func (h *Handlers) produce(c *web.Context, q query, read bodyReader, warnings []
 
 // ingest takes the list's records through the pipeline, and writes the reply.
 func (h *Handlers) ingest(c *web.Context, request *ingest.Request, list *recordList, warnings []validate.Violation) error {
-	request.ID, request.Memory, request.Identities = c.RequestID(), list.headers.Memory, list.identities
-	request.Records, request.RoomForResults = list.records, list.roomForResults()
+	request.ID, request.Identities = c.RequestID(), list.identities
+	list.Fill(request)
 	results, err := h.Pipeline.Ingest(c.Request().Context(), c.Settings, request)
 	warnings = append(warnings, h.Pipeline.HaltWarnings(c.Request().Context(), c.Settings, request)...)
-	return produceReply{results: results, lines: list.lines, warnings: warnings, turns: request.Memory}.write(c, err)
+	return produceReply{results: results, lines: list.Lines, warnings: warnings, turns: request.Memory}.write(c, err)
 }
 
 func newRequest(c *web.Context, q *query) (*ingest.Request, error) {

@@ -48,7 +48,7 @@ func (h *Handlers) deliver(c *web.Context, hook *config.Webhook) error {
 		return err
 	}
 	list := newRecordList(c.Settings.Limits, body)
-	defer list.release()
+	defer list.Release()
 	if err := list.readDelivery(c, hook, delivery, body.Bytes()); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (l *recordList) readDelivery(c *web.Context, hook *config.Webhook, delivery
 	}
 	payload, err := delivery.Payload(body)
 	if err == nil && len(payload) != len(body) {
-		err = l.headers.Memory.Take(len(payload)) // It is a copy.
+		err = l.Headers.Memory.Take(len(payload)) // It is a copy.
 	}
 	if err != nil {
 		return err
@@ -75,6 +75,6 @@ func (l *recordList) readDelivery(c *web.Context, hook *config.Webhook, delivery
 	if err := l.fill(unlessEmpty(read), payload); err != nil {
 		return err
 	}
-	l.identities = delivery.Identities(l.records)
+	l.identities = delivery.Identities(l.Records)
 	return nil
 }

@@ -143,11 +143,15 @@ func (h *Handlers) logFailure(ctx context.Context, err error) {
 }
 
 func reply[Reply any](c *web.Context, v version, status int, content Reply) error {
-	// No Accept header is refused, since every reply is JSON.
+	return web.WriteJSON(c, status, replyType(c, v), content)
+}
+
+// replyType refuses no Accept header, since every reply is JSON.
+func replyType(c *web.Context, v version) string {
 	const v2Type = "application/vnd.kafka.v2+json"
 	accept := c.Request().Header.Get("Accept")
 	if v == v3 || strings.Contains(accept, echo.MIMEApplicationJSON) && !strings.Contains(accept, v2Type) {
-		return web.WriteJSON(c, status, echo.MIMEApplicationJSON, content)
+		return echo.MIMEApplicationJSON
 	}
-	return web.WriteJSON(c, status, v2Type, content)
+	return v2Type
 }

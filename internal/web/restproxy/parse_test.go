@@ -37,8 +37,11 @@ func FuzzBodies(f *testing.F) {
 		limits := config.Limits{Records: most, BodyBytes: 1 << 20}
 		isJSON := json.Valid(bytes.TrimPrefix(body, []byte("\uFEFF")))
 		for _, f := range []format{formatBinary, formatJSON, formatAvro} {
-			parsed, err := parseV2(body, f, newEntryCount(limits, newReservation()))
-			if mustBlameCaller(t, err); err == nil && (!isJSON || len(parsed.records) == 0 || len(parsed.records) > most) {
+			parsed, err := parseV2(body, f, new(ingest.NewList(limits, newReservation())))
+			if err == nil {
+				err = parsed.Confirm()
+			}
+			if mustBlameCaller(t, err); err == nil && (!isJSON || len(parsed.Records) == 0 || len(parsed.Records) > most) {
 				t.Errorf("v2 gave %+v", parsed)
 			}
 		}
@@ -95,8 +98,7 @@ func decoded(text []byte) (value any) {
 
 func TestUnknownOutcomeIsSaid(t *testing.T) {
 	result := ingest.Result{Status: ingest.Unknown, Err: problem.KafkaUnavailable.New("no answer")}
-	_, v2 := newV2Reply([]ingest.Result{result})
-	if offset := v2.Offsets[0]; *offset.Code != codeRetriable || offset.Status != ingest.Unknown || offset.Offset != nil ||
+	if offset := newV2Offset(0, &result); *offset.Code != codeRetriable || offset.Status != ingest.Unknown || offset.Offset != nil ||
 		!strings.HasPrefix(*offset.Error, "outcome unknown") {
 		t.Errorf("v2 says %+v", offset)
 	}

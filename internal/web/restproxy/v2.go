@@ -1,21 +1,20 @@
 package restproxy
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
+
 	"schemagate/internal/contract"
 	"schemagate/internal/ingest"
+	"schemagate/internal/jsonappend"
 	"schemagate/internal/problem"
 	"schemagate/internal/web"
 )
-
-type v2Reply struct {
-	Offsets       []v2Offset `json:"offsets"`
-	KeySchemaID   *int       `json:"key_schema_id"`
-	ValueSchemaID *int       `json:"value_schema_id"`
-}
 
 type v2Offset struct {
 	Partition *int    `json:"partition"`
@@ -44,19 +43,21 @@ func (h *Handlers) produceV2(c *web.Context) error {
 	if err := body.Memory().Take(len(body.Bytes())); err != nil {
 		return err
 	}
-	parsed, err := parseV2(body.Bytes(), f, newEntryCount(c.Settings.Limits, body.Memory()))
+	list := ingest.NewList(c.Settings.Limits, body.Memory())
+	defer list.Release()
+	parsed, err := parseV2(body.Bytes(), f, &list)
 	if err != nil {
 		return err
 	}
-	if err := usePathPartition(c, parsed.records); err != nil {
+	if err := usePathPartition(c, list.Records); err != nil {
 		return err
 	}
 	ctx := c.Request().Context()
-	request, err := to.request(ctx, parsed.key, parsed.value, parsed.records)
+	request, err := to.request(ctx, parsed.key, parsed.value, list.Records)
 	if err != nil {
 		return err
 	}
-	request.Memory = body.Memory()
+	list.Fill(request)
 	results, err := h.Pipeline.Ingest(ctx, c.Settings, request)
 	c.NoteProblem(problem.ForRequest(ctx, err))
 	if err != nil && noneStored(results) {
@@ -68,8 +69,7 @@ func (h *Handlers) produceV2(c *web.Context) error {
 		}
 	}
 	h.logFailure(ctx, err)
-	status, offsets := newV2Reply(results)
-	return reply(c, v2, status, offsets)
+	return c.WriteEncoded(replyType(c, v2), func(out *bytes.Buffer) (int, error) { return encodeV2Reply(out, results) })
 }
 
 // usePathPartition gives the path's partition to the records that name none.
@@ -113,28 +113,48 @@ func invalidRequest(cause error, results []ingest.Result) errorReply {
 	return answer
 }
 
-// newV2Reply answers 200 even if records failed, as REST Proxy does, unless Kafka denied access.
-func newV2Reply(results []ingest.Result) (int, v2Reply) {
-	status, answer := http.StatusOK, v2Reply{Offsets: make([]v2Offset, len(results))}
+// encodeV2Reply answers 200 even if records failed, as REST Proxy does, unless Kafka denied access.
+func encodeV2Reply(out *bytes.Buffer, results []ingest.Result) (status int, err error) {
+	var key, value *contract.SchemaVersion
+	status = http.StatusOK
+	out.WriteString(`{"offsets":[`)
 	for i := range results {
-		result, offset := &results[i], &answer.Offsets[i]
-		if schema := result.Key.Schema; schema != nil && answer.KeySchemaID == nil {
-			answer.KeySchemaID = &schema.ID
+		result := &results[i]
+		key, value = cmp.Or(key, result.Key.Schema), cmp.Or(value, result.Value.Schema)
+		if i > 0 {
+			out.WriteByte(',')
 		}
-		if schema := result.Value.Schema; schema != nil && answer.ValueSchemaID == nil {
-			answer.ValueSchemaID = &schema.ID
-		}
-		if result.Status.OnTopic() {
-			offset.Partition, offset.Offset, offset.diagnosis = &result.Partition, &result.Offset, diagnose(i, result)
-			offset.Warnings = appendViolations(nil, i, result.Warnings)
+		if result.Status == ingest.Accepted && len(result.Warnings) == 0 {
+			placed := jsonappend.Number(jsonappend.Number(out.AvailableBuffer(), `{"partition":`, result.Partition), `,"offset":`, result.Offset)
+			out.Write(append(placed, `,"error_code":null,"error":null}`...))
 			continue
 		}
-		offset.Code, offset.Error, offset.diagnosis = new(v2Code(result)), new(explain(result)), diagnose(i, result)
-		if *offset.Code == codeDenied {
+		offset := newV2Offset(i, result)
+		if offset.Code != nil && *offset.Code == codeDenied {
 			status = http.StatusForbidden
 		}
+		if err := json.MarshalWrite(out, &offset, web.JSONOptions); err != nil {
+			return 0, err
+		}
 	}
-	return status, answer
+	out.WriteString(`],"key_schema_id":` + idOrNull(key) + `,"value_schema_id":` + idOrNull(value) + "}\n")
+	return status, nil
+}
+
+func idOrNull(schema *contract.SchemaVersion) string {
+	if schema == nil {
+		return "null"
+	}
+	return strconv.Itoa(schema.ID)
+}
+
+func newV2Offset(index int, result *ingest.Result) v2Offset {
+	if !result.Status.OnTopic() {
+		return v2Offset{Code: new(v2Code(result)), Error: new(explain(result)), diagnosis: diagnose(index, result)}
+	}
+	return v2Offset{
+		Partition: &result.Partition, Offset: &result.Offset, diagnosis: diagnose(index, result), Warnings: appendViolations(nil, index, result.Warnings),
+	}
 }
 
 func v2Code(result *ingest.Result) int {

@@ -1,7 +1,6 @@
 package restproxy
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,7 +34,7 @@ func v2Format(mediaType string) (format, error) {
 type v2Body struct {
 	format     format
 	key, value namedSchema
-	records    []contract.Record
+	*ingest.List
 }
 
 var (
@@ -43,12 +42,14 @@ var (
 	v2RecordFields = []string{"key", "value", "partition", "headers"}
 )
 
-func parseV2(body []byte, f format, count *entryCount) (*v2Body, error) {
-	defer count.headers.Memory.EndTurn()
-	parsed, walker := &v2Body{format: f, value: namedSchema{avroJSON: f == formatAvro}}, split.NewWalker(body)
+// parseV2 adds the body's records to an empty list.
+func parseV2(body []byte, f format, list *ingest.List) (*v2Body, error) {
+	defer list.Headers.Memory.EndTurn()
+	parsed, walker := &v2Body{format: f, value: namedSchema{avroJSON: f == formatAvro}, List: list}, split.NewWalker(body)
+	list.Confirm = func() error { return web.BadBody(walker.Confirm(), "") }
 	err := readObject(walker, "the body", v2BodyFields, func(name string) error {
 		if name == "records" {
-			return walker.Array("records", func() error { return parsed.readRecord(walker, count) })
+			return walker.Array("records", func() error { return parsed.readRecord(walker) })
 		}
 		return readField(walker, "the body", name, parsed.setSchema)
 	})
@@ -58,7 +59,7 @@ func parseV2(body []byte, f format, count *entryCount) (*v2Body, error) {
 	if err != nil {
 		return nil, web.BadBody(err, "")
 	}
-	if len(parsed.records) == 0 {
+	if len(parsed.Records) == 0 {
 		return nil, unprocessable.New(`records may not be empty: the body must be {"records":[{"value":…}]}`)
 	}
 	parsed.dropUnusedKeySchema()
@@ -78,27 +79,31 @@ func (b *v2Body) setSchema(name string, value jsontext.Value) (err error) {
 	return err
 }
 
-func (b *v2Body) readRecord(walker *split.Walker, count *entryCount) error {
-	if len(b.records) == count.most {
-		return ingest.TooManyRecords(count.most)
-	}
+func (b *v2Body) readRecord(walker *split.Walker) error {
 	var record contract.Record
-	place := "records[" + strconv.Itoa(len(b.records)) + "]"
+	place := split.RecordPlace(len(b.Records))
 	err := readObject(walker, place, v2RecordFields, func(name string) error {
-		if name == "headers" {
+		read := walker.Value
+		switch name {
+		case "headers":
 			return readHeaders(walker, &record)
+		case "value":
+			read = walker.Record
 		}
-		return readField(walker, place, name, func(name string, value jsontext.Value) error { return b.setField(&record, name, value) })
+		value, err := read()
+		if err != nil {
+			return err
+		}
+		return inField(place, name, b.setField(&record, name, value))
 	})
 	if err != nil {
 		return err
 	}
-	if err := count.headers.Add(len(record.Headers)); err != nil {
+	if err := b.Headers.Add(len(record.Headers)); err != nil {
 		return err
 	}
 	markSerialized(&record, b.format, b.format)
-	b.records = append(b.records, record)
-	return ingest.ReserveSplit(count.headers.Memory, len(b.records))
+	return b.Add(&record)
 }
 
 func (b *v2Body) setField(record *contract.Record, name string, value jsontext.Value) (err error) {
@@ -120,8 +125,8 @@ func (b *v2Body) setField(record *contract.Record, name string, value jsontext.V
 // dropUnusedKeySchema forgets key_schema if no record has a key. Some clients always send it,
 // and it would be refused on a topic that has no key subject.
 func (b *v2Body) dropUnusedKeySchema() {
-	for i := range b.records {
-		if b.records[i].Key.Encoding != contract.Absent {
+	for i := range b.Records {
+		if b.Records[i].Key.Encoding != contract.Absent {
 			return
 		}
 	}
