@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
 
 	"schemagate/internal/config"
@@ -12,17 +13,17 @@ import (
 	"schemagate/internal/report/stats"
 )
 
-// leastGarbageBytes is the least that is allocated between two collections.
-const leastGarbageBytes = 8 << 20
+// leastGarbageBytes is about the least that is allocated between two collections.
+const leastGarbageBytes = 32 << 20
 
 // TuneGC gives the whole process a soft memory limit, unless GOMEMLIMIT sets one, and
 // updates it when the config changes. Without a limit, the garbage collector lets the
-// heap grow to twice what the config allows. It blocks until ctx ends.
+// heap grow to twice what the config allows. It also paces collections, unless GOGC is set.
+// It blocks until ctx ends.
 func (a *App) TuneGC(ctx context.Context) {
-	// The live heap is so small that Go would collect many times a second, and Go has no
-	// setting for a minimum heap. This slice acts as one: the collector counts it, but it
-	// is never written, so it takes no real memory.
-	defer runtime.KeepAlive(make([]byte, leastGarbageBytes))
+	if os.Getenv("GOGC") == "" {
+		paceGC(ctx, usualGCPercent)
+	}
 	if os.Getenv("GOMEMLIMIT") != "" {
 		<-ctx.Done()
 		return
@@ -36,6 +37,29 @@ func (a *App) TuneGC(ctx context.Context) {
 			return
 		}
 	}
+}
+
+const usualGCPercent = 100
+
+// paceGC spaces collections out while the live heap is small, and calls itself after each one.
+// Go would otherwise collect several times a second, and the requests that meet a collection
+// make up the slowest percent. Go has no setting for a minimum heap.
+func paceGC(ctx context.Context, inForce int) {
+	if ctx.Err() != nil {
+		debug.SetGCPercent(usualGCPercent)
+		return
+	}
+	const leastLiveBytes = 4 << 20 // Go never aims for less, and there is no figure before the first collection.
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	wanted := max(usualGCPercent, int(100*leastGarbageBytes/max(live[0].Value.Uint64(), leastLiveBytes)))
+	if wanted > inForce*3/2 || wanted < inForce*4/5 || wanted == usualGCPercent && inForce != wanted { // Each change stops the world.
+		debug.SetGCPercent(wanted)
+		inForce = wanted
+	}
+	// Nothing refers to this object, so its cleanup runs after the next collection. It is a
+	// pointer because Go packs other small objects together, and frees them only together.
+	runtime.AddCleanup(new(*byte), func(inForce int) { paceGC(ctx, inForce) }, inForce)
 }
 
 // softMemoryLimit adds up what the config lets the gateway hold: 448 MiB by default.
