@@ -114,7 +114,7 @@ func (r *rollout) objection(ctx context.Context, c *contract.Contract) error {
 	} else if slices.Contains(e.breaking, stats.Other) {
 		cure += ". Failures under " + stats.Other + " have lost their producer's name, and block for a day"
 	}
-	return problem.CandidateFailing.New("version %d would refuse records from %s. %s; force promotes anyway", c.Version, listed(named), cure)
+	return problem.CandidateFailing.New("version %d would refuse records from %s. %s; or use force to promote it anyway", c.Version, listed(named), cure)
 }
 
 // listed joins the first few items, and counts the rest.

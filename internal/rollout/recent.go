@@ -75,10 +75,10 @@ func (r *rollout) tryRecent(ctx context.Context, c *contract.Contract, e evidenc
 	}
 	switch {
 	case len(violations) > 0:
-		return problem.CandidateFailing.New("version %d would refuse %d of the topic's %d recent records (%s). %s; force promotes anyway",
+		return problem.CandidateFailing.New("version %d would refuse %d of the topic's %d recent records (%s). %s; or use force to promote it anyway",
 			c.Version, result.WouldReject, result.Sampled, listed(violations), unseen)
 	case result.Inconclusive() && !sawTraffic:
-		return problem.CandidateFailing.New("version %d cannot be tried, because %d of the topic's recent records could not be read: %s. %s; force promotes anyway",
+		return problem.CandidateFailing.New("version %d cannot be tried, because %d of the topic's recent records could not be read: %s. %s; or use force to promote it anyway",
 			c.Version, result.Unreadable, result.UnreadableCause, unseen)
 	}
 	return nil
