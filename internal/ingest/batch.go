@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"schemagate/internal/cloudevent"
@@ -41,10 +40,10 @@ type batch struct {
 	reservedWork, reservedResults int
 }
 
-var batches = sync.Pool{New: func() any { return new(batch) }}
+var batches pools[batch]
 
 func (p *Pipeline) newBatch(settings *config.Config, topic *config.Topic, request *Request, earlier []Result) *batch {
-	b := batches.Get().(*batch)
+	b := batches.get(len(request.Records))
 	b.pipeline, b.settings, b.topic, b.request, b.earlier = p, settings, topic, request, earlier
 	b.check.Start(p.options.Judge, contract.Request{
 		Settings: settings, Topic: topic, Target: contract.Target{Topic: request.Topic, Record: request.RecordName},
@@ -55,16 +54,13 @@ func (p *Pipeline) newBatch(settings *config.Config, topic *config.Topic, reques
 	return b
 }
 
-// release keeps the batch's buffers for another request, unless they are unusually large.
+// release keeps the batch's buffers for another request.
 func (b *batch) release() {
-	const mostKeptRecords = 2000
-	if max(cap(b.sources), len(b.ids.headers)) > mostKeptRecords {
-		return
-	}
+	records := len(b.request.Records)
 	clear(b.outgoing)
 	b.check.Reset()
 	*b = batch{check: b.check, outgoing: b.outgoing[:0], sources: b.sources[:0], receipts: b.receipts[:0], ids: b.ids.emptied()}
-	batches.Put(b)
+	batches.put(records, b)
 }
 
 // storedEarlier reports whether an earlier attempt may have stored the record with this index.

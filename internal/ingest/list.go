@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"slices"
-	"sync"
 
 	"schemagate/internal/config"
 	"schemagate/internal/contract"
@@ -17,43 +16,40 @@ type List struct {
 	// refuses the whole request. The pipeline calls it unless each record proves valid, and so is JSON.
 	Confirm func() error
 	most    int
-	pool    *sync.Pool // the one that entries goes back to
 	*entries
+	results *[]Result // nil until Fill
 }
 
 // entries have one for each record.
 type entries struct {
 	Records []contract.Record
 	// Lines has each record's line, if the body has lines.
-	Lines   []int
-	results []Result
+	Lines []int
 }
 
-// Long lists have a pool of their own. A request gets one only once it has been admitted as a
-// large one, or thousands of requests that wait would each hold a list that nothing counts.
+// Results have pools of their own, because their memory is not yet reserved while a body is split.
 var (
-	shortLists = sync.Pool{New: func() any { return new(entries) }}
-	longLists  = sync.Pool{New: func() any { return new(entries) }}
+	lists       pools[entries]
+	resultLists pools[[]Result]
 )
 
 // NewList returns a list that counts in a reservation. The caller must release it.
 func NewList(limits config.Limits, memory *inflight.Reservation) List {
-	return List{
-		Headers: HeaderCount{Memory: memory, BodyBytes: limits.BodyBytes}, most: limits.Records,
-		pool: &shortLists, entries: shortLists.Get().(*entries),
-	}
+	return List{Headers: HeaderCount{Memory: memory, BodyBytes: limits.BodyBytes}, most: limits.Records, entries: lists.get(0)}
 }
 
 // Add copies a record to the end of the list. A long split is done in turns, so call the reservation's EndTurn after it.
 func (l *List) Add(record *contract.Record) error {
-	switch len(l.Records) {
-	case l.most:
+	count := len(l.Records)
+	if count == l.most {
 		return TooManyRecords(l.most)
-	case manyRecords:
-		long := longLists.Get().(*entries)
-		long.Records, long.Lines = append(long.Records, l.Records...), append(long.Lines, l.Lines...)
+	}
+	if sizeClass(count+1) > sizeClass(count) {
+		longer := lists.get(count + 1)
+		longer.Records = append(slices.Grow(longer.Records, min(2*count, l.most)), l.Records...)
+		longer.Lines = append(longer.Lines, l.Lines...)
 		l.Release()
-		l.pool, l.entries = &longLists, long
+		l.entries = longer
 	}
 	l.Records = append(l.Records, *record)
 	return ReserveSplit(l.Headers.Memory, len(l.Records))
@@ -61,19 +57,24 @@ func (l *List) Add(record *contract.Record) error {
 
 // Fill gives a request the list's records, and room for their results. Neither may be used after Release.
 func (l *List) Fill(request *Request) {
-	l.results = slices.Grow(l.results, len(l.Records))[:len(l.Records)]
-	request.Records, request.roomForResults = l.Records, l.results
+	count := len(l.Records)
+	if l.results = resultLists.get(count); cap(*l.results) < count {
+		*l.results = make([]Result, count)
+	}
+	*l.results = (*l.results)[:count]
+	request.Records, request.roomForResults = l.Records, *l.results
 	request.Memory, request.confirmSplit = l.Headers.Memory, l.Confirm
 }
 
-// Release keeps the list's memory for another request, unless it is unusually long.
+// Release keeps the list's memory for another request.
 func (l *List) Release() {
-	const keptRecords = 2000
-	if cap(l.Records) <= keptRecords {
-		clear(l.Records)
-		clear(l.results)
-		*l.entries = entries{l.Records[:0], l.Lines[:0], l.results[:0]}
-		l.pool.Put(l.entries)
+	count := len(l.Records)
+	clear(l.Records)
+	*l.entries = entries{l.Records[:0], l.Lines[:0]}
+	lists.put(count, l.entries)
+	if l.results != nil {
+		clear(*l.results)
+		resultLists.put(count, l.results)
 	}
-	l.entries = nil
+	l.entries, l.results = nil, nil
 }

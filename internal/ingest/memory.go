@@ -9,7 +9,7 @@ import (
 const (
 	// requestCost is for the request's goroutine and its HTTP state.
 	requestCost = 12 << 10
-	// splitCost is for a record's entry in the growing list that a body is split into.
+	// splitCost is for a record's entry in the list that a body is split into, which can have room for twice its records.
 	splitCost = 384
 	// recordCost is for the record's entries in the later lists, and for its part of the reply.
 	recordCost = 768
