@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
 	"schemagate/internal/ingest"
@@ -39,22 +38,25 @@ func (r produceReply) write(c *web.Context, failure error) error {
 		r.results = slices.Clone(r.results) // The idempotency window may hold them too.
 		r.results[0].Warnings = slices.Concat(r.results[0].Warnings, r.warnings)
 	}
-	if r.minimal, r.countsOnly = prefers(c, "return", "minimal"), prefers(c, "results", "none"); failure != nil {
-		return r.writeFailure(c, failure)
+	if r.minimal, r.countsOnly = prefers(c, "return", "minimal"), prefers(c, "results", "none"); failure == nil {
+		return c.WriteEncoded(echo.MIMEApplicationJSON, r.encode)
 	}
-	return c.WriteEncoded(echo.MIMEApplicationJSON, r.encode)
+	document := c.StartProblem(failure)
+	return c.WriteEncoded(web.ProblemJSON, func(out *bytes.Buffer) (int, error) { return document.Status, r.encodeFailure(out, document) })
 }
 
-// writeFailure answers a request that failed after its records were judged.
-func (r produceReply) writeFailure(c *web.Context, failure error) error {
-	var results bytes.Buffer
-	r.encodeResults(&results)
-	reply := struct {
+// encodeFailure is for a request that failed after its records were judged.
+func (r produceReply) encodeFailure(out *bytes.Buffer, document web.ProblemDocument) error {
+	head := struct {
 		web.ProblemDocument
-		Counts  map[ingest.Status]int `json:"counts,omitzero"`
-		Results jsontext.Value        `json:"results"`
-	}{c.StartProblem(failure), ingest.Counts(r.results), results.Bytes()}
-	return web.WriteJSON(c, reply.Status, web.ProblemJSON, reply)
+		Counts map[ingest.Status]int `json:"counts,omitzero"`
+	}{document, ingest.Counts(r.results)}
+	if err := json.MarshalWrite(out, head, web.JSONOptions); err != nil {
+		return err
+	}
+	out.Truncate(out.Len() - len("}")) // Given the results as a member, the library would parse them again.
+	r.endWithResults(out)
+	return nil
 }
 
 func (r produceReply) encode(out *bytes.Buffer) (status int, err error) {
@@ -65,9 +67,7 @@ func (r produceReply) encode(out *bytes.Buffer) (status int, err error) {
 		counts := ingest.Counts(r.results)
 		status, err = statusOf(counts), json.MarshalWrite(out, counts, web.JSONOptions)
 	}
-	out.WriteString(`,"results":`)
-	r.encodeResults(out)
-	out.WriteString("}\n")
+	r.endWithResults(out)
 	return status, err
 }
 
@@ -80,8 +80,9 @@ func (r produceReply) allAccepted() bool {
 	return len(r.results) > 0
 }
 
-func (r produceReply) encodeResults(out *bytes.Buffer) {
-	out.WriteByte('[')
+// endWithResults writes the reply's last member, and closes it.
+func (r produceReply) endWithResults(out *bytes.Buffer) {
+	out.WriteString(`,"results":[`)
 	start := out.Len()
 	defer r.turns.EndTurn()
 	for i := range r.results {
@@ -95,7 +96,7 @@ func (r produceReply) encodeResults(out *bytes.Buffer) {
 		}
 		out.Write(r.appendResult(out.AvailableBuffer(), i, result))
 	}
-	out.WriteByte(']')
+	out.WriteString("]}\n")
 }
 
 // appendResult writes by hand, because reflection would cost half as much as checking the record.

@@ -63,6 +63,7 @@ func TestRepliesSpelledByHandAreThoseOfReflection(t *testing.T) {
 			reply.lines = []int{1, 3, 4}
 		}
 		want := struct {
+			*web.ProblemDocument
 			Counts  map[ingest.Status]int `json:"counts"`
 			Results []recordResult        `json:"results"`
 		}{}
@@ -91,13 +92,18 @@ func TestRepliesSpelledByHandAreThoseOfReflection(t *testing.T) {
 			want.Results = append(want.Results, entry)
 		}
 		want.Counts = ingest.Counts(reply.results)
-		wantText, err := json.Marshal(want, web.JSONOptions)
-		if err != nil {
-			t.Fatal(err)
-		}
 		var got bytes.Buffer
-		if status, err := reply.encode(&got); err != nil || status != statusOf(want.Counts) || got.String() != string(wantText)+"\n" {
-			t.Fatalf("got %d, %v:\n%swant\n%s", status, err, &got, wantText)
+		var err error
+		status := statusOf(want.Counts)
+		if random.IntN(2) == 0 {
+			status, err = reply.encode(&got)
+		} else {
+			want.ProblemDocument = &web.ProblemDocument{Status: 422, Detail: "it ends in }"}
+			err = reply.encodeFailure(&got, *want.ProblemDocument)
+		}
+		wantText, wantErr := json.Marshal(want, web.JSONOptions)
+		if errors.Join(err, wantErr) != nil || status != statusOf(want.Counts) || got.String() != string(wantText)+"\n" {
+			t.Fatalf("got %d, %v:\n%swant %v:\n%s", status, err, &got, wantErr, wantText)
 		}
 	}
 }
