@@ -11,6 +11,7 @@ state=${SCHEMAGATE_KAFKA_DIR:-$cache/cluster-$base_port}
 heap=${SCHEMAGATE_KAFKA_HEAP:-512m}
 # The Java virtual machine starts faster, and runs slower, with one compiler.
 java_options=${SCHEMAGATE_KAFKA_JAVA_OPTIONS--XX:TieredStopAtLevel=1 -XX:+UseSerialGC}
+source "$(dirname "$0")/download.bash"
 
 usage() {
 	cat >&2 <<EOF
@@ -39,19 +40,10 @@ EOF
 	exit 2
 }
 
-fail() {
-	echo "kafka.sh: $*" >&2
-	exit 1
-}
+fetch() { download_once "$libs" "Apache Kafka $version"; }
 
-fetch() {
-	[[ -d $libs ]] && return
-	command -v mvn >/dev/null || fail "Maven (mvn) is needed to download Kafka"
-	echo "Downloading Apache Kafka $version" >&2
-	mkdir -p "${libs%/*}"
-	local work
-	work=$(mktemp -d "$libs.XXXXXX")
-	cat >"$work/pom.xml" <<EOF
+download() {
+	cat >pom.xml <<EOF
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>schemagate</groupId><artifactId>kafka</artifactId><version>1</version>
@@ -61,13 +53,7 @@ fetch() {
   </dependencies>
 </project>
 EOF
-	if ! mvn -q -B -f "$work/pom.xml" dependency:copy-dependencies -DoutputDirectory="$work/libs" >&2; then
-		rm -rf "$work"
-		fail "Maven could not download Kafka"
-	fi
-	# Only a whole download gets the final name.
-	[[ -d $libs ]] || mv "$work/libs" "$libs"
-	rm -rf "$work"
+	mvn -q -B dependency:copy-dependencies -DoutputDirectory=.
 }
 
 broker_port() { echo $((base_port + $1 - 1)); }

@@ -1,30 +1,12 @@
 # What apicurio.sh and keycloak.sh share: fetching, starting and stopping a Java server on loopback.
 #
 # The script that sources this sets title, home, port, state, url and signature, which is a part of
-# the server's command line. It defines usage, download (into the current folder), launch, answers,
-# warm_up and kill_server, and then calls main.
+# the server's command line. It defines usage, download, launch, answers, warm_up and kill_server,
+# and then calls main.
 
-fail() {
-	echo "${0##*/}: $*" >&2
-	exit 1
-}
+source "$(dirname "$0")/download.bash"
 
-fetch() {
-	[[ -d $home ]] && return
-	command -v mvn >/dev/null || fail "Maven (mvn) is needed to download $title"
-	echo "Downloading $title" >&2
-	mkdir -p "${home%/*}"
-	local work
-	work=$(mktemp -d "$home.XXXXXX")
-	if ! (cd "$work" && download) >"$work/log" 2>&1; then
-		tail -n 30 "$work/log" >&2
-		rm -rf "$work"
-		fail "$title could not be downloaded and prepared"
-	fi
-	# Only a whole download gets the final name.
-	[[ -d $home ]] || mv "$work" "$home"
-	rm -rf "$work"
-}
+fetch() { download_once "$home" "$title"; }
 
 # Prints the server's pid if it runs. The command line is checked because a
 # pid left over from before a reboot may be another program's by now.
