@@ -212,3 +212,17 @@ func TestAPartThatIsDownLeavesTheRest(t *testing.T) {
 	c.get(c.path("/try"), 200).says("Not available now", "Check")
 	c.submit("/try", 503, "value", `{"kept":1}`).says(`{"kept":1}`)
 }
+
+func TestACandidateWhoseProducerIsFixedDoesNotClaimToHavePassed(t *testing.T) {
+	c := start(t, "rollout: staged")
+	c.stageFailingCandidate()
+	var page string
+	testenv.Eventually(t, "the producer counts as fixed", func() bool {
+		c.Post(records, `{"id":"a","quantity":1}`)
+		page = c.get(c.path(""), 200).text()
+		return !strings.Contains(page, "fails live records")
+	})
+	if !strings.Contains(page, "no producer blocks it now") || strings.Contains(page, "passes live records") {
+		t.Errorf("the page says:\n%s", page)
+	}
+}
