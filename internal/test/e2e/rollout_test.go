@@ -74,7 +74,7 @@ func TestStagedRolloutUnderLoadOnTwoReplicas(t *testing.T) {
 		}
 	}
 
-	v2 := b.Register(b.Topic+"-value", validate.Avro, orderV2)
+	v2 := pushCandidate(t, other, orderV2) // Each replica looks for it on its own, at most once a second.
 	testenv.Eventually(t, "the candidate fails", func() bool { c := rolloutOf(t, one).Candidate; return c != nil && c.Failing })
 	candidate := rolloutOf(t, other).Candidate
 	equal(t, "who breaks", fmt.Sprint(candidate.Breaking, " ", candidate.Groups[0].Path), "[checkout] /coupon")
