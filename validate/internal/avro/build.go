@@ -35,10 +35,10 @@ func (b *builder) build(parsed hamba.Schema) *node {
 	case *hamba.RecordSchema:
 		b.record(n, parsed)
 	case *hamba.EnumSchema:
-		n.kind, n.index = kindEnum, map[string]int{}
-		for i, symbol := range property[[]any](parsed, propSymbols) {
+		n.kind = kindEnum
+		for _, symbol := range property[[]any](parsed, propSymbols) {
 			text, _ := symbol.(string)
-			n.symbols, n.quoted, n.index[text] = append(n.symbols, text), append(n.quoted, quote(text)), i
+			n.symbols, n.quoted = append(n.symbols, text), append(n.quoted, quote(text))
 		}
 		n.numbers, n.names = jsontape.NewFields(n.symbols), fault.NewNames(n.quoted)
 	case *hamba.ArraySchema:
@@ -62,17 +62,16 @@ func (b *builder) build(parsed hamba.Schema) *node {
 }
 
 func (b *builder) record(n *node, parsed *hamba.RecordSchema) {
-	n.kind, n.index = kindRecord, map[string]int{}
+	n.kind = kindRecord
 	var names []string
-	for i, source := range parsed.Fields() {
+	for _, source := range parsed.Fields() {
 		f := &field{name: property[string](source, propName), defaultText: property[string](source, propDefault)}
 		f.fullName, f.tags = n.name+"."+f.name, codec.TagsIn(source.Prop(codec.TagsKey))
 		if f.defaultText != "" {
 			f.defaultState = defaultPending
 		}
 		f.quoted, f.doc, f.node = quote(f.name), property[string](source, propDoc), b.build(source.Type())
-		n.fields, n.index[f.name] = append(n.fields, f), i
-		b.fields, names = append(b.fields, f), append(names, f.name)
+		n.fields, b.fields, names = append(n.fields, f), append(b.fields, f), append(names, f.name)
 	}
 	n.numbers, n.names = jsontape.NewFields(names), fault.NewNames(names)
 	n.variableScale = isVariableScaleDecimal(n, property[string](parsed, propConnectName))

@@ -113,10 +113,10 @@ func (c *comparison) intoUnion(r, w *node) compat.Findings {
 func (c *comparison) records(r, w *node) (found compat.Findings) {
 	for _, f := range r.fields {
 		names := append([]string{f.name}, c.allowances[r.name].fieldAliases[f.name]...)
-		at := slices.IndexFunc(names, func(name string) bool { _, ok := w.index[name]; return ok })
+		at := slices.IndexFunc(names, func(name string) bool { _, ok := w.numberOf([]byte(name)); return ok })
 		switch {
 		case at >= 0:
-			found.AddUnder(f.name, c.compare(f.node, w.fields[w.index[names[at]]].node))
+			found.AddUnder(f.name, c.compare(f.node, w.fields[w.numbers.Named([]byte(names[at]))].node))
 		case f.defaultText == "":
 			found.AddUnder(f.name, compat.Found("%s has this field without a default, and %s does not have it", c.Reader, c.Writer))
 		}
@@ -125,10 +125,10 @@ func (c *comparison) records(r, w *node) (found compat.Findings) {
 }
 
 func (c *comparison) enums(r, w *node) compat.Findings {
-	if _, hasDefault := r.index[c.allowances[r.name].defaultSymbol]; hasDefault {
+	if _, hasDefault := r.numberOf([]byte(c.allowances[r.name].defaultSymbol)); hasDefault {
 		return nil
 	}
-	missing := slices.DeleteFunc(slices.Clone(w.symbols), func(symbol string) bool { _, ok := r.index[symbol]; return ok })
+	missing := slices.DeleteFunc(slices.Clone(w.symbols), func(symbol string) bool { _, ok := r.numberOf([]byte(symbol)); return ok })
 	if len(missing) == 0 {
 		return nil
 	}

@@ -42,7 +42,7 @@ func applyConnectDecimal(n *node, parsed properties) {
 // whose column has no fixed scale.
 func isVariableScaleDecimal(n *node, connectName string) bool {
 	has := func(name string, k kind) bool {
-		i, ok := n.index[name]
+		i, ok := n.numberOf([]byte(name))
 		return ok && n.fields[i].node.kind == k && n.fields[i].node.logical == plain
 	}
 	return (connectName == variableScaleDecimalName || n.name == variableScaleDecimalName) &&

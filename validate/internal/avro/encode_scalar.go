@@ -139,7 +139,7 @@ func (e *encoder) text(n *node, v jsontape.Value) {
 	e.run.Spend(len(text) / 64)
 	switch n.kind {
 	case kindEnum:
-		symbol, ok := n.index[string(text)]
+		symbol, ok := n.numberOf(text)
 		if !ok && e.fail() {
 			e.run.Faults.Add(e.run.Faults.NotInEnum(v.Pointer(), v.Raw(), n.names))
 		}

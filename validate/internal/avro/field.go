@@ -44,7 +44,7 @@ func (r *reader) seek(n *node, pointer jsontext.Pointer) *node {
 				return nil
 			}
 			n = u.branches[branch]
-			_, isField := n.index[step]
+			_, isField := n.numberOf([]byte(step))
 			if wrapped, ok := u.wrappers[step]; ok && wrapped == branch && !isField && n.kind != kindMap {
 				continue
 			}
@@ -58,7 +58,7 @@ func (r *reader) seek(n *node, pointer jsontext.Pointer) *node {
 
 // enter moves to what a record, map or array holds under a name or an index.
 func (r *reader) enter(n *node, step string) *node {
-	if i, ok := n.index[step]; ok && n.kind == kindRecord {
+	if i, ok := n.numberOf([]byte(step)); ok && n.kind == kindRecord {
 		for _, f := range n.fields[:i] {
 			r.value(f.node)
 		}

@@ -63,7 +63,7 @@ func (e *encoder) recordLikeness(n *node, v jsontape.Value) int {
 		}
 	}
 	for name, member := range v.Members() {
-		i, ok := n.index[string(name)]
+		i, ok := n.numberOf(name)
 		if !ok {
 			continue
 		}

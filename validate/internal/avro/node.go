@@ -57,10 +57,9 @@ type node struct {
 	fields  []*field
 	numbers *jsontape.Fields // of fields or symbols
 	symbols []string
-	quoted  []string       // the symbols as JSON text
-	names   *fault.Names   // of fields, or the quoted symbols, for hints
-	index   map[string]int // of fields or symbols
-	element *node          // of an array or map
+	quoted  []string     // the symbols as JSON text
+	names   *fault.Names // of fields, or the quoted symbols, for hints
+	element *node        // of an array or map
 	union   *union
 	size    int  // of a fixed
 	usual   span // of an int or long: the values that cause neither a fault nor a warning
@@ -77,6 +76,15 @@ type node struct {
 	connectDecimal bool
 	// variableScale marks Debezium's record of a scale and a value, which also takes a number.
 	variableScale bool
+}
+
+// numberOf finds a record's field or an enum's symbol. Other kinds of node have neither.
+func (n *node) numberOf(name []byte) (number int, found bool) {
+	if n.numbers == nil {
+		return jsontape.Undeclared, false
+	}
+	number = n.numbers.Named(name)
+	return number, number != jsontape.Undeclared
 }
 
 func (n *node) isDecimal() bool {

@@ -92,7 +92,7 @@ func (s *schema) Locate(v jsontape.Value, path []string, _ *codec.Run) (jsontape
 
 // child returns the type of what a record, map or array holds under key, or nil.
 func (n *node) child(key string) *node {
-	if i, ok := n.index[key]; ok && n.kind == kindRecord {
+	if i, ok := n.numberOf([]byte(key)); ok && n.kind == kindRecord {
 		return n.fields[i].node
 	}
 	return n.element

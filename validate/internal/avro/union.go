@@ -154,6 +154,6 @@ func (u *union) unwrap(v jsontape.Value) (reading, bool) {
 // hasPlaceFor reports whether a record or map could hold a wrapper's one member
 // as its own. Without this test, dropping unknown fields could drop the value.
 func hasPlaceFor(n *node, wrapped reading) bool {
-	_, isField := n.index[string(wrapped.value.Key().Text())]
+	_, isField := n.numberOf(wrapped.value.Key().Text())
 	return isField || n.kind == kindMap
 }
