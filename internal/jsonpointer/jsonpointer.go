@@ -75,11 +75,16 @@ func (f *finder) enter(step string) bool {
 	return false
 }
 
+// IsIndex reports whether a segment is all digits, and so may stand for an element of an array.
+func IsIndex(segment string) bool {
+	return segment != "" && !strings.ContainsFunc(segment, func(r rune) bool { return r < '0' || r > '9' })
+}
+
 // WithoutIndexes writes "*" for each array index, so that one fault in any item has one path.
 func WithoutIndexes(pointer string) string {
 	general, found := make([]byte, 0, 64), false
 	for segment := range strings.SplitSeq(pointer, "/") {
-		if segment != "" && !strings.ContainsFunc(segment, func(r rune) bool { return r < '0' || r > '9' }) {
+		if IsIndex(segment) {
 			segment, found = "*", true
 		}
 		general = append(append(general, segment...), '/')

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"schemagate/internal/jsonpointer"
 )
 
 var (
@@ -46,7 +48,7 @@ func nameOf(path string, withoutKeys bool) string {
 }
 
 func isIndex(segment string) bool {
-	return segment != "" && len(segment) < 8 && !strings.ContainsFunc(segment, func(r rune) bool { return r < '0' || r > '9' })
+	return len(segment) < 8 && jsonpointer.IsIndex(segment)
 }
 
 // readable quotes a name that would otherwise vanish in, or break, a sentence.
