@@ -106,6 +106,8 @@ func (p *Pipeline) attempt(ctx context.Context, settings *config.Config, topic *
 	if err == nil {
 		err = b.judge(ctx)
 	}
+	// Only valid records prove that the body was JSON. If it was not, that is the error to give, and no
+	// record may be dead-lettered. A request that is turned away is not worth reading again to find out.
 	if err == nil && b.check.Invalid() > 0 || err != nil && !TurnedAway(err) {
 		err = cmp.Or(request.malformed(), err)
 	}
