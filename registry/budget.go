@@ -18,6 +18,9 @@ const (
 	// laneGuess is for a name, number, id or text that a caller may have made
 	// up. It may use a quarter.
 	laneGuess
+	// lanePlentifulGuess is laneGuess for a caller that has another way to its answer.
+	// It is refused while guesses are scarce, and so never queues for one.
+	lanePlentifulGuess
 	// laneSpare is for what the caller can do without. It never waits, and
 	// leaves half of a burst to the others.
 	laneSpare
@@ -34,7 +37,10 @@ const (
 	longestQueue = 3 * time.Second
 )
 
-var errBudgetSpent = unavailable("the gateway's budget of requests to it is spent")
+var (
+	errBudgetSpent   = unavailable("the gateway's budget of requests to it is spent")
+	errGuessesScarce = unavailable("too many unknown names are asked for")
+)
 
 // budget shares a rate of requests between the lanes, so that none starves.
 type budget struct {
@@ -67,6 +73,10 @@ func (b *budget) spend(ctx context.Context, l lane, patience time.Duration) erro
 			return errBudgetSpent
 		}
 		return nil
+	case lanePlentifulGuess:
+		if b.guessesScarce() || !b.guesses.Allow() {
+			return errGuessesScarce
+		}
 	}
 	// Wait refuses at once if the turn would come after the deadline.
 	ctx, cancel := context.WithTimeout(ctx, patience)

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 )
@@ -60,8 +61,9 @@ func (c *Cache) fetchListing(l lane) (*listing, error) {
 // The listing leaves aliases out, so it never says no for an optional subject:
 // that would let records through unchecked.
 func (c *Cache) fetchUnknownSubject(k key, optional bool) (*Version, error) {
-	if !c.client.budget.guessesScarce() {
-		return c.fetch(k, laneGuess)
+	// Asking the budget first would not do: in a burst, all would be told that there is room.
+	if version, err := c.fetch(k, lanePlentifulGuess); !errors.Is(err, errGuessesScarce) {
+		return version, err
 	}
 	listed, err := c.subjects(c.lifetime)
 	switch {

@@ -136,6 +136,22 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	}
 }
 
+func TestLookupsThatAreHeldBackSpendNoGuesses(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.register("v", record("One"))
+	cache := r.cache(never, tight)
+	r.inject(replying(http.StatusTooManyRequests, ""))
+	for i := range 5 {
+		wantError(t, errorOf(cache.Latest(t.Context(), fmt.Sprint("s", i))), registry.ErrUnavailable, "429")
+	}
+	r.heal()
+	awaitLatest(t, cache, "v", 1)
+	if r.count("/subjects ") != 0 {
+		t.Error("the list of subjects was asked for, as when guesses are scarce")
+	}
+}
+
 // withinBudget allows for the burst, and for the refreshes that are paid for afterwards.
 func withinBudget(t *testing.T, r *rig, perSecond float64, start time.Time) {
 	t.Helper()
