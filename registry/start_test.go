@@ -152,6 +152,26 @@ func TestACrowdedCacheAsksWhetherAnOlderVersionIsLive(t *testing.T) {
 	}
 }
 
+func TestTheBackupHelpsWithAnIDWhoseTurnOthersHaveTaken(t *testing.T) {
+	t.Parallel()
+	r, backup, ctx := newRig(t), new(memoryBackup), t.Context()
+	id := r.register("a", record("A"))
+	r.register("a", widened("A"))
+	must(r.cacheOn(backup, never).WithID(ctx, "a", id))
+
+	// The budget is not crowded when the lookup begins. The guesses run out during its first request.
+	cache := r.restarted(backup, never, tight)
+	r.inject(func(_ http.ResponseWriter, request *http.Request) bool {
+		if strings.HasSuffix(request.URL.Path, "/latest") {
+			together(3, func(i int) { _, _ = cache.ByID(ctx, 100+i) }) // Only the requests matter.
+		}
+		return false
+	})
+	if version, err := cache.WithID(ctx, "a", id); err != nil || version.Number != 1 {
+		t.Errorf("got %v, %v", version, err)
+	}
+}
+
 func TestTheBackupsLatestVersionDoesNotOutliveTheRegistrysAnswer(t *testing.T) {
 	t.Parallel()
 	r, ctx := newRig(t), t.Context()

@@ -145,6 +145,12 @@ func (c *Cache) byAlias(ctx context.Context, a alias, find func() (pin, error)) 
 	}
 	ask := func(ctx context.Context) (pin, error) { return c.askPin(ctx, a, find) }
 	found, err := orRestored(ctx, c, ask, func() (pin, bool) { return c.restorePin(a) })
+	if errors.Is(err, errBudgetSpent) {
+		// In a burst, the budget becomes crowded only after all have passed the first try.
+		if version, err := c.bySavedPin(ctx, a); !errors.Is(err, ErrNotFound) {
+			return version, err
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
