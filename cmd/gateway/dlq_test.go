@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -87,7 +86,7 @@ func TestCrashInMidReplayLosesNothingAndRepeatsUnderTheSameID(t *testing.T) {
 		"{listen: '127.0.0.1:0', auth: {disabled: true}, kafka: {brokers: [%q], prefix: _TOPIC, delivery_timeout: 3s}, registry: {url: %q}, %s}",
 		b.Brokers[0], b.RegistryURL, settings), "TOPIC", b.Topic))
 	doomed := startProcess(t, folder, "serve", "--config", "gateway.yaml")
-	url := doomed.await(`(` + regexp.QuoteMeta("http://127.0.0.1:") + `\d+)`)[0]
+	url := doomed.awaitReady()
 	var written, refused atomic.Bool
 	faults := kafka.Fault(
 		kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: b.Topic, Count: -1, When: func(kmsg.Request) bool { written.Store(true); return false }},

@@ -232,6 +232,7 @@ func TestADeadLetteredEventIsWrittenOnceItIsValid(t *testing.T) {
 func TestRepeatsOfACloudEventDuringAndAfterAnOutage(t *testing.T) {
 	b, kafka := withFaultyKafka(t)
 	g := b.Start("{kafka: {delivery_timeout: 2s}, topics: [{name: TOPIC, cloudevents: true}]}")
+	waitForReadiness(t, g, 200)
 	kafka.failure.Store(kerr.NotEnoughReplicasAfterAppend)
 	const key = "?key=a" // It goes to the partition that fails.
 	g.Want(g.Post(records+key, eventOf("1", sku(1)), structured), 503, "unknown")

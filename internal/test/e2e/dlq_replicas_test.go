@@ -105,6 +105,7 @@ func TestOutageInMidReplayLeavesLettersOpen(t *testing.T) {
 	ids := sendRenamed(t, healthy, 0, 3)
 	fault := kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: b.Topic, Err: kerr.NotEnoughReplicas, Count: -1})
 	hasty := b.Start("{kafka: {delivery_timeout: 2s}, " + deadLettering + "}")
+	waitForReadiness(t, hasty, 200)
 	results := bodyOf[client.Outcome](t, hasty.Post(replayRoute, renameAll), 503).Results
 	equal(t, "results", len(results) == 3 && results[0].ID == ids[0] && results[0].Status == "failed", true)
 	wantListed(t, healthy, "", ids...)

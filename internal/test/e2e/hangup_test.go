@@ -89,7 +89,7 @@ func TestKafkasAnswerCountsAfterTheCallerHasHungUp(t *testing.T) {
 		t.Run(status, func(t *testing.T) {
 			b, kafka := withFaultyKafka(t)
 			g := b.Start("kafka: {delivery_timeout: 2s}\ntopics: [{name: TOPIC}]")
-			testenv.Eventually(t, "it is ready", func() bool { return g.Get("/readyz").Status == 200 })
+			waitForReadiness(t, g, 200)
 			hold := make(chan struct{})
 			kafka.hold.Store(&hold)
 			kafka.failure.Store(failure)

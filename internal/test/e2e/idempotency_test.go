@@ -72,6 +72,7 @@ var acrossPartitions = fmt.Sprintf(`{"records":[{"partition":0,"value":%s},{"par
 func TestRetryAfter503WritesOnlyWhatSurelyWasNotWritten(t *testing.T) {
 	b, kafka := withFaultyKafka(t)
 	g := b.Start("{kafka: {delivery_timeout: 2s}, topics: [{name: TOPIC, on_invalid: dead_letter}]}")
+	waitForReadiness(t, g, 200)
 	kafka.failure.Store(kerr.NotEnoughReplicas)
 	wantProblem(t, g.Want(g.Post(batch, acrossPartitions, someKey), 503, "accepted failed failed"), 503, "kafka-unavailable", "")
 
@@ -85,6 +86,7 @@ func TestRetryAfter503WritesOnlyWhatSurelyWasNotWritten(t *testing.T) {
 func TestRecordOfUnknownOutcomeIsNeverWrittenAgainUnderItsKey(t *testing.T) {
 	b, kafka := withFaultyKafka(t)
 	g := b.Start("{kafka: {delivery_timeout: 2s}, topics: [{name: TOPIC, on_invalid: dead_letter}]}")
+	waitForReadiness(t, g, 200)
 	kafka.failure.Store(kerr.NotEnoughReplicasAfterAppend)
 	g.Want(g.Post(batch, acrossPartitions, someKey), 503, "accepted unknown failed")
 

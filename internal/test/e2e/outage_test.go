@@ -60,6 +60,7 @@ func TestKafkaOutageIs503AndTheGatewayRecovers(t *testing.T) {
 	b.CreateTopic(b.Topic, 1, nil)
 	b.Register(b.Topic+"-value", validate.JSONSchema, itemJSON)
 	g := b.Start("{kafka: {delivery_timeout: 2s}, topics: [{name: TOPIC, on_invalid: dead_letter}]}")
+	waitForReadiness(t, g, 200)
 	g.Want(g.Post(records, sku(1)), 200, "accepted")
 
 	stopKafka()
