@@ -153,11 +153,18 @@ func (b browser) wantField(name, want string) {
 	}
 }
 
+// goBackUntil waits for an earlier page, which it knows by a script that is false on the present one.
+func (b browser) goBackUntil(script string) {
+	b.t.Helper()
+	// The page can be gone before it answers, which is an error. The wait shows whether the step was taken.
+	_, _ = chromedp.Run(b.ctx, chromedp.Evaluate[bool]("history.back(), true"))
+	b.await(script)
+}
+
 // goBack waits for an earlier page, which it knows by an element that the present one lacks.
 func (b browser) goBack(to chromedp.CSS) {
 	b.t.Helper()
-	ask(b, chromedp.Evaluate[bool]("history.back(), true"))
-	b.await(fmt.Sprintf(`document.readyState === "complete" && !!document.querySelector(%q)`, to))
+	b.goBackUntil(fmt.Sprintf(`document.readyState === "complete" && !!document.querySelector(%q)`, to))
 }
 
 func (b browser) signInAs(name string) {

@@ -82,8 +82,7 @@ func TestBrowserGoesBackToWhatWasTyped(t *testing.T) {
 	b.follow(".tabs a")
 	// Each page has the text that it had when it was left.
 	for _, want := range []struct{ result, value string }{{"1 fault", `{"id":2}`}, {"Valid", `{"id":2}`}, {"Result", `{"id":"first"}`}} {
-		ask(b, chromedp.Evaluate[bool]("history.back(), true"))
-		b.await(fmt.Sprintf(`!!document.querySelector("#result h2")?.innerText.startsWith(%q)`, want.result))
+		b.goBackUntil(fmt.Sprintf(`!!document.querySelector("#result h2")?.innerText.startsWith(%q)`, want.result))
 		b.awaitValue("textarea", want.value)
 	}
 }
